@@ -1,0 +1,1 @@
+//! Dominators, loops, convergence regions and a structurizer for any control-flow graph.

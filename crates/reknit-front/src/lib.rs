@@ -1,0 +1,1 @@
+//! The front end of the reknit compiler: source text to SSA.

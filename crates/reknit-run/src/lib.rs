@@ -1,0 +1,1 @@
+//! Runs reknit kernels, in an interpreter or on a Vulkan device.

@@ -1,0 +1,1 @@
+//! A compiler from a Rust-like kernel language to SPIR-V.
