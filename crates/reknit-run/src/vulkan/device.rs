@@ -1,0 +1,112 @@
+//! Choosing and opening a device, and the steps of one run.
+
+use std::sync::Mutex;
+use std::time::Instant;
+
+use ash::vk;
+use reknit_ir::host::{BufferKind, Dispatch, Interface};
+
+use super::adapter::{Adapter, DeviceInfo, DeviceKind, adapters};
+use super::instance::Instance;
+use super::memory::Argument;
+use super::needs::Needs;
+use super::pipeline::Pipeline;
+use super::{Error, Feature, Timing, check, submit};
+
+/// The devices that can run kernels, best first. Having none is [`Error::Unavailable`].
+pub fn devices() -> Result<Vec<DeviceInfo>, Error> {
+    Ok(adapters(&Instance::new()?)?.into_iter().map(|(adapter, _)| adapter.info).collect())
+}
+
+/// An open device. It serves any number of runs, from any number of threads.
+pub struct Device {
+    pub(super) raw: ash::Device,
+    pub(super) adapter: Adapter,
+    pub(super) queue: Mutex<vk::Queue>,
+    /// Whether buffers live in memory that the host reaches only by copying.
+    pub(super) staged: bool,
+    _instance: Instance,
+}
+
+impl Device {
+    /// Opens the device that the variable `REKNIT_DEVICE` names, or else the best one.
+    pub fn open() -> Result<Self, Error> {
+        Self::open_matching(
+            &std::env::var_os("REKNIT_DEVICE").unwrap_or_default().to_string_lossy(),
+        )
+    }
+
+    /// Opens the device with this number in [`devices`], or else the best one whose name holds
+    /// `wanted`, in any case.
+    pub fn open_matching(wanted: &str) -> Result<Self, Error> {
+        let instance = Instance::new()?;
+        let mut adapters = adapters(&instance)?;
+        let found: Vec<_> = adapters.iter().map(|(adapter, _)| adapter.info.name.clone()).collect();
+        let Some(index) = choose(&found, wanted) else {
+            return Err(Error::NoSuchDevice { wanted: wanted.into(), found });
+        };
+        let (adapter, features) = adapters.swap_remove(index);
+        let raw = features.enable(&instance, adapter.physical, adapter.family)?;
+        // SAFETY: the device was created with one queue of this family.
+        let queue = Mutex::new(unsafe { raw.get_device_queue(adapter.family, 0) });
+        let staged = !matches!(adapter.info.kind, DeviceKind::Integrated | DeviceKind::Cpu);
+        Ok(Self { raw, adapter, queue, staged, _instance: instance })
+    }
+
+    /// What the device is and has.
+    pub fn info(&self) -> &DeviceInfo {
+        &self.adapter.info
+    }
+
+    /// Whether the device takes modules with `SPV_KHR_maximal_reconvergence`.
+    pub fn supports_maximal_reconvergence(&self) -> bool {
+        self.info().has(Feature::MaximalReconvergence)
+    }
+
+    /// Runs the kernel of `words` that `interface` describes, waits for it, and updates the
+    /// writable buffers of `dispatch`.
+    ///
+    /// Drivers trust their input, so `words` must be a module that spirv-val accepts for Vulkan.
+    pub fn run(
+        &self,
+        words: &[u32],
+        interface: &Interface,
+        dispatch: &mut Dispatch,
+    ) -> Result<Timing, Error> {
+        check::inputs(interface, dispatch)?;
+        check::support(&self.adapter, &Needs::of(words, &interface.name)?, interface, dispatch)?;
+
+        let start = Instant::now();
+        let pipeline = Pipeline::new(&self.raw, words, interface)?;
+        let pipeline_time = start.elapsed();
+
+        let arguments = std::iter::zip(&interface.buffers, &dispatch.buffers)
+            .map(|(buffer, bytes)| Argument::new(self, buffer.binding, bytes))
+            .collect::<Result<Vec<_>, _>>()?;
+        let device_time = submit::dispatch(self, &pipeline, &arguments, dispatch)?;
+        for (argument, bytes) in arguments.iter().zip(&mut dispatch.buffers) {
+            if argument.binding.kind == BufferKind::Write {
+                argument.read(bytes)?;
+            }
+        }
+        Ok(Timing { pipeline: pipeline_time, device: device_time })
+    }
+}
+
+impl Drop for Device {
+    fn drop(&mut self) {
+        // SAFETY: every object of the device borrows it and so is gone, and every run has waited.
+        unsafe { self.raw.destroy_device(None) }
+    }
+}
+
+pub(super) fn choose(names: &[String], wanted: &str) -> Option<usize> {
+    let wanted = wanted.trim().to_lowercase();
+    // lavapipe calls its device llvmpipe.
+    let wanted = if wanted == "lavapipe" { "llvmpipe" } else { &wanted };
+    match wanted.parse::<usize>() {
+        // Longer numbers are models, such as 4090.
+        Ok(index) if wanted.len() <= 2 => (index < names.len()).then_some(index),
+        _ => names.iter().position(|name| name.to_lowercase().contains(wanted)),
+    }
+}

@@ -1,0 +1,38 @@
+//! Runs a SPIR-V kernel on a Vulkan device.
+//!
+//! The Vulkan loader is opened at run time, so a program that links this module starts without
+//! one. Before a dispatch, the module and its inputs are checked against the device's features and
+//! limits. That the module is valid, and that the interface is its own, is the caller's word.
+
+#![allow(unsafe_code)]
+#![warn(clippy::undocumented_unsafe_blocks)]
+
+mod adapter;
+mod check;
+mod device;
+mod error;
+mod features;
+mod instance;
+mod memory;
+mod needs;
+mod owned;
+mod pipeline;
+mod submit;
+#[cfg(test)]
+mod tests;
+
+use std::time::Duration;
+
+pub use adapter::{DeviceInfo, DeviceKind};
+pub use device::{Device, devices};
+pub use error::Error;
+pub use features::Feature;
+
+/// How long the parts of a run took.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Timing {
+    /// The time that the driver took to create the pipeline.
+    pub pipeline: Duration,
+    /// The dispatch alone, by the device's clock; `None` on a device without timestamps.
+    pub device: Option<Duration>,
+}

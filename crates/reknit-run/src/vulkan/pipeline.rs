@@ -1,0 +1,139 @@
+//! A kernel's compute pipeline, and the descriptor sets that bind its buffers.
+
+use std::ffi::CString;
+
+use ash::vk;
+use reknit_ir::host::{Binding, BufferKind, Interface};
+
+use super::error::{Error, failed};
+use super::memory::Argument;
+use super::owned::Owned;
+
+/// A pipeline with one descriptor set for each number up to the highest that the kernel uses.
+pub(super) struct Pipeline<'d> {
+    raw: &'d ash::Device,
+    pub handle: Owned<'d, vk::Pipeline>,
+    pub layout: Owned<'d, vk::PipelineLayout>,
+    set_layouts: Vec<Owned<'d, vk::DescriptorSetLayout>>,
+}
+
+/// Filled descriptor sets, by number, and the pool that they live in.
+#[derive(Default)]
+pub(super) struct Sets<'d> {
+    pub handles: Vec<vk::DescriptorSet>,
+    _pool: Option<Owned<'d, vk::DescriptorPool>>,
+}
+
+impl<'d> Pipeline<'d> {
+    /// Compiles a module that has passed the checks against this device.
+    pub fn new(raw: &'d ash::Device, words: &[u32], interface: &Interface) -> Result<Self, Error> {
+        let sets = interface.buffers.iter().map(|buffer| buffer.binding.set + 1).max().unwrap_or(0);
+        let set_layouts =
+            (0..sets).map(|set| set_layout(raw, interface, set)).collect::<Result<Vec<_>, _>>()?;
+
+        let handles: Vec<_> = set_layouts.iter().map(Owned::get).collect();
+        let push = vk::PushConstantRange::default()
+            .stage_flags(vk::ShaderStageFlags::COMPUTE)
+            .size(interface.push_size);
+        let push = (interface.push_size > 0).then_some(push);
+        let info = vk::PipelineLayoutCreateInfo::default()
+            .set_layouts(&handles)
+            .push_constant_ranges(push.as_slice());
+        // SAFETY: the counts and the size are within the limits, and a run waits for its work.
+        let layout = unsafe {
+            let made = raw.create_pipeline_layout(&info, None);
+            Owned::new(raw, "vkCreatePipelineLayout", made, ash::Device::destroy_pipeline_layout)?
+        };
+
+        let info = vk::ShaderModuleCreateInfo::default().code(words);
+        // SAFETY: the module is valid by the caller's word, and the features it needs are enabled.
+        let module = unsafe {
+            let made = raw.create_shader_module(&info, None);
+            Owned::new(raw, "vkCreateShaderModule", made, ash::Device::destroy_shader_module)?
+        };
+
+        let name = CString::new(&*interface.name).expect("a name found in a module has no NUL");
+        let stage = vk::PipelineShaderStageCreateInfo::default()
+            .stage(vk::ShaderStageFlags::COMPUTE)
+            .module(module.get())
+            .name(&name);
+        let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout.get());
+        // SAFETY: the module has this entry point, the layout follows its interface, and a run
+        // waits for its work.
+        let handle = unsafe {
+            let made = raw.create_compute_pipelines(vk::PipelineCache::null(), &[info], None);
+            let made = made.map(|pipelines| pipelines[0]).map_err(|(_, result)| result);
+            Owned::new(raw, "vkCreateComputePipelines", made, ash::Device::destroy_pipeline)?
+        };
+        Ok(Self { raw, handle, layout, set_layouts })
+    }
+
+    /// Makes the sets that bind `arguments`, which follow the pipeline's interface.
+    pub fn bind(&self, arguments: &[Argument<'d>]) -> Result<Sets<'d>, Error> {
+        if arguments.is_empty() {
+            return Ok(Sets::default());
+        }
+        let raw = self.raw;
+        let layouts: Vec<_> = self.set_layouts.iter().map(Owned::get).collect();
+        let sizes: Vec<_> = arguments
+            .iter()
+            .map(|a| vk::DescriptorPoolSize { ty: descriptor_type(a.binding), descriptor_count: 1 })
+            .collect();
+        let info = vk::DescriptorPoolCreateInfo::default()
+            .max_sets(layouts.len() as u32)
+            .pool_sizes(&sizes);
+        // SAFETY: no count is 0, and a run waits for its work.
+        let pool = unsafe {
+            let made = raw.create_descriptor_pool(&info, None);
+            Owned::new(raw, "vkCreateDescriptorPool", made, ash::Device::destroy_descriptor_pool)?
+        };
+
+        let info = vk::DescriptorSetAllocateInfo::default()
+            .descriptor_pool(pool.get())
+            .set_layouts(&layouts);
+        // SAFETY: the pool was sized for these sets.
+        let handles = unsafe { raw.allocate_descriptor_sets(&info) }
+            .map_err(failed("vkAllocateDescriptorSets"))?;
+        for argument in arguments {
+            let buffer = [argument.descriptor()];
+            let write = vk::WriteDescriptorSet::default()
+                .dst_set(handles[argument.binding.set as usize])
+                .dst_binding(argument.binding.index)
+                .descriptor_type(descriptor_type(argument.binding))
+                .buffer_info(&buffer);
+            // SAFETY: the set has this binding with this type, and the range is within the limits.
+            unsafe { raw.update_descriptor_sets(&[write], &[]) };
+        }
+        Ok(Sets { handles, _pool: Some(pool) })
+    }
+}
+
+fn set_layout<'d>(
+    raw: &'d ash::Device,
+    interface: &Interface,
+    set: u32,
+) -> Result<Owned<'d, vk::DescriptorSetLayout>, Error> {
+    let describe = |binding: Binding| {
+        vk::DescriptorSetLayoutBinding::default()
+            .binding(binding.index)
+            .descriptor_type(descriptor_type(binding))
+            .descriptor_count(1)
+            .stage_flags(vk::ShaderStageFlags::COMPUTE)
+    };
+    let all = interface.buffers.iter().map(|buffer| buffer.binding);
+    let bindings: Vec<_> = all.filter(|binding| binding.set == set).map(describe).collect();
+    let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+    // SAFETY: the binding numbers differ, and a run waits for its work.
+    unsafe {
+        let made = raw.create_descriptor_set_layout(&info, None);
+        let destroy = ash::Device::destroy_descriptor_set_layout;
+        Owned::new(raw, "vkCreateDescriptorSetLayout", made, destroy)
+    }
+}
+
+fn descriptor_type(binding: Binding) -> vk::DescriptorType {
+    match binding.kind {
+        BufferKind::Uniform => vk::DescriptorType::UNIFORM_BUFFER,
+        BufferKind::Read | BufferKind::Write => vk::DescriptorType::STORAGE_BUFFER,
+    }
+}
