@@ -1,6 +1,25 @@
 //! The SSA form of the reknit compiler, with its analyses and passes.
 
+mod builder;
+mod consts;
+pub mod eval;
+mod fold;
+mod function;
 pub mod host;
+mod inst;
+pub mod layout;
+mod module;
+mod prim;
 mod scalar;
+mod types;
 
+pub use builder::Builder;
+pub use consts::{Const, ConstData, Consts};
+pub use fold::fold;
+pub use function::{BlockData, Edge, Function, Switch, Terminator};
+pub use inst::{Args, Inst, Op, Slot, Value};
+pub use module::{Func, Kernel, Module, Space, Span, Var, VarData};
+pub use prim::{Atomic, Class, Group, Operand, Prim, Signature};
+pub use reknit_cfg::Block;
 pub use scalar::Scalar;
+pub use types::{Type, TypeData, Types};

@@ -1,0 +1,166 @@
+//! The dominator tree, by the simple form of Lengauer and Tarjan's algorithm ("A Fast Algorithm
+//! for Finding Dominators in a Flowgraph", 1979): O(E log V) on any graph, with no recursion.
+
+use crate::graph::Lists;
+use crate::{Block, Cfg};
+
+const NONE: u32 = u32::MAX;
+
+/// Which blocks lie on every path from the entry to which others.
+#[derive(Clone, Debug)]
+pub struct Dominators {
+    places: Vec<Place>,
+    children: Lists<Block>,
+    preorder: Vec<Block>,
+}
+
+/// A block's place in the tree. An unreachable block has size 0.
+#[derive(Clone, Copy, Debug)]
+struct Place {
+    parent: Option<Block>,
+    first: u32,
+    size: u32,
+    depth: u32,
+}
+
+impl Dominators {
+    /// Computes the tree.
+    pub fn new(cfg: &Cfg) -> Self {
+        let count = cfg.block_count();
+        let mut places = vec![Place { parent: None, first: NONE, size: 0, depth: 0 }; count];
+        for (vertex, parent) in immediate_dominators(cfg).into_iter().enumerate().skip(1) {
+            places[cfg.preorder[vertex].0.index()].parent = Some(cfg.preorder[parent as usize].0);
+        }
+        let pairs =
+            cfg.order().iter().filter_map(|&b| Some((places[b.index()].parent?.index(), b)));
+        let children = Lists::group(count, pairs);
+        for block in cfg.order().iter().rev() {
+            places[block.index()].size += 1;
+            if let Place { parent: Some(parent), size, .. } = places[block.index()] {
+                places[parent.index()].size += size;
+            }
+        }
+        let mut preorder = vec![cfg.entry(); cfg.order().len()];
+        places[cfg.entry().index()].first = 0;
+        for &block in cfg.order() {
+            let Place { first, depth, .. } = places[block.index()];
+            preorder[first as usize] = block;
+            let mut next = first + 1;
+            for child in children.get(block.index()) {
+                let place = &mut places[child.index()];
+                (place.first, place.depth) = (next, depth + 1);
+                next += place.size;
+            }
+        }
+        Self { places, children, preorder }
+    }
+
+    /// The block's immediate dominator; `None` for the entry and for unreachable blocks.
+    pub fn parent(&self, block: Block) -> Option<Block> {
+        self.places[block.index()].parent
+    }
+
+    /// The blocks whose immediate dominator this is, in [`Cfg::order`].
+    pub fn children(&self, block: Block) -> &[Block] {
+        self.children.get(block.index())
+    }
+
+    /// Whether `a` is on every path to `b`. A reachable block dominates itself.
+    pub fn dominates(&self, a: Block, b: Block) -> bool {
+        let (a, b) = (self.places[a.index()], self.places[b.index()]);
+        b.first.wrapping_sub(a.first) < a.size
+    }
+
+    /// How many other blocks dominate this one.
+    pub fn depth(&self, block: Block) -> u32 {
+        self.places[block.index()].depth
+    }
+
+    /// The reachable blocks, each followed by all that it dominates.
+    pub fn preorder(&self) -> &[Block] {
+        &self.preorder
+    }
+
+    /// The part of [`Dominators::preorder`] that a reachable block dominates.
+    pub fn span(&self, block: Block) -> std::ops::Range<usize> {
+        let Place { first, size, .. } = self.places[block.index()];
+        first as usize..first as usize + size as usize
+    }
+}
+
+/// The immediate dominator of each vertex. Vertices are blocks numbered in depth-first preorder.
+fn immediate_dominators(cfg: &Cfg) -> Vec<u32> {
+    let count = cfg.preorder.len();
+    let mut number = vec![NONE; cfg.block_count()];
+    for (vertex, (block, _)) in cfg.preorder.iter().enumerate() {
+        number[block.index()] = vertex as u32;
+    }
+    let vertices = (0..count as u32).map(|v| Vertex { semi: v, best: v, ancestor: NONE });
+    let mut forest = Forest { vertices: vertices.collect(), path: Vec::new() };
+    let mut dominator = vec![0; count];
+    // Linked lists of the vertices that share a semidominator.
+    let (mut bucket, mut next) = (vec![NONE; count], vec![NONE; count]);
+    for vertex in (1..count).rev() {
+        let (block, parent) = cfg.preorder[vertex];
+        let parent = number[parent.index()];
+        let mut semi = parent;
+        for predecessor in cfg.predecessors(block) {
+            semi = semi.min(forest.least(number[predecessor.index()]).semi);
+        }
+        forest.vertices[vertex].semi = semi;
+        forest.vertices[vertex].ancestor = parent;
+        next[vertex] = std::mem::replace(&mut bucket[semi as usize], vertex as u32);
+        let mut waiting = std::mem::replace(&mut bucket[parent as usize], NONE);
+        while waiting != NONE {
+            let least = forest.least(waiting);
+            dominator[waiting as usize] = if least.semi < parent { least.vertex } else { parent };
+            waiting = next[waiting as usize];
+        }
+    }
+    for vertex in 1..count {
+        if dominator[vertex] != forest.vertices[vertex].semi {
+            dominator[vertex] = dominator[dominator[vertex] as usize];
+        }
+    }
+    dominator
+}
+
+#[derive(Clone, Copy)]
+struct Vertex {
+    semi: u32,
+    best: u32,
+    ancestor: u32,
+}
+
+struct Least {
+    vertex: u32,
+    semi: u32,
+}
+
+struct Forest {
+    vertices: Vec<Vertex>,
+    path: Vec<usize>,
+}
+
+impl Forest {
+    /// The vertex with the least semidominator between `start` and its root, the root left out.
+    fn least(&mut self, start: u32) -> Least {
+        let vertices = &mut self.vertices;
+        let mut vertex = start as usize;
+        while let Some(above) = vertices.get(vertices[vertex].ancestor as usize)
+            && above.ancestor != NONE
+        {
+            self.path.push(vertex);
+            vertex = vertices[vertex].ancestor as usize;
+        }
+        while let Some(vertex) = self.path.pop() {
+            let above = vertices[vertices[vertex].ancestor as usize];
+            if vertices[above.best as usize].semi < vertices[vertices[vertex].best as usize].semi {
+                vertices[vertex].best = above.best;
+            }
+            vertices[vertex].ancestor = above.ancestor;
+        }
+        let vertex = vertices[start as usize].best;
+        Least { vertex, semi: vertices[vertex as usize].semi }
+    }
+}

@@ -1,0 +1,238 @@
+//! The loop forest of any graph, after Steensgaard ("Sequentializing Program Dependence Graphs
+//! for Irreducible Programs", 1993): a loop is a strongly connected component, its entries are
+//! the blocks reached from outside it, and its inner loops are the components that remain when
+//! the edges to the entries are taken away.
+//!
+//! Each level of nesting takes one linear pass, and the levels are bounded.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use smallvec::SmallVec;
+
+use crate::{Block, Cfg};
+
+/// Loops nested deeper than this become one, unless convergence depends on them. It keeps the
+/// output within what drivers can nest.
+const DEPTH_BUDGET: u32 = 16;
+
+/// Loops nested deeper than this always become one.
+pub const MAX_LOOP_DEPTH: u32 = 255;
+
+/// A loop of a [`Loops`] forest, numbered from 0.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Loop(u32);
+entity_impl!(Loop, "loop");
+
+/// How a loop is entered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LoopKind {
+    /// Through its header alone. Each arrival there begins an iteration.
+    Natural,
+    /// At several blocks. It has no iterations that lanes could share.
+    Irreducible,
+    /// It stands for a nest that is too deep; every header in that nest counts as an entry.
+    Flattened,
+}
+
+#[derive(Clone, Debug)]
+struct LoopData {
+    parent: Option<Loop>,
+    kind: LoopKind,
+    entries: SmallVec<[Block; 2]>,
+}
+
+/// The loops of a graph, and how they nest.
+#[derive(Clone, Debug)]
+pub struct Loops {
+    loops: PrimaryMap<Loop, LoopData>,
+    innermost: Vec<Option<Loop>>,
+    is_entry: Vec<bool>,
+}
+
+impl Loops {
+    /// Finds the loops.
+    pub fn new(cfg: &Cfg) -> Self {
+        let count = cfg.block_count();
+        let mut forest = Self {
+            loops: PrimaryMap::new(),
+            innermost: vec![None; count],
+            is_entry: vec![false; count],
+        };
+        let mut matters = vec![false; count];
+        cfg.within.iter().for_each(|(_, header)| matters[header.index()] = true);
+        let mut search = Components { number: vec![0; count], ..Components::default() };
+        let mut work = vec![(None, 1, cfg.order().to_vec())];
+        while let Some((parent, depth, blocks)) = work.pop() {
+            let follow = |to: Block| forest.innermost(to) == parent && !forest.is_entry[to.index()];
+            for cycle in search.cycles(cfg, &blocks, follow) {
+                let keep_nest = depth < DEPTH_BUDGET
+                    || depth < MAX_LOOP_DEPTH
+                        && cycle.iter().any(|&b| cfg.is_convergent(b) || matters[b.index()]);
+                let (id, has_inner) = forest.add(cfg, parent, &cycle, keep_nest);
+                if has_inner {
+                    work.push((Some(id), depth + 1, cycle));
+                }
+            }
+        }
+        forest
+    }
+
+    /// Records a component as a loop, and tells whether it may have loops inside.
+    fn add(
+        &mut self,
+        cfg: &Cfg,
+        parent: Option<Loop>,
+        cycle: &[Block],
+        keep_nest: bool,
+    ) -> (Loop, bool) {
+        let id = self.loops.next_key();
+        cycle.iter().for_each(|block| self.innermost[block.index()] = Some(id));
+        let mut entries = SmallVec::<[Block; 2]>::new();
+        let mut inner_headers = Vec::new();
+        for &block in cycle {
+            let sources = cfg.predecessors(block);
+            if block == cfg.entry() || sources.iter().any(|&from| self.innermost(from) != Some(id))
+            {
+                entries.push(block);
+            } else if sources.last().is_some_and(|&from| cfg.rank(from) >= cfg.rank(block)) {
+                inner_headers.push(block);
+            }
+        }
+        let mut kind = if entries.len() == 1 { LoopKind::Natural } else { LoopKind::Irreducible };
+        if !keep_nest && !inner_headers.is_empty() {
+            kind = LoopKind::Flattened;
+            entries.extend(inner_headers.drain(..));
+        }
+        entries.sort_unstable_by_key(|&block| cfg.rank(block));
+        entries.iter().for_each(|block| self.is_entry[block.index()] = true);
+        self.loops.push(LoopData { parent, kind, entries });
+        (id, !inner_headers.is_empty())
+    }
+
+    /// All the loops.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Loop> + use<> {
+        self.loops.keys()
+    }
+
+    /// The loop directly around this one.
+    pub fn parent(&self, id: Loop) -> Option<Loop> {
+        self.loops[id].parent
+    }
+
+    /// How the loop is entered.
+    pub fn kind(&self, id: Loop) -> LoopKind {
+        self.loops[id].kind
+    }
+
+    /// The blocks at which the loop is entered, in [`Cfg::order`].
+    pub fn entries(&self, id: Loop) -> &[Block] {
+        &self.loops[id].entries
+    }
+
+    /// The loop's first entry: the only one, if it is natural.
+    pub fn header(&self, id: Loop) -> Block {
+        self.loops[id].entries[0]
+    }
+
+    /// The innermost loop that holds the block.
+    pub fn innermost(&self, block: Block) -> Option<Loop> {
+        self.innermost[block.index()]
+    }
+
+    /// The loop that the block is an entry of. No block is an entry of two.
+    pub fn entered_at(&self, block: Block) -> Option<Loop> {
+        self.innermost(block).filter(|_| self.is_entry[block.index()])
+    }
+
+    /// The loops that hold the block, innermost first.
+    pub fn around(&self, block: Block) -> impl Iterator<Item = Loop> + Clone + '_ {
+        std::iter::successors(self.innermost(block), |&id| self.parent(id))
+    }
+
+    /// Whether the block is in the loop, or in a loop inside it.
+    pub fn contains(&self, id: Loop, block: Block) -> bool {
+        self.around(block).any(|around| around == id)
+    }
+
+    /// The edges that leave each loop, indexed by the loop's number.
+    pub fn exits(&self, cfg: &Cfg) -> Vec<Vec<(Block, Block)>> {
+        let mut exits = vec![Vec::new(); self.loops.len()];
+        for &from in cfg.order() {
+            for &to in cfg.successors(from) {
+                for left in self.around(from).take_while(|&id| !self.contains(id, to)) {
+                    exits[left.as_u32() as usize].push((from, to));
+                }
+            }
+        }
+        exits
+    }
+
+    /// Moves a block from outside `id` into it. If the block is in loops that are not around
+    /// `id`, the outermost of them moves whole, and is returned.
+    pub(crate) fn absorb(&mut self, id: Loop, block: Block) -> Option<Loop> {
+        let header = self.header(id);
+        let whole = self.around(block).take_while(|&other| !self.contains(other, header)).last();
+        match whole {
+            Some(other) => self.loops[other].parent = Some(id),
+            None => self.innermost[block.index()] = Some(id),
+        }
+        whole
+    }
+}
+
+/// Tarjan's search for strongly connected components, in Pearce's one-array form.
+#[derive(Default)]
+struct Components {
+    /// 0 before a block is seen; then the least number that it reaches; `u32::MAX` when done.
+    number: Vec<u32>,
+    open: Vec<Block>,
+    path: Vec<(Block, u32, usize)>,
+}
+
+impl Components {
+    /// The components among `blocks` that hold a cycle, by way of targets that `follow` accepts.
+    fn cycles(
+        &mut self,
+        cfg: &Cfg,
+        blocks: &[Block],
+        follow: impl Fn(Block) -> bool,
+    ) -> Vec<Vec<Block>> {
+        blocks.iter().for_each(|block| self.number[block.index()] = 0);
+        let mut cycles = Vec::new();
+        for &root in blocks {
+            if self.number[root.index()] == 0 {
+                self.enter(root);
+            }
+            while let Some(&mut (block, own, ref mut edge)) = self.path.last_mut() {
+                match cfg.successors(block).get(*edge) {
+                    Some(&to) if !follow(to) => *edge += 1,
+                    Some(&to) if self.number[to.index()] == 0 => self.enter(to),
+                    Some(&to) => {
+                        *edge += 1;
+                        let least = self.number[block.index()].min(self.number[to.index()]);
+                        self.number[block.index()] = least;
+                    }
+                    None => {
+                        self.path.pop();
+                        if self.number[block.index()] == own {
+                            let members = &self.open[own as usize - 1..];
+                            members.iter().for_each(|done| self.number[done.index()] = u32::MAX);
+                            if members.len() > 1
+                                || follow(block) && cfg.successors(block).contains(&block)
+                            {
+                                cycles.push(members.to_vec());
+                            }
+                            self.open.truncate(own as usize - 1);
+                        }
+                    }
+                }
+            }
+        }
+        cycles
+    }
+
+    fn enter(&mut self, block: Block) {
+        self.open.push(block);
+        self.number[block.index()] = self.open.len() as u32;
+        self.path.push((block, self.open.len() as u32, 0));
+    }
+}

@@ -1,0 +1,143 @@
+//! Appends instructions to a function, and folds those whose arguments are all constants.
+
+use reknit_cfg::Block;
+use smallvec::SmallVec;
+
+use crate::{
+    Args, Atomic, Const, Consts, Edge, Function, Inst, Op, Prim, Span, Terminator, Type, Types,
+    Value, Var, fold,
+};
+
+/// A place in a function where instructions are added.
+pub struct Builder<'a> {
+    /// The module's types.
+    pub types: &'a mut Types,
+    /// The module's constants.
+    pub consts: &'a mut Consts,
+    /// The function.
+    pub function: &'a mut Function,
+    /// The block that grows.
+    pub block: Block,
+    /// The source of what is added.
+    pub span: Span,
+    /// The [`within`](crate::BlockData::within) of the blocks that it moves to.
+    pub within: Option<Block>,
+}
+
+impl<'a> Builder<'a> {
+    /// A builder at the end of the entry block.
+    pub fn new(types: &'a mut Types, consts: &'a mut Consts, function: &'a mut Function) -> Self {
+        Self { types, consts, function, block: Block::new(0), span: Span::default(), within: None }
+    }
+
+    /// The type of a value.
+    pub fn ty(&self, value: Value) -> Type {
+        self.function[value].ty
+    }
+
+    /// The value of a constant.
+    pub fn constant(&mut self, constant: Const) -> Value {
+        self.function.constant(self.consts, constant)
+    }
+
+    /// The scalar with these bits, or the vector with them in every component.
+    pub fn bits(&mut self, ty: Type, bits: u64) -> Value {
+        let constant = self.consts.splat(ty, bits);
+        self.constant(constant)
+    }
+
+    /// The value that stands where any would do.
+    pub fn undefined(&mut self, ty: Type) -> Value {
+        let constant = self.consts.undefined(ty);
+        self.constant(constant)
+    }
+
+    /// The number that a value is, if it is a constant integer.
+    pub fn as_int(&self, value: Value) -> Option<i128> {
+        let bits = self.consts.component(self.function.as_const(value)?, 0)?;
+        Some(self.ty(value).scalar()?.to_int(bits))
+    }
+
+    /// Adds an instruction, or gives the constant that it comes to.
+    pub fn inst(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
+        if !args.is_empty() && args.iter().all(|&arg| self.function.as_const(arg).is_some()) {
+            let constants: SmallVec<[Const; 4]> =
+                args.iter().filter_map(|&arg| self.function.as_const(arg)).collect();
+            if let Some(constant) = fold(self.types, self.consts, op, ty, &constants) {
+                return self.constant(constant);
+            }
+        }
+        let inst = Inst { op, ty, args: Args::from_slice(args), span: self.span };
+        let value = self.function.values.push(inst);
+        self.function.blocks[self.block].insts.push(value);
+        value
+    }
+
+    /// Adds an operator or built-in function.
+    pub fn prim(&mut self, prim: Prim, args: &[Value]) -> Value {
+        let t = args.first().map_or(Type::UNIT, |&first| self.ty(first));
+        self.inst(Op::Prim(prim), prim.signature().result.at(t), args)
+    }
+
+    /// `value as ty`.
+    pub fn convert(&mut self, value: Value, ty: Type) -> Value {
+        if self.ty(value) == ty { value } else { self.inst(Op::Convert, ty, &[value]) }
+    }
+
+    /// A scalar repeated to make a vector of `components`; a vector as it is.
+    pub fn spread(&mut self, value: Value, components: u32) -> Value {
+        match self.ty(value).scalar() {
+            Some(scalar) if self.ty(value).components() < components => {
+                let ty = Type::of(scalar, components);
+                self.inst(Op::Construct, ty, &[value; 4][..components as usize])
+            }
+            _ => value,
+        }
+    }
+
+    /// Adds an access to memory.
+    pub fn access(&mut self, op: Op, ty: Type, path: &[Value], operands: &[Value]) -> Value {
+        self.inst(op, ty, &path.iter().chain(operands).copied().collect::<Args>())
+    }
+
+    /// Atomically replaces an `f32` in memory with `prim` of it and `operand`, and gives the
+    /// value that it had. It takes a loop, since few devices have such an instruction.
+    pub fn atomic_float(&mut self, prim: Prim, var: Var, path: &[Value], operand: Value) -> Value {
+        let first = self.access(Op::Atomic(Atomic::Load, var), Type::F32, path, &[]);
+        let (retry, done) = (self.function.add_block(), self.function.add_block());
+        let expected = self.function.add_param(retry, Type::F32, self.span);
+        self.jump(retry, &[first]);
+        self.move_to(retry);
+        let new = self.prim(prim, &[expected, operand]);
+        let exchange = Op::Atomic(Atomic::CompareExchange, var);
+        let found = self.access(exchange, Type::F32, path, &[expected, new]);
+        let bits = [found, expected].map(|value| self.prim(Prim::ToBits, &[value]));
+        let same = self.prim(Prim::Eq, &bits);
+        let again = Edge { target: retry, args: Args::from_slice(&[found]) };
+        self.end(Terminator::Branch(same, [done.into(), again]));
+        self.move_to(done);
+        found
+    }
+
+    /// Goes on in another block.
+    pub fn move_to(&mut self, block: Block) {
+        self.block = block;
+        self.function.blocks[block].within = self.within;
+    }
+
+    /// Ends the block.
+    pub fn end(&mut self, terminator: Terminator) {
+        let block = &mut self.function.blocks[self.block];
+        (block.terminator, block.span) = (terminator, self.span);
+    }
+
+    /// Ends the block with a jump.
+    pub fn jump(&mut self, target: Block, args: &[Value]) {
+        self.end(Terminator::Jump(Edge { target, args: Args::from_slice(args) }));
+    }
+
+    /// Ends the block with a branch to one of two blocks that have no parameters.
+    pub fn branch(&mut self, condition: Value, yes: Block, no: Block) {
+        self.end(Terminator::Branch(condition, [yes.into(), no.into()]));
+    }
+}

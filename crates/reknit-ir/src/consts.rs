@@ -1,0 +1,103 @@
+//! Interned constants: two have the same type and bits exactly when their handles are equal.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use rustc_hash::FxHashMap;
+
+use crate::{Type, Types};
+
+/// A value known at compile time.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Const(u32);
+entity_impl!(Const, "const");
+
+/// What a constant holds.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum ConstData {
+    /// A scalar's bits.
+    Bits(u64),
+    /// The members of a vector, array or struct, not all of them zero.
+    Members(Box<[Const]>),
+    /// A vector, array or struct with all bits clear.
+    Zero,
+    /// Any value at all: no correct program looks at it.
+    Undefined,
+}
+
+/// The constants of a module.
+#[derive(Clone, Debug, Default)]
+pub struct Consts {
+    entries: PrimaryMap<Const, (Type, ConstData)>,
+    known: FxHashMap<(Type, ConstData), Const>,
+}
+
+impl std::ops::Index<Const> for Consts {
+    type Output = ConstData;
+
+    fn index(&self, constant: Const) -> &ConstData {
+        &self.entries[constant].1
+    }
+}
+
+impl Consts {
+    fn intern(&mut self, ty: Type, data: ConstData) -> Const {
+        *self.known.entry((ty, data)).or_insert_with_key(|key| self.entries.push(key.clone()))
+    }
+
+    /// The scalar with these bits, or the vector with them in every component.
+    pub fn splat(&mut self, ty: Type, bits: u64) -> Const {
+        let scalar = self.intern(ty.component(), ConstData::Bits(bits));
+        match ty.components() {
+            1 => scalar,
+            n => self.composite(ty, &[scalar; 4][..n as usize]),
+        }
+    }
+
+    /// The vector, array or struct with these members.
+    pub fn composite(&mut self, ty: Type, members: &[Const]) -> Const {
+        let zero = members.iter().all(|&member| self.is_zero(member));
+        self.intern(ty, if zero { ConstData::Zero } else { ConstData::Members(members.into()) })
+    }
+
+    /// The value of any type with all bits clear.
+    pub fn zero(&mut self, ty: Type) -> Const {
+        let scalar = ty.scalar().is_some() && ty.components() == 1;
+        self.intern(ty, if scalar { ConstData::Bits(0) } else { ConstData::Zero })
+    }
+
+    /// The value that stands where any would do.
+    pub fn undefined(&mut self, ty: Type) -> Const {
+        self.intern(ty, ConstData::Undefined)
+    }
+
+    /// The constant's type.
+    pub fn ty(&self, constant: Const) -> Type {
+        self.entries[constant].0
+    }
+
+    /// Whether all of the constant's bits are clear.
+    pub fn is_zero(&self, constant: Const) -> bool {
+        matches!(self[constant], ConstData::Zero | ConstData::Bits(0))
+    }
+
+    /// The bits of a scalar, or of one component of a vector. `None` if they are not known.
+    pub fn component(&self, constant: Const, index: u32) -> Option<u64> {
+        match &self[constant] {
+            ConstData::Bits(bits) => Some(*bits),
+            ConstData::Zero => Some(0),
+            ConstData::Members(members) => self.component(*members.get(index as usize)?, 0),
+            ConstData::Undefined => None,
+        }
+    }
+
+    /// A member of a vector, array or struct, if it has one at that index.
+    pub fn member(&mut self, types: &Types, constant: Const, index: u32) -> Option<Const> {
+        let whole = self.ty(constant);
+        let ty = types.member(whole, index).filter(|_| index < types.member_count(whole))?;
+        match &self[constant] {
+            ConstData::Members(members) => Some(members[index as usize]),
+            ConstData::Zero => Some(self.zero(ty)),
+            ConstData::Undefined => Some(self.undefined(ty)),
+            ConstData::Bits(_) => None,
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! A whole program: its kernels, the functions that they reach, and their memory.
+
+use cranelift_entity::{EntitySet, PrimaryMap, entity_impl};
+
+use crate::host::Binding;
+use crate::{Const, Consts, Function, Type, Types};
+
+/// A range of bytes in the source text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Span {
+    /// The first byte.
+    pub start: u32,
+    /// The byte after the last.
+    pub end: u32,
+}
+
+impl Span {
+    /// From the start of this span to the end of a later one.
+    pub fn to(self, later: Self) -> Self {
+        Self { start: self.start, end: later.end }
+    }
+}
+
+/// A function of a module.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Func(u32);
+entity_impl!(Func, "f");
+
+/// A variable in memory.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Var(u32);
+entity_impl!(Var, "m");
+
+/// Where a variable lives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Space {
+    /// In a buffer that the host binds.
+    Buffer(Binding),
+    /// In the push-constant block. The variable is a struct of a kernel's value parameters.
+    Push,
+    /// In the workgroup's memory.
+    Shared,
+    /// In each lane's own memory. Nothing recurses, so one copy a lane is enough; a helper that
+    /// takes a reference to it names it just as its owner does.
+    Local,
+    /// In a table that is only read.
+    Constant(Const),
+}
+
+/// The declaration of a variable.
+#[derive(Clone, Debug)]
+pub struct VarData {
+    /// Its name in source.
+    pub name: Box<str>,
+    /// What it holds.
+    pub ty: Type,
+    /// Where it lives.
+    pub space: Space,
+    /// Where it is declared.
+    pub span: Span,
+}
+
+/// An entry point.
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    /// Its body, which has its name, no parameters and no result.
+    pub function: Func,
+    /// The lanes in a workgroup, by dimension.
+    pub workgroup: [u32; 3],
+    /// Its reference parameters, in order.
+    pub buffers: Vec<Var>,
+    /// Its value parameters, if it has any.
+    pub push: Option<Var>,
+}
+
+/// A program.
+#[derive(Clone, Debug, Default)]
+#[allow(missing_docs)]
+pub struct Module {
+    pub types: Types,
+    pub consts: Consts,
+    pub vars: PrimaryMap<Var, VarData>,
+    pub functions: PrimaryMap<Func, Function>,
+    pub kernels: Vec<Kernel>,
+}
+
+impl Module {
+    /// The name of a kernel.
+    pub fn name(&self, kernel: &Kernel) -> &str {
+        &self.functions[kernel.function].name
+    }
+
+    /// The functions that `roots` reach, the roots included, each after those that it calls.
+    pub fn call_order(&self, roots: impl IntoIterator<Item = Func>) -> Vec<Func> {
+        let mut order = Vec::new();
+        let mut seen = EntitySet::new();
+        let mut stack: Vec<(Func, bool)> = roots.into_iter().map(|root| (root, false)).collect();
+        stack.reverse();
+        while let Some((func, callees_done)) = stack.pop() {
+            if callees_done {
+                order.push(func);
+            } else if seen.insert(func) {
+                stack.push((func, true));
+                stack.extend(self.functions[func].callees().map(|callee| (callee, false)));
+            }
+        }
+        order
+    }
+
+    /// The functions that the kernels reach, each after those that it calls.
+    pub fn live_functions(&self) -> Vec<Func> {
+        self.call_order(self.kernels.iter().map(|kernel| kernel.function))
+    }
+}

@@ -1,0 +1,311 @@
+//! The one table of operators and built-in functions. The type checker, the verifier, the text
+//! form, the interpreter and the emitter all follow it, and a test holds the docs to it.
+
+use crate::{Scalar, Type};
+
+/// A set of scalar types.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Class(u8);
+
+impl Class {
+    /// `bool`.
+    pub const BOOL: Self = Self::only(Scalar::Bool);
+    /// `i32` and `i64`.
+    pub const SIGNED_INT: Self = Self::only(Scalar::I32).or(Self::only(Scalar::I64));
+    /// The integers.
+    pub const INT: Self = Self::SIGNED_INT.or(Self::only(Scalar::U32)).or(Self::only(Scalar::U64));
+    /// The floats for which devices have exponential and trigonometric functions.
+    pub const NARROW_FLOAT: Self = Self::only(Scalar::F16).or(Self::only(Scalar::F32));
+    /// The floats.
+    pub const FLOAT: Self = Self::NARROW_FLOAT.or(Self::only(Scalar::F64));
+    /// Integers and floats.
+    pub const NUMBER: Self = Self::INT.or(Self::FLOAT);
+    /// The numbers that have a sign.
+    pub const SIGNED: Self = Self::SIGNED_INT.or(Self::FLOAT);
+    /// Integers and `bool`.
+    pub const BITS: Self = Self::INT.or(Self::BOOL);
+    /// Every scalar.
+    pub const ANY: Self = Self::NUMBER.or(Self::BOOL);
+
+    /// The set with just this type.
+    pub const fn only(scalar: Scalar) -> Self {
+        Self(1 << scalar as u8)
+    }
+
+    /// The types in either set.
+    pub const fn or(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    /// Whether the type is in the set.
+    pub fn contains(self, scalar: Scalar) -> bool {
+        self.0 & Self::only(scalar).0 != 0
+    }
+}
+
+/// The type of an argument or result, in terms of the operation's scalar or vector type `T`,
+/// which is that of its first argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operand {
+    /// `T`.
+    Same,
+    /// `T`. In source it may be a single component, which is repeated.
+    Spread,
+    /// `T`. In source it may have any integer type.
+    Amount,
+    /// One component of `T`.
+    Component,
+    /// As many components as `T`, of this type.
+    Each(Scalar),
+    /// As many components as `T`, of the unsigned type that holds their bits.
+    Unsigned,
+    /// This type, whatever `T` is.
+    Fixed(Type),
+}
+
+impl Operand {
+    /// The type when the operation's type is `t`.
+    pub fn at(self, t: Type) -> Type {
+        match self {
+            Self::Same | Self::Spread | Self::Amount => t,
+            Self::Component => t.component(),
+            Self::Each(scalar) => t.with(scalar),
+            Self::Unsigned => t.scalar().map_or(t, |scalar| t.with(scalar.unsigned())),
+            Self::Fixed(ty) => ty,
+        }
+    }
+}
+
+/// What an operation's result depends on, and how source reaches it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Group {
+    /// A function of its arguments, written as an operator.
+    Operator,
+    /// A function of its arguments, called by name.
+    Maths,
+    /// The lane's place in the dispatch.
+    Position,
+    /// Orders memory.
+    Fence,
+    /// Waits for other lanes, and orders memory. It is convergent.
+    Barrier,
+    /// A function of the arguments of all the lanes that run it together. It is convergent.
+    Subgroup,
+}
+
+/// A row of the table.
+#[derive(Debug)]
+pub struct Signature {
+    /// The name in source and in the text form.
+    pub name: &'static str,
+    /// What kind of operation it is.
+    pub group: Group,
+    /// The scalars that `T` may be made of.
+    pub class: Class,
+    /// The least and the greatest number of components that `T` may have.
+    pub components: (u32, u32),
+    /// The arguments.
+    pub params: &'static [Operand],
+    /// The result.
+    pub result: Operand,
+}
+
+impl Signature {
+    /// Whether `T` may be this type.
+    pub fn accepts(&self, t: Type) -> bool {
+        t.scalar().is_some_and(|scalar| self.class.contains(scalar))
+            && (self.components.0..=self.components.1).contains(&t.components())
+    }
+}
+
+const T: Operand = Operand::Same;
+const SPREAD: Operand = Operand::Spread;
+const AMOUNT: Operand = Operand::Amount;
+const ONE: Operand = Operand::Component;
+const BITS: Operand = Operand::Unsigned;
+const BOOLS: Operand = Operand::Each(Scalar::Bool);
+const COUNTS: Operand = Operand::Each(Scalar::U32);
+const UNIT: Operand = Operand::Fixed(Type::UNIT);
+const BOOL: Operand = Operand::Fixed(Type::BOOL);
+const U32: Operand = Operand::Fixed(Type::U32);
+const VEC3: Operand = Operand::Fixed(Type::of(Scalar::U32, 3));
+const VEC4: Operand = Operand::Fixed(Type::of(Scalar::U32, 4));
+
+macro_rules! prims {
+    ($($group:ident { $(
+        $class:ident $least:literal..=$most:literal ($($param:ident),*) -> $result:ident:
+        $($prim:ident $name:literal),+;
+    )+ })+) => {
+        /// An operator or built-in function on scalars and vectors.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[allow(missing_docs)]
+        pub enum Prim { $($($($prim,)+)+)+ }
+
+        impl Prim {
+            /// Every operation.
+            pub const ALL: &[Self] = &[$($($(Self::$prim,)+)+)+];
+
+            /// The operation with this name.
+            pub fn named(name: &str) -> Option<Self> {
+                match name {
+                    $($($($name => Some(Self::$prim),)+)+)+
+                    _ => None,
+                }
+            }
+
+            /// The operation's row of the table.
+            pub fn signature(self) -> &'static Signature {
+                match self { $($(
+                    $(Self::$prim)|+ => {
+                        const PARAMS: &[Operand] = &[$($param),*];
+                        match self {
+                            $(Self::$prim => &Signature {
+                                name: $name,
+                                group: Group::$group,
+                                class: Class::$class,
+                                components: ($least, $most),
+                                params: PARAMS,
+                                result: $result,
+                            },)+
+                            _ => unreachable!(),
+                        }
+                    }
+                )+)+ }
+            }
+        }
+    };
+}
+
+prims! {
+    Operator {
+        NUMBER 1..=4 (T, T) -> T: Add "add", Sub "sub", Mul "mul", Div "div", Rem "rem";
+        FLOAT 2..=4 (T, ONE) -> T: Scale "scale";
+        NUMBER 1..=4 (T) -> T: Neg "neg";
+        BITS 1..=4 (T, T) -> T: And "and", Or "or", Xor "xor";
+        BITS 1..=4 (T) -> T: Not "not";
+        INT 1..=4 (T, AMOUNT) -> T: Shl "shl", Shr "shr";
+        ANY 1..=4 (T, T) -> BOOLS: Eq "eq", Ne "ne";
+        NUMBER 1..=4 (T, T) -> BOOLS: Lt "lt", Le "le", Gt "gt", Ge "ge";
+    }
+    Maths {
+        NUMBER 1..=4 (T) -> T: Abs "abs";
+        SIGNED 1..=4 (T) -> T: Sign "sign";
+        NUMBER 1..=4 (T, T) -> T: Min "min", Max "max";
+        NUMBER 1..=4 (T, T, T) -> T: Clamp "clamp";
+        FLOAT 1..=4 (T) -> T: Floor "floor", Ceil "ceil", Round "round", Trunc "trunc",
+            Fract "fract", Sqrt "sqrt", InverseSqrt "inverse_sqrt";
+        NARROW_FLOAT 1..=4 (T) -> T: Exp "exp", Exp2 "exp2", Log "log", Log2 "log2", Sin "sin",
+            Cos "cos", Tan "tan", Asin "asin", Acos "acos", Atan "atan", Tanh "tanh";
+        NARROW_FLOAT 1..=4 (T, T) -> T: Pow "pow", Atan2 "atan2";
+        FLOAT 1..=4 (T, T, T) -> T: Fma "fma";
+        FLOAT 1..=4 (T, T, SPREAD) -> T: Mix "mix";
+        NUMBER 2..=4 (T, T) -> ONE: Dot "dot";
+        FLOAT 3..=3 (T, T) -> T: Cross "cross";
+        FLOAT 1..=4 (T) -> ONE: Length "length";
+        FLOAT 1..=4 (T, T) -> ONE: Distance "distance";
+        FLOAT 2..=4 (T) -> T: Normalize "normalize";
+        FLOAT 1..=4 (T) -> BOOLS: IsNan "is_nan";
+        ANY 1..=4 (T, T, BOOLS) -> T: Select "select";
+        BOOL 1..=4 (T) -> BOOL: Any "any", All "all";
+        INT 1..=4 (T) -> COUNTS: CountOnes "count_ones", LeadingZeros "leading_zeros",
+            TrailingZeros "trailing_zeros";
+        INT 1..=4 (T) -> T: ReverseBits "reverse_bits";
+        INT 1..=4 (T, AMOUNT) -> T: RotateLeft "rotate_left", RotateRight "rotate_right";
+        FLOAT 1..=4 (T) -> BITS: ToBits "to_bits";
+    }
+    Position {
+        ANY 1..=1 () -> VEC3: GlobalId "global_id", LocalId "local_id",
+            WorkgroupId "workgroup_id", NumWorkgroups "num_workgroups",
+            WorkgroupSize "workgroup_size";
+        ANY 1..=1 () -> U32: LocalIndex "local_index", LaneId "lane_id",
+            SubgroupId "subgroup_id", NumSubgroups "num_subgroups", SubgroupSize "subgroup_size";
+    }
+    Fence {
+        ANY 1..=1 () -> UNIT: Fence "fence";
+    }
+    Barrier {
+        ANY 1..=1 () -> UNIT: Barrier "barrier", SubgroupBarrier "subgroup_barrier";
+    }
+    Subgroup {
+        NUMBER 1..=4 (T) -> T: SubgroupAdd "subgroup_add", SubgroupMul "subgroup_mul",
+            SubgroupMin "subgroup_min", SubgroupMax "subgroup_max",
+            SubgroupInclusiveAdd "subgroup_inclusive_add",
+            SubgroupExclusiveAdd "subgroup_exclusive_add";
+        BITS 1..=4 (T) -> T: SubgroupAnd "subgroup_and", SubgroupOr "subgroup_or",
+            SubgroupXor "subgroup_xor";
+        BOOL 1..=1 (T) -> BOOL: SubgroupAll "subgroup_all", SubgroupAny "subgroup_any";
+        ANY 1..=1 () -> BOOL: SubgroupElect "subgroup_elect";
+        BOOL 1..=1 (T) -> VEC4: SubgroupBallot "subgroup_ballot";
+        BOOL 1..=1 (T) -> U32: SubgroupCount "subgroup_count", SubgroupRank "subgroup_rank";
+        ANY 1..=4 (T) -> T: SubgroupFirst "subgroup_first";
+        ANY 1..=4 (T, U32) -> T: SubgroupShuffle "subgroup_shuffle",
+            SubgroupShuffleXor "subgroup_shuffle_xor", SubgroupShuffleUp "subgroup_shuffle_up",
+            SubgroupShuffleDown "subgroup_shuffle_down";
+    }
+}
+
+impl Prim {
+    /// The name in source and in the text form.
+    pub fn name(self) -> &'static str {
+        self.signature().name
+    }
+
+    /// What kind of operation it is.
+    pub fn group(self) -> Group {
+        self.signature().group
+    }
+}
+
+/// A relaxed atomic operation. All but `Store` give the value that the place had.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Atomic {
+    Load,
+    Store,
+    Add,
+    Sub,
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
+    Exchange,
+    /// Takes the expected value, then the new one. It compares bits.
+    CompareExchange,
+}
+
+impl Atomic {
+    /// Every operation with its name, in the order of the discriminants.
+    pub const ALL: [(Self, &str); 11] = [
+        (Self::Load, "atomic_load"),
+        (Self::Store, "atomic_store"),
+        (Self::Add, "atomic_add"),
+        (Self::Sub, "atomic_sub"),
+        (Self::Min, "atomic_min"),
+        (Self::Max, "atomic_max"),
+        (Self::And, "atomic_and"),
+        (Self::Or, "atomic_or"),
+        (Self::Xor, "atomic_xor"),
+        (Self::Exchange, "atomic_exchange"),
+        (Self::CompareExchange, "atomic_compare_exchange"),
+    ];
+
+    /// The operation with this name.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|row| row.1 == name).map(|row| row.0)
+    }
+
+    /// The name in source and in the text form.
+    pub fn name(self) -> &'static str {
+        Self::ALL[self as usize].1
+    }
+
+    /// How many values it takes beside the place.
+    pub fn operands(self) -> usize {
+        match self {
+            Self::Load => 0,
+            Self::CompareExchange => 2,
+            _ => 1,
+        }
+    }
+}
