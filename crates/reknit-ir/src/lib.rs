@@ -11,7 +11,9 @@ pub mod layout;
 mod module;
 mod prim;
 mod scalar;
+mod text;
 mod types;
+mod verify;
 
 pub use builder::Builder;
 pub use consts::{Const, ConstData, Consts};
@@ -22,4 +24,6 @@ pub use module::{Func, Kernel, Module, Space, Span, Var, VarData};
 pub use prim::{Atomic, Class, Group, Operand, Prim, Signature};
 pub use reknit_cfg::Block;
 pub use scalar::Scalar;
+pub use text::{ParseError, parse};
 pub use types::{Type, TypeData, Types};
+pub use verify::{VerifyError, verify};

@@ -1,0 +1,79 @@
+//! A module as text. Printing, parsing and printing again gives the same text; spans are lost.
+//!
+//! ```
+//! let text = "\
+//! struct %Args { .n: u32 }
+//! var $out: [f32] buffer(0, 0) write
+//! var $args: %Args push
+//! kernel @fill workgroup(64, 1, 1) buffers($out) push $args
+//!
+//! fn @fill {
+//! b0:
+//!     v0: u32 = load $args[0u32]
+//!     jump b1(0u32)
+//! b1(v1: u32) uniform_loop:
+//!     v2: bool = lt v1, v0
+//!     branch v2, b2, b3
+//! b2 within b1:
+//!     store $out[v1], 1.5f32
+//!     v3: u32 = add v1, 1u32
+//!     jump b1(v3)
+//! b3:
+//!     return
+//! }
+//! ";
+//! let module = reknit_ir::parse(text)?;
+//! reknit_ir::verify(&module)?;
+//! assert_eq!(module.to_string(), text);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! `%`, `$`, `@` and `.` begin the names of structs, variables, functions and fields. In a name,
+//! `\20` is the ASCII character with that code, and a suffix such as `.1` tells namesakes apart.
+//! Blocks stand in the order of their numbers. A constant is written where it is used: `-7i32`,
+//! `true`, `f32(0x7f800000)`, `vec2<u32>{1u32, 2u32}`, `zero [u32; 4]` or `undef u32`. A switch
+//! lists its edges, the default first, each with its cases: `switch v0, b1, b2 [1, 2], b3 [7]`.
+//! `//` begins a comment.
+
+mod body;
+mod parse;
+mod print;
+mod tokens;
+
+pub use parse::parse;
+pub use tokens::ParseError;
+
+use crate::Op;
+use crate::host::BufferKind;
+
+const BUFFER_KINDS: [(BufferKind, &str); 3] =
+    [(BufferKind::Read, "read"), (BufferKind::Write, "write"), (BufferKind::Uniform, "uniform")];
+
+/// The letters of a swizzle.
+const COMPONENTS: &str = "xyzw";
+
+impl Op {
+    /// The name in the text form.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Const(_) => "const",
+            Self::Param => "param",
+            Self::Prim(prim) => prim.name(),
+            Self::Convert => "convert",
+            Self::FromBits => "from_bits",
+            Self::Construct => "construct",
+            Self::Extract(_) => "extract",
+            Self::Insert(_) => "insert",
+            Self::ExtractAt => "extract_at",
+            Self::InsertAt => "insert_at",
+            Self::Swizzle(_) => "swizzle",
+            Self::Load(_) => "load",
+            Self::Store(_) => "store",
+            Self::Atomic(atomic, _) => atomic.name(),
+            Self::Len(_) => "len",
+            Self::Call { .. } => "call",
+            Self::Get(_) => "get",
+            Self::Set(_) => "set",
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Checks that a module keeps the rules that the passes, the interpreter and the emitter rely on.
+//!
+//! It takes any module, in time linear in its size. A fault that it finds in the compiler's own
+//! work is a bug in the compiler, never in the user's program.
+
+mod flow;
+mod typing;
+
+use std::fmt;
+
+use cranelift_entity::SecondaryMap;
+
+use crate::{Block, Func, Kernel, Module, Space, Type, TypeData, VarData, layout};
+
+/// A broken rule, and where.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct VerifyError {
+    /// The function, with the block and instruction; or the type, variable or kernel.
+    pub place: String,
+    /// What is wrong there.
+    pub message: String,
+}
+
+impl fmt::Display for VerifyError {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "in {}: {}", self.place, self.message)
+    }
+}
+
+impl std::error::Error for VerifyError {}
+
+/// A check that fails with what is wrong.
+type Check<T = ()> = Result<T, String>;
+
+macro_rules! ensure {
+    ($holds:expr, $($message:tt)+) => {
+        if !$holds {
+            return Err(format!($($message)+));
+        }
+    };
+}
+use ensure;
+
+/// Finds the first broken rule.
+pub fn verify(module: &Module) -> Result<(), VerifyError> {
+    for ty in module.types.iter() {
+        let fields =
+            if let TypeData::Struct(_, fields) = &module.types[ty] { fields.len() } else { 1 };
+        let mut members = (0..fields as u32).filter_map(|index| module.types.member(ty, index));
+        members.try_for_each(|member| typing::value_type(&module.types, member)).map_err(
+            |message| VerifyError { place: format!("type `{}`", module.types.name(ty)), message },
+        )?;
+    }
+    for var in module.vars.values() {
+        variable(module, var).map_err(|message| VerifyError {
+            place: format!("variable `{}`", var.name),
+            message,
+        })?;
+    }
+    for (index, data) in module.kernels.iter().enumerate() {
+        kernel(module, data)
+            .map_err(|message| VerifyError { place: format!("kernel {index}"), message })?;
+    }
+    let at = |func: Func, (block, message): (Block, String)| {
+        let place = format!("function `{}`, {block}", module.functions[func].name);
+        VerifyError { place, message }
+    };
+    for (func, function) in module.functions.iter() {
+        flow::handles(module, function).map_err(|fault| at(func, fault))?;
+    }
+    // Callees come first, so one that has no answer here yet is part of a cycle.
+    let mut convergent = SecondaryMap::new();
+    for func in module.call_order(module.functions.keys()) {
+        let checked = flow::function(module, &module.functions[func], &convergent);
+        convergent[func] = Some(checked.map_err(|fault| at(func, fault))?);
+    }
+    Ok(())
+}
+
+fn variable(module: &Module, var: &VarData) -> Check {
+    let (types, ty) = (&module.types, var.ty);
+    ensure!(ty != Type::UNIT, "it holds `()`");
+    let is_slice = matches!(types[ty], TypeData::Slice(_));
+    ensure!(!is_slice || matches!(var.space, Space::Buffer(_)), "only a buffer may be a slice");
+    let seen_by_host = layout::Rules::of(var.space).is_some();
+    ensure!(!seen_by_host || !types.holds(ty, crate::Scalar::Bool), "the host sees a `bool`");
+    match var.space {
+        Space::Push => ensure!(matches!(types[ty], TypeData::Struct(..)), "it is not a struct"),
+        Space::Constant(constant) => typing::same(types, ty, module.consts.ty(constant))?,
+        _ => {}
+    }
+    Ok(())
+}
+
+fn kernel(module: &Module, kernel: &Kernel) -> Check {
+    let body = module.functions.get(kernel.function).ok_or("its body does not exist")?;
+    let has_params = body.blocks.values().next().is_some_and(|entry| !entry.params.is_empty());
+    ensure!(!has_params && body.result == Type::UNIT, "its body has parameters or a result");
+    ensure!(!kernel.workgroup.contains(&0), "its workgroup is empty");
+    let space = |var| module.vars.get(var).map(|var| var.space);
+    for &var in &kernel.buffers {
+        ensure!(matches!(space(var), Some(Space::Buffer(_))), "{var} is not a buffer");
+    }
+    if let Some(var) = kernel.push {
+        ensure!(space(var) == Some(Space::Push), "{var} is not a push-constant block");
+    }
+    Ok(())
+}
