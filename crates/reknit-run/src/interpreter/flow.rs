@@ -1,0 +1,148 @@
+//! Turns a function's blocks and edges into steps. An edge checks what `#[uniform]` claims of it,
+//! counts the iteration that it begins, and passes its arguments.
+
+use reknit_cfg::{Block, Cfg, Loop, LoopKind, Regions};
+use reknit_ir::{Edge, Function, Terminator, Type};
+
+use super::Fault;
+use super::code::{Claim, Label, Reg, Site, Step};
+use super::decode::{Callee, Decoder};
+
+/// A function with its regions.
+struct Flow<'a> {
+    function: &'a Function,
+    cfg: Cfg,
+    regions: Regions,
+    /// The iteration count of each region.
+    counters: Vec<Reg>,
+    /// The label of block 0; those of the others follow it.
+    first_label: Label,
+}
+
+impl Flow<'_> {
+    fn counter(&self, region: Loop) -> Reg {
+        self.counters[region.as_u32() as usize]
+    }
+
+    /// The site of the `index`th instruction of a block, seen from inside `innermost`.
+    fn site(&self, innermost: Option<Loop>, block: Block, index: u32) -> Site {
+        let around = std::iter::successors(innermost, |&id| self.regions.parent(id));
+        let level = |id| (self.cfg.rank(self.regions.header(id)), self.counter(id));
+        let mut regions: Vec<_> = around.clone().map(level).collect();
+        regions.reverse();
+        let natural = { around }.all(|id| self.regions.kind(id) == LoopKind::Natural);
+        Site { regions, at: [self.cfg.rank(block), index], natural }
+    }
+
+    /// The claims that bear on going from one block to another, or out of the function.
+    fn claims(&self, from: Block, to: Option<Block>) -> Vec<Claim> {
+        let (regions, blocks) = (&self.regions, &self.function.blocks);
+        let target = to.map_or(u32::MAX, Block::as_u32);
+        let mut claims = Vec::new();
+        if blocks[from].uniform_branch {
+            let site = self.site(regions.innermost(from), from, u32::MAX);
+            claims.push(Claim { site, target, iteration: None, span: blocks[from].span });
+        }
+        for id in regions.around(from) {
+            let header = regions.header(id);
+            if blocks[header].uniform_loop
+                && regions.kind(id) == LoopKind::Natural
+                && !to.is_some_and(|to| regions.contains(id, to))
+            {
+                let site = self.site(regions.parent(id), header, u32::MAX);
+                let span = blocks[header].label.unwrap_or(blocks[header].span);
+                claims.push(Claim { site, target, iteration: Some(self.counter(id)), span });
+            }
+        }
+        claims
+    }
+}
+
+impl Decoder<'_, '_> {
+    /// Decodes a function whose callees are all decoded.
+    pub fn function(&mut self, function: &Function) -> Result<Callee, Fault> {
+        let cfg = Cfg::new(function);
+        let regions = Regions::new(&cfg);
+        let undefined = regions.undefined(&cfg).next();
+        if let Some(inst) = undefined.and_then(|(block, _)| function.first_convergent(block)) {
+            let message = "a convergent operation in a loop with more than one entry";
+            return Err(Fault::new(message, inst.span));
+        }
+        self.values = vec![None; function.values.len()];
+        let counters = regions.iter().map(|_| self.allocate(Type::U32));
+        let counters = counters.collect::<Result<_, _>>()?;
+        let first_label = self.program.labels.len();
+        self.program.labels.resize(first_label + function.blocks.len(), 0);
+        let flow = Flow { function, cfg, regions, counters, first_label };
+
+        let params = function.params().iter().map(|&param| self.reg(function, param));
+        let params = params.collect::<Result<_, _>>()?;
+        let result = self.allocate(function.result)?;
+        for &block in flow.cfg.order() {
+            self.program.labels[first_label + block.index()] = self.program.steps.len();
+            for (index, &value) in function.blocks[block].insts.iter().enumerate() {
+                let site = || flow.site(flow.regions.innermost(block), block, index as u32);
+                self.inst(function, value, site)?;
+            }
+            self.terminator(&flow, block, result)?;
+        }
+        Ok(Callee { entry: first_label, params, result })
+    }
+
+    fn terminator(&mut self, flow: &Flow, block: Block, result: Reg) -> Result<(), Fault> {
+        let data = &flow.function.blocks[block];
+        self.span = data.span;
+        let operand = data.terminator.operand().map(|value| self.reg(flow.function, value));
+        let operand = operand.transpose()?.unwrap_or_default();
+        // The label of the first edge; those of the others follow it.
+        let first = self.program.labels.len();
+        match &data.terminator {
+            Terminator::Jump(_) => {}
+            Terminator::Branch(..) => self.push(Step::Branch(operand, [first, first + 1])),
+            Terminator::Switch(switch) => {
+                let cases = switch.cases.iter().map(|&(case, edge)| (case, first + edge as usize));
+                let mut cases: Vec<_> = cases.collect();
+                cases.sort_unstable();
+                self.push(Step::Switch(operand, cases, first));
+            }
+            Terminator::Return(_) => {
+                flow.claims(block, None).into_iter().for_each(|c| self.push(Step::Check(c)));
+                self.copy(result, operand, flow.function.result);
+                self.push(Step::Return);
+            }
+            Terminator::Unreachable => self.push(Step::Unreachable),
+        }
+        for edge in data.terminator.edges() {
+            self.program.labels.push(self.program.steps.len());
+            self.edge(flow, block, edge)?;
+        }
+        Ok(())
+    }
+
+    fn edge(&mut self, flow: &Flow, from: Block, edge: &Edge) -> Result<(), Fault> {
+        let function = flow.function;
+        flow.claims(from, Some(edge.target)).into_iter().for_each(|c| self.push(Step::Check(c)));
+        if let Some(id) = flow.regions.entered_at(edge.target) {
+            let first = !flow.regions.contains(id, from);
+            self.push(Step::Count { counter: flow.counter(id), first });
+        }
+        // The parameters change all at once, so an argument that may be one is set aside first.
+        let backward = flow.cfg.rank(edge.target) <= flow.cfg.rank(from);
+        let mut moves = Vec::new();
+        for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
+            let (ty, mut source) = (function[arg].ty, self.reg(function, arg)?);
+            if param == arg {
+                continue;
+            }
+            if backward && function[arg].op == reknit_ir::Op::Param {
+                let aside = self.allocate(ty)?;
+                self.copy(aside, source, ty);
+                source = aside;
+            }
+            moves.push((self.reg(function, param)?, source, ty));
+        }
+        moves.into_iter().for_each(|(to, source, ty)| self.copy(to, source, ty));
+        self.push(Step::Jump(flow.first_label + edge.target.index()));
+        Ok(())
+    }
+}

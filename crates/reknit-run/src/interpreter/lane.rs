@@ -1,0 +1,278 @@
+//! Runs one lane by itself, up to its next convergent instruction.
+
+use reknit_ir::{Prim, Scalar, Var, eval};
+use rustc_hash::FxHashMap;
+
+use super::Fault;
+use super::code::{Claim, Meeting, Poison, Program, Site, Step, Word};
+use super::fault::workgroup_name;
+use super::memory::Memory;
+use super::order::Order;
+
+/// The most choices that are remembered between two barriers, to check `#[uniform]` against.
+const MAX_CHOICES: usize = 1 << 20;
+
+/// What a meeting, a fence or a check of `#[uniform]` counts for, since each takes long.
+const SYNCHRONISATION_STEPS: u64 = 16;
+
+pub type Outcome<T = ()> = Result<T, Box<Fault>>;
+
+/// For each call frame, outermost first, its [`Site`] with the iteration counts filled in. Lanes
+/// run together exactly when their positions are equal, and a lane's position only grows.
+pub type Position = Vec<u64>;
+
+pub struct Lane<'p> {
+    /// Its `local_index()`.
+    pub index: u32,
+    pub regs: Vec<Word>,
+    /// The step that it takes next.
+    pub next: usize,
+    /// The calls that it is in.
+    pub calls: Vec<(usize, &'p Site)>,
+    /// What it waits at, just before `next`; `None` once it has ended.
+    pub meeting: Option<&'p Meeting>,
+    pub position: Position,
+}
+
+/// A lane at a step.
+#[derive(Clone, Copy)]
+pub struct Turn {
+    pub lane: u32,
+    pub step: usize,
+}
+
+/// What the first lane to reach a `#[uniform]` did there.
+pub struct Choice {
+    turn: Turn,
+    target: u32,
+    iteration: Option<u64>,
+}
+
+/// All that the lanes of a workgroup have in common.
+pub struct Machine<'p> {
+    pub program: &'p Program,
+    pub memory: Memory<'p>,
+    pub order: Order,
+    pub groups: [u32; 3],
+    pub steps: u64,
+    pub step_limit: u64,
+    pub choices: FxHashMap<Position, Choice>,
+    /// The first read of unwritten shared memory. It is held back until the next barrier, since
+    /// a race on the same variable would tell more.
+    pub unwritten: Option<(Var, Box<Fault>)>,
+}
+
+/// Works out the position of a site, and tells whether lanes can be said to share it.
+fn locate(position: &mut Position, calls: &[(usize, &Site)], site: &Site, regs: &[Word]) -> bool {
+    position.clear();
+    let mut add = |site: &Site| {
+        for &(rank, counter) in &site.regions {
+            position.push(rank as u64);
+            position.push(regs[counter].bits);
+        }
+        position.push(site.at[0] as u64);
+        position.push(site.at[1] as u64);
+        site.natural
+    };
+    calls.iter().all(|call| add(call.1)) && add(site)
+}
+
+/// The poison of a result, given some in the arguments. An argument that cannot affect the
+/// result does not count.
+fn spread(prim: Prim, scalar: Scalar, [a, b, c]: [Word; 3]) -> Option<Poison> {
+    let either_is = |bits| [a, b].iter().any(|word| word.poison.is_none() && word.bits == bits);
+    match prim {
+        Prim::Select => c.poison.or(if c.bits != 0 { b.poison } else { a.poison }),
+        Prim::And if either_is(0) => None,
+        Prim::Or if either_is(scalar.mask()) => None,
+        Prim::Mul if scalar.is_int() && either_is(0) => None,
+        _ => a.poison.or(b.poison).or(c.poison),
+    }
+}
+
+impl<'p> Machine<'p> {
+    /// Runs a lane until it waits or ends.
+    pub fn run(&mut self, lane: &mut Lane<'p>) -> Outcome {
+        self.advance(lane).map_err(|mut fault| {
+            let calls = lane.calls.iter().rev().map(|call| self.program.spans[call.0]);
+            fault.related.extend(calls.map(|span| (span, "in this call".into())));
+            fault
+        })
+    }
+
+    fn advance(&mut self, lane: &mut Lane<'p>) -> Outcome {
+        let (steps, labels) = (self.program.steps.as_slice(), self.program.labels.as_slice());
+        let (regs, mut next) = (lane.regs.as_mut_slice(), lane.next);
+        loop {
+            let turn = Turn { lane: lane.index, step: next };
+            next += 1;
+            self.steps += 1;
+            match steps[turn.step] {
+                Step::Component { prim, scalar, to, args } => {
+                    let (a, b, c) = (regs[args[0]], regs[args[1]], regs[args[2]]);
+                    let poison = match (a.poison, b.poison, c.poison) {
+                        (None, None, None) => None,
+                        _ => spread(prim, scalar, [a, b, c]),
+                    };
+                    let bits = eval::component(prim, scalar, a.bits, b.bits, c.bits);
+                    regs[to] = Word { bits: bits.unwrap_or(0), poison };
+                }
+                Step::Convert { from, scalar, to, arg } => {
+                    regs[to] =
+                        Word { bits: eval::convert(from, scalar, regs[arg].bits), ..regs[arg] };
+                }
+                Step::Vector { op, t, result, to, args } => {
+                    let (mut inputs, mut poison) = ([[0; 4]; 2], None);
+                    for i in 0..t.components() as usize {
+                        let (a, b) = (regs[args[0] + i], regs[args[1] + i]);
+                        (inputs[0][i], inputs[1][i]) = (a.bits, b.bits);
+                        poison = poison.or(a.poison).or(b.poison);
+                    }
+                    let output = eval::pure(op, t, result, &inputs).unwrap_or_default();
+                    for i in 0..result.components() as usize {
+                        regs[to + i] = Word { bits: output[i], poison };
+                    }
+                }
+                Step::Move { to, from } => regs[to] = regs[from],
+                Step::Copy { to, from, len } => self.copy(regs, to, from, len),
+                Step::Get { to, ref path, len } => {
+                    let from = self.locate(turn, regs, path)?;
+                    self.copy(regs, to, from, len);
+                }
+                Step::Set { from, ref path, len } => {
+                    let to = self.locate(turn, regs, path)?;
+                    self.copy(regs, to, from, len);
+                }
+                Step::Load { to, ref place } => self.load(turn, regs, place, to)?,
+                Step::Store { from, ref place } => self.store(turn, regs, place, from)?,
+                Step::Atomic { atomic, scalar, to, args, ref place } => {
+                    let operands = [regs[args[0]], regs[args[1]]];
+                    let old = self.atomic(turn, regs, place, (atomic, scalar), operands)?;
+                    if atomic != reknit_ir::Atomic::Store {
+                        regs[to] = old.into();
+                    }
+                }
+                Step::Fence => {
+                    self.steps += SYNCHRONISATION_STEPS;
+                    self.order.fence(lane.index);
+                }
+                Step::Meet(ref meeting) => {
+                    self.steps += SYNCHRONISATION_STEPS;
+                    locate(&mut lane.position, &lane.calls, &meeting.site, regs);
+                    (lane.meeting, lane.next) = (Some(meeting), next);
+                    return Ok(());
+                }
+                Step::Check(ref claim) => {
+                    self.steps += SYNCHRONISATION_STEPS;
+                    if locate(&mut lane.position, &lane.calls, &claim.site, regs) {
+                        let iteration = claim.iteration.map(|counter| regs[counter].bits);
+                        let choice = Choice { turn, target: claim.target, iteration };
+                        self.check(claim, &lane.position, choice)?;
+                    }
+                }
+                Step::Count { counter, first } => {
+                    regs[counter].bits = if first { 0 } else { regs[counter].bits + 1 };
+                    self.check_limit(turn)?;
+                }
+                Step::Jump(label) => next = labels[label],
+                Step::Branch(condition, [yes, no]) => {
+                    let holds = self.decide(turn, regs[condition])? != 0;
+                    next = labels[if holds { yes } else { no }];
+                }
+                Step::Switch(selector, ref cases, default) => {
+                    let selector = self.decide(turn, regs[selector])? as u32;
+                    let case = cases.binary_search_by_key(&selector, |case| case.0);
+                    next = labels[case.map_or(default, |index| cases[index].1)];
+                }
+                Step::Call(label, ref site) => {
+                    self.check_limit(turn)?;
+                    lane.calls.push((turn.step, site));
+                    next = labels[label];
+                }
+                Step::Return => match lane.calls.pop() {
+                    Some((call, _)) => next = call + 1,
+                    None => {
+                        (lane.meeting, lane.next) = (None, next);
+                        return Ok(());
+                    }
+                },
+                Step::Unreachable => {
+                    let lane = self.name(self.order.group, turn.lane);
+                    return Err(self.fault(turn, format!("{lane} reaches unreachable code")));
+                }
+            }
+        }
+    }
+
+    fn copy(&mut self, regs: &mut [Word], to: usize, from: usize, len: usize) {
+        self.steps += len as u64 / 4;
+        regs.copy_within(from..from + len, to);
+    }
+
+    fn decide(&self, turn: Turn, word: Word) -> Outcome<u64> {
+        match word.poison {
+            None => Ok(word.bits),
+            Some(poison) => Err(self.poisoned(turn, poison, "a branch")),
+        }
+    }
+
+    fn check_limit(&self, turn: Turn) -> Outcome {
+        if self.steps <= self.step_limit {
+            return Ok(());
+        }
+        let (limit, lane) = (self.step_limit, self.name(self.order.group, turn.lane));
+        let message = format!(
+            "step limit reached: {lane} is still running after its workgroup has taken {limit} steps"
+        );
+        Err(self.fault(turn, message))
+    }
+
+    fn check(&mut self, claim: &Claim, position: &Position, choice: Choice) -> Outcome {
+        let Some(first) = self.choices.get(position) else {
+            if self.choices.len() < MAX_CHOICES {
+                self.choices.insert(position.clone(), choice);
+            }
+            return Ok(());
+        };
+        if (first.target, first.iteration) == (choice.target, choice.iteration) {
+            return Ok(());
+        }
+        let (a, b, group) = (first.turn.lane, choice.turn.lane, self.order.group);
+        let difference = match (first.iteration, choice.iteration) {
+            (Some(i), Some(j)) if i != j => format!("leave the loop in iterations {i} and {j}"),
+            (Some(_), _) => "leave the loop for different places".into(),
+            _ => "take different branches".into(),
+        };
+        let group = workgroup_name(group, self.groups);
+        let message = format!("`#[uniform]` is false: lanes {a} and {b} of {group} {difference}");
+        let mut fault = Fault::new(message, claim.span);
+        for Turn { lane, step } in [first.turn, choice.turn] {
+            if claim.iteration.is_some() {
+                fault = fault.with(self.program.spans[step], format!("lane {lane} leaves here"));
+            }
+        }
+        Err(Box::new(fault))
+    }
+
+    /// "lane 3 of workgroup 1".
+    pub fn name(&self, group: u32, lane: u32) -> String {
+        format!("lane {lane} of {}", workgroup_name(group, self.groups))
+    }
+
+    pub fn fault(&self, turn: Turn, message: String) -> Box<Fault> {
+        Box::new(Fault::new(message, self.program.spans[turn.step]))
+    }
+
+    /// The fault of letting the result of a shuffle that had no source reach `what`.
+    pub fn poisoned(&self, turn: Turn, poison: Poison, what: &str) -> Box<Fault> {
+        let lane = self.name(self.order.group, poison.lane.into());
+        let source = match poison.source {
+            Some(id) => format!("`lane_id()` {id}, which does not take part"),
+            None => "a lane that its subgroup does not have".into(),
+        };
+        let message = format!("shuffle from an inactive lane: {lane} reads {source}");
+        let note = format!("the result reaches {what} here, in lane {}", turn.lane);
+        let fault = Fault::new(message, self.program.spans[poison.step as usize]);
+        Box::new(fault.with(self.program.spans[turn.step], note))
+    }
+}

@@ -1,0 +1,61 @@
+//! Runs a kernel's IR, before structurization, and reports what a device leaves undefined.
+//!
+//! Workgroups run one after another, and each lane by itself up to its next convergent
+//! instruction. Which lanes then run together follows from the language's rule alone, so
+//! agreement with a driver is evidence about the structurizer. The module must be well formed.
+
+mod access;
+mod clock;
+mod code;
+mod decode;
+mod fault;
+mod flow;
+mod lane;
+mod memory;
+mod order;
+mod races;
+mod subgroup;
+mod workgroup;
+
+use reknit_ir::host::Dispatch;
+use reknit_ir::{Kernel, Module};
+
+pub use fault::Fault;
+
+/// The choices that a device would make, and the interpreter's patience.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Settings {
+    /// The lanes in a subgroup: a power of two from 1 to 128.
+    pub subgroup_size: u32,
+    /// How many steps the lanes of one workgroup may take in all. A step is about one operation
+    /// on a scalar.
+    pub step_limit: u64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { subgroup_size: 32, step_limit: 250_000_000 }
+    }
+}
+
+/// Runs one dispatch of a kernel, and updates its buffers in place.
+///
+/// # Errors
+/// The first fault of the kernel, or inputs that do not fit it. The buffers then hold what had
+/// been written until then.
+pub fn interpret(
+    module: &Module,
+    kernel: &Kernel,
+    dispatch: &mut Dispatch,
+    settings: &Settings,
+) -> Result<(), Fault> {
+    let size = settings.subgroup_size;
+    if !size.is_power_of_two() || size > 128 {
+        let message = format!("the subgroup size must be a power of two from 1 to 128, not {size}");
+        return Err(Fault::new(message, Default::default()));
+    }
+    let groups = dispatch.groups;
+    let mut memory = memory::Memory::new(module, kernel, dispatch)?;
+    let program = decode::decode(module, kernel, &mut memory)?;
+    workgroup::run_all(&program, memory, kernel.workgroup, groups, settings)
+}
