@@ -1,5 +1,6 @@
 //! Runs reknit kernels, in an interpreter or on a Vulkan device.
 
+pub mod data;
 mod interpreter;
 pub mod vulkan;
 

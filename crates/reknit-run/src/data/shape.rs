@@ -1,0 +1,161 @@
+//! Where a parameter's numbers lie in its bytes.
+
+use std::convert::Infallible;
+
+use reknit_ir::Scalar;
+use reknit_ir::host::Layout;
+
+/// Vulkan states a buffer's range in 32 bits.
+const MAX_BYTES: usize = u32::MAX as usize;
+
+/// A parameter seen as a row of elements. Anything but an array or a slice is a row of one.
+#[derive(Clone, Copy)]
+pub(super) struct Shape<'a> {
+    pub element: &'a Layout,
+    /// The bytes in an element, padding included.
+    pub stride: usize,
+    /// The numbers in an element.
+    pub width: usize,
+    /// The elements, where the type fixes that.
+    pub len: Option<usize>,
+}
+
+impl<'a> Shape<'a> {
+    pub fn of(layout: &'a Layout) -> Self {
+        let (element, stride, len) = match layout {
+            Layout::Array { element, stride, len } => (&**element, *stride, *len),
+            Layout::Scalar(scalar) => (layout, scalar.width() / 8, Some(1)),
+            Layout::Vector(scalar, len) => (layout, scalar.width() / 8 * len, Some(1)),
+            Layout::Struct { size, .. } => (layout, *size, Some(1)),
+        };
+        let len = len.map(|len| len as usize);
+        Self { element, stride: stride as usize, width: width(element), len }
+    }
+
+    /// The elements that `count` numbers make.
+    pub fn elements(&self, count: usize) -> Result<usize, String> {
+        match self.len {
+            Some(len) if len * self.width == count => Ok(len),
+            Some(len) => Err(format!("expected {}, found {count}", numbers(len * self.width))),
+            None if count.is_multiple_of(self.width) => Ok(count / self.width.max(1)),
+            None => Err(format!("an element has {}, but found {count}", numbers(self.width))),
+        }
+    }
+
+    /// The bytes of `elements` elements of zeros.
+    pub fn zeros(&self, elements: usize) -> Result<Vec<u8>, String> {
+        if let Some(len) = self.len.filter(|&len| len != elements) {
+            return Err(format!("the number of elements must be {len}, but is {elements}"));
+        }
+        let size = elements.checked_mul(self.stride).filter(|&size| size <= MAX_BYTES);
+        let size = size.ok_or("a buffer must be smaller than 4 GiB")?;
+        let mut bytes = Vec::new();
+        bytes.try_reserve_exact(size).map_err(|_| format!("no memory for {size} bytes"))?;
+        bytes.resize(size, 0);
+        Ok(bytes)
+    }
+
+    /// The bytes of `elements` elements, where `number` gives the bits at each index.
+    pub fn encode(
+        &self,
+        elements: usize,
+        mut number: impl FnMut(usize, Scalar) -> Result<u64, String>,
+    ) -> Result<Vec<u8>, String> {
+        let (mut bytes, mut index) = (self.zeros(elements)?, 0);
+        for element in 0..elements {
+            walk(self.element, element * self.stride, &mut |offset, scalar| {
+                let size = size(scalar);
+                let bits = number(index, scalar)?.to_le_bytes();
+                bytes[offset..][..size].copy_from_slice(&bits[..size]);
+                index += 1;
+                Ok::<_, String>(())
+            })?;
+        }
+        Ok(bytes)
+    }
+
+    /// The numbers of the whole elements in `bytes`.
+    pub fn decode(self, bytes: &'a [u8]) -> impl Iterator<Item = (Scalar, u64)> {
+        bytes.chunks_exact(self.stride.max(1)).flat_map(move |element| {
+            let mut numbers = Vec::with_capacity(self.width);
+            let Ok(()) = walk::<Infallible>(self.element, 0, &mut |offset, scalar| {
+                let mut bits = [0; 8];
+                bits[..size(scalar)].copy_from_slice(&element[offset..][..size(scalar)]);
+                numbers.push((scalar, u64::from_le_bytes(bits)));
+                Ok(())
+            });
+            numbers
+        })
+    }
+
+    /// The types of an element's numbers, each once.
+    pub fn scalars(&self) -> Vec<Scalar> {
+        Scalar::ALL.into_iter().filter(|&scalar| holds(self.element, scalar)).collect()
+    }
+}
+
+/// The bytes in a number.
+pub(super) fn size(scalar: Scalar) -> usize {
+    scalar.width() as usize / 8
+}
+
+/// How source would name the number at `index` of `layout`, as in `[3].position.y`.
+pub(super) fn path(layout: &Layout, mut index: usize) -> String {
+    match layout {
+        Layout::Scalar(_) => String::new(),
+        Layout::Vector(..) => [".x", ".y", ".z", ".w"][index].into(),
+        Layout::Array { element, .. } => {
+            let width = width(element);
+            format!("[{}]{}", index / width, path(element, index % width))
+        }
+        Layout::Struct { fields, .. } => {
+            for field in fields {
+                match index.checked_sub(width(&field.layout)) {
+                    Some(rest) => index = rest,
+                    None => return format!(".{}{}", field.name, path(&field.layout, index)),
+                }
+            }
+            unreachable!("the index is below the struct's width")
+        }
+    }
+}
+
+fn numbers(count: usize) -> String {
+    format!("{count} number{}", if count == 1 { "" } else { "s" })
+}
+
+fn width(layout: &Layout) -> usize {
+    match layout {
+        Layout::Scalar(_) => 1,
+        Layout::Vector(_, len) => *len as usize,
+        Layout::Array { element, len, .. } => width(element) * len.unwrap_or(0) as usize,
+        Layout::Struct { fields, .. } => fields.iter().map(|field| width(&field.layout)).sum(),
+    }
+}
+
+fn holds(layout: &Layout, wanted: Scalar) -> bool {
+    match layout {
+        Layout::Scalar(scalar) | Layout::Vector(scalar, _) => *scalar == wanted,
+        Layout::Array { element, .. } => holds(element, wanted),
+        Layout::Struct { fields, .. } => fields.iter().any(|field| holds(&field.layout, wanted)),
+    }
+}
+
+/// Visits the offset and type of each number of a `layout` that starts at `base`.
+fn walk<E>(
+    layout: &Layout,
+    base: usize,
+    visit: &mut impl FnMut(usize, Scalar) -> Result<(), E>,
+) -> Result<(), E> {
+    match layout {
+        Layout::Scalar(scalar) => visit(base, *scalar),
+        Layout::Vector(scalar, len) => {
+            (0..*len as usize).try_for_each(|i| visit(base + i * size(*scalar), *scalar))
+        }
+        Layout::Array { element, stride, len } => (0..len.unwrap_or(0) as usize)
+            .try_for_each(|i| walk(element, base + i * *stride as usize, visit)),
+        Layout::Struct { fields, .. } => {
+            fields.iter().try_for_each(|f| walk(&f.layout, base + f.offset as usize, visit))
+        }
+    }
+}

@@ -1,0 +1,93 @@
+use reknit_ir::Scalar::*;
+
+use super::*;
+
+fn echo_file(layout: Layout, name: &str, bytes: impl AsRef<[u8]>) -> String {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join(name);
+    std::fs::write(&path, bytes).unwrap();
+    echo(layout, &format!("@{}", path.display()))
+}
+
+fn npy(descr: &str, fortran: &str, shape: &str, data: &[u8]) -> Vec<u8> {
+    let header = format!("{{'descr': {descr}, 'fortran_order': {fortran}, 'shape': {shape}, }}\n");
+    [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data]
+        .concat()
+}
+
+#[test]
+fn text_reads_as_people_save_it() {
+    let units = || "\u{FEFF}1\t2.5\r\n3\t4\r\n".encode_utf16();
+    let little: Vec<_> = units().flat_map(u16::to_le_bytes).collect();
+    let big: Vec<_> = units().flat_map(u16::to_be_bytes).collect();
+    for file in [
+        &b"1,2.5,3,4"[..],
+        b"\xEF\xBB\xBF1, 2.5,\r\n\r\n3, 4,\r\n",
+        b"sep=;\rL\xE4nge;Sample 2\r1;2.5\r;\r3;4",
+        b"# made by savetxt\n1.0e+00 2.5e+00\n3\xC2\xA04 # last\n",
+        b"\"a\",\"b\"\n\"1\",\"2.5\"\n\"3\",\"4\"\n",
+        b"[[1, 2.5], [3, 4]]",
+        &little,
+        &big,
+    ] {
+        assert_eq!(echo_file(numbers(F32), "a é.txt", file), "x = 1.0, 2.5, 3.0, 4.0");
+    }
+}
+
+#[test]
+fn doubtful_text_is_refused() {
+    for (file, message) in [
+        ("1\n2,5\n", "line 2: `2,5` could be one number with a decimal comma"),
+        ("a;b\n1.000,5;2\n", "line 2: `1.000,5` could be"),
+        ("a,b\n\"1,5\",\"2\"\n", "line 2: `1,5` could be"),
+        ("1,5 2,5", "decimal comma"),
+        (",a\n0,1.5\n", "may be row numbers"),
+        ("1x\n2\n", "line 1: `1x` is not a number"),
+        ("a\n1\nb\n", "line 3: `b` is not a number"),
+        ("1.0,2,3\r\n4,,6\r\n", "line 2: a number is missing"),
+        ("\0\0\0\0", "extension .bin"),
+    ] {
+        says(echo_file(numbers(F32), "a.csv", file), message);
+    }
+    assert_eq!(echo_file(numbers(U32), "a.csv", "1,5\n2,5"), "x = 1, 5, 2, 5");
+    assert_eq!(echo_file(numbers(F32), "a.csv", "a,b\n1,5"), "x = 1.0, 5.0");
+    assert_eq!(echo_file(slice(Layout::Vector(F32, 2), 8), "a.csv", "1,5"), "x = 1.0, 5.0");
+}
+
+#[test]
+fn npy_reads_in_any_order() {
+    let data: Vec<_> = (0..6u32).flat_map(u32::to_be_bytes).collect();
+    let read = |layout, fortran| echo_file(layout, "a.npy", npy("'>u4'", fortran, "(2, 3)", &data));
+    assert_eq!(read(numbers(U32), "False"), "x = 0, 1, 2, 3, 4, 5");
+    assert_eq!(read(slice(Layout::Vector(U32, 3), 16), "True"), "x = 0, 2, 4, 1, 3, 5");
+    says(read(slice(Layout::Vector(U32, 2), 8), "False"), "a row has 3 numbers");
+}
+
+#[test]
+fn a_wrong_binary_file_is_named() {
+    let doubles = npy("'<f8'", "False", "(4,)", &[0; 32]);
+    let message =
+        "the dtype is float64, but the kernel takes `f32`; save `array.astype(numpy.float32)`";
+    says(echo_file(numbers(F32), "a.npy", &doubles), message);
+    says(echo_file(particles(), "a.npy", &doubles), "an array of dtype [('id', '<u4')");
+    says(echo_file(numbers(F64), "a.npy", &doubles[..doubles.len() - 1]), "do not fit the shape");
+    says(echo_file(numbers(F64), "a.npy", &doubles[..20]), "header is damaged");
+    says(echo_file(numbers(F64), "a.npy", "1 2 3"), "not a .npy file");
+    says(echo_file(particles(), "a.bin", [0; 16]), "not whole elements of 32 bytes");
+    says(echo_file(Layout::Scalar(U32), "a.bin", [0; 8]), "expected 4 bytes, found 8");
+}
+
+#[test]
+fn every_format_reads_back() {
+    let vectors = slice(Layout::Vector(F16, 3), 8);
+    for layout in [numbers(I64), numbers(F32), vectors, particles()] {
+        for value in ["iota:3", "zeros:0"] {
+            let interface = kernel(layout.clone());
+            let dispatch = given(&interface, &[&format!("x={value}")]).unwrap();
+            for name in ["a.npy", "a.BIN", "a.json", "a.csv", "a"] {
+                let file = export(&interface, &dispatch, "x", Format::of(name.as_ref())).unwrap();
+                assert_eq!(echo_file(layout.clone(), name, file), echo(layout.clone(), value));
+            }
+        }
+    }
+}
