@@ -1,11 +1,21 @@
 //! Dominators, loops, convergence regions and a structurizer for any control-flow graph.
 
+mod check;
 mod dominators;
 mod graph;
+mod listing;
 mod loops;
 mod regions;
+mod repair;
+mod structurize;
+mod tree;
 
+pub use check::{Fault, check};
 pub use dominators::Dominators;
 pub use graph::{Block, Cfg, Graph};
+pub use listing::{Construct, Exit, Listing, Node, NodeData};
 pub use loops::{Loop, LoopKind, Loops, MAX_LOOP_DEPTH};
 pub use regions::Regions;
+pub use repair::{Assignment, Operand, Phi, Repair};
+pub use structurize::structurize;
+pub use tree::{End, Jump, Sequence, Statement, Structured, Test};

@@ -22,6 +22,13 @@ pub const MAX_LOOP_DEPTH: u32 = 255;
 pub struct Loop(u32);
 entity_impl!(Loop, "loop");
 
+impl Loop {
+    /// The loop's number.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
 /// How a loop is entered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LoopKind {
@@ -159,7 +166,7 @@ impl Loops {
         for &from in cfg.order() {
             for &to in cfg.successors(from) {
                 for left in self.around(from).take_while(|&id| !self.contains(id, to)) {
-                    exits[left.as_u32() as usize].push((from, to));
+                    exits[left.index()].push((from, to));
                 }
             }
         }

@@ -1,0 +1,280 @@
+//! Keeps a program in SSA form when its graph is replaced by a [`Listing`].
+//!
+//! Three things need new phis: a block's parameters, whose edges may now arrive by way of other
+//! nodes; a value whose definition no longer dominates a use; and the label. Each is a variable
+//! that some blocks assign. Its value is looked up backwards from each use, as by Braun et al.
+//! ("Simple and Efficient Construction of Static Single Assignment Form", 2013).
+//!
+//! Many values across many guards would take quadratic room, so a lookup has a budget. Past it,
+//! the value goes through a memory slot.
+
+use crate::{Block, Cfg, Construct, Dominators, Exit, Listing, LoopKind, Loops, Node, Test};
+
+/// How many nodes a lookup may visit for each definition and use.
+const BUDGET: usize = 40;
+
+/// Something that the repaired program can use. `V` is the client's type for values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operand<V> {
+    /// A value of the client's.
+    Value(V),
+    /// The result of one of [`Repair::phis`].
+    Phi(u32),
+    /// The result of one of [`Repair::loads`].
+    Load(u32),
+    /// This integer, as the label.
+    Label(u32),
+    /// The label for the target that a block takes; see [`Listing::labels`].
+    Choice(Block),
+    /// Anything of the right type.
+    Undefined,
+}
+
+/// A phi for the start of a node. `T` is the client's type for types.
+#[derive(Clone, Debug)]
+pub struct Phi<V, T> {
+    /// Where it stands.
+    pub node: Node,
+    /// Its type.
+    pub ty: T,
+    /// Its value for each predecessor.
+    pub inputs: smallvec::SmallVec<[(Node, Operand<V>); 2]>,
+}
+
+/// What a variable holds after a block.
+#[derive(Clone, Copy, Debug)]
+pub struct Assignment<V> {
+    /// The block.
+    pub block: Block,
+    /// The value, which must be usable at the block's end.
+    pub value: Operand<V>,
+    /// The block that defines the value; `None` if it can be used anywhere.
+    pub home: Option<Block>,
+}
+
+/// An operand, with the first node at whose end it can be used.
+type Known<V> = (Operand<V>, Node);
+
+/// The phis, loads and stores that a listing needs. The client asks for what it uses.
+#[derive(Debug)]
+pub struct Repair<'a, V, T> {
+    /// The phis.
+    pub phis: Vec<Phi<V, T>>,
+    /// The type of each memory slot.
+    pub slots: Vec<T>,
+    /// Loads of a slot, each at the start of a block.
+    pub loads: Vec<(Block, u32)>,
+    /// Stores to a slot, each at the end of a block.
+    pub stores: Vec<(Block, u32, Operand<V>)>,
+    listing: &'a Listing<'a>,
+    loops: &'a Loops,
+    graph: Cfg,
+    dominators: Dominators,
+    /// The header node of each loop.
+    headers: Vec<Node>,
+    /// What the variable holds at the start and at the end of each node.
+    known: Vec<[Option<Known<V>>; 2]>,
+}
+
+fn as_block(node: Node) -> Block {
+    Block::new(node.index())
+}
+
+fn as_node(block: Block) -> Node {
+    Node::from_u32(block.as_u32())
+}
+
+impl<'a, V: Copy + PartialEq, T: Copy> Repair<'a, V, T> {
+    /// Begins with nothing to add. `loops` are the regions that the listing was made from.
+    pub fn new(listing: &'a Listing<'a>, loops: &'a Loops) -> Self {
+        let graph = Cfg::new(listing);
+        let mut headers = vec![Node::default(); loops.iter().len()];
+        for (node, data) in listing.nodes() {
+            if let Some(Construct::Loop { header, .. }) = data.construct
+                && let Some(id) = loops.entered_at(header)
+            {
+                headers[id.index()] = node;
+            }
+        }
+        let (dominators, known) = (Dominators::new(&graph), vec![[None; 2]; graph.block_count()]);
+        let (phis, slots, loads, stores) = Default::default();
+        Self { phis, slots, loads, stores, listing, loops, graph, dominators, headers, known }
+    }
+
+    /// Whether `user` can still use the values of `home`, which dominates it in the graph.
+    pub fn reaches(&self, home: Block, user: Block) -> bool {
+        let [home, user] = [home, user].map(|block| as_block(self.listing.home(block)));
+        self.dominators.dominates(home, user)
+    }
+
+    /// What to use in each of `users` for a value of `home` that no longer reaches them.
+    pub fn value(&mut self, value: V, ty: T, home: Block, users: &[Block]) -> Vec<Operand<V>> {
+        // Only in a flattened loop does a value live on from one iteration to the next.
+        let cycle =
+            self.loops.innermost(home).filter(|&id| self.loops.kind(id) == LoopKind::Flattened);
+        let header = cycle.map(|id| self.headers[id.index()]);
+        let assignment = Assignment { block: home, value: Operand::Value(value), home: Some(home) };
+        self.variable(ty, &[assignment], header.as_slice(), users)
+    }
+
+    /// The value of a parameter of `block`, given what each reachable predecessor passes.
+    pub fn parameter(&mut self, block: Block, ty: T, passed: &[Assignment<V>]) -> Operand<V> {
+        if self.listing.blocks(self.listing.home(block))[0] != block {
+            return passed[0].value;
+        }
+        let header = self.loops.entered_at(block).map(|id| self.headers[id.index()]);
+        self.variable(ty, passed, header.as_slice(), &[block])[0]
+    }
+
+    /// The label at the end of each node that tests it, in order. `ty` is the label's type.
+    pub fn labels(&mut self, ty: T) -> Vec<(Node, Operand<V>)> {
+        let listing = self.listing;
+        let tests = listing.nodes().filter(|(_, data)| match &data.exit {
+            Exit::If(test) => matches!(test, Test::Label(_)),
+            Exit::Switch(tests) => matches!(tests[0], Test::Label(_)),
+            _ => false,
+        });
+        let tests: Vec<Node> = tests.map(|(node, _)| node).collect();
+        if tests.is_empty() {
+            return Vec::new();
+        }
+        let assignments = listing.blocks.iter().filter_map(|&block| {
+            let labels = listing.labels(block);
+            Some(match labels {
+                [] => return None,
+                [(_, label)] => Assignment { block, value: Operand::Label(*label), home: None },
+                _ => Assignment { block, value: Operand::Choice(block), home: Some(block) },
+            })
+        });
+        let assignments: Vec<_> = assignments.collect();
+        let dispatching = self.loops.iter().filter(|&id| self.loops.entries(id).len() > 1);
+        let mut headers: Vec<Node> = dispatching.map(|id| self.headers[id.index()]).collect();
+        headers.sort_unstable();
+        let found = self.look_up(ty, &assignments, &headers, &tests, true, usize::MAX);
+        tests.into_iter().zip(found.unwrap_or_default()).collect()
+    }
+
+    fn variable(
+        &mut self,
+        ty: T,
+        assignments: &[Assignment<V>],
+        headers: &[Node],
+        users: &[Block],
+    ) -> Vec<Operand<V>> {
+        let nodes: smallvec::SmallVec<[Node; 4]> =
+            users.iter().map(|&b| self.listing.home(b)).collect();
+        let budget = BUDGET * (assignments.len() + users.len());
+        self.look_up(ty, assignments, headers, &nodes, false, budget).unwrap_or_else(|| {
+            let slot = self.slots.len() as u32;
+            self.slots.push(ty);
+            self.stores.extend(assignments.iter().map(|each| (each.block, slot, each.value)));
+            let first = self.loads.len() as u32;
+            self.loads.extend(users.iter().map(|&user| (user, slot)));
+            (first..self.loads.len() as u32).map(Operand::Load).collect()
+        })
+    }
+
+    /// The variable at the start or the end of each of `users`; `None` if that is over budget.
+    /// It keeps its value along the back edges of `headers`, which are sorted, and no others.
+    fn look_up(
+        &mut self,
+        ty: T,
+        assignments: &[Assignment<V>],
+        headers: &[Node],
+        users: &[Node],
+        at_end: bool,
+        budget: usize,
+    ) -> Option<Vec<Operand<V>>> {
+        let mut assigned = smallvec::SmallVec::<[Node; 8]>::new();
+        for each in assignments {
+            let node = self.listing.home(each.block);
+            let home = each.home.map_or(Node::default(), |home| self.listing.home(home));
+            self.known[node.index()][1] = Some((each.value, home));
+            assigned.push(node);
+        }
+        assigned.sort_unstable();
+        let undefined = (Operand::Undefined, Node::default());
+        let first = assigned.first().into_iter().chain(headers.first()).min().copied()?;
+
+        // Find the nodes whose start matters.
+        let unknown_end = |known: &[[Option<_>; 2]], node: Node| known[node.index()][1].is_none();
+        let mut work: smallvec::SmallVec<[Node; 8]> = users
+            .iter()
+            .copied()
+            .filter(|&node| !at_end || unknown_end(&self.known, node))
+            .collect();
+        let mut visited = smallvec::SmallVec::<[Node; 8]>::new();
+        while let Some(node) = work.pop().filter(|_| visited.len() <= budget) {
+            if self.known[node.index()][0].replace(undefined).is_none() {
+                visited.push(node);
+                let sources = self.sources(node, &assigned, headers);
+                work.extend(
+                    sources.into_iter().filter(|&s| s >= first && unknown_end(&self.known, s)),
+                );
+            }
+        }
+
+        let found = (visited.len() <= budget).then(|| {
+            let end = |this: &Self, node: Node| {
+                let [start, end] = this.known[node.index()];
+                end.or(start).unwrap_or(undefined)
+            };
+            visited.sort_unstable();
+            let first_phi = self.phis.len();
+            for &node in &visited {
+                let sources = self.sources(node, &assigned, headers);
+                let mut inputs =
+                    sources.iter().map(|&s| end(self, s)).filter(|i| i.0 != Operand::Undefined);
+                let one = inputs.next().unwrap_or(undefined);
+                let needs_phi = headers.binary_search(&node).is_ok()
+                    || inputs.any(|other| other.0 != one.0)
+                    || !self.dominators.dominates(as_block(one.1), as_block(node));
+                self.known[node.index()][0] = Some(match needs_phi {
+                    true => (Operand::Phi(self.phis.len() as u32), node),
+                    false => one,
+                });
+                if needs_phi {
+                    let inputs =
+                        sources.iter().map(|&source| (source, Operand::Undefined)).collect();
+                    self.phis.push(Phi { node, ty, inputs });
+                }
+            }
+            // Only now is it known what the back edges bring.
+            let mut phis = std::mem::take(&mut self.phis);
+            for (source, input) in phis[first_phi..].iter_mut().flat_map(|phi| &mut phi.inputs) {
+                *input = end(self, *source).0;
+            }
+            self.phis = phis;
+            let start = |node: Node| self.known[node.index()][0].unwrap_or(undefined);
+            users
+                .iter()
+                .map(|&node| if at_end { end(self, node).0 } else { start(node).0 })
+                .collect()
+        });
+        visited.iter().chain(&assigned).for_each(|node| self.known[node.index()] = [None; 2]);
+        found
+    }
+
+    /// The nodes at whose ends the variable is what it is at the start of this one.
+    fn sources(
+        &self,
+        node: Node,
+        assigned: &[Node],
+        headers: &[Node],
+    ) -> smallvec::SmallVec<[Node; 4]> {
+        if headers.binary_search(&node).is_err() {
+            let Some(parent) = self.dominators.parent(as_block(node)).map(as_node) else {
+                return smallvec::SmallVec::new();
+            };
+            let next = assigned.get(assigned.partition_point(|&other| other <= parent));
+            if next.is_none_or(|&next| next >= node) {
+                return smallvec::smallvec![parent];
+            }
+        }
+        let is_loop = matches!(self.listing[node].construct, Some(Construct::Loop { .. }));
+        let predecessors = self.graph.predecessors(as_block(node));
+        let count =
+            if is_loop && headers.binary_search(&node).is_err() { 1 } else { predecessors.len() };
+        predecessors[..count].iter().copied().map(as_node).collect()
+    }
+}
