@@ -11,12 +11,16 @@ use super::shape::{self, Shape};
 /// How every `.npy` file starts.
 pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
 
+/// The depth of brackets in a header. Each struct within a struct adds two.
+const MAX_NESTING: u32 = 16;
+
 /// The bytes of the array in a `.npy` file.
 pub(super) fn read(shape: Shape, mut bytes: &[u8]) -> Result<Vec<u8>, String> {
     if !bytes.starts_with(MAGIC) {
         return Err("this is not a .npy file as `numpy.save` writes them".into());
     }
-    let header = NpyHeader::from_reader(&mut bytes).map_err(|_| "the .npy header is damaged")?;
+    let header = plausible(bytes).and_then(|()| NpyHeader::from_reader(&mut bytes).ok());
+    let header = header.ok_or("the .npy header is damaged")?;
     let dtype = header.dtype();
     let record_size = dtype.num_bytes().filter(|_| !dtype.uses_pickled_array());
     let record_size = record_size.ok_or("the array holds Python objects, not numbers")?;
@@ -77,6 +81,25 @@ pub(super) fn write(shape: Shape, bytes: &[u8]) -> Vec<u8> {
         file.extend(&bits.to_le_bytes()[..shape::size(scalar)]);
     }
     file
+}
+
+/// Checks what npyz takes on trust: that the header fits the file, nests little, and has a shape
+/// whose product does not overflow.
+fn plausible(file: &[u8]) -> Option<()> {
+    let (len, rest) = match *file.get(MAGIC.len()..)? {
+        [1, _, a, b, ref rest @ ..] => (u32::from_le_bytes([a, b, 0, 0]), rest),
+        [_, _, a, b, c, d, ref rest @ ..] => (u32::from_le_bytes([a, b, c, d]), rest),
+        _ => return None,
+    };
+    let header = String::from_utf8_lossy(rest.get(..len as usize)?);
+    header.chars().try_fold(0u32, |depth, c| match c {
+        '(' | '[' | '{' => (depth < MAX_NESTING).then_some(depth + 1),
+        ')' | ']' | '}' => depth.checked_sub(1),
+        _ => Some(depth),
+    })?;
+    let dimensions = header.rsplit_once("shape")?.1.split_once('(')?.1.split_once(')')?.0;
+    let mut dimensions = dimensions.split(',').map(str::trim).filter(|len| !len.is_empty());
+    dimensions.try_fold(1u64, |all, len| all.checked_mul(len.parse::<u64>().ok()?.max(1))).map(drop)
 }
 
 /// Lists the offset and type of each number of a record. Padding has a void type.

@@ -61,6 +61,8 @@ fn on_device_every_kind_of_parameter_arrives() {
     let mut device = open();
     for staged in [false, true] {
         device.staged = staged;
+        // The second round also binds the empty slice without a null descriptor.
+        device.adapter.info.features.retain(|&f| !staged || f != Feature::NullDescriptor);
         let run = || {
             let buffers = [&[1, 2, 3][..], &[10], &[100, 200, 300, 400], &[]].map(bytes).into();
             let mut dispatch = Dispatch { groups: [2, 1, 1], buffers, push: bytes(&[5]) };

@@ -72,6 +72,9 @@ fn a_wrong_binary_file_is_named() {
     says(echo_file(particles(), "a.npy", &doubles), "an array of dtype [('id', '<u4')");
     says(echo_file(numbers(F64), "a.npy", &doubles[..doubles.len() - 1]), "do not fit the shape");
     says(echo_file(numbers(F64), "a.npy", &doubles[..20]), "header is damaged");
+    for shape in ["(4294967296, 4294967296)", &"(".repeat(50_000)] {
+        says(echo_file(numbers(F64), "a.npy", npy("'<f8'", "False", shape, &[])), "is damaged");
+    }
     says(echo_file(numbers(F64), "a.npy", "1 2 3"), "not a .npy file");
     says(echo_file(particles(), "a.bin", [0; 16]), "not whole elements of 32 bytes");
     says(echo_file(Layout::Scalar(U32), "a.bin", [0; 8]), "expected 4 bytes, found 8");
