@@ -5,7 +5,7 @@ use reknit_ir::{Atomic, Prim, Scalar, Var, eval};
 use super::Fault;
 use super::clock::Clock;
 use super::code::{Path, Place, Word};
-use super::lane::{Machine, Outcome, Turn};
+use super::machine::{Machine, Outcome, Turn};
 use super::order::Moment;
 use super::races::{Access, Kind};
 
@@ -35,6 +35,7 @@ impl Machine<'_> {
 
     pub fn load(&mut self, turn: Turn, regs: &mut [Word], place: &Place, mut to: usize) -> Outcome {
         let base = self.locate(turn, regs, &place.path)?;
+        self.steps += place.scalars.len() as u64;
         let index = place.var.as_u32() as usize;
         for &(offset, size) in &*place.scalars {
             let storage = &self.memory.storage.as_slice()[index];
@@ -49,6 +50,7 @@ impl Machine<'_> {
 
     pub fn store(&mut self, turn: Turn, regs: &[Word], place: &Place, from: usize) -> Outcome {
         let base = self.locate(turn, regs, &place.path)?;
+        self.steps += place.scalars.len() as u64;
         for (&(offset, size), word) in place.scalars.iter().zip(&regs[from..]) {
             if let Some(poison) = word.poison {
                 return Err(self.poisoned(turn, poison, "a store"));

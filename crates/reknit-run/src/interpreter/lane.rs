@@ -1,25 +1,14 @@
 //! Runs one lane by itself, up to its next convergent instruction.
 
-use reknit_ir::{Prim, Scalar, Var, eval};
-use rustc_hash::FxHashMap;
+use reknit_ir::{Prim, Scalar, eval};
 
-use super::Fault;
-use super::code::{Claim, Meeting, Poison, Program, Site, Step, Word};
-use super::fault::workgroup_name;
-use super::memory::Memory;
-use super::order::Order;
+use super::code::{Meeting, Poison, Site, Step, Word};
+use super::machine::{Choice, Machine, Outcome, Position, Turn};
 
-/// The most choices that are remembered between two barriers, to check `#[uniform]` against.
-const MAX_CHOICES: usize = 1 << 20;
-
-/// What a meeting, a fence or a check of `#[uniform]` counts for, since each takes long.
+/// What a meeting or a check of `#[uniform]` counts for, so that steps are a measure of time.
 const SYNCHRONISATION_STEPS: u64 = 16;
-
-pub type Outcome<T = ()> = Result<T, Box<Fault>>;
-
-/// For each call frame, outermost first, its [`Site`] with the iteration counts filled in. Lanes
-/// run together exactly when their positions are equal, and a lane's position only grows.
-pub type Position = Vec<u64>;
+/// What a fence counts for.
+const FENCE_STEPS: u64 = 128;
 
 pub struct Lane<'p> {
     /// Its `local_index()`.
@@ -32,34 +21,6 @@ pub struct Lane<'p> {
     /// What it waits at, just before `next`; `None` once it has ended.
     pub meeting: Option<&'p Meeting>,
     pub position: Position,
-}
-
-/// A lane at a step.
-#[derive(Clone, Copy)]
-pub struct Turn {
-    pub lane: u32,
-    pub step: usize,
-}
-
-/// What the first lane to reach a `#[uniform]` did there.
-pub struct Choice {
-    turn: Turn,
-    target: u32,
-    iteration: Option<u64>,
-}
-
-/// All that the lanes of a workgroup have in common.
-pub struct Machine<'p> {
-    pub program: &'p Program,
-    pub memory: Memory<'p>,
-    pub order: Order,
-    pub groups: [u32; 3],
-    pub steps: u64,
-    pub step_limit: u64,
-    pub choices: FxHashMap<Position, Choice>,
-    /// The first read of unwritten shared memory. It is held back until the next barrier, since
-    /// a race on the same variable would tell more.
-    pub unwritten: Option<(Var, Box<Fault>)>,
 }
 
 /// Works out the position of a site, and tells whether lanes can be said to share it.
@@ -153,7 +114,7 @@ impl<'p> Machine<'p> {
                     }
                 }
                 Step::Fence => {
-                    self.steps += SYNCHRONISATION_STEPS;
+                    self.steps += FENCE_STEPS;
                     self.order.fence(lane.index);
                 }
                 Step::Meet(ref meeting) => {
@@ -214,65 +175,5 @@ impl<'p> Machine<'p> {
             None => Ok(word.bits),
             Some(poison) => Err(self.poisoned(turn, poison, "a branch")),
         }
-    }
-
-    fn check_limit(&self, turn: Turn) -> Outcome {
-        if self.steps <= self.step_limit {
-            return Ok(());
-        }
-        let (limit, lane) = (self.step_limit, self.name(self.order.group, turn.lane));
-        let message = format!(
-            "step limit reached: {lane} is still running after its workgroup has taken {limit} steps"
-        );
-        Err(self.fault(turn, message))
-    }
-
-    fn check(&mut self, claim: &Claim, position: &Position, choice: Choice) -> Outcome {
-        let Some(first) = self.choices.get(position) else {
-            if self.choices.len() < MAX_CHOICES {
-                self.choices.insert(position.clone(), choice);
-            }
-            return Ok(());
-        };
-        if (first.target, first.iteration) == (choice.target, choice.iteration) {
-            return Ok(());
-        }
-        let (a, b, group) = (first.turn.lane, choice.turn.lane, self.order.group);
-        let difference = match (first.iteration, choice.iteration) {
-            (Some(i), Some(j)) if i != j => format!("leave the loop in iterations {i} and {j}"),
-            (Some(_), _) => "leave the loop for different places".into(),
-            _ => "take different branches".into(),
-        };
-        let group = workgroup_name(group, self.groups);
-        let message = format!("`#[uniform]` is false: lanes {a} and {b} of {group} {difference}");
-        let mut fault = Fault::new(message, claim.span);
-        for Turn { lane, step } in [first.turn, choice.turn] {
-            if claim.iteration.is_some() {
-                fault = fault.with(self.program.spans[step], format!("lane {lane} leaves here"));
-            }
-        }
-        Err(Box::new(fault))
-    }
-
-    /// "lane 3 of workgroup 1".
-    pub fn name(&self, group: u32, lane: u32) -> String {
-        format!("lane {lane} of {}", workgroup_name(group, self.groups))
-    }
-
-    pub fn fault(&self, turn: Turn, message: String) -> Box<Fault> {
-        Box::new(Fault::new(message, self.program.spans[turn.step]))
-    }
-
-    /// The fault of letting the result of a shuffle that had no source reach `what`.
-    pub fn poisoned(&self, turn: Turn, poison: Poison, what: &str) -> Box<Fault> {
-        let lane = self.name(self.order.group, poison.lane.into());
-        let source = match poison.source {
-            Some(id) => format!("`lane_id()` {id}, which does not take part"),
-            None => "a lane that its subgroup does not have".into(),
-        };
-        let message = format!("shuffle from an inactive lane: {lane} reads {source}");
-        let note = format!("the result reaches {what} here, in lane {}", turn.lane);
-        let fault = Fault::new(message, self.program.spans[poison.step as usize]);
-        Box::new(fault.with(self.program.spans[turn.step], note))
     }
 }

@@ -11,10 +11,13 @@ mod decode;
 mod fault;
 mod flow;
 mod lane;
+mod machine;
 mod memory;
 mod order;
 mod races;
 mod subgroup;
+#[cfg(test)]
+mod tests;
 mod workgroup;
 
 use reknit_ir::host::Dispatch;

@@ -3,7 +3,8 @@
 use reknit_ir::{Prim, Scalar, eval};
 
 use super::code::{Meeting, Poison, Word};
-use super::lane::{Lane, Machine, Outcome, Turn};
+use super::lane::Lane;
+use super::machine::{Machine, Outcome, Turn};
 
 impl Machine<'_> {
     /// Runs an operation for the lanes of a subgroup whose ids, in rising order, are `active`.

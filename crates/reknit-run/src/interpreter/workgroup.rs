@@ -6,7 +6,8 @@ use reknit_ir::{Prim, Span};
 
 use super::code::{Program, Word};
 use super::fault::{coordinates, lane_names, workgroup_name};
-use super::lane::{Lane, Machine, Outcome};
+use super::lane::Lane;
+use super::machine::{Machine, Outcome};
 use super::memory::Memory;
 use super::{Fault, Settings};
 
