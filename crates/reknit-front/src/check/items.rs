@@ -1,0 +1,202 @@
+//! Items: their names, then constants and structs in the order that they need each other, then
+//! signatures, then bodies.
+
+use cranelift_entity::EntitySet;
+use reknit_ir::{Const, Type, TypeData};
+use rustc_hash::FxHashMap;
+
+use super::infer::Ty;
+use super::{Checker, LocalKind};
+use crate::Diagnostic;
+use crate::syntax::ast::{Expr, Item, ItemKind, Kind, Name, Param};
+
+/// SPIR-V's limits on the parameters of a function and the fields of a struct.
+pub const MOST_PARAMS: usize = 255;
+const MOST_FIELDS: usize = 16_383;
+
+#[derive(Clone, Copy, Default)]
+pub(super) enum State {
+    #[default]
+    Unchecked,
+    Failed,
+    Const(Const),
+    Struct(Type),
+}
+
+impl Checker<'_> {
+    pub(super) fn items(&mut self) {
+        let ast = self.ast;
+        self.distinct(ast.items.values().map(|item| item.name), "defined");
+        ast.items.iter().rev().for_each(|(item, data)| self.items[data.name.symbol] = Some(item));
+        for item in self.dependency_order() {
+            let data = &ast.items[item];
+            self.no_attributes(&data.attributes);
+            self.states[item] = match data.kind {
+                ItemKind::Const { ty, value } => self.typed_constant(ty, value).map(State::Const),
+                ItemKind::Struct(ref fields) => {
+                    self.structure(data.name, fields).map(State::Struct)
+                }
+                ItemKind::Function { .. } => None,
+            }
+            .unwrap_or(State::Failed);
+        }
+        ast.items.keys().for_each(|item| self.signature(item));
+        ast.items.keys().for_each(|item| self.function(item));
+        self.follow_calls();
+
+        // A file with no kernel is a library, or is not finished.
+        if ast.items.values().any(|item| item.is_kernel())
+            && !self.diagnostics.iter().any(Diagnostic::is_error)
+        {
+            for (item, data) in ast.items.iter().filter(|(_, data)| !data.is_kernel()) {
+                let name = ast.text(data.name);
+                if !self.used.contains(item) && !name.starts_with('_') {
+                    self.diagnostics.push(Diagnostic::warning(
+                        data.name.span,
+                        format!("`{name}` is never used"),
+                    ));
+                }
+            }
+        }
+    }
+
+    /// Reports each name that comes a second time.
+    pub(super) fn distinct(&mut self, names: impl Iterator<Item = Name>, how: &str) {
+        let mut seen = FxHashMap::default();
+        for name in names.filter(|&name| self.ast.text(name) != "_") {
+            let first = *seen.entry(name.symbol).or_insert(name.span);
+            if first != name.span {
+                let error = Diagnostic::error(
+                    name.span,
+                    format!("`{}` is {how} twice", self.ast.text(name)),
+                );
+                self.fail(error.label("again here").also(first, "first here"));
+            }
+        }
+    }
+
+    /// The constants and structs, each after those that it names unless they form a cycle.
+    fn dependency_order(&self) -> Vec<Item> {
+        let is_data =
+            |item: &Item| !matches!(self.ast.items[*item].kind, ItemKind::Function { .. });
+        let mut stack: Vec<_> =
+            self.ast.items.keys().rev().filter(is_data).map(|item| (item, false)).collect();
+        let (mut order, mut seen) = (Vec::new(), EntitySet::new());
+        while let Some((item, is_ready)) = stack.pop() {
+            if is_ready {
+                order.push(item);
+            } else if seen.insert(item) {
+                stack.push((item, true));
+                let named = self.ast.items[item].nodes().filter_map(|node| match self.ast[node] {
+                    Kind::Name(name) | Kind::Struct(name, _) => self.items[name.symbol],
+                    _ => None,
+                });
+                stack.extend(named.filter(is_data).map(|item| (item, false)));
+            }
+        }
+        order
+    }
+
+    /// What a constant or struct came to, for a use of it.
+    pub(super) fn state(&mut self, item: Item, name: Name) -> State {
+        self.used.insert(item);
+        if let State::Unchecked = self.states[item] {
+            let error = Diagnostic::error(
+                name.span,
+                format!("`{}` depends on itself", self.ast.text(name)),
+            );
+            self.fail(
+                error
+                    .label("it is needed here")
+                    .also(self.ast.items[item].name.span, "in order to define it"),
+            );
+        }
+        self.states[item]
+    }
+
+    pub(super) fn typed_constant(&mut self, ty: Expr, value: Expr) -> Option<Const> {
+        let wanted = self.value_type(ty).map_or(Ty::Error, Ty::Known);
+        self.constant(value, |this, found| this.agree(value, found, wanted) && wanted != Ty::Error)
+    }
+
+    fn structure(&mut self, name: Name, fields: &[(Name, Expr)]) -> Option<Type> {
+        self.distinct(fields.iter().map(|field| field.0), "declared");
+        if !(1..=MOST_FIELDS).contains(&fields.len()) {
+            self.refuse(name.span, format!("a struct must have from 1 to {MOST_FIELDS} fields"));
+            return None;
+        }
+        let field =
+            |&(name, ty): &(Name, Expr)| Some((self.ast.text(name).into(), self.value_type(ty)?));
+        let fields: Vec<_> = fields.iter().map(field).collect();
+        let data = TypeData::Struct(
+            self.ast.text(name).into(),
+            fields.into_iter().collect::<Option<_>>()?,
+        );
+        self.intern(data, name.span)
+    }
+
+    fn signature(&mut self, item: Item) {
+        let data = &self.ast.items[item];
+        let ItemKind::Function { is_kernel, ref params, result, .. } = data.kind else { return };
+        self.body.has_errors = false;
+        self.distinct(params.iter().map(|param| param.binder.name), "declared");
+        self.tables.functions[item].params = params.iter().map(|param| self.param(param)).collect();
+        let returns = result.map_or(Some(Type::UNIT), |result| self.value_type(result));
+        if is_kernel {
+            self.kernel(item, params, result);
+        } else {
+            self.no_attributes(&data.attributes);
+            params.iter().for_each(|param| self.no_attributes(&param.attributes));
+            if params.len() > MOST_PARAMS {
+                self.refuse(
+                    data.name.span,
+                    format!("a function takes at most {MOST_PARAMS} parameters"),
+                );
+            }
+        }
+        self.tables.functions[item].result = returns.filter(|_| !self.body.has_errors);
+    }
+
+    /// A parameter whose type has errors gets `()`, which no other can have.
+    fn param(&mut self, param: &Param) -> super::Local {
+        let (kind, ty) = match self.ast[param.ty] {
+            Kind::Borrow { mutable, of } => {
+                (LocalKind::Reference { mutable }, self.referent_type(of))
+            }
+            _ if param.binder.mutable => (LocalKind::Mutable, self.value_type(param.ty)),
+            _ => (LocalKind::Immutable, self.value_type(param.ty)),
+        };
+        self.body.has_errors |= ty.is_none();
+        self.new_local(param.binder.name, kind, ty.unwrap_or(Type::UNIT))
+    }
+
+    pub(super) fn no_attributes(&mut self, attributes: &[Expr]) {
+        attributes.iter().for_each(|&attribute| self.misplaced(attribute));
+    }
+
+    /// Reports an attribute that has no meaning where it stands.
+    pub(super) fn misplaced(&mut self, attribute: Expr) {
+        const PLACES: [(&str, &str); 4] = [
+            ("workgroup", "a kernel"),
+            ("binding", "a reference parameter of a kernel"),
+            ("uniform_buffer", "a `&T` parameter of a kernel"),
+            ("uniform", "an `if`, a `match` or a loop"),
+        ];
+        let Kind::Attribute(name, _) = self.ast[attribute] else { return };
+        let text = self.ast.text(name);
+        let error = match PLACES.iter().find(|place| place.0 == text) {
+            Some((_, place)) => {
+                Diagnostic::error(name.span, format!("`#[{text}]` belongs before {place}"))
+            }
+            None if text == "workgroup_size" => {
+                Diagnostic::error(name.span, "unknown attribute `workgroup_size`")
+                    .help("write `#[workgroup(64)]`")
+            }
+            None => {
+                let error = Diagnostic::error(name.span, format!("unknown attribute `{text}`"));
+                super::names::suggest(error, text, PLACES.iter().map(|place| place.0))
+            }
+        };
+        self.fail(error);
+    }
+}

@@ -1,0 +1,166 @@
+//! Blocks and the statements in them.
+
+use super::infer::{Open, Shape, Ty};
+use super::labels::Labels;
+use super::names::Bound;
+use super::{Checker, LocalKind};
+use crate::Diagnostic;
+use crate::syntax::ast::{Binder, Expr, Kind, Name};
+
+impl Checker<'_> {
+    /// Checks a node that stands as a statement, as an arm, or last in a block.
+    pub(super) fn statement(&mut self, expr: Expr) -> Ty {
+        self.labelled(expr, 0..0)
+    }
+
+    fn labelled(&mut self, expr: Expr, labels: Labels) -> Ty {
+        let ty = match self.ast[expr] {
+            Kind::Block(ref statements, tail) => self.block(expr, labels, statements, tail),
+            Kind::If { .. } => return self.conditional(expr),
+            Kind::Match(on, ref arms) => self.matching(on, arms),
+            Kind::Loop(condition, body) => self.repeat(expr, labels, condition, body),
+            Kind::For { counter, range, body } => {
+                self.count_over(expr, labels, counter, range, body)
+            }
+            Kind::Break(label, value) => self.leave(expr, label, value),
+            Kind::Continue(label) => self.go_on(expr, label),
+            Kind::Goto(label) => self.goto(expr, label),
+            Kind::Return(value) => self.give_back(expr, value),
+            Kind::Let { binder, ty, value } => self.variable(expr, binder, ty, value),
+            Kind::Shared(name, ty) => self.shared(expr, name, ty),
+            Kind::Const { name, ty, value } => {
+                let constant = self.typed_constant(ty, value);
+                self.scope.add(name, Bound::Const(constant));
+                Ty::UNIT
+            }
+            Kind::Assign(prim, place, value) => {
+                self.assign(prim, place, value);
+                Ty::UNIT
+            }
+            Kind::Empty => Ty::UNIT,
+            _ => return self.value(expr),
+        };
+        self.record(expr, ty)
+    }
+
+    fn block(&mut self, expr: Expr, labels: Labels, statements: &[Expr], tail: Option<Expr>) -> Ty {
+        let (scope, unsealed) = (self.scope.mark(), self.body.jumps.mark());
+        let is_labelled = !labels.is_empty();
+        if is_labelled {
+            self.enter(expr, labels);
+        }
+        let mut ty = Ty::UNIT;
+        let mut first_label = self.body.jumps.label_count();
+        let mut attributes = Vec::new();
+        for &statement in statements {
+            match self.ast[statement] {
+                Kind::Label(name) => self.label(statement, name),
+                Kind::Attribute(..) => attributes.push(statement),
+                _ => {
+                    self.warn_if_unreachable(statement);
+                    attributes.drain(..).for_each(|attribute| self.attach(attribute, statement));
+                    ty = self.labelled(statement, first_label..self.body.jumps.label_count());
+                    first_label = self.body.jumps.label_count();
+                }
+            }
+        }
+        self.no_attributes(&attributes);
+        self.scope.leave(scope);
+        match tail {
+            None if self.body.diverges => ty = self.never(),
+            None => ty = Ty::UNIT,
+            Some(_)
+                if ty == Ty::UNIT || matches!(self.shape(ty), Shape::Unknown | Shape::Error) => {}
+            Some(_) => {
+                self.body.jumps.seal(unsealed, self.ast.span(expr), "a block whose value is used")
+            }
+        }
+        match is_labelled.then(|| self.exit()).flatten() {
+            Some(broken) => {
+                self.agree(expr, ty, broken);
+                broken
+            }
+            None => ty,
+        }
+    }
+
+    fn warn_if_unreachable(&mut self, statement: Expr) {
+        if !self.body.diverges {
+            self.body.warned_unreachable = false;
+        } else if !self.body.warned_unreachable && !matches!(self.ast[statement], Kind::Empty) {
+            // A `goto` may lead into it.
+            if !self.holds_goto_target(statement) {
+                self.diagnostics
+                    .push(Diagnostic::warning(self.ast.span(statement), "unreachable statement"));
+            }
+            self.body.warned_unreachable = true;
+        }
+    }
+
+    fn attach(&mut self, attribute: Expr, statement: Expr) {
+        let branches = matches!(
+            self.ast[statement],
+            Kind::If { .. } | Kind::Match(..) | Kind::Loop(..) | Kind::For { .. }
+        );
+        match &self.ast[attribute] {
+            Kind::Attribute(name, args)
+                if self.ast.text(*name) == "uniform" && args.is_empty() && branches =>
+            {
+                self.tables.uniform.insert(statement);
+            }
+            _ => self.misplaced(attribute),
+        }
+    }
+
+    fn variable(
+        &mut self,
+        expr: Expr,
+        binder: Binder,
+        ty: Option<Expr>,
+        value: Option<Expr>,
+    ) -> Ty {
+        let written = ty.map(|ty| self.value_type(ty).map_or(Ty::Error, Ty::Known));
+        let ty = match (written, value) {
+            (Some(written), _) => {
+                value.into_iter().for_each(|value| self.expect(value, written));
+                written
+            }
+            (None, Some(value)) => self.value(value),
+            (None, None) => self.inference.fresh(Open::Any),
+        };
+        self.declare(
+            expr,
+            binder,
+            if value.is_some() { LocalKind::Immutable } else { LocalKind::Deferred },
+            ty,
+        );
+        Ty::UNIT
+    }
+
+    fn shared(&mut self, expr: Expr, name: Name, ty: Expr) -> Ty {
+        if !self.body.function.is_some_and(|(item, _)| self.ast.items[item].is_kernel()) {
+            let error =
+                Diagnostic::error(self.ast.span(expr), "only a kernel can declare `shared` memory");
+            self.fail(
+                error.help("declare it in the kernel, and pass it here as a `&mut` parameter"),
+            );
+        }
+        let ty = self.value_type(ty).map_or(Ty::Error, Ty::Known);
+        self.declare(expr, Binder { name, mutable: false }, LocalKind::Shared, ty);
+        Ty::UNIT
+    }
+
+    fn give_back(&mut self, expr: Expr, value: Option<Expr>) -> Ty {
+        let span = self.ast.span(expr);
+        match (self.body.function, value) {
+            (None, _) => _ = self.refuse(span, "`return` cannot stand in a constant"),
+            (Some((_, result)), Some(value)) => self.expect(value, result),
+            (Some((_, Ty::UNIT | Ty::Error)), None) => {}
+            (Some((_, result)), None) => {
+                let message = format!("this `return` needs a value of type {}", self.show(result));
+                self.refuse(span, message);
+            }
+        }
+        self.never()
+    }
+}

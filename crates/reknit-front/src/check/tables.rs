@@ -1,0 +1,102 @@
+//! What checking finds out about the syntax tree, for lowering to read.
+
+use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl};
+use reknit_ir::host::Binding;
+use reknit_ir::{Atomic, Const, Prim, Span, Type};
+use rustc_hash::FxHashMap;
+
+use crate::syntax::ast::{Expr, Item, Name};
+
+/// A variable or a parameter.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Local(u32);
+entity_impl!(Local, "local");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LocalKind {
+    Immutable,
+    /// Declared with neither `mut` nor a value, so it is assigned once, later.
+    Deferred,
+    Mutable,
+    Reference {
+        mutable: bool,
+    },
+    Shared,
+}
+
+#[derive(Debug)]
+pub struct LocalData {
+    pub name: Name,
+    /// For a reference, the type that it refers to.
+    pub ty: Type,
+    pub kind: LocalKind,
+    pub is_borrowed: bool,
+    pub is_used: bool,
+    pub is_changed: bool,
+}
+
+/// What a node refers to or declares.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Meaning {
+    #[default]
+    Nothing,
+    Local(Local),
+    Const(Const),
+    Function(Item),
+    Prim(Prim),
+    Atomic(Atomic),
+    Len,
+    /// A field, or one component.
+    Member(u32),
+    Swizzle([u8; 4]),
+    /// The loop, block or label that a jump goes to. A label that `goto` uses names itself.
+    Target(Expr),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct FunctionInfo {
+    pub params: Vec<Local>,
+    /// `None` if the signature has errors.
+    pub result: Option<Type>,
+    /// Whether the body has none.
+    pub is_sound: bool,
+    pub has_goto: bool,
+    /// Whether it holds a convergent operation, itself or through calls.
+    pub is_convergent: bool,
+    pub calls: Vec<(Item, Span)>,
+    /// For a kernel.
+    pub workgroup: [u32; 3],
+    /// For each reference parameter of a kernel.
+    pub bindings: Vec<Binding>,
+}
+
+/// A `goto` into a loop.
+#[derive(Clone, Copy, Debug)]
+pub struct SideEntry {
+    pub label: Expr,
+    /// Whether this is the only jump into the loop and to the label, and enters no other loop.
+    pub is_alone: bool,
+}
+
+#[derive(Debug)]
+pub struct Tables {
+    pub types: SecondaryMap<Expr, Type>,
+    pub meanings: SecondaryMap<Expr, Meaning>,
+    pub locals: PrimaryMap<Local, LocalData>,
+    pub functions: SecondaryMap<Item, FunctionInfo>,
+    /// The statements that have `#[uniform]`.
+    pub uniform: EntitySet<Expr>,
+    /// By loop.
+    pub side_entries: FxHashMap<Expr, SideEntry>,
+}
+
+impl Tables {
+    pub fn new(nodes: usize) -> Self {
+        let (mut types, mut meanings) =
+            (SecondaryMap::with_default(Type::UNIT), SecondaryMap::new());
+        types.resize(nodes);
+        meanings.resize(nodes);
+        let (locals, functions, uniform, side_entries) = Default::default();
+        Self { types, meanings, locals, functions, uniform, side_entries }
+    }
+}

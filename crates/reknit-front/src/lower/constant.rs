@@ -1,0 +1,133 @@
+//! Evaluates a constant expression: it is lowered like any code, and the result is run.
+
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use reknit_ir::{
+    Block, Builder, Const, Consts, Function, Inst, Module, Op, Space, Terminator, Types, Value,
+    Var, VarData, fold,
+};
+
+use super::{Lowerer, Shared};
+use crate::Diagnostic;
+use crate::check::Tables;
+use crate::syntax::ast::{Ast, Expr};
+
+/// How much work one constant may take: instructions, and members of arrays that are written.
+const MOST_STEPS: u64 = 4_000_000;
+
+pub fn constant(
+    ast: &Ast,
+    tables: &Tables,
+    module: &mut Module,
+    diagnostics: &mut Vec<Diagnostic>,
+    expr: Expr,
+) -> Option<Const> {
+    let Module { types, consts, .. } = module;
+    let (mut shared, mut function) = (Shared::default(), Function::new("", tables.types[expr]));
+    let mut lowerer =
+        Lowerer::new(ast, tables, &mut shared, Builder::new(types, consts, &mut function), None);
+    let result = lowerer.value(expr);
+    lowerer.b.end(Terminator::Return(Some(result)));
+    lowerer.leave_slots();
+    let has_errors = shared.errors.iter().any(Diagnostic::is_error);
+    diagnostics.append(&mut shared.errors);
+    if has_errors {
+        return None;
+    }
+    let (values, memory) = Default::default();
+    let mut machine = Machine {
+        types,
+        consts,
+        function: &function,
+        vars: &shared.vars,
+        values,
+        memory,
+        steps: 0,
+    };
+    let error = match machine.run() {
+        Ok(constant) => return Some(constant),
+        Err(Some(inst)) if matches!(inst.op, Op::Prim(_) | Op::Atomic(..)) => {
+            Diagnostic::error(inst.span, "this is not a constant")
+                .label("it has a value only when a kernel runs")
+        }
+        Err(Some(inst)) => {
+            Diagnostic::error(inst.span, "an index is out of range in this constant")
+        }
+        Err(None) => Diagnostic::error(ast.span(expr), "this constant takes too long to evaluate")
+            .note(format!("the limit is {MOST_STEPS} steps")),
+    };
+    diagnostics.push(error);
+    None
+}
+
+struct Machine<'a> {
+    types: &'a Types,
+    consts: &'a mut Consts,
+    function: &'a Function,
+    vars: &'a PrimaryMap<Var, VarData>,
+    values: SecondaryMap<Value, Option<Const>>,
+    memory: SecondaryMap<Var, Option<Const>>,
+    steps: u64,
+}
+
+impl<'a> Machine<'a> {
+    /// The result; or the instruction that has none, or nothing if the steps ran out.
+    fn run(&mut self) -> Result<Const, Option<&'a Inst>> {
+        let function = self.function;
+        let mut block = &function.blocks[Block::new(0)];
+        while self.steps < MOST_STEPS {
+            self.steps += 1 + block.insts.len() as u64;
+            for &value in &block.insts {
+                self.values[value] = Some(self.execute(&function[value]).ok_or(&function[value])?);
+                if self.steps >= MOST_STEPS {
+                    return Err(None);
+                }
+            }
+            let operand = block.terminator.operand().and_then(|operand| self.get(operand));
+            let bits = operand.and_then(|operand| self.consts.component(operand, 0));
+            let edge = match &block.terminator {
+                Terminator::Jump(edge) => edge,
+                Terminator::Branch(_, edges) => &edges[usize::from(bits == Some(0))],
+                Terminator::Switch(switch) => {
+                    let case = switch.cases.iter().find(|case| Some(case.0.into()) == bits);
+                    &switch.edges[case.map_or(0, |case| case.1 as usize)]
+                }
+                Terminator::Return(_) | Terminator::Unreachable => return operand.ok_or(None),
+            };
+            let args: Vec<_> = edge.args.iter().map(|&arg| self.get(arg)).collect();
+            block = &function.blocks[edge.target];
+            block.params.iter().zip(args).for_each(|(&param, arg)| self.values[param] = arg);
+        }
+        Err(None)
+    }
+
+    fn get(&self, value: Value) -> Option<Const> {
+        self.function.as_const(value).or(self.values[value])
+    }
+
+    fn execute(&mut self, inst: &Inst) -> Option<Const> {
+        let args: Vec<Const> = inst.args.iter().map(|&arg| self.get(arg)).collect::<Option<_>>()?;
+        let (Op::Load(var) | Op::Store(var)) = inst.op else {
+            return fold(self.types, self.consts, inst.op, inst.ty, &args);
+        };
+        let whole = match self.vars[var].space {
+            Space::Constant(table) => table,
+            _ => self.memory[var].unwrap_or_else(|| self.consts.zero(self.vars[var].ty)),
+        };
+        let (path, stored) = args.split_at(inst.path().0.len());
+        let path: Vec<u32> = path
+            .iter()
+            .map(|&index| Some(self.consts.component(index, 0)? as u32))
+            .collect::<Option<_>>()?;
+        let mut parts = vec![whole];
+        for &index in &path {
+            parts.push(self.consts.member(self.types, *parts.last()?, index)?);
+        }
+        let Some(&(mut value)) = stored.first() else { return parts.pop() };
+        for (&part, &index) in parts.iter().zip(&path).rev() {
+            let ty = self.consts.ty(part);
+            self.steps += u64::from(self.types.member_count(ty));
+            value = fold(self.types, self.consts, Op::Insert(index), ty, &[part, value])?;
+        }
+        Some(*self.memory[var].insert(value))
+    }
+}

@@ -1,0 +1,117 @@
+//! Lowers checked syntax to SSA. `if`, loops and `goto` all become plain branches; the only trace
+//! of a source loop is the header that its convergent blocks name.
+//!
+//! SPIR-V cannot pass a pointer into a buffer, so a helper is lowered once for each set of
+//! variables that its references lead into, and takes the indices as values.
+//!
+//! The errors that need the graph come from here too: definite assignment, constants that are out
+//! of range, and convergent operations in loops with several entries.
+
+mod assigned;
+mod calls;
+mod constant;
+mod control;
+mod convergence;
+mod counting;
+mod functions;
+mod matching;
+mod memory;
+mod places;
+mod values;
+
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use reknit_ir::{Block, Builder, Const, Func, Slot, Span, Type, Value, Var, VarData};
+use rustc_hash::FxHashMap;
+
+pub use self::constant::constant;
+pub use self::functions::lower;
+use crate::Diagnostic;
+use crate::check::{Local, Tables};
+use crate::syntax::ast::{Ast, Expr, Item};
+
+/// A variable, and the way into it: a field's index, or `None` for an index that is passed.
+type Referent = (Var, smallvec::SmallVec<[Option<u32>; 2]>);
+
+/// A function, for one choice of what its reference parameters refer to.
+type Instance = (Item, Vec<Referent>);
+
+/// What the functions of a module share.
+#[derive(Default)]
+struct Shared {
+    vars: PrimaryMap<Var, VarData>,
+    /// The instances of a helper share its local memory, or they would multiply down the calls.
+    declared: FxHashMap<(Span, Type), Var>,
+    tables: FxHashMap<Const, Var>,
+    instances: PrimaryMap<Func, Instance>,
+    known: FxHashMap<Instance, Func>,
+    errors: Vec<Diagnostic>,
+}
+
+/// The state of one function.
+struct Lowerer<'a> {
+    ast: &'a Ast<'a>,
+    tables: &'a Tables,
+    shared: &'a mut Shared,
+    b: Builder<'a>,
+    /// `None` in a constant.
+    item: Option<Item>,
+    unit: Value,
+    homes: FxHashMap<Local, places::Home>,
+    slots: PrimaryMap<Slot, Type>,
+    /// What each slot was last seen to hold, and in which block.
+    latest: SecondaryMap<Slot, Option<(Block, Value)>>,
+    demands: Vec<assigned::Demand>,
+    /// How many times a variable has been named. An expression that adds none is a constant.
+    mentions: u32,
+    breakables: Vec<control::Breakable>,
+    labels: FxHashMap<Expr, Block>,
+    entered: Vec<convergence::Entered>,
+}
+
+impl<'a> Lowerer<'a> {
+    fn new(
+        ast: &'a Ast<'a>,
+        tables: &'a Tables,
+        shared: &'a mut Shared,
+        mut b: Builder<'a>,
+        item: Option<Item>,
+    ) -> Self {
+        Self {
+            unit: b.undefined(Type::UNIT),
+            ast,
+            tables,
+            shared,
+            b,
+            item,
+            homes: FxHashMap::default(),
+            slots: PrimaryMap::new(),
+            latest: SecondaryMap::new(),
+            demands: Vec::new(),
+            mentions: 0,
+            breakables: Vec::new(),
+            labels: FxHashMap::default(),
+            entered: Vec::new(),
+        }
+    }
+
+    fn fail(&mut self, error: Diagnostic) {
+        self.shared.errors.push(error);
+    }
+
+    /// Makes a node the source of what is added next.
+    fn at(&mut self, expr: Expr) -> &mut Builder<'a> {
+        self.b.span = self.ast.span(expr);
+        &mut self.b
+    }
+
+    fn u32(&mut self, value: u32) -> Value {
+        self.b.bits(Type::U32, value.into())
+    }
+
+    /// Lowers a node, and tells whether it is a constant expression.
+    fn maybe_constant(&mut self, expr: Expr) -> (Value, bool) {
+        let before = self.mentions;
+        let value = self.value(expr);
+        (value, self.mentions == before && self.b.function.as_const(value).is_some())
+    }
+}

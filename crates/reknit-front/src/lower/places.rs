@@ -1,0 +1,211 @@
+//! Variables and their parts. A variable is an SSA value unless it holds an array or is borrowed.
+
+use reknit_ir::{Args, Op, Slot, Space, Type, TypeData, Value, Var};
+
+use super::Lowerer;
+use crate::Diagnostic;
+use crate::check::{Local, LocalKind, Meaning};
+use crate::syntax::ast::{Expr, Kind};
+
+#[derive(Clone, Copy)]
+pub(super) enum Root {
+    Memory(Var),
+    Slot(Slot),
+    /// Something that does not change.
+    Value(Value),
+}
+
+#[derive(Clone)]
+pub(super) struct Place {
+    pub root: Root,
+    /// Outside memory, only an index into a vector can be unknown or out of range.
+    pub path: Args,
+    /// The type at the end of the path.
+    pub ty: Type,
+}
+
+pub(super) struct Home {
+    place: Place,
+    /// Whether it is assigned, if that is in doubt.
+    flag: Option<Slot>,
+}
+
+impl Lowerer<'_> {
+    fn whole(&self, value: Value) -> Place {
+        Place { root: Root::Value(value), path: Args::new(), ty: self.b.ty(value) }
+    }
+
+    pub(super) fn has_goto(&self) -> bool {
+        self.item.is_some_and(|item| self.tables.functions[item].has_goto)
+    }
+
+    /// Gives a variable its place. `in_doubt` says that it may be used before it is assigned.
+    pub(super) fn settle(&mut self, local: Local, place: Place, in_doubt: bool) -> Option<Slot> {
+        let flag = in_doubt.then(|| self.slots.push(Type::BOOL));
+        self.homes.insert(local, Home { place, flag });
+        flag
+    }
+
+    /// Declares a variable. `may_skip` says that a `goto` could pass this point by.
+    pub(super) fn declare(&mut self, local: Local, value: Option<Value>, may_skip: bool) {
+        let data = &self.tables.locals[local];
+        let (ty, is_fixed) = (data.ty, data.kind == LocalKind::Immutable);
+        let has_array = self.b.types.has_array(ty);
+        let place = match value {
+            _ if ty == Type::UNIT => self.whole(self.unit),
+            Some(value)
+                if is_fixed
+                    && (self.b.function.as_const(value).is_some() || !has_array && !may_skip) =>
+            {
+                self.whole(value)
+            }
+            _ if has_array || data.is_borrowed => {
+                self.variable(self.ast.text(data.name), ty, Space::Local, data.name.span)
+            }
+            _ => Place { root: Root::Slot(self.slots.push(ty)), path: Args::new(), ty },
+        };
+        value.into_iter().for_each(|value| self.write(&place, value));
+        if let Some(flag) = self.settle(local, place, may_skip || value.is_none()) {
+            self.set_flag(flag, value.is_some());
+        }
+    }
+
+    /// The place that is assigned whole or in part.
+    pub(super) fn assigned_place(&mut self, expr: Expr) -> Place {
+        let (Kind::Name(name), Meaning::Local(local)) =
+            (&self.ast[expr], self.tables.meanings[expr])
+        else {
+            return self.place(expr);
+        };
+        let Home { ref place, flag } = self.homes[&local];
+        let place = place.clone();
+        self.mentions += 1;
+        if let Some(flag) = flag {
+            if self.tables.locals[local].kind == LocalKind::Deferred {
+                self.demand(local, flag, false, name.span);
+            }
+            self.set_flag(flag, true);
+        }
+        place
+    }
+
+    /// Any node as a place; one that is not a part of a variable is evaluated.
+    pub(super) fn place(&mut self, expr: Expr) -> Place {
+        match (&self.ast[expr], self.tables.meanings[expr]) {
+            (Kind::Name(name), Meaning::Local(local)) => {
+                let Home { ref place, flag } = self.homes[&local];
+                let place = place.clone();
+                self.mentions += 1;
+                flag.into_iter().for_each(|flag| self.demand(local, flag, true, name.span));
+                place
+            }
+            (&Kind::Deref(of) | &Kind::Borrow { of, .. }, _) => self.place(of),
+            (&Kind::Field(of, _), Meaning::Member(member)) => {
+                let (mut place, index) = (self.place(of), self.u32(member));
+                self.step(&mut place, index);
+                place
+            }
+            (&Kind::Index(of, index), _) => self.element(of, index),
+            _ => {
+                let value = self.value(expr);
+                self.whole(value)
+            }
+        }
+    }
+
+    fn element(&mut self, of: Expr, index_expr: Expr) -> Place {
+        let mut place = self.place(of);
+        let (index, is_constant) = self.maybe_constant(index_expr);
+        // A slice may stand for an array here, but its length is no constant to the author.
+        let len = self.b.types.member_count(self.tables.types[of]);
+        if let Some(index) =
+            self.b.as_int(index).filter(|&i| is_constant && (i < 0 || len > 0 && i >= len.into()))
+        {
+            let error = Diagnostic::error(
+                self.ast.span(index_expr),
+                format!("index {index} is out of range"),
+            );
+            self.fail(if len > 0 { error.label(format!("the length is {len}")) } else { error });
+        }
+        if matches!(self.b.types[place.ty], TypeData::Array(..))
+            && self.known_member(place.ty, index).is_none()
+        {
+            self.at(of);
+            place = self.in_memory(place, false);
+        }
+        self.step(&mut place, index);
+        place
+    }
+
+    pub(super) fn step(&mut self, place: &mut Place, index: Value) {
+        let member = self.known_member(place.ty, index).unwrap_or(0);
+        place.ty = self.b.types.member(place.ty, member).unwrap_or(Type::UNIT);
+        place.path.push(index);
+    }
+
+    /// The index as a number, if it is a constant in range.
+    pub(super) fn known_member(&self, ty: Type, index: Value) -> Option<u32> {
+        u32::try_from(self.b.as_int(index)?)
+            .ok()
+            .filter(|&member| member < self.b.types.member_count(ty))
+    }
+
+    fn get(&mut self, slot: Slot) -> Value {
+        match self.latest[slot] {
+            Some((block, value)) if block == self.b.block => value,
+            _ => {
+                let value = self.b.inst(Op::Get(slot), self.slots[slot], &[]);
+                self.latest[slot] = Some((self.b.block, value));
+                value
+            }
+        }
+    }
+
+    fn extract(&mut self, whole: Value, index: Value) -> Value {
+        let member = self.known_member(self.b.ty(whole), index);
+        let ty = self.b.types.member(self.b.ty(whole), member.unwrap_or(0)).unwrap_or(Type::UNIT);
+        match member {
+            Some(member) => self.b.inst(Op::Extract(member), ty, &[whole]),
+            None => self.b.inst(Op::ExtractAt, ty, &[whole, index]),
+        }
+    }
+
+    pub(super) fn read(&mut self, place: &Place) -> Value {
+        let whole = match place.root {
+            Root::Memory(var) => return self.load(var, place),
+            Root::Slot(slot) => self.get(slot),
+            Root::Value(value) => value,
+        };
+        place.path.iter().fold(whole, |whole, &index| self.extract(whole, index))
+    }
+
+    pub(super) fn write(&mut self, place: &Place, value: Value) {
+        match place.root {
+            Root::Memory(var) => self.store(var, place, value),
+            Root::Slot(slot) => {
+                let value = match &place.path[..] {
+                    [] => value,
+                    path => {
+                        let whole = self.get(slot);
+                        self.insert(whole, path, value)
+                    }
+                };
+                self.b.inst(Op::Set(slot), Type::UNIT, &[value]);
+                self.latest[slot] = Some((self.b.block, value));
+            }
+            Root::Value(_) => {}
+        }
+    }
+
+    fn insert(&mut self, whole: Value, path: &[Value], mut value: Value) -> Value {
+        if path.len() > 1 {
+            let part = self.extract(whole, path[0]);
+            value = self.insert(part, &path[1..], value);
+        }
+        let ty = self.b.ty(whole);
+        match self.known_member(ty, path[0]) {
+            Some(member) => self.b.inst(Op::Insert(member), ty, &[whole, value]),
+            None => self.b.inst(Op::InsertAt, ty, &[whole, value, path[0]]),
+        }
+    }
+}

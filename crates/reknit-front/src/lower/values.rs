@@ -1,0 +1,253 @@
+//! Expressions: the dispatch on their kind, literals and operators.
+
+use reknit_ir::{Args, Edge, Group, Op, Prim, Scalar, Space, Terminator, Type, Value};
+
+use super::Lowerer;
+use super::memory::MOST_UNROLLED;
+use crate::Diagnostic;
+use crate::check::{LocalKind, Meaning};
+use crate::syntax::ast::{Expr, Kind, Operator};
+
+/// How many nodes the right side of `&&` or `||` may have and still be evaluated regardless.
+const MOST_SPECULATED: u32 = 24;
+
+impl Lowerer<'_> {
+    pub(super) fn value(&mut self, expr: Expr) -> Value {
+        let ty = self.tables.types[expr];
+        match (&self.ast[expr], self.tables.meanings[expr]) {
+            (_, Meaning::Const(constant)) => self.b.constant(constant),
+            (&Kind::Bool(value), _) => self.b.bits(Type::BOOL, value.into()),
+            (&Kind::Int(value, _), _) => self.integer(expr, value.into()),
+            (&Kind::Float(wide, narrow, _), _) => self.float(expr, wide, narrow),
+            (&Kind::Unary(Prim::Neg, of), _) if let Kind::Int(value, _) = self.ast[of] => {
+                self.integer(expr, -i128::from(value))
+            }
+            (&Kind::Unary(prim, of), _) => self.apply(expr, Op::Prim(prim), &[of]),
+            (&Kind::Associated(_, _, Some(of)), _) => self.apply(expr, Op::FromBits, &[of]),
+            (&Kind::Field(of, _), Meaning::Swizzle(picks)) => {
+                let place = self.place(of);
+                self.at(expr);
+                let vector = self.read(&place);
+                self.b.inst(Op::Swizzle(picks), ty, &[vector])
+            }
+            (Kind::Name(_) | Kind::Deref(_) | Kind::Field(..) | Kind::Index(..), _) => {
+                let place = self.place(expr);
+                self.at(expr);
+                self.read(&place)
+            }
+            (Kind::Binary(..), _) => self.chain(expr),
+            (&Kind::Cast(of, _), _) => {
+                let value = self.value(of);
+                self.at(expr).convert(value, ty)
+            }
+            (Kind::Call(_, args) | Kind::Method(_, args), meaning) => {
+                self.call(expr, meaning, args)
+            }
+            (Kind::Vector(n, _, args), _) if args.len() == 1 => {
+                let value = self.value(args[0]);
+                self.at(expr).spread(value, *n)
+            }
+            (Kind::Vector(_, _, members) | Kind::Array(members), _) => {
+                self.apply(expr, Op::Construct, members)
+            }
+            (&Kind::Repeat(element, _), _) => self.repeat(expr, element),
+            (Kind::Struct(_, fields), _) => self.structure(expr, fields),
+            (&Kind::Let { value, .. }, Meaning::Local(local)) => {
+                let value = value.map(|value| self.value(value));
+                self.at(expr);
+                self.declare(local, value, self.has_goto());
+                self.unit
+            }
+            (Kind::Shared(name, _), Meaning::Local(local)) => {
+                let place = self.variable(
+                    self.ast.text(*name),
+                    self.tables.locals[local].ty,
+                    Space::Shared,
+                    name.span,
+                );
+                self.settle(local, place, false);
+                self.unit
+            }
+            (&Kind::Assign(prim, place, value), _) => self.assign(expr, prim, place, value),
+            _ => self.control(expr),
+        }
+    }
+
+    fn apply(&mut self, expr: Expr, op: Op, args: &[Expr]) -> Value {
+        let args: Args = args.iter().map(|&arg| self.value(arg)).collect();
+        let ty = self.tables.types[expr];
+        self.at(expr).inst(op, ty, &args)
+    }
+
+    fn integer(&mut self, expr: Expr, value: i128) -> Value {
+        let scalar = self.tables.types[expr].scalar().unwrap_or(Scalar::I32);
+        let (least, most) = scalar.range();
+        if !(least..=most).contains(&value) {
+            let error = Diagnostic::error(
+                self.ast.span(expr),
+                format!("this literal does not fit `{}`", scalar.name()),
+            );
+            self.fail(error.label(format!("the range is {least} to {most}")));
+        }
+        self.b.bits(scalar.into(), scalar.wrap(value))
+    }
+
+    fn float(&mut self, expr: Expr, wide: f64, narrow: f32) -> Value {
+        let scalar = self.tables.types[expr].scalar().unwrap_or(Scalar::F32);
+        let bits = if scalar == Scalar::F32 { narrow.to_bits().into() } else { scalar.round(wide) };
+        if scalar.to_float(bits).is_infinite() {
+            let error = Diagnostic::error(
+                self.ast.span(expr),
+                format!("this literal does not fit `{}`", scalar.name()),
+            );
+            self.fail(error.help(format!("for infinity, write `{}::INFINITY`", scalar.name())));
+        }
+        self.b.bits(scalar.into(), bits)
+    }
+
+    fn repeat(&mut self, expr: Expr, element: Expr) -> Value {
+        let (value, ty) = (self.value(element), self.tables.types[expr]);
+        let len = self.at(expr).types.member_count(ty);
+        match self.b.function.as_const(value) {
+            Some(constant) if self.b.consts.is_zero(constant) => {
+                let zero = self.b.consts.zero(ty);
+                self.b.constant(zero)
+            }
+            _ if len > MOST_UNROLLED && self.item.is_some() => self.fill(ty, value),
+            _ => self.b.inst(Op::Construct, ty, &vec![value; len as usize]),
+        }
+    }
+
+    /// The fields are evaluated in the order that they are written.
+    fn structure(&mut self, expr: Expr, given: &[(crate::syntax::ast::Name, Expr)]) -> Value {
+        let ty = self.tables.types[expr];
+        let mut values: Vec<(&str, Value)> =
+            given.iter().map(|&(name, value)| (self.ast.text(name), self.value(value))).collect();
+        values.sort_unstable();
+        let reknit_ir::TypeData::Struct(_, fields) = &self.b.types[ty] else { return self.unit };
+        let members: Args = fields
+            .iter()
+            .map(|field| values[values.partition_point(|value| value.0 < &*field.0)].1)
+            .collect();
+        self.at(expr).inst(Op::Construct, ty, &members)
+    }
+
+    /// As in Rust, the value is evaluated before the place.
+    fn assign(&mut self, expr: Expr, prim: Option<Prim>, target: Expr, source: Expr) -> Value {
+        let mut value = self.operand(prim, source);
+        let place = if prim.is_some() { self.place(target) } else { self.assigned_place(target) };
+        if let Some(prim) = prim {
+            self.at(target);
+            let old = self.read(&place);
+            self.at(expr);
+            value = self.binary(prim, old, value);
+        }
+        self.at(expr);
+        self.write(&place, value);
+        self.unit
+    }
+
+    /// The right operand of an operator.
+    fn operand(&mut self, prim: Option<Prim>, expr: Expr) -> Value {
+        let (value, is_constant) = self.maybe_constant(expr);
+        let ty = self.b.ty(value);
+        if let (Some(Prim::Div | Prim::Rem), true, Some(constant)) =
+            (prim, is_constant, self.b.function.as_const(value))
+            && ty.scalar().is_some_and(Scalar::is_int)
+            && (0..ty.components()).any(|index| self.b.consts.component(constant, index) == Some(0))
+        {
+            self.fail(
+                Diagnostic::error(self.ast.span(expr), "division by zero")
+                    .label("this divisor is a constant zero"),
+            );
+        }
+        value
+    }
+
+    fn chain(&mut self, expr: Expr) -> Value {
+        let (links, first) = self.ast.chain(expr);
+        let first = self.value(first);
+        links.iter().rev().fold(first, |left, &(node, operator, right)| match operator {
+            Operator::Prim(prim) => {
+                let right = self.operand(Some(prim), right);
+                self.at(node);
+                self.binary(prim, left, right)
+            }
+            _ => self.short_circuit(node, operator == Operator::AndAlso, left, right),
+        })
+    }
+
+    pub(super) fn binary(&mut self, prim: Prim, mut left: Value, mut right: Value) -> Value {
+        let (a, b) = (self.b.ty(left), self.b.ty(right));
+        if a.components() != b.components()
+            && prim == Prim::Mul
+            && a.scalar().is_some_and(Scalar::is_float)
+        {
+            return self.b.prim(
+                Prim::Scale,
+                &if a.components() > 1 { [left, right] } else { [right, left] },
+            );
+        }
+        if a.scalar() == Some(Scalar::Bool)
+            && matches!(prim, Prim::Lt | Prim::Le | Prim::Gt | Prim::Ge)
+        {
+            [left, right] = [left, right].map(|side| self.b.convert(side, a.with(Scalar::U32)));
+        } else if let Some(scalar) = a.scalar().filter(|_| a != b) {
+            right = self.b.convert(right, b.with(scalar));
+            (left, right) =
+                (self.b.spread(left, b.components()), self.b.spread(right, a.components()));
+        }
+        self.b.prim(prim, &[left, right])
+    }
+
+    /// The result is a value either way, so that a condition makes one branch and no shared arms.
+    fn short_circuit(&mut self, node: Expr, is_and: bool, left: Value, right: Expr) -> Value {
+        if self.is_harmless(right, &mut { MOST_SPECULATED }) {
+            let right = self.value(right);
+            return self.at(node).prim(if is_and { Prim::And } else { Prim::Or }, &[left, right]);
+        }
+        let [second, join] = [(); 2].map(|()| self.b.function.add_block());
+        let result = self.b.function.add_param(join, Type::BOOL, self.ast.span(node));
+        let skip = Edge {
+            target: join,
+            args: Args::from_slice(&[self.b.bits(Type::BOOL, (!is_and).into())]),
+        };
+        let edges = if is_and { [second.into(), skip] } else { [skip, second.into()] };
+        self.at(node).end(Terminator::Branch(left, edges));
+        self.b.move_to(second);
+        let right = self.value(right);
+        self.b.jump(join, &[right]);
+        self.b.move_to(join);
+        result
+    }
+
+    /// Whether a node is short, has no effect, and cannot go wrong or race.
+    fn is_harmless(&self, expr: Expr, budget: &mut u32) -> bool {
+        let Some(rest) = budget.checked_sub(1) else { return false };
+        *budget = rest;
+        let (kind, meaning) = (&self.ast[expr], self.tables.meanings[expr]);
+        let mut harmless = match (kind, meaning) {
+            (Kind::Name(_), Meaning::Local(local)) => !matches!(
+                self.tables.locals[local].kind,
+                LocalKind::Reference { .. } | LocalKind::Shared
+            ),
+            (Kind::Method(_, args), Meaning::Len) => {
+                return matches!(self.ast[args[0]], Kind::Name(_));
+            }
+            (_, Meaning::Prim(prim)) => matches!(prim.group(), Group::Maths | Group::Position),
+            (
+                Kind::Bool(_)
+                | Kind::Int(..)
+                | Kind::Float(..)
+                | Kind::Name(_)
+                | Kind::Associated(..),
+                _,
+            ) => true,
+            (Kind::Unary(..) | Kind::Binary(..) | Kind::Cast(..) | Kind::Field(..), _) => true,
+            (Kind::Vector(..) | Kind::VectorType(..), _) => true,
+            _ => false,
+        };
+        kind.for_each_child(|child| harmless = harmless && self.is_harmless(child, budget));
+        harmless
+    }
+}

@@ -1,0 +1,64 @@
+//! Reads number literals, which are spelled as in Rust.
+
+use std::borrow::Cow;
+use std::num::IntErrorKind;
+
+use reknit_ir::{Scalar, Span};
+
+use super::ast::Kind;
+use crate::Diagnostic;
+
+pub fn read(text: &str, span: Span) -> Result<Kind, Box<Diagnostic>> {
+    let text: Cow<str> =
+        if text.contains('_') { text.replace('_', "").into() } else { text.into() };
+    let (radix, rest) = match text.as_bytes() {
+        [b'0', b'x', ..] => (16, &text[2..]),
+        [b'0', b'o', ..] => (8, &text[2..]),
+        [b'0', b'b', ..] => (2, &text[2..]),
+        _ => (10, &text[..]),
+    };
+    let is_digit = |c: char| match radix {
+        16 => c.is_ascii_hexdigit(),
+        _ => c.is_ascii_digit() || radix == 10 && ".eE+-".contains(c),
+    };
+    let (digits, suffix) = rest.split_at(rest.find(|c| !is_digit(c)).unwrap_or(rest.len()));
+    let has_fraction = radix == 10 && !digits.bytes().all(|byte| byte.is_ascii_digit());
+    let scalar = Scalar::named(suffix).filter(|scalar| match scalar.is_float() {
+        true => radix == 10,
+        false => scalar.is_int() && !has_fraction,
+    });
+    if scalar.is_none() && !suffix.is_empty() {
+        let error = Diagnostic::error(span, "this number has a suffix that is not its type");
+        let meant =
+            match suffix.to_ascii_lowercase().as_str() {
+                "u" | "usize" => "u32",
+                "i" => "i32",
+                "f" => "f32",
+                "h" | "hf" => "f16",
+                "lf" => "f64",
+                "l" | "ll" | "li" => "i64",
+                "ul" | "ull" | "lu" => "u64",
+                _ => return Err(error
+                    .help(
+                        "integers take `i32`, `u32`, `i64` or `u64`; floats `f16`, `f32` or `f64`",
+                    )
+                    .into()),
+            };
+        let bare = &text[..text.len() - suffix.len()];
+        return Err(error.help(format!("write `{bare}{meant}`, or just `{bare}`")).into());
+    }
+    let malformed = || Diagnostic::error(span, "this is not a number").into();
+    if has_fraction || scalar.is_some_and(Scalar::is_float) {
+        let (Ok(wide), Ok(narrow)) = (digits.parse(), digits.parse()) else {
+            return Err(malformed());
+        };
+        return Ok(Kind::Float(wide, narrow, scalar));
+    }
+    match u64::from_str_radix(digits, radix) {
+        Ok(value) => Ok(Kind::Int(value, scalar)),
+        Err(error) if *error.kind() == IntErrorKind::PosOverflow => {
+            Err(Diagnostic::error(span, "this literal does not fit any integer type").into())
+        }
+        Err(_) => Err(malformed()),
+    }
+}

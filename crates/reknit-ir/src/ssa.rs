@@ -1,0 +1,189 @@
+//! Turns slots into values: block parameters at iterated dominance frontiers, then renaming along
+//! the dominator tree (Cytron et al., 1991).
+//!
+//! Frontiers are not stored, since they can be quadratic. As Sreedhar and Gao showed (1995), a
+//! block's frontier is the targets, no deeper than it, of the join edges that leave its subtree.
+//! A tree of minima finds those edges in time proportional to their number.
+
+use std::ops::Range;
+
+use cranelift_entity::{PrimaryMap, SecondaryMap, packed_option::PackedOption};
+use reknit_cfg::{Block, Cfg, Dominators};
+use smallvec::SmallVec;
+
+use crate::{Consts, Function, Op, Slot, Type, Value};
+
+/// Removes every `Get` and `Set` from the reachable blocks, and gives the value that each `Get`
+/// came to. A slot that has not been set is undefined. Parameters that nothing uses may be left.
+pub fn construct(
+    function: &mut Function,
+    consts: &mut Consts,
+    slots: &PrimaryMap<Slot, Type>,
+) -> SecondaryMap<Value, PackedOption<Value>> {
+    let cfg = Cfg::new(function);
+    let dominators = Dominators::new(&cfg);
+    let added = place_params(function, &cfg, &dominators, slots);
+
+    let mut resolved = SecondaryMap::<Value, PackedOption<Value>>::new();
+    let mut current = SecondaryMap::<Slot, PackedOption<Value>>::new();
+    // What slots held before, each with the position in the walk at which it holds again.
+    let mut undo: Vec<(usize, Slot, PackedOption<Value>)> = Vec::new();
+    for (position, &block) in dominators.preorder().iter().enumerate() {
+        while let Some((_, slot, old)) = undo.pop_if(|entry| entry.0 <= position) {
+            current[slot] = old;
+        }
+        let end = dominators.span(block).end;
+        let params = function.blocks[block].params.iter().rev();
+        for (&slot, &param) in added[block].iter().rev().zip(params) {
+            undo.push((end, slot, std::mem::replace(&mut current[slot], param.into())));
+        }
+        let mut data = std::mem::take(&mut function.blocks[block]);
+        let mut read = |function: &mut Function, held: PackedOption<Value>, slot: Slot| {
+            held.expand().unwrap_or_else(|| {
+                let undefined = consts.undefined(slots[slot]);
+                function.constant(consts, undefined)
+            })
+        };
+        data.insts.retain(|&value| {
+            let inst = &mut function.values[value];
+            inst.args.iter_mut().for_each(|arg| *arg = resolved[*arg].expand().unwrap_or(*arg));
+            match inst.op {
+                Op::Get(slot) => resolved[value] = read(function, current[slot], slot).into(),
+                Op::Set(slot) => {
+                    undo.push((
+                        end,
+                        slot,
+                        std::mem::replace(&mut current[slot], inst.args[0].into()),
+                    ));
+                }
+                _ => return true,
+            }
+            false
+        });
+        let (operand, edges) = data.terminator.parts_mut();
+        let uses = operand.into_iter().chain(edges.iter_mut().flat_map(|edge| &mut edge.args));
+        uses.for_each(|arg| *arg = resolved[*arg].expand().unwrap_or(*arg));
+        for edge in edges {
+            let slots = added[edge.target].iter();
+            edge.args.extend(slots.map(|&slot| read(function, current[slot], slot)));
+        }
+        function.blocks[block] = data;
+    }
+    resolved
+}
+
+/// The blocks in which a slot occurs.
+#[derive(Clone, Default)]
+struct Uses {
+    is_read: bool,
+    set_in: SmallVec<[Block; 4]>,
+    /// The first and the last, in the preorder of the dominator tree.
+    ends: Option<(Block, Block)>,
+}
+
+/// Adds the parameters, and gives the slots of those added to each block.
+fn place_params(
+    function: &mut Function,
+    cfg: &Cfg,
+    dominators: &Dominators,
+    slots: &PrimaryMap<Slot, Type>,
+) -> SecondaryMap<Block, SmallVec<[Slot; 4]>> {
+    let mut uses = SecondaryMap::<Slot, Uses>::new();
+    for &block in dominators.preorder() {
+        for &value in &function.blocks[block].insts {
+            let op @ (Op::Get(slot) | Op::Set(slot)) = function[value].op else { continue };
+            let uses = &mut uses[slot];
+            uses.ends.get_or_insert((block, block)).1 = block;
+            uses.is_read |= op == Op::Get(slot);
+            if op == Op::Set(slot) && uses.set_in.last() != Some(&block) {
+                uses.set_in.push(block);
+            }
+        }
+    }
+    let mut added = SecondaryMap::<Block, SmallVec<[Slot; 4]>>::new();
+    let mut joins = JoinEdges::new(cfg, dominators);
+    let (mut work, mut found) = (Vec::new(), Vec::new());
+    for (slot, uses) in uses.iter().filter(|(_, uses)| uses.is_read) {
+        // The slot is dead outside the subtree that holds all its uses.
+        let Some((mut top, last)) = uses.ends else { continue };
+        while let (false, Some(parent)) = (dominators.dominates(top, last), dominators.parent(top))
+        {
+            top = parent;
+        }
+        work.extend(uses.set_in.iter().filter(|&&block| block != top));
+        while let Some(block) = work.pop() {
+            let known = found.len();
+            joins.take(dominators.span(block), dominators.depth(block), &mut found);
+            for &edge in &found[known..] {
+                let target = joins.targets[edge];
+                if dominators.depth(target) > dominators.depth(top)
+                    && added[target].last() != Some(&slot)
+                {
+                    added[target].push(slot);
+                    function.add_param(target, slots[slot], function.blocks[target].span);
+                    work.push(target);
+                }
+            }
+        }
+        found.drain(..).for_each(|edge| joins.set(edge, dominators.depth(joins.targets[edge])));
+    }
+    added
+}
+
+/// The edges that are not in the dominator tree, sorted by their sources' preorder.
+struct JoinEdges {
+    targets: Vec<Block>,
+    /// For each position in the preorder, the first edge from there on.
+    starts: Vec<usize>,
+    /// A binary tree whose leaves are the targets' depths, and whose other nodes are minima.
+    least: Vec<u32>,
+    stack: Vec<usize>,
+}
+
+impl JoinEdges {
+    fn new(cfg: &Cfg, dominators: &Dominators) -> Self {
+        let (mut targets, mut starts) = (Vec::new(), vec![0]);
+        for &block in dominators.preorder() {
+            let successors = cfg.successors(block).iter().copied();
+            targets.extend(successors.filter(|&to| dominators.parent(to) != Some(block)));
+            starts.push(targets.len());
+        }
+        let mut least = vec![0; targets.len()];
+        least.extend(targets.iter().map(|&to| dominators.depth(to)));
+        for node in (1..targets.len()).rev() {
+            least[node] = least[2 * node].min(least[2 * node + 1]);
+        }
+        Self { targets, starts, least, stack: Vec::new() }
+    }
+
+    fn set(&mut self, edge: usize, depth: u32) {
+        let mut node = self.targets.len() + edge;
+        self.least[node] = depth;
+        while node > 1 {
+            node /= 2;
+            self.least[node] = self.least[2 * node].min(self.least[2 * node + 1]);
+        }
+    }
+
+    /// Moves to `found` the edges from these positions whose targets are no deeper than `depth`.
+    fn take(&mut self, sources: Range<usize>, depth: u32, found: &mut Vec<usize>) {
+        let leaves = self.targets.len();
+        let (mut low, mut high) =
+            (self.starts[sources.start] + leaves, self.starts[sources.end] + leaves);
+        while low < high {
+            self.stack.extend((low % 2 == 1).then_some(low));
+            self.stack.extend((high % 2 == 1).then_some(high - 1));
+            (low, high) = (low.div_ceil(2), high / 2);
+        }
+        while let Some(node) = self.stack.pop() {
+            match node.checked_sub(leaves) {
+                _ if self.least[node] > depth => {}
+                None => self.stack.extend([2 * node, 2 * node + 1]),
+                Some(edge) => {
+                    self.set(edge, u32::MAX);
+                    found.push(edge);
+                }
+            }
+        }
+    }
+}
