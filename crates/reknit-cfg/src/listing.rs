@@ -82,14 +82,15 @@ pub struct Listing<'a> {
     pub(crate) structured: &'a Structured,
     pub(crate) nodes: PrimaryMap<Node, NodeData<'a>>,
     pub(crate) blocks: Vec<Block>,
-    homes: Vec<Node>,
+    /// For each block, its node and its index in `blocks`.
+    homes: Vec<(Node, u32)>,
 }
 
 impl<'a> Listing<'a> {
     /// Lists the tree that [`structurize`](crate::structurize) gave for `cfg`.
     pub fn new(cfg: &Cfg, structured: &'a Structured) -> Self {
         let nodes = PrimaryMap::with_capacity(cfg.block_count() + cfg.block_count() / 2);
-        let homes = vec![Node::default(); cfg.block_count()];
+        let homes = vec![(Node::default(), 0); cfg.block_count()];
         let listing = Self { structured, nodes, blocks: Vec::new(), homes };
         let mut writer = Writer { cfg, listing, innermost: Open::default(), last_merge: None };
         writer.start([]);
@@ -110,7 +111,12 @@ impl<'a> Listing<'a> {
 
     /// The node that a reachable block runs in.
     pub fn home(&self, block: Block) -> Node {
-        self.homes[block.index()]
+        self.homes[block.index()].0
+    }
+
+    /// How many blocks stand before a reachable block.
+    pub fn position(&self, block: Block) -> usize {
+        self.homes[block.index()].1 as usize
     }
 
     /// See [`Structured::labels`].
@@ -198,9 +204,9 @@ impl<'a> Writer<'a, '_> {
 
     fn run(&mut self, block: Block) {
         let node = self.current();
+        self.listing.homes[block.index()] = (node, self.listing.blocks.len() as u32);
         self.listing.blocks.push(block);
         self.listing.nodes[node].blocks.end += 1;
-        self.listing.homes[block.index()] = node;
     }
 
     fn jump(&mut self, jump: Jump, edge: Loose) {

@@ -1,1 +1,67 @@
 //! The SPIR-V back end of the reknit compiler.
+
+mod emit;
+mod flow;
+mod stream;
+
+use std::fmt;
+
+pub use emit::emit;
+use reknit_ir::Span;
+use rspirv::binary::Disassemble;
+
+/// The version of Vulkan that a module is for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[allow(missing_docs)]
+pub enum Target {
+    #[default]
+    Vulkan1_1,
+    Vulkan1_2,
+    Vulkan1_3,
+    Vulkan1_4,
+}
+
+impl Target {
+    /// The newest version of SPIR-V that it takes.
+    fn spirv_version(self) -> (u8, u8) {
+        match self {
+            Self::Vulkan1_1 => (1, 3),
+            Self::Vulkan1_2 => (1, 5),
+            Self::Vulkan1_3 | Self::Vulkan1_4 => (1, 6),
+        }
+    }
+}
+
+/// How to write a module.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Whom it is for.
+    pub target: Target,
+    /// Whether it asks for SPV_KHR_maximal_reconvergence. The code is the same either way.
+    pub maximal_reconvergence: bool,
+}
+
+/// Why a module cannot be written or read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    /// The source that is the cause, if one place is.
+    pub span: Option<Span>,
+    /// The cause.
+    pub message: String,
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// A module as assembly text.
+pub fn disassemble(words: &[u32]) -> Result<String, Error> {
+    match rspirv::dr::load_words(words) {
+        Ok(module) => Ok(module.disassemble()),
+        Err(error) => Err(Error { span: None, message: error.to_string() }),
+    }
+}

@@ -42,6 +42,9 @@ pub enum Operator {
 
 pub type List = Box<[Expr]>;
 
+/// A binary operator's node, the operator, and its right operand.
+pub type Link = (Expr, Operator, Expr);
+
 #[derive(Debug)]
 pub enum Kind {
     /// An empty statement, or what stands for something that did not parse.
@@ -226,9 +229,9 @@ impl<'a> Ast<'a> {
         self.symbols[name.symbol]
     }
 
-    /// The operators of `a + b - c` from right to left, each as its node, its operator and its
-    /// right operand; then `a`. Such a chain may be of any length, so nothing recurses on it.
-    pub fn chain(&self, mut expr: Expr) -> (smallvec::SmallVec<[(Expr, Operator, Expr); 8]>, Expr) {
+    /// The operators of `a + b - c` from right to left; then `a`. Such a chain may be of any
+    /// length, so nothing recurses on it.
+    pub fn chain(&self, mut expr: Expr) -> (smallvec::SmallVec<[Link; 8]>, Expr) {
         let mut links = smallvec::SmallVec::new();
         while let Kind::Binary(operator, left, right) = self[expr] {
             links.push((expr, operator, right));

@@ -1,0 +1,95 @@
+//! Operators. SPIR-V leaves division by zero, `MIN / -1` and oversized shifts undefined, and
+//! Vulkan the remainder of a negative number, so those get guards unless a constant rules them out.
+
+use reknit_ir::{Prim, Scalar, Type};
+use spirv::{GlslStd450Op as Glsl, Op};
+
+use super::Emitter;
+use super::code::{Arg, Val, by_kind};
+
+impl Emitter<'_> {
+    pub(super) fn operator(&mut self, prim: Prim, ty: Type, args: &[Arg]) -> Val {
+        let a = self.val(args[0]);
+        let scalar = a.scalar();
+        let bitwise = |int, logical| if scalar == Scalar::Bool { logical } else { int };
+        let op = match prim {
+            Prim::Div | Prim::Rem if scalar.is_int() => return self.divide(prim, a, args[1]),
+            Prim::Shl | Prim::Shr => return self.shift(prim, a, args[1]),
+            Prim::Add => by_kind(scalar, [Op::IAdd, Op::IAdd, Op::FAdd]),
+            Prim::Sub => by_kind(scalar, [Op::ISub, Op::ISub, Op::FSub]),
+            Prim::Mul => by_kind(scalar, [Op::IMul, Op::IMul, Op::FMul]),
+            Prim::Neg => by_kind(scalar, [Op::SNegate, Op::SNegate, Op::FNegate]),
+            Prim::Div => Op::FDiv,
+            Prim::Rem => Op::FRem,
+            Prim::Scale => Op::VectorTimesScalar,
+            Prim::And => bitwise(Op::BitwiseAnd, Op::LogicalAnd),
+            Prim::Or => bitwise(Op::BitwiseOr, Op::LogicalOr),
+            Prim::Xor => bitwise(Op::BitwiseXor, Op::LogicalNotEqual),
+            Prim::Not => bitwise(Op::Not, Op::LogicalNot),
+            Prim::Eq => by_kind(scalar, [Op::IEqual, Op::IEqual, Op::FOrdEqual, Op::LogicalEqual]),
+            Prim::Ne => by_kind(
+                scalar,
+                [Op::INotEqual, Op::INotEqual, Op::FUnordNotEqual, Op::LogicalNotEqual],
+            ),
+            Prim::Lt => by_kind(scalar, [Op::ULessThan, Op::SLessThan, Op::FOrdLessThan]),
+            Prim::Le => {
+                by_kind(scalar, [Op::ULessThanEqual, Op::SLessThanEqual, Op::FOrdLessThanEqual])
+            }
+            Prim::Gt => by_kind(scalar, [Op::UGreaterThan, Op::SGreaterThan, Op::FOrdGreaterThan]),
+            Prim::Ge => by_kind(
+                scalar,
+                [Op::UGreaterThanEqual, Op::SGreaterThanEqual, Op::FOrdGreaterThanEqual],
+            ),
+            _ => unreachable!("{prim:?} is no operator"),
+        };
+        match args.get(1).map(|&b| self.val(b)) {
+            Some(b) => self.raw(op, ty, &[a.id, b.id]),
+            None => self.raw(op, ty, &[a.id]),
+        }
+    }
+
+    /// Dividing by 1 instead gives the language's results in all the undefined cases.
+    fn divide(&mut self, prim: Prim, a: Val, divisor: Arg) -> Val {
+        let scalar = a.scalar();
+        let is_safe = |&bits: &u64| bits != 0 && scalar.to_int(bits) != -1;
+        let mut b = self.val(divisor);
+        if !self.known(divisor).is_some_and(|parts| parts.iter().all(is_safe)) {
+            let one = self.splat(a.ty, 1);
+            b = if scalar.is_signed() {
+                let is_least = self.compare_with(Op::IEqual, a, scalar.wrap(scalar.range().0));
+                let is_minus_one = self.compare_with(Op::IEqual, b, u64::MAX);
+                let overflows = self.op(Op::LogicalAnd, is_least, is_minus_one);
+                let is_zero = self.compare_with(Op::IEqual, b, 0);
+                let is_undefined = self.op(Op::LogicalOr, is_zero, overflows);
+                self.select(is_undefined, one, b)
+            } else {
+                self.glsl(Glsl::UMax, a.ty, &[b, one])
+            };
+        }
+        match (prim, scalar.is_signed()) {
+            (Prim::Div, false) => self.op(Op::UDiv, a, b),
+            (Prim::Div, true) => self.op(Op::SDiv, a, b),
+            (_, false) => self.op(Op::UMod, a, b),
+            (_, true) => {
+                let quotient = self.op(Op::SDiv, a, b);
+                let whole = self.op(Op::IMul, quotient, b);
+                self.op(Op::ISub, a, whole)
+            }
+        }
+    }
+
+    pub(super) fn shift(&mut self, prim: Prim, a: Val, amount: Arg) -> Val {
+        let mask = u64::from(a.scalar().width() - 1);
+        let amount = match self.known(amount) {
+            Some(parts) if parts.iter().all(|&part| part == parts[0]) => {
+                self.splat(a.ty.with(Scalar::U32), parts[0] & mask)
+            }
+            _ => {
+                let amount = self.val(amount);
+                self.op_with(Op::BitwiseAnd, amount, mask)
+            }
+        };
+        let right = by_kind(a.scalar(), [Op::ShiftRightLogical, Op::ShiftRightArithmetic]);
+        self.op(if prim == Prim::Shl { Op::ShiftLeftLogical } else { right }, a, amount)
+    }
+}

@@ -1,0 +1,93 @@
+//! Conversions. Drivers may assume that floats are finite, so whatever must hold for infinities
+//! and NaNs is decided on the bits.
+
+use reknit_ir::{Scalar, Type};
+use spirv::Op;
+
+use super::Emitter;
+use super::code::{Val, by_kind};
+
+impl Emitter<'_> {
+    pub(super) fn convert(&mut self, x: Val, ty: Type) -> Val {
+        let (from, to) = (x.scalar(), ty.scalar().unwrap_or(Scalar::U32));
+        if from == to {
+            x
+        } else if from == Scalar::Bool {
+            let [one, zero] = [1, 0].map(|number| self.splat(ty, to.number(number)));
+            self.select(x, one, zero)
+        } else if to.is_float() {
+            self.raw(by_kind(from, [Op::ConvertUToF, Op::ConvertSToF, Op::FConvert]), ty, &[x.id])
+        } else if from.is_float() {
+            self.saturate(x, ty)
+        } else if from.width() == to.width() {
+            self.bitcast(x, to)
+        } else {
+            // The width changes first, with the sign that the value has.
+            let signed = if to.width() == 64 { Scalar::I64 } else { Scalar::I32 };
+            let (op, resized) =
+                by_kind(from, [(Op::UConvert, to.unsigned()), (Op::SConvert, signed)]);
+            let resized = self.raw(op, ty.with(resized), &[x.id]);
+            self.bitcast(resized, to)
+        }
+    }
+
+    /// Float to integer. A value out of range must not even reach the instruction.
+    fn saturate(&mut self, mut x: Val, ty: Type) -> Val {
+        if x.scalar() == Scalar::F16 {
+            x = self.convert(x, x.ty.with(Scalar::F32));
+        }
+        let (from, to) = (x.scalar(), ty.scalar().unwrap_or(Scalar::U32));
+        let (least, most) = to.range();
+        let [limit, infinity] = [(most + 1) as f64, f64::INFINITY].map(|value| from.round(value));
+        let bits = self.float_to_bits(x);
+        // Read as unsigned, the bits of negative floats lie above those of the NaNs.
+        let size = if to.is_signed() {
+            self.op_with(Op::BitwiseAnd, bits, from.mask() >> 1)
+        } else {
+            bits
+        };
+        let (fits, zero) = (self.compare_with(Op::ULessThan, size, limit), self.splat(x.ty, 0));
+        let safe = self.select(fits, x, zero);
+        let converted = self.raw(by_kind(to, [Op::ConvertFToU, Op::ConvertFToS]), ty, &[safe.id]);
+        let excess = self.op_with(Op::ISub, size, limit);
+        let overflows = self.compare_with(Op::ULessThanEqual, excess, infinity - limit);
+        let mut end = self.splat(ty, to.wrap(most));
+        if to.is_signed() {
+            let (is_negative, least) = (
+                self.compare_with(Op::UGreaterThan, bits, from.mask() >> 1),
+                self.splat(ty, to.wrap(least)),
+            );
+            end = self.select(is_negative, least, end);
+        }
+        self.select(overflows, end, converted)
+    }
+
+    pub(super) fn is_nan(&mut self, x: Val) -> Val {
+        let bits = self.float_to_bits(x);
+        let size = self.op_with(Op::BitwiseAnd, bits, x.scalar().mask() >> 1);
+        self.compare_with(Op::UGreaterThan, size, x.scalar().round(f64::INFINITY))
+    }
+
+    /// The language has no 16-bit integers, so an `f16` goes by way of a pair.
+    pub(super) fn float_to_bits(&mut self, x: Val) -> Val {
+        if x.scalar() != Scalar::F16 {
+            return self.bitcast(x, x.scalar().unsigned());
+        }
+        self.each(x, |this, half| {
+            let zero = this.splat(half.ty, 0);
+            let pair =
+                this.raw(Op::CompositeConstruct, Type::of(Scalar::F16, 2), &[half.id, zero.id]);
+            this.raw(Op::Bitcast, Type::U32, &[pair.id])
+        })
+    }
+
+    pub(super) fn float_from_bits(&mut self, bits: Val, ty: Type) -> Val {
+        if ty.scalar() != Some(Scalar::F16) {
+            return self.raw(Op::Bitcast, ty, &[bits.id]);
+        }
+        self.each(bits, |this, word| {
+            let pair = this.raw(Op::Bitcast, Type::of(Scalar::F16, 2), &[word.id]);
+            this.raw(Op::CompositeExtract, Scalar::F16.into(), &[pair.id, 0])
+        })
+    }
+}

@@ -1,0 +1,231 @@
+//! One function: structurizes it, repairs its SSA form, and supplies its blocks to [`flow`].
+
+use cranelift_entity::SecondaryMap;
+use reknit_cfg::{Assignment, Block, Cfg, Listing, Operand, Regions, Repair, structurize};
+use reknit_ir::{Func, Function, Terminator, Type, Value};
+use rustc_hash::FxHashMap;
+use spirv::{Op, StorageClass, Word};
+
+use super::Emitter;
+use super::access::Chain;
+use crate::Error;
+use crate::flow::{self, Ids, Selector, Source};
+use crate::stream::Stream;
+
+const MOST_PARAMS: usize = 255;
+
+pub(super) struct Body<'a, 'e> {
+    pub e: &'e mut Emitter<'a>,
+    pub func: Func,
+    pub function: &'a Function,
+    ids: SecondaryMap<Value, Word>,
+    /// What each block parameter has become.
+    params: SecondaryMap<Value, Option<Operand<Value>>>,
+    /// For each block, what stands in for the values that no longer dominate it.
+    carried: FxHashMap<Block, Vec<(Value, Operand<Value>)>>,
+    /// The same for the block that is being written.
+    renamed: FxHashMap<Value, Word>,
+    /// The last pointer that this block has made.
+    pub chain: Option<Chain>,
+}
+
+impl Emitter<'_> {
+    pub(super) fn function(&mut self, func: Func) -> Result<(), Error> {
+        let function = &self.module.functions[func];
+        if let Some(&param) = function.params().get(MOST_PARAMS) {
+            let message = format!(
+                "with the indices of its references, `{}` takes more than {MOST_PARAMS} values",
+                function.name
+            );
+            return Err(Error { span: Some(function[param].span), message });
+        }
+        let cfg = Cfg::new(function);
+        let regions = Regions::new(&cfg);
+        let structured = structurize(&cfg, &regions);
+        let listing = Listing::new(&cfg, &structured);
+        debug_assert_eq!(reknit_cfg::check(&cfg, &regions, &listing), Ok(()), "{structured}");
+
+        let params = function.params().iter().map(|&param| function[param].ty);
+        let types: Vec<Word> =
+            [function.result].into_iter().chain(params).map(|ty| self.ty(ty)).collect();
+        let (result, ty) = (types[0], self.function_type(types));
+        let id = self.stream.value(Op::Function, result, &[0, ty]);
+        self.ids.functions[func] = id;
+        self.name(id, &function.name);
+        let (mut ids, params, carried, renamed): (SecondaryMap<_, _>, _, _, _) = Default::default();
+        ids.resize(function.values.len());
+        for &param in function.params() {
+            let ty = self.ty(function[param].ty);
+            ids[param] = self.stream.value(Op::FunctionParameter, ty, &[]);
+        }
+        let mut body = Body { e: self, func, function, ids, params, carried, renamed, chain: None };
+        let mut repair = Repair::new(&listing, &regions);
+        body.repair(&cfg, &mut repair);
+        flow::write(&mut body, &cfg, &listing, repair);
+        self.stream.inst(Op::FunctionEnd, &[]);
+        Ok(())
+    }
+}
+
+impl Body<'_, '_> {
+    fn repair(&mut self, cfg: &Cfg, repair: &mut Repair<Value, Word>) {
+        let function = self.function;
+        let mut homes = SecondaryMap::<Value, Option<Block>>::new();
+        homes.resize(function.values.len());
+        let mut lost = Vec::new();
+        for &block in cfg.order() {
+            let data = &function.blocks[block];
+            data.params.iter().chain(&data.insts).for_each(|&value| homes[value] = Some(block));
+            let uses = data.insts.iter().flat_map(|&inst| function[inst].args.iter().copied());
+            for value in uses.chain(data.terminator.uses()) {
+                lost.extend(
+                    homes[value]
+                        .filter(|&home| home != block && !repair.reaches(home, block))
+                        .map(|home| (value, home, block)),
+                );
+            }
+        }
+        lost.sort_unstable();
+        lost.dedup();
+        let mut stand_ins = FxHashMap::default();
+        for uses in lost.chunk_by(|a, b| a.0 == b.0) {
+            let (value, home, _) = uses[0];
+            let users: Vec<Block> = uses.iter().map(|each| each.2).collect();
+            for (&user, operand) in
+                users.iter().zip(repair.value(value, self.e.ty(function[value].ty), home, &users))
+            {
+                self.carried.entry(user).or_default().push((value, operand));
+                stand_ins.insert((user, value), operand);
+            }
+        }
+
+        let edges = cfg.order().iter().flat_map(|&from| {
+            function.blocks[from].terminator.edges().iter().map(move |edge| (from, edge))
+        });
+        let mut edges: Vec<_> = edges.filter(|(_, edge)| !edge.args.is_empty()).collect();
+        edges.sort_by_key(|(_, edge)| edge.target);
+        let mut passed = Vec::new();
+        for edges in edges.chunk_by(|a, b| a.1.target == b.1.target) {
+            let target = edges[0].1.target;
+            for (index, &param) in function.blocks[target].params.iter().enumerate() {
+                passed.clear();
+                passed.extend(edges.iter().map(|&(block, edge)| {
+                    match stand_ins.get(&(block, edge.args[index])) {
+                        Some(&value) => Assignment { block, value, home: Some(block) },
+                        None => Assignment {
+                            block,
+                            value: Operand::Value(edge.args[index]),
+                            home: homes[edge.args[index]],
+                        },
+                    }
+                }));
+                self.params[param] =
+                    Some(repair.parameter(target, self.e.ty(function[param].ty), &passed));
+            }
+        }
+    }
+
+    /// The id of a value, for a use in the block that is being written.
+    pub fn arg(&mut self, value: Value) -> Word {
+        self.renamed.get(&value).copied().unwrap_or_else(|| self.id(value))
+    }
+
+    fn resolve(&mut self, ids: &Ids, value: Value, operand: Operand<Value>) -> Word {
+        let ty = self.e.ty(self.function[value].ty);
+        ids.of(self, operand, ty)
+    }
+}
+
+impl Source for Body<'_, '_> {
+    type Value = Value;
+
+    fn stream(&mut self) -> &mut Stream {
+        &mut self.e.stream
+    }
+
+    fn bool_type(&mut self) -> Word {
+        self.e.ty(Type::BOOL)
+    }
+
+    fn label_type(&mut self) -> Word {
+        self.e.ty(Type::U32)
+    }
+
+    fn pointer_type(&mut self, ty: Word) -> Word {
+        self.e.pointer(StorageClass::Function, ty)
+    }
+
+    fn integer(&mut self, ty: Word, is_wide: bool, bits: u64) -> Word {
+        self.e.literal(ty, is_wide, bits)
+    }
+
+    fn undefined(&mut self, ty: Word) -> Word {
+        self.e.undefined(ty)
+    }
+
+    fn id(&mut self, value: Value) -> Word {
+        match self.function.as_const(value) {
+            Some(constant) => self.e.constant(constant),
+            None => self.ids[value],
+        }
+    }
+
+    fn prologue(&mut self) {
+        for var in self.function.insts().filter_map(|inst| inst.op.var()) {
+            let id = self.e.variable(var);
+            if self.e.class(var) != StorageClass::Function {
+                self.e.ids.globals[self.func].push((id, false));
+            }
+        }
+        self.announce_workgroup_size();
+    }
+
+    fn block(&mut self, block: Block, ids: &Ids) {
+        let data = &self.function.blocks[block];
+        for &param in &data.params {
+            if let Some(operand) = self.params[param] {
+                self.ids[param] = self.resolve(ids, param, operand);
+            }
+        }
+        let carried = self.carried.remove(&block).unwrap_or_default();
+        self.renamed = carried
+            .into_iter()
+            .map(|(value, operand)| (value, self.resolve(ids, value, operand)))
+            .collect();
+        self.chain = None;
+        for &value in &data.insts {
+            self.ids[value] = self.inst(&self.function[value]);
+        }
+    }
+
+    fn selector(&mut self, block: Block) -> Selector {
+        match &self.function.blocks[block].terminator {
+            Terminator::Branch(condition, [yes, _]) => {
+                Selector::Bool { condition: self.arg(*condition), yes: yes.target }
+            }
+            Terminator::Switch(switch) => Selector::Int {
+                selector: self.arg(switch.selector),
+                ty: self.e.ty(self.function[switch.selector].ty),
+                is_wide: false,
+                cases: switch
+                    .cases
+                    .iter()
+                    .map(|&(value, edge)| (value.into(), switch.edges[edge as usize].target))
+                    .collect(),
+                default: switch.edges[0].target,
+            },
+            _ => unreachable!("only a block with several targets has a selector"),
+        }
+    }
+
+    fn leave(&mut self, block: Block) {
+        match self.function.blocks[block].terminator {
+            Terminator::Return(Some(value)) => {
+                let value = self.arg(value);
+                self.e.stream.inst(Op::ReturnValue, &[value]);
+            }
+            Terminator::Return(None) => self.e.stream.inst(Op::Return, &[]),
+            _ => self.e.stream.inst(Op::Unreachable, &[]),
+        }
+    }
+}

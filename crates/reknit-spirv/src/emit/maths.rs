@@ -1,0 +1,81 @@
+//! The maths built-ins. Most are one instruction of GLSL.std.450.
+
+use reknit_ir::{Prim, Type, eval};
+use spirv::{GlslStd450Op as Glsl, Op};
+
+use super::Emitter;
+use super::code::{Arg, Val, by_kind};
+
+impl Emitter<'_> {
+    pub(super) fn maths(&mut self, prim: Prim, ty: Type, args: &[Val]) -> Val {
+        let (a, scalar) = (args[0], args[0].scalar());
+        let op = match prim {
+            Prim::Abs if scalar == scalar.unsigned() => return a,
+            Prim::Any | Prim::All if a.ty.components() == 1 => return a,
+            Prim::Any => return self.raw(Op::Any, ty, &[a.id]),
+            Prim::All => return self.raw(Op::All, ty, &[a.id]),
+            Prim::Select => return self.select(args[2], args[1], a),
+            Prim::Dot if scalar.is_float() => return self.raw(Op::Dot, ty, &[a.id, args[1].id]),
+            Prim::Dot => {
+                let products = self.op(Op::IMul, a, args[1]);
+                let parts = self.components(products);
+                return parts[1..].iter().fold(parts[0], |sum, &part| self.op(Op::IAdd, sum, part));
+            }
+            Prim::IsNan => return self.is_nan(a),
+            Prim::ToBits => return self.float_to_bits(a),
+            Prim::RotateLeft | Prim::RotateRight => return self.rotate(prim, a, args[1]),
+            Prim::CountOnes | Prim::LeadingZeros | Prim::TrailingZeros | Prim::ReverseBits => {
+                let result = self.bits(prim, a);
+                return self.bitcast(result, ty.scalar().unwrap_or(scalar));
+            }
+            Prim::Abs => by_kind(scalar, [Glsl::SAbs, Glsl::SAbs, Glsl::FAbs]),
+            Prim::Sign => by_kind(scalar, [Glsl::SSign, Glsl::SSign, Glsl::FSign]),
+            Prim::Min => by_kind(scalar, [Glsl::UMin, Glsl::SMin, Glsl::FMin]),
+            Prim::Max => by_kind(scalar, [Glsl::UMax, Glsl::SMax, Glsl::FMax]),
+            Prim::Clamp => by_kind(scalar, [Glsl::UClamp, Glsl::SClamp, Glsl::FClamp]),
+            Prim::Floor => Glsl::Floor,
+            Prim::Ceil => Glsl::Ceil,
+            Prim::Round => Glsl::RoundEven,
+            Prim::Trunc => Glsl::Trunc,
+            Prim::Fract => Glsl::Fract,
+            Prim::Sqrt => Glsl::Sqrt,
+            Prim::InverseSqrt => Glsl::InverseSqrt,
+            Prim::Exp => Glsl::Exp,
+            Prim::Exp2 => Glsl::Exp2,
+            Prim::Log => Glsl::Log,
+            Prim::Log2 => Glsl::Log2,
+            Prim::Sin => Glsl::Sin,
+            Prim::Cos => Glsl::Cos,
+            Prim::Tan => Glsl::Tan,
+            Prim::Asin => Glsl::Asin,
+            Prim::Acos => Glsl::Acos,
+            Prim::Atan => Glsl::Atan,
+            Prim::Tanh => Glsl::Tanh,
+            Prim::Pow => Glsl::Pow,
+            Prim::Atan2 => Glsl::Atan2,
+            Prim::Fma => Glsl::Fma,
+            Prim::Mix => Glsl::FMix,
+            Prim::Cross => Glsl::Cross,
+            Prim::Length => Glsl::Length,
+            Prim::Distance => Glsl::Distance,
+            Prim::Normalize => Glsl::Normalize,
+            _ => unreachable!("{prim:?} is not maths"),
+        };
+        self.glsl(op, ty, args)
+    }
+
+    /// GLSL's clamp is undefined if the bounds cross, so it serves only where they cannot.
+    pub(super) fn clamp(&mut self, args: &[Arg]) -> Val {
+        let [x, low, high] = [0, 1, 2].map(|index| self.val(args[index]));
+        let in_order = |(low, high)| eval::component(Prim::Le, x.scalar(), low, high, 0) == Some(1);
+        if self
+            .known(args[1])
+            .zip(self.known(args[2]))
+            .is_some_and(|(low, high)| low.into_iter().zip(high).all(in_order))
+        {
+            return self.maths(Prim::Clamp, x.ty, &[x, low, high]);
+        }
+        let raised = self.maths(Prim::Max, x.ty, &[x, low]);
+        self.maths(Prim::Min, x.ty, &[raised, high])
+    }
+}

@@ -1,0 +1,207 @@
+//! Writes a module of the IR as SPIR-V. Each function is structurized on the way.
+//!
+//! Only what the kernels reach is written, and only the capabilities that it uses are declared.
+//! The declarations are built with rspirv.
+
+mod access;
+mod arithmetic;
+mod bits;
+mod code;
+mod convert;
+mod function;
+mod lanes;
+mod maths;
+mod types;
+mod usage;
+mod variables;
+
+use cranelift_entity::SecondaryMap;
+use reknit_ir::layout::{Extents, Rules};
+use reknit_ir::{Const, Func, Kernel, Module, Type, Var};
+use rspirv::binary::Assemble;
+use rspirv::dr::{self, Operand};
+use rustc_hash::FxHashMap;
+use spirv::{
+    AddressingModel, Capability, Decoration, ExecutionMode, ExecutionModel, MemoryModel, Op,
+    StorageClass, Word,
+};
+
+use crate::stream::{MOST_IDS, MOST_WORDS, Stream};
+use crate::{Error, Options};
+
+/// Gives the words of the module. It fails only where SPIR-V has a limit.
+pub fn emit(module: &Module, options: &Options) -> Result<Vec<u32>, Error> {
+    let functions = module.live_functions();
+    let mut emitter = Emitter {
+        module,
+        options,
+        usage: usage::Usage::new(module, &functions),
+        extents: [Rules::Std430, Rules::Std140].map(|rules| Extents::new(&module.types, rules)),
+        head: dr::Module::new(),
+        stream: Stream::new(1),
+        capabilities: vec![Capability::Shader],
+        ids: Declared::default(),
+    };
+    for kernel in &module.kernels {
+        kernel.buffers.iter().chain(&kernel.push).for_each(|&var| _ = emitter.variable(var));
+    }
+    for func in functions {
+        emitter.function(func)?;
+    }
+    module.kernels.iter().for_each(|kernel| emitter.entry_point(kernel));
+    emitter.finish()
+}
+
+struct Emitter<'a> {
+    module: &'a Module,
+    options: &'a Options,
+    usage: usage::Usage,
+    /// By [`Rules`].
+    extents: [Extents; 2],
+    /// All that stands before the functions.
+    head: dr::Module,
+    stream: Stream,
+    capabilities: Vec<Capability>,
+    ids: Declared,
+}
+
+/// The ids of what has been declared. In a dense map, 0 stands for none.
+#[derive(Default)]
+struct Declared {
+    plain_types: SecondaryMap<Type, Word>,
+    other_types: FxHashMap<(Type, types::Form), Word>,
+    pointers: FxHashMap<(StorageClass, Word), Word>,
+    function_types: FxHashMap<Vec<Word>, Word>,
+    /// By their contents, and whether they are read-only.
+    blocks: FxHashMap<(Word, bool), Word>,
+    constants: SecondaryMap<Const, Word>,
+    /// By type and bits.
+    numbers: FxHashMap<(Word, u64), Word>,
+    undefined: FxHashMap<Word, Word>,
+    variables: SecondaryMap<Var, Word>,
+    positions: FxHashMap<reknit_ir::Prim, Word>,
+    functions: SecondaryMap<Func, Word>,
+    /// The global variables that each function names, each with whether it is an input.
+    globals: SecondaryMap<Func, Vec<(Word, bool)>>,
+    glsl: Option<Word>,
+}
+
+fn instruction(op: Op, operands: impl Into<Vec<Operand>>) -> dr::Instruction {
+    dr::Instruction::new(op, None, None, operands.into())
+}
+
+impl Emitter<'_> {
+    fn require(&mut self, capability: Capability) {
+        if !self.capabilities.contains(&capability) {
+            self.capabilities.push(capability);
+        }
+    }
+
+    /// Declares a type, a constant or a global variable.
+    fn declare(&mut self, op: Op, ty: Option<Word>, operands: impl Into<Vec<Operand>>) -> Word {
+        let (id, operands) = (self.stream.id(), operands.into());
+        self.stream.overflowed |= operands.len() + 3 > MOST_WORDS;
+        self.head.types_global_values.push(dr::Instruction::new(op, ty, Some(id), operands));
+        id
+    }
+
+    /// The start of a name; no tool needs more of it.
+    fn debug_name(name: &str) -> Operand {
+        Operand::LiteralString(name[..name.floor_char_boundary(1024)].into())
+    }
+
+    fn name(&mut self, id: Word, name: &str) {
+        self.head
+            .debug_names
+            .push(instruction(Op::Name, [Operand::IdRef(id), Self::debug_name(name)]));
+    }
+
+    /// Decorates an id, or a member of it.
+    fn decorate(
+        &mut self,
+        id: Word,
+        member: Option<u32>,
+        decoration: Decoration,
+        value: Option<Operand>,
+    ) {
+        let op = if member.is_some() { Op::MemberDecorate } else { Op::Decorate };
+        let operands = [
+            Some(Operand::IdRef(id)),
+            member.map(Operand::LiteralBit32),
+            Some(decoration.into()),
+            value,
+        ];
+        self.head
+            .annotations
+            .push(instruction(op, operands.into_iter().flatten().collect::<Vec<_>>()));
+    }
+
+    fn entry_point(&mut self, kernel: &Kernel) {
+        let id = Operand::IdRef(self.ids.functions[kernel.function]);
+        // Before SPIR-V 1.4 an entry point lists its inputs alone.
+        let lists_all = self.options.target.spirv_version() >= (1, 4);
+        let functions = self.module.call_order([kernel.function]);
+        let globals = functions.into_iter().flat_map(|func| &self.ids.globals[func]);
+        let mut globals: Vec<Word> =
+            globals.filter(|global| lists_all || global.1).map(|global| global.0).collect();
+        globals.sort_unstable();
+        globals.dedup();
+        let name = self.module.name(kernel);
+        self.stream.overflowed |= name.len() / 4 + globals.len() + 4 > MOST_WORDS;
+        let operands = [ExecutionModel::GLCompute.into(), id.clone(), name.into()];
+        let operands: Vec<_> =
+            operands.into_iter().chain(globals.into_iter().map(Operand::IdRef)).collect();
+        self.head.entry_points.push(instruction(Op::EntryPoint, operands));
+        let [x, y, z] = kernel.workgroup.map(Operand::LiteralBit32);
+        let modes = &mut self.head.execution_modes;
+        modes.push(instruction(
+            Op::ExecutionMode,
+            [id.clone(), ExecutionMode::LocalSize.into(), x, y, z],
+        ));
+        if self.options.maximal_reconvergence {
+            modes.push(instruction(
+                Op::ExecutionMode,
+                [id, ExecutionMode::MaximallyReconvergesKHR.into()],
+            ));
+        }
+    }
+
+    fn finish(mut self) -> Result<Vec<u32>, Error> {
+        let limit = |message: String| Err(Error { span: None, message });
+        let is_variable = |inst: &&dr::Instruction| inst.class.opcode == Op::Variable;
+        if self.stream.overflowed {
+            return limit(format!(
+                "an array value, a constant, a name or a join of branches is too large: an instruction of SPIR-V has at most {MOST_WORDS} words"
+            ));
+        } else if self.stream.bound > MOST_IDS {
+            return limit(format!(
+                "the program is too large: a module of SPIR-V has at most {MOST_IDS} ids"
+            ));
+        } else if self.head.types_global_values.iter().filter(is_variable).count() > 0xFFFF {
+            return limit(
+                "the program is too large: a module of SPIR-V has at most 65535 global variables"
+                    .into(),
+            );
+        }
+        let mut header = dr::ModuleHeader::new(self.stream.bound);
+        let (major, minor) = self.options.target.spirv_version();
+        header.set_version(major, minor);
+        // 0 is for tools that Khronos has not registered.
+        header.generator = 0;
+        self.head.header = Some(header);
+        let capabilities = self
+            .capabilities
+            .iter()
+            .map(|&capability| instruction(Op::Capability, [capability.into()]));
+        self.head.capabilities = capabilities.collect();
+        if self.options.maximal_reconvergence {
+            self.head
+                .extensions
+                .push(instruction(Op::Extension, ["SPV_KHR_maximal_reconvergence".into()]));
+        }
+        let model = [AddressingModel::Logical.into(), MemoryModel::GLSL450.into()];
+        self.head.memory_model = Some(instruction(Op::MemoryModel, model));
+        self.stream.words.splice(..0, self.head.assemble());
+        Ok(self.stream.words)
+    }
+}

@@ -1,0 +1,184 @@
+//! Types and constants, each declared once. rspirv's builder would search for them linearly.
+
+use reknit_ir::layout::Rules;
+use reknit_ir::{Const, ConstData, Scalar, Type, TypeData};
+use rspirv::dr::Operand;
+use spirv::{Capability, Decoration, Op, StorageClass, Word};
+
+use super::{Emitter, instruction};
+
+/// How a type is declared. Values, shared memory and locals must have no offsets or strides, and
+/// buffers must have them, so one type of the IR may be several in SPIR-V.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(super) struct Form {
+    pub rules: Option<Rules>,
+    /// Whether each `f32` is a `u32`, as a compare-exchange needs.
+    pub holds_bits: bool,
+}
+
+impl Emitter<'_> {
+    /// The type of a value.
+    pub(super) fn ty(&mut self, ty: Type) -> Word {
+        if self.ids.plain_types[ty] == 0 {
+            self.ids.plain_types[ty] = self.new_type(ty, Form::default());
+        }
+        self.ids.plain_types[ty]
+    }
+
+    pub(super) fn type_in(&mut self, ty: Type, mut form: Form) -> Word {
+        form.holds_bits &= self.module.types.holds(ty, Scalar::F32);
+        if ty.scalar().is_some() || form == Form::default() {
+            return self.ty(if form.holds_bits { ty.with(Scalar::U32) } else { ty });
+        }
+        self.ids.other_types.get(&(ty, form)).copied().unwrap_or_else(|| {
+            let id = self.new_type(ty, form);
+            *self.ids.other_types.entry((ty, form)).or_insert(id)
+        })
+    }
+
+    pub(super) fn new_type(&mut self, ty: Type, form: Form) -> Word {
+        let literal = Operand::LiteralBit32;
+        match self.module.types[ty] {
+            TypeData::Unit => self.declare(Op::TypeVoid, None, []),
+            TypeData::Scalar(Scalar::Bool) => self.declare(Op::TypeBool, None, []),
+            TypeData::Scalar(scalar) => {
+                match scalar {
+                    Scalar::I64 | Scalar::U64 => self.require(Capability::Int64),
+                    Scalar::F64 => self.require(Capability::Float64),
+                    Scalar::F16 => self.require(Capability::Float16),
+                    _ => {}
+                }
+                match scalar.is_float() {
+                    true => self.declare(Op::TypeFloat, None, [literal(scalar.width())]),
+                    false => self.declare(
+                        Op::TypeInt,
+                        None,
+                        [scalar.width(), scalar.is_signed().into()].map(literal),
+                    ),
+                }
+            }
+            TypeData::Vector(scalar, n) => {
+                let component = self.ty(scalar.into());
+                self.declare(Op::TypeVector, None, [Operand::IdRef(component), literal(n)])
+            }
+            TypeData::Array(element, _) | TypeData::Slice(element) => {
+                let element = Operand::IdRef(self.type_in(element, form));
+                let id = match self.module.types.member_count(ty) {
+                    0 => self.declare(Op::TypeRuntimeArray, None, [element]),
+                    len => {
+                        let len = Operand::IdRef(self.number(Type::U32, len.into()));
+                        self.declare(Op::TypeArray, None, [element, len])
+                    }
+                };
+                if let Some(rules) = form.rules {
+                    let stride = self.extents[rules as usize][ty].stride as u32;
+                    self.decorate(id, None, Decoration::ArrayStride, Some(literal(stride)));
+                }
+                id
+            }
+            TypeData::Struct(ref name, ref fields) => {
+                let members: Vec<_> = fields
+                    .iter()
+                    .map(|field| Operand::IdRef(self.type_in(field.1, form)))
+                    .collect();
+                let id = self.declare(Op::TypeStruct, None, members);
+                self.name(id, name);
+                for (member, field) in (0..).zip(fields) {
+                    let operands =
+                        [Operand::IdRef(id), literal(member), Self::debug_name(&field.0)];
+                    self.head.debug_names.push(instruction(Op::MemberName, operands));
+                    if let Some(rules) = form.rules {
+                        let offset =
+                            self.extents[rules as usize][ty].offsets[member as usize] as u32;
+                        self.decorate(id, Some(member), Decoration::Offset, Some(literal(offset)));
+                    }
+                }
+                id
+            }
+        }
+    }
+
+    pub(super) fn pointer(&mut self, class: StorageClass, to: Word) -> Word {
+        self.ids.pointers.get(&(class, to)).copied().unwrap_or_else(|| {
+            let id = self.declare(Op::TypePointer, None, [class.into(), Operand::IdRef(to)]);
+            *self.ids.pointers.entry((class, to)).or_insert(id)
+        })
+    }
+
+    /// The type of a function: its result, then its parameters.
+    pub(super) fn function_type(&mut self, types: Vec<Word>) -> Word {
+        self.ids.function_types.get(&types).copied().unwrap_or_else(|| {
+            let id = self.declare(
+                Op::TypeFunction,
+                None,
+                types.iter().copied().map(Operand::IdRef).collect::<Vec<_>>(),
+            );
+            *self.ids.function_types.entry(types).or_insert(id)
+        })
+    }
+
+    /// The scalar with these bits, or the vector with them in every component.
+    pub(super) fn number(&mut self, ty: Type, bits: u64) -> Word {
+        let type_id = self.ty(ty);
+        match ty.scalar() {
+            Some(scalar) if ty.components() == 1 && scalar != Scalar::Bool => {
+                self.literal(type_id, scalar.width() == 64, bits)
+            }
+            _ => self.ids.numbers.get(&(type_id, bits)).copied().unwrap_or_else(|| {
+                let id = match ty.components() as usize {
+                    1 => self.declare(
+                        if bits == 0 { Op::ConstantFalse } else { Op::ConstantTrue },
+                        Some(type_id),
+                        [],
+                    ),
+                    n => {
+                        let component = Operand::IdRef(self.number(ty.component(), bits));
+                        self.declare(Op::ConstantComposite, Some(type_id), vec![component; n])
+                    }
+                };
+                *self.ids.numbers.entry((type_id, bits)).or_insert(id)
+            }),
+        }
+    }
+
+    /// An integer or a float, of a type that has been declared.
+    pub(super) fn literal(&mut self, ty: Word, is_wide: bool, bits: u64) -> Word {
+        self.ids.numbers.get(&(ty, bits)).copied().unwrap_or_else(|| {
+            let literal = if is_wide {
+                Operand::LiteralBit64(bits)
+            } else {
+                Operand::LiteralBit32(bits as u32)
+            };
+            let id = self.declare(Op::Constant, Some(ty), [literal]);
+            *self.ids.numbers.entry((ty, bits)).or_insert(id)
+        })
+    }
+
+    pub(super) fn undefined(&mut self, ty: Word) -> Word {
+        self.ids.undefined.get(&ty).copied().unwrap_or_else(|| {
+            let id = self.declare(Op::Undef, Some(ty), []);
+            *self.ids.undefined.entry(ty).or_insert(id)
+        })
+    }
+
+    pub(super) fn constant(&mut self, constant: Const) -> Word {
+        if self.ids.constants[constant] == 0 {
+            let ty = self.module.consts.ty(constant);
+            let type_id = self.ty(ty);
+            self.ids.constants[constant] = match self.module.consts[constant] {
+                ConstData::Bits(bits) => self.number(ty, bits),
+                ConstData::Undefined => self.undefined(type_id),
+                ConstData::Zero if ty.scalar().is_some() => self.number(ty, 0),
+                ConstData::Zero => self.declare(Op::ConstantNull, Some(type_id), []),
+                ConstData::Members(ref members) => {
+                    let members: Vec<_> = members
+                        .iter()
+                        .map(|&member| Operand::IdRef(self.constant(member)))
+                        .collect();
+                    self.declare(Op::ConstantComposite, Some(type_id), members)
+                }
+            };
+        }
+        self.ids.constants[constant]
+    }
+}

@@ -1,0 +1,93 @@
+//! Declares variables: buffers, push constants, shared memory, tables and locals.
+
+use reknit_ir::host::{Binding, BufferKind};
+use reknit_ir::layout::Rules;
+use reknit_ir::{Scalar, Space, Var};
+use rspirv::dr::Operand;
+use spirv::{Capability, Decoration, Op, StorageClass, Word};
+
+use super::Emitter;
+use super::types::Form;
+use super::usage::Users;
+
+impl Emitter<'_> {
+    pub(super) fn class(&self, var: Var) -> StorageClass {
+        match self.module.vars[var].space {
+            Space::Buffer(Binding { kind: BufferKind::Uniform, .. }) => StorageClass::Uniform,
+            Space::Buffer(_) => StorageClass::StorageBuffer,
+            Space::Push => StorageClass::PushConstant,
+            Space::Shared => StorageClass::Workgroup,
+            Space::Local if self.usage.of[var].users != Users::Several => StorageClass::Function,
+            Space::Local | Space::Constant(_) => StorageClass::Private,
+        }
+    }
+
+    pub(super) fn form(&self, var: Var) -> Form {
+        Form {
+            rules: Rules::of(self.module.vars[var].space),
+            holds_bits: self.usage.of[var].holds_bits,
+        }
+    }
+
+    /// A variable of one function is declared at the current end of the stream.
+    pub(super) fn variable(&mut self, var: Var) -> Word {
+        if self.ids.variables[var] != 0 {
+            return self.ids.variables[var];
+        }
+        let (data, class, form) = (&self.module.vars[var], self.class(var), self.form(var));
+        let ty = match data.space {
+            Space::Buffer(_) | Space::Push => self.block_type(var),
+            _ => self.type_in(data.ty, form),
+        };
+        let pointer = self.pointer(class, ty);
+        let id = match data.space {
+            Space::Constant(table) => {
+                let table = Operand::IdRef(self.constant(table));
+                self.declare(Op::Variable, Some(pointer), [class.into(), table])
+            }
+            _ if class == StorageClass::Function => {
+                self.stream.value(Op::Variable, pointer, &[class as Word])
+            }
+            _ => self.declare(Op::Variable, Some(pointer), [class.into()]),
+        };
+        self.name(id, &data.name);
+        if let Space::Buffer(binding) = data.space {
+            self.decorate(id, None, Decoration::DescriptorSet, Some(binding.set.into()));
+            self.decorate(id, None, Decoration::Binding, Some(binding.index.into()));
+            if self.usage.is_coherent(var) {
+                self.decorate(id, None, Decoration::Coherent, None);
+            }
+        }
+        self.ids.variables[var] = id;
+        id
+    }
+
+    /// The struct that the host's memory is declared as. A buffer's has its contents as the one
+    /// member; that of the push constants has the kernel's value parameters.
+    fn block_type(&mut self, var: Var) -> Word {
+        let (data, form) = (&self.module.vars[var], self.form(var));
+        if self.module.types.holds(data.ty, Scalar::F16) {
+            self.require(match self.class(var) {
+                StorageClass::PushConstant => Capability::StoragePushConstant16,
+                StorageClass::Uniform => Capability::UniformAndStorageBuffer16BitAccess,
+                _ => Capability::StorageBuffer16BitAccess,
+            });
+        }
+        let Space::Buffer(binding) = data.space else {
+            let block = self.new_type(data.ty, form);
+            self.decorate(block, None, Decoration::Block, None);
+            return block;
+        };
+        let (contents, is_read_only) =
+            (self.type_in(data.ty, form), binding.kind == BufferKind::Read);
+        self.ids.blocks.get(&(contents, is_read_only)).copied().unwrap_or_else(|| {
+            let block = self.declare(Op::TypeStruct, None, [Operand::IdRef(contents)]);
+            self.decorate(block, None, Decoration::Block, None);
+            self.decorate(block, Some(0), Decoration::Offset, Some(Operand::LiteralBit32(0)));
+            if is_read_only {
+                self.decorate(block, Some(0), Decoration::NonWritable, None);
+            }
+            *self.ids.blocks.entry((contents, is_read_only)).or_insert(block)
+        })
+    }
+}
