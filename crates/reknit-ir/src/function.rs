@@ -91,6 +91,15 @@ impl Terminator {
     }
 }
 
+/// How far a loop is to be unrolled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unroll {
+    /// Until no loop is left.
+    Fully,
+    /// To this many copies of its body. One copy is the loop as it is.
+    By(u32),
+}
+
 /// Instructions that run in sequence.
 #[derive(Clone, Debug, Default)]
 pub struct BlockData {
@@ -113,6 +122,8 @@ pub struct BlockData {
     /// The author's word that all lanes of a workgroup that enter the loop with this header
     /// together leave it in the same iteration, for the same place.
     pub uniform_loop: bool,
+    /// The author's wish for the loop with this header.
+    pub unroll: Option<Unroll>,
 }
 
 /// A kernel's body, or a helper.

@@ -1,11 +1,22 @@
 //! Removes the blocks that no lane reaches, and the block parameters that nothing uses.
 
-use cranelift_entity::EntitySet;
+use cranelift_entity::{EntityRef, EntitySet};
 use reknit_cfg::{Block, Cfg};
 
 use crate::{Function, Op, Value};
 
+pub(crate) fn set_of<K: EntityRef>(items: impl IntoIterator<Item = K>) -> EntitySet<K> {
+    let mut set = EntitySet::new();
+    set.extend(items);
+    set
+}
+
 impl Function {
+    /// The blocks that some block is [`within`](crate::BlockData::within).
+    pub(crate) fn named_blocks(&self) -> EntitySet<Block> {
+        set_of(self.blocks.values().filter_map(|block| block.within))
+    }
+
     /// Drops the unreachable blocks, and numbers the others in reverse postorder.
     pub fn sort_blocks(&mut self) {
         let cfg = Cfg::new(self);

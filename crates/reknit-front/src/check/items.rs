@@ -176,11 +176,13 @@ impl Checker<'_> {
 
     /// Reports an attribute that has no meaning where it stands.
     pub(super) fn misplaced(&mut self, attribute: Expr) {
-        const PLACES: [(&str, &str); 4] = [
+        const PLACES: [(&str, &str); 6] = [
             ("workgroup", "a kernel"),
             ("binding", "a reference parameter of a kernel"),
             ("uniform_buffer", "a `&T` parameter of a kernel"),
             ("uniform", "an `if`, a `match` or a loop"),
+            ("unroll", "a loop"),
+            ("no_unroll", "a loop"),
         ];
         let Kind::Attribute(name, _) = self.ast[attribute] else { return };
         let text = self.ast.text(name);

@@ -1,11 +1,16 @@
 //! Blocks and the statements in them.
 
+use reknit_ir::Unroll;
+
 use super::infer::{Open, Shape, Ty};
 use super::labels::Labels;
 use super::names::Bound;
 use super::{Checker, LocalKind};
 use crate::Diagnostic;
 use crate::syntax::ast::{Binder, Expr, Kind, Name};
+
+/// The greatest `n` in `#[unroll(n)]`.
+const MOST_COPIES: u32 = 1024;
 
 impl Checker<'_> {
     /// Checks a node that stands as a statement, as an arm, or last in a block.
@@ -108,7 +113,31 @@ impl Checker<'_> {
             {
                 self.tables.uniform.insert(statement);
             }
+            Kind::Attribute(name, args)
+                if matches!(self.ast.text(*name), "unroll" | "no_unroll")
+                    && matches!(self.ast[statement], Kind::Loop(..) | Kind::For { .. }) =>
+            {
+                self.unroll(attribute, self.ast.text(*name), args, statement);
+            }
             _ => self.misplaced(attribute),
+        }
+    }
+
+    fn unroll(&mut self, attribute: Expr, name: &str, args: &[Expr], statement: Expr) {
+        let span = self.ast.span(attribute);
+        let wish = match (name, args) {
+            ("no_unroll", []) => Unroll::By(1),
+            ("unroll", []) => Unroll::Fully,
+            ("unroll", &[count]) => {
+                Unroll::By(self.number(count, 1..=MOST_COPIES, "a number of copies").unwrap_or(1))
+            }
+            _ => {
+                self.refuse(span, "write `#[unroll]`, `#[unroll(n)]` or `#[no_unroll]`");
+                return;
+            }
+        };
+        if self.tables.unroll.insert(statement, wish).is_some() {
+            self.refuse(span, "a loop takes only one of `#[unroll]` and `#[no_unroll]`");
         }
     }
 

@@ -2,7 +2,7 @@
 
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl};
 use reknit_ir::host::Binding;
-use reknit_ir::{Atomic, Const, Prim, Span, Type};
+use reknit_ir::{Atomic, Const, Prim, Span, Type, Unroll};
 use rustc_hash::FxHashMap;
 
 use crate::syntax::ast::{Expr, Item, Name};
@@ -86,6 +86,8 @@ pub struct Tables {
     pub functions: SecondaryMap<Item, FunctionInfo>,
     /// The statements that have `#[uniform]`.
     pub uniform: EntitySet<Expr>,
+    /// The loops that have `#[unroll]` or `#[no_unroll]`.
+    pub unroll: FxHashMap<Expr, Unroll>,
     /// By loop.
     pub side_entries: FxHashMap<Expr, SideEntry>,
 }
@@ -96,7 +98,7 @@ impl Tables {
             (SecondaryMap::with_default(Type::UNIT), SecondaryMap::new());
         types.resize(nodes);
         meanings.resize(nodes);
-        let (locals, functions, uniform, side_entries) = Default::default();
-        Self { types, meanings, locals, functions, uniform, side_entries }
+        let (locals, functions, uniform, unroll, side_entries) = Default::default();
+        Self { types, meanings, locals, functions, uniform, unroll, side_entries }
     }
 }

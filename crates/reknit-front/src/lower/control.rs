@@ -159,6 +159,7 @@ impl Lowerer<'_> {
         let data = &mut self.b.function.blocks[header];
         data.label = Some(reknit_ir::Span { end: span.start + keyword.len() as u32, ..span });
         data.uniform_loop = self.tables.uniform.contains(node);
+        data.unroll = self.tables.unroll.get(&node).copied();
         let outer = self.b.within.replace(header);
         self.breakables.push(Breakable { node, exit, next });
         let first_value = self.b.function.values.len();

@@ -7,7 +7,7 @@ use super::parse::Parser;
 use super::tokens::{Parsed, numbered};
 use crate::{
     Args, Atomic, Block, BlockData, Edge, Function, Inst, Op, Prim, Slot, Span, Switch, Terminator,
-    Type, Value,
+    Type, Unroll, Value,
 };
 
 /// A function as far as it has been read.
@@ -69,6 +69,10 @@ impl Parser<'_> {
         }
         block.uniform_loop = self.cursor.eat("uniform_loop");
         block.uniform_branch = self.cursor.eat("uniform_branch");
+        if self.cursor.eat("unroll") {
+            let count = self.list(["(", ")"], |parser| parser.cursor.number())?;
+            block.unroll = Some(count.first().map_or(Unroll::Fully, |&count| Unroll::By(count)));
+        }
         self.cursor.expect(":")?;
         block.terminator = loop {
             self.cursor.expect("\n")?;

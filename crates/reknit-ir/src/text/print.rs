@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::{BUFFER_KINDS, COMPONENTS};
 use crate::{
     Const, ConstData, Edge, Func, Function, Inst, Module, Op, Space, Terminator, Type, TypeData,
-    Value, Var,
+    Unroll, Value, Var,
 };
 
 impl Display for Module {
@@ -163,7 +163,11 @@ impl<'a> Body<'a> {
             let within = between(" within ", data.within, "");
             let uniform_loop = if data.uniform_loop { " uniform_loop" } else { "" };
             let uniform_branch = if data.uniform_branch { " uniform_branch" } else { "" };
-            writeln!(f, "{block}{params}{within}{uniform_loop}{uniform_branch}:")?;
+            let unroll = data.unroll.map_or(String::new(), |unroll| match unroll {
+                Unroll::Fully => " unroll".into(),
+                Unroll::By(count) => format!(" unroll({count})"),
+            });
+            writeln!(f, "{block}{params}{within}{uniform_loop}{uniform_branch}{unroll}:")?;
             for &value in &data.insts {
                 let result = between("", self.numbers[value].map(|_| self.typed(value)), " = ");
                 let inst = &self.function[value];

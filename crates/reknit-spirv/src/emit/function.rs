@@ -2,9 +2,10 @@
 
 use cranelift_entity::SecondaryMap;
 use reknit_cfg::{Assignment, Block, Cfg, Listing, Operand, Regions, Repair, structurize};
-use reknit_ir::{Func, Function, Terminator, Type, Value};
+use reknit_ir::{Func, Function, Terminator, Type, Unroll, Value};
 use rustc_hash::FxHashMap;
-use spirv::{Op, StorageClass, Word};
+use smallvec::{SmallVec, smallvec};
+use spirv::{LoopControl, Op, StorageClass, Word};
 
 use super::Emitter;
 use super::access::Chain;
@@ -215,6 +216,16 @@ impl Source for Body<'_, '_> {
                 default: switch.edges[0].target,
             },
             _ => unreachable!("only a block with several targets has a selector"),
+        }
+    }
+
+    fn loop_control(&mut self, header: Block) -> SmallVec<[Word; 2]> {
+        let has_counts = self.e.options.target.spirv_version() >= (1, 4);
+        match self.function.blocks[header].unroll {
+            Some(Unroll::Fully) => smallvec![LoopControl::UNROLL.bits()],
+            Some(Unroll::By(1)) => smallvec![LoopControl::DONT_UNROLL.bits()],
+            Some(Unroll::By(n)) if has_counts => smallvec![LoopControl::PARTIAL_COUNT.bits(), n],
+            _ => smallvec![LoopControl::NONE.bits()],
         }
     }
 
