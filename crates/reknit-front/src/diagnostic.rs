@@ -108,4 +108,11 @@ impl Diagnostic {
     pub fn message(&self) -> &str {
         &self.message
     }
+
+    /// All that it says: the message, the labels, the notes and the remedies.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        let others = self.others.iter().map(|other| &other.1);
+        let rest = others.chain(&self.notes).chain(&self.helps).map(String::as_str);
+        [&*self.message, &*self.label].into_iter().chain(rest)
+    }
 }

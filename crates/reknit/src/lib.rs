@@ -1,1 +1,58 @@
-//! A compiler from a Rust-like kernel language to SPIR-V.
+//! A compiler from a Rust-like kernel language to SPIR-V for Vulkan.
+//!
+//! ```
+//! let source = "
+//!     #[workgroup(64)]
+//!     kernel double(data: &mut [f32]) {
+//!         let i = global_id().x;
+//!         if i < data.len() { data[i] *= 2.0; }
+//!     }";
+//! let compiled = reknit::compile("double.rk", source, &reknit::Options::default())?;
+//! assert_eq!(compiled.words[0], 0x0723_0203);
+//! assert_eq!(compiled.kernels[0].buffers[0].name, "data");
+//! # Ok::<(), reknit::Error>(())
+//! ```
+//!
+//! The library does no I/O and keeps no state, so any number of threads may call it. The same
+//! source and options give the same words on every machine. With `default-features = false` the
+//! crate leaves out the `reknit` command and what only it depends on.
+
+#[doc(hidden)]
+pub mod internal;
+mod options;
+mod report;
+
+pub use options::Options;
+pub use reknit_front::{Format, Location, Severity};
+pub use reknit_spirv::Target;
+pub use report::{Diagnostics, Error, Message};
+
+/// What the host sees of a kernel: its parameters, with their bindings and byte layouts.
+pub mod host {
+    pub use reknit_ir::Scalar;
+    pub use reknit_ir::host::{Binding, Buffer, BufferKind, Field, Interface, Layout};
+}
+
+/// A SPIR-V module, and what a host needs in order to call it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Compiled {
+    /// The module.
+    pub words: Vec<u32>,
+    /// Its entry points, in source order. There is at least one.
+    pub kernels: Vec<host::Interface>,
+    /// The compiler's warnings.
+    pub warnings: Diagnostics,
+}
+
+/// Compiles a source file: text, or the bytes of a file in UTF-8 or UTF-16. Diagnostics call it
+/// `name`.
+///
+/// # Errors
+/// If the source is not a valid program with a kernel, or if the compiler fails inside. A panic
+/// in the compiler is returned as an error too, unless the program is built to abort on panics.
+pub fn compile(name: &str, source: impl AsRef<[u8]>, options: &Options) -> Result<Compiled, Error> {
+    let program = internal::compile(name, source.as_ref(), options, internal::Goal::Spirv)?;
+    let warnings = Diagnostics { sources: program.sources, list: program.warnings };
+    Ok(Compiled { words: program.words, kernels: program.kernels, warnings })
+}

@@ -1,0 +1,83 @@
+//! One file under test, and its failures as diagnostics at its own comments.
+
+use std::path::Path;
+
+use reknit::Options;
+use reknit::internal::{self, Goal, Program};
+use reknit_front::{Diagnostic, Sources};
+use reknit_ir::Span;
+use reknit_run::data::{self, ExpectedError, Run, Test};
+
+use crate::failure::{Failure, Outcome, Status};
+use crate::files::Input;
+use crate::machine::{self, Machine};
+
+pub struct Case<'a> {
+    pub input: Input,
+    folder: &'a Path,
+    sources: Sources,
+    text: Span,
+}
+
+impl<'a> Case<'a> {
+    /// Reads a file, and the test that its comments describe.
+    pub fn read(path: &'a Path) -> Outcome<(Self, Test)> {
+        let (input, mut sources) = (Input::read(path)?, Sources::default());
+        let text = sources.add(&input.name, &input.bytes)?;
+        let case = Self { input, folder: path.parent().unwrap_or(path), sources, text };
+        let test = Test::parse(case.sources.text(text)).map_err(|cause| case.wrong(cause, None))?;
+        Ok((case, test))
+    }
+
+    /// Compiles it without showing warnings.
+    pub fn compile(&self, options: &Options) -> Outcome<Program> {
+        Ok(internal::compile(&self.input.name, &self.input.bytes, options, Goal::Check)?)
+    }
+
+    /// A line without the white space around it.
+    fn line(&self, number: usize) -> Span {
+        let mut lines = self.sources.text(self.text).split_inclusive('\n');
+        let before: usize = lines.by_ref().take(number - 1).map(str::len).sum();
+        let line = lines.next().unwrap_or_default();
+        let start = self.text.start + (before + line.len() - line.trim_start().len()) as u32;
+        Span { start, end: start + line.trim().len() as u32 }
+    }
+
+    /// A fault at a test comment.
+    fn wrong(&self, cause: data::Error, on: Option<Machine>) -> Failure {
+        let error = Diagnostic::error(cause.line.map(|line| self.line(line)), cause.message);
+        Failure::at(&self.sources, error.label(on.map_or(String::new(), |on| format!("on {on}"))))
+    }
+
+    /// Does one run, and checks its results.
+    pub fn run(&self, program: &Program, run: &Run, machine: Machine) -> Outcome {
+        let kernel = machine::choose_kernel(program, run.entry.as_deref()).map_err(|cause| {
+            Failure::at(&self.sources, Diagnostic::error(self.line(run.line), cause))
+        })?;
+        let interface = &program.kernels[kernel];
+        let mut dispatch = run.dispatch(interface, self.folder).map_err(|e| self.wrong(e, None))?;
+        machine.run(program, kernel, &mut dispatch).map_err(|failure| {
+            let note = format!("in the run at {}:{}, on {machine}", self.input.name, run.line);
+            let diagnostics = failure.diagnostics.into_iter().map(|d| d.note(&note)).collect();
+            Failure { diagnostics, ..failure }
+        })?;
+        run.check(interface, &dispatch, self.folder).map_err(|e| self.wrong(e, Some(machine)))
+    }
+
+    /// Checks that the file does not compile, for the reasons that it gives.
+    pub fn refused(&self, options: &Options, expected: &[ExpectedError]) -> Outcome<String> {
+        let unmet =
+            |want: &ExpectedError, message| Diagnostic::error(self.line(want.line), message);
+        let Err(mut failure) = self.compile(options) else {
+            let error = unmet(&expected[0], "the file compiles, but an error is expected");
+            return Err(Failure::at(&self.sources, error));
+        };
+        let said = || failure.diagnostics.iter().flat_map(Diagnostic::texts);
+        match expected.iter().find(|want| !said().any(|text| text.contains(&want.text))) {
+            None if failure.status != Status::Bug => return Ok("refused as expected".into()),
+            None => {}
+            Some(want) => failure.diagnostics.push(unmet(want, "no diagnostic says this")),
+        }
+        Err(failure)
+    }
+}

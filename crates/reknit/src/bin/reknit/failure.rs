@@ -1,0 +1,98 @@
+//! How the command fails: with diagnostics on standard error, and an exit status.
+
+use std::any::Any;
+use std::env;
+use std::io::{self, IsTerminal, Write};
+
+use reknit::{Format, internal};
+use reknit_front::{Diagnostic, Sources};
+use reknit_run::{data, vulkan};
+
+/// An exit status other than 0. A graver one is greater.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    Failed = 1,
+    Usage = 2,
+    Bug = 101,
+}
+
+pub struct Failure {
+    pub sources: Sources,
+    pub diagnostics: Vec<Diagnostic>,
+    pub status: Status,
+}
+
+pub type Outcome<T = ()> = Result<T, Failure>;
+
+/// An error with no place in a source file.
+pub fn error(message: impl Into<String>) -> Diagnostic {
+    Diagnostic::error(None, message)
+}
+
+impl Failure {
+    /// An error at a place in these sources.
+    pub fn at(sources: &Sources, diagnostic: Diagnostic) -> Self {
+        Self { sources: sources.clone(), ..diagnostic.into() }
+    }
+
+    pub fn usage(message: impl Into<String>) -> Self {
+        Self { status: Status::Usage, ..error(message).into() }
+    }
+
+    pub fn bug(panic: &dyn Any) -> Self {
+        Self { status: Status::Bug, ..internal::bug(panic).into() }
+    }
+
+    pub fn report(self, format: Format) -> Status {
+        say(&self.sources.render(&self.diagnostics, format));
+        self.status
+    }
+}
+
+/// Reports each failure as it comes, goes on to the end, and then fails as the gravest did.
+pub fn all(outcomes: impl Iterator<Item = Outcome>, format: Format) -> Outcome {
+    match outcomes.filter_map(Result::err).map(|failure| failure.report(format)).max() {
+        Some(status) => {
+            Err(Failure { sources: Sources::default(), diagnostics: Vec::new(), status })
+        }
+        None => Ok(()),
+    }
+}
+
+impl From<Diagnostic> for Failure {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self { sources: Sources::default(), diagnostics: vec![diagnostic], status: Status::Failed }
+    }
+}
+
+impl From<reknit::Error> for Failure {
+    fn from(error: reknit::Error) -> Self {
+        let status = if error.is_internal() { Status::Bug } else { Status::Failed };
+        let (sources, diagnostics) = internal::into_parts(error);
+        Self { sources, diagnostics, status }
+    }
+}
+
+impl From<vulkan::Error> for Failure {
+    fn from(cause: vulkan::Error) -> Self {
+        error(cause.to_string()).into()
+    }
+}
+
+impl From<data::Error> for Failure {
+    fn from(cause: data::Error) -> Self {
+        error(cause.to_string()).into()
+    }
+}
+
+/// The format for people: coloured on a terminal, unless the environment asks for none.
+pub fn human() -> Format {
+    let unwanted = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
+        || env::var_os("TERM").is_some_and(|name| name == "dumb");
+    if io::stderr().is_terminal() && !unwanted { Format::Colored } else { Format::Human }
+}
+
+/// Writes to standard error. If that fails, there is nowhere left to say so.
+pub fn say(text: &str) {
+    _ = io::stderr().write_all(text.as_bytes());
+}

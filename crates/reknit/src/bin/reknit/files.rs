@@ -1,0 +1,159 @@
+//! The command's input and output. `-` is a standard stream.
+//!
+//! A regular file is written beside its place and then renamed, so that it is always whole,
+//! whatever fails and however many commands write it at once.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use reknit::internal::{self, Goal, Program};
+use reknit::{Format, Options};
+use tempfile::NamedTempFile;
+
+use crate::failure::{Failure, Outcome, error, say};
+
+/// The most that is read of one input, which may be an endless stream.
+const MAX_INPUT_BYTES: u64 = 256 << 20;
+/// The longest chain of symbolic links that is followed.
+const MAX_LINKS: usize = 40;
+
+pub fn is_standard(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+}
+
+/// A file that has been read.
+pub struct Input {
+    pub name: String,
+    pub bytes: Vec<u8>,
+}
+
+impl Input {
+    pub fn read(path: &Path) -> Outcome<Self> {
+        let name = if is_standard(path) { "<stdin>".into() } else { path.display().to_string() };
+        let mut bytes = Vec::new();
+        let mut read = |from: &mut dyn Read| from.take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes);
+        let size = if is_standard(path) {
+            read(&mut io::stdin())
+        } else {
+            File::open(path).and_then(|mut file| read(&mut file))
+        };
+        let cause = match size {
+            Ok(size) if size as u64 <= MAX_INPUT_BYTES => return Ok(Self { name, bytes }),
+            Ok(_) => format!("it is larger than {} MiB", MAX_INPUT_BYTES >> 20),
+            Err(cause) => cause.to_string(),
+        };
+        Err(error(format!("cannot read `{name}`: {cause}")).into())
+    }
+
+    /// Compiles it, and shows the warnings.
+    pub fn compile(&self, options: &Options, goal: Goal, format: Format) -> Outcome<Program> {
+        let program = internal::compile(&self.name, &self.bytes, options, goal)?;
+        say(&program.sources.render(&program.warnings, format));
+        Ok(program)
+    }
+}
+
+/// A module as it is stored in a file.
+pub fn module_bytes(words: &[u32]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_le_bytes()).collect()
+}
+
+/// Writes to standard output. A reader that has left is no failure.
+pub fn print(bytes: impl AsRef<[u8]>) -> Outcome {
+    Output::prepare(Path::new("-"), bytes.as_ref())?.commit()
+}
+
+/// Whether writing to one path would replace what the other names.
+pub fn same_file(a: &Path, b: &Path) -> bool {
+    let is_file = |path| matches!(destination(path), Ok(Some(_)));
+    is_file(a) && is_file(b) && destination(a).ok() == destination(b).ok()
+}
+
+/// Refuses an output that would replace the input, or any source file.
+pub fn spare_source(output: &Path, input: &Path) -> Outcome {
+    let what = match destination(output) {
+        _ if same_file(output, input) => "the input",
+        Ok(Some(path)) if has_extension(&path, "rk") => "the name of a source file",
+        _ => return Ok(()),
+    };
+    let message = format!("the output `{}` is {what}", output.display());
+    Err(error(message).help("choose another name for the output").into())
+}
+
+/// The regular file that writing to `path` makes or replaces, past all links; `None` for a
+/// stream or a device.
+fn destination(path: &Path) -> io::Result<Option<PathBuf>> {
+    // These name a file that is open already, and may have been opened for appending.
+    let streams = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"];
+    if is_standard(path) || streams.iter().any(|stream| path.starts_with(stream)) {
+        return Ok(None);
+    }
+    match fs::metadata(path) {
+        Ok(found) if !found.is_file() => return Ok(None),
+        Err(cause) if cause.kind() != io::ErrorKind::NotFound => return Err(cause),
+        _ if path.to_string_lossy().ends_with(std::path::is_separator) => return Ok(None),
+        _ => {}
+    }
+    let mut path = std::path::absolute(path)?;
+    for _ in 0..MAX_LINKS {
+        let Ok(target) = fs::read_link(&path) else { break };
+        path.pop();
+        path.push(target);
+    }
+    let (folder, name) = path.parent().zip(path.file_name()).ok_or(io::ErrorKind::NotFound)?;
+    Ok(Some(folder.canonicalize()?.join(name)))
+}
+
+/// Output that is ready, and has changed nothing yet.
+pub struct Output<'a> {
+    path: &'a Path,
+    bytes: &'a [u8],
+    /// The finished copy of a regular file, and the name that it takes.
+    staged: Option<(NamedTempFile, PathBuf)>,
+}
+
+impl<'a> Output<'a> {
+    pub fn prepare(path: &'a Path, bytes: &'a [u8]) -> Outcome<Self> {
+        let stage = || {
+            let Some(target) = destination(path)? else { return Ok(None) };
+            let mut copy = tempfile::Builder::new()
+                .prefix(".reknit")
+                .make_in(target.parent().unwrap_or(&target), |path| File::create_new(path))?;
+            if let Ok(old) = fs::metadata(&target) {
+                // Some file systems have no permissions to keep.
+                _ = copy.as_file().set_permissions(old.permissions());
+            }
+            copy.as_file_mut().write_all(bytes)?;
+            Ok(Some((copy, target)))
+        };
+        Ok(Self { path, bytes, staged: stage().map_err(|cause| cannot_write(path, &cause))? })
+    }
+
+    pub fn commit(self) -> Outcome {
+        let send = |to: &mut dyn Write| to.write_all(self.bytes).and_then(|()| to.flush());
+        let written = match self.staged {
+            Some((copy, target)) => copy.persist(target).map(drop).map_err(io::Error::from),
+            None if is_standard(self.path) => send(&mut io::stdout()),
+            None => {
+                OpenOptions::new().append(true).open(self.path).and_then(|mut to| send(&mut to))
+            }
+        };
+        match written {
+            Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+                Err(cannot_write(self.path, &cause))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn cannot_write(path: &Path, cause: &io::Error) -> Failure {
+    let name =
+        if is_standard(path) { "standard output".into() } else { format!("`{}`", path.display()) };
+    error(format!("cannot write {name}: {cause}")).into()
+}

@@ -1,0 +1,99 @@
+//! The flags that several subcommands share.
+
+use clap::ValueEnum;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use reknit::{Options, Target};
+use reknit_run::Settings;
+
+const TARGETS: [(Target, &str); 4] = [
+    (Target::Vulkan1_1, "vulkan1.1"),
+    (Target::Vulkan1_2, "vulkan1.2"),
+    (Target::Vulkan1_3, "vulkan1.3"),
+    (Target::Vulkan1_4, "vulkan1.4"),
+];
+
+/// The name of a target, for reknit and for spirv-val.
+pub fn target_name(target: Target) -> &'static str {
+    TARGETS.into_iter().find(|row| row.0 == target).expect("every target has a name").1
+}
+
+fn target_parser() -> impl TypedValueParser<Value = Target> {
+    PossibleValuesParser::new(TARGETS.map(|row| row.1)).try_map(|name| {
+        TARGETS.into_iter().find(|row| row.1 == name).map(|row| row.0).ok_or("no such target")
+    })
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Reconvergence {
+    /// Ask the driver for nothing
+    Default,
+    /// Require SPV_KHR_maximal_reconvergence
+    Maximal,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Compiler options")]
+pub struct Compiler {
+    /// -O0 turns the optimizer off
+    #[arg(short = 'O', value_name = "LEVEL", value_parser = ["0", "1"], default_value = "1")]
+    level: String,
+    /// Compile this kernel alone
+    #[arg(long, value_name = "KERNEL")]
+    pub entry: Option<String>,
+    /// The oldest Vulkan that must take the module [default: vulkan1.1]
+    #[arg(long, value_name = "ENV", value_parser = target_parser())]
+    pub target_env: Option<Target>,
+    /// Whether Vulkan must guarantee which lanes run together
+    #[arg(long, value_name = "MODE")]
+    pub reconvergence: Option<Reconvergence>,
+    /// -Werror makes warnings errors
+    #[arg(short = 'W', value_name = "error", value_parser = ["error"], hide_possible_values = true)]
+    warnings: Option<String>,
+}
+
+impl Compiler {
+    pub fn options(&self) -> Options {
+        let mut options = Options::default();
+        options.optimize = self.level != "0";
+        options.entry = self.entry.clone();
+        options.target = self.target_env.unwrap_or(options.target);
+        options.maximal_reconvergence = self.reconvergence == Some(Reconvergence::Maximal);
+        options.warnings_are_errors = self.warnings.is_some();
+        options
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum On {
+    Interpreter,
+    Vulkan,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Interpreter options")]
+pub struct Interpreter {
+    /// The lanes in a subgroup: 1, 2, 4, … 128 [default: 32]
+    #[arg(long, value_name = "N", value_parser = subgroup_size)]
+    subgroup_size: Option<u32>,
+    /// Stop a workgroup after this many steps of all its lanes
+    #[arg(long, value_name = "N")]
+    step_limit: Option<u64>,
+}
+
+fn subgroup_size(text: &str) -> Result<u32, &'static str> {
+    let size = text.parse().ok().filter(|size: &u32| size.is_power_of_two() && *size <= 128);
+    size.ok_or("a subgroup has 1, 2, 4, 8, 16, 32, 64 or 128 lanes")
+}
+
+impl Interpreter {
+    pub fn is_given(&self) -> bool {
+        self.subgroup_size.is_some() || self.step_limit.is_some()
+    }
+
+    pub fn settings(&self) -> Settings {
+        let mut settings = Settings::default();
+        settings.subgroup_size = self.subgroup_size.unwrap_or(settings.subgroup_size);
+        settings.step_limit = self.step_limit.unwrap_or(settings.step_limit);
+        settings
+    }
+}

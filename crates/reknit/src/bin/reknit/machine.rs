@@ -1,0 +1,98 @@
+//! What a kernel runs on: the interpreter, or a Vulkan device.
+
+use std::fmt;
+use std::time::{Duration, Instant};
+
+use reknit::Options;
+use reknit::internal::{self, Program};
+use reknit_front::Diagnostic;
+use reknit_ir::Span;
+use reknit_ir::host::Dispatch;
+use reknit_run::Settings;
+use reknit_run::vulkan::{self, Device};
+
+use crate::failure::{Failure, Outcome};
+use crate::flags::Compiler;
+
+#[derive(Clone, Copy)]
+pub enum Machine<'a> {
+    Interpreter(Settings),
+    Vulkan(&'a Device),
+}
+
+/// Opens the Vulkan device. Unless it is `required`, having none is an answer, with the reason.
+pub fn open_device(required: bool) -> Outcome<Result<Device, String>> {
+    match Device::open() {
+        Err(vulkan::Error::Unavailable(reason)) if !required => Ok(Err(reason)),
+        opened => Ok(Ok(opened?)),
+    }
+}
+
+/// The number of the kernel to run: the one that is named, or the only one.
+pub fn choose_kernel(program: &Program, entry: Option<&str>) -> Result<usize, String> {
+    let names = || internal::kernel_names(&program.module);
+    match (entry, program.kernels.len()) {
+        (_, 0) => Err("there is no kernel to run".into()),
+        (None, 1) => Ok(0),
+        (None, _) => Err(format!("there are several kernels; choose with `--entry`: {}", names())),
+        (Some(entry), _) => (program.kernels.iter().position(|kernel| kernel.name == entry))
+            .ok_or_else(|| format!("there is no kernel `{entry}`, only {}", names())),
+    }
+}
+
+impl Machine<'_> {
+    /// The options to compile with: maximal reconvergence where it is offered, unless the flags
+    /// say otherwise.
+    pub fn options(self, flags: &Compiler) -> Options {
+        let mut options = flags.options();
+        if let (Self::Vulkan(device), None) = (self, flags.reconvergence) {
+            options.maximal_reconvergence = device.supports_maximal_reconvergence();
+        }
+        options
+    }
+
+    pub fn subgroup_size(self) -> u32 {
+        match self {
+            Self::Interpreter(settings) => settings.subgroup_size,
+            Self::Vulkan(device) => device.info().subgroup_size,
+        }
+    }
+
+    /// Runs a kernel of the program, and says how long that took.
+    pub fn run(self, program: &Program, kernel: usize, dispatch: &mut Dispatch) -> Outcome<String> {
+        let ms = |time: Duration| format!("{:.3} ms", time.as_secs_f64() * 1e3);
+        let start = Instant::now();
+        match self {
+            Self::Interpreter(settings) => {
+                let module = &program.module;
+                reknit_run::interpret(module, &module.kernels[kernel], dispatch, &settings)
+                    .map_err(|fault| Failure::at(&program.sources, diagnostic(fault)))?;
+                Ok(format!("interpreter time: {}", ms(start.elapsed())))
+            }
+            Self::Vulkan(device) => {
+                let timing = device.run(&program.words, &program.kernels[kernel], dispatch)?;
+                let dispatch = timing.device.map_or("unknown, for want of timestamps".into(), ms);
+                let (pipeline, whole) = (ms(timing.pipeline), ms(start.elapsed()));
+                Ok(format!(
+                    "device time: {dispatch} (making the pipeline {pipeline}, in all {whole})"
+                ))
+            }
+        }
+    }
+}
+
+fn diagnostic(fault: reknit_run::Fault) -> Diagnostic {
+    let error =
+        Diagnostic::error(Some(fault.span).filter(|&at| at != Span::default()), fault.message);
+    fault.related.into_iter().fold(error, |error, (span, text)| error.also(span, text))
+}
+
+impl fmt::Display for Machine<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Interpreter(_) => f.write_str("the interpreter"),
+            Self::Vulkan(device) => write!(f, "the Vulkan device {}", device.info().name),
+        }?;
+        write!(f, ", with subgroups of {}", self.subgroup_size())
+    }
+}

@@ -1,0 +1,77 @@
+//! The `reknit` command.
+
+mod commands;
+mod failure;
+mod files;
+mod flags;
+mod machine;
+mod validator;
+
+use std::backtrace::{Backtrace, BacktraceStatus};
+use std::panic;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use crate::commands::{build, check, devices, inspect, run, test, validate};
+use crate::failure::{Failure, Outcome, human, say};
+
+/// Compiles a Rust-like kernel language to SPIR-V, and runs and tests the kernels.
+#[derive(Parser)]
+#[command(name = "reknit", version, arg_required_else_help = true, after_help = AFTER_HELP)]
+enum Command {
+    /// Compile a source file to SPIR-V
+    Build(build::Args),
+    /// Report errors and warnings, and write nothing
+    Check(check::Args),
+    /// Run spirv-val on modules, or on what source files compile to
+    Validate(validate::Args),
+    /// Run a kernel, and print its `&mut` buffers
+    Run(run::Args),
+    /// Compile, validate and run kernels against the expectations in their comments
+    Test(test::Args),
+    /// Show a stage of the compiler's work
+    Inspect(inspect::Args),
+    /// List the Vulkan devices
+    Devices,
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+const AFTER_HELP: &str = "`-` is standard input or output.\n\
+    Exit status: 0 done, 1 bad input or a failed check, 2 bad usage, 101 a bug in reknit.";
+
+fn main() -> ExitCode {
+    // The cause is reported where the panic is caught; only the place is known here alone.
+    panic::set_hook(Box::new(|info| {
+        if let Some(place) = info.location() {
+            say(&format!("reknit failed at {place}\n"));
+        }
+        let backtrace = Backtrace::capture();
+        if backtrace.status() == BacktraceStatus::Captured {
+            say(&backtrace.to_string());
+        }
+    }));
+    let outcome = panic::catch_unwind(|| execute(Command::parse()));
+    match outcome.unwrap_or_else(|panic| Err(Failure::bug(&*panic))) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => ExitCode::from(failure.report(human()) as u8),
+    }
+}
+
+fn execute(command: Command) -> Outcome {
+    match command {
+        Command::Build(args) => build::execute(&args),
+        Command::Check(args) => check::execute(&args),
+        Command::Validate(args) => validate::execute(&args),
+        Command::Run(args) => run::execute(&args),
+        Command::Test(args) => test::execute(&args),
+        Command::Inspect(args) => inspect::execute(&args),
+        Command::Devices => devices::execute(),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "reknit", &mut script);
+            files::print(script)
+        }
+    }
+}

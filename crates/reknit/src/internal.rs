@@ -1,0 +1,155 @@
+//! The pipeline, with the stages that the command and the tests look at. It is not a stable API.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use reknit_front::{Diagnostic, Sources};
+use reknit_ir::Module;
+use reknit_ir::host::Interface;
+
+use crate::{Diagnostics, Error, Options};
+
+/// How far to go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Goal {
+    /// As far as the IR. No kernel is needed.
+    Ir,
+    /// Far enough to find every error. No kernel is needed; without one there are no words.
+    Check,
+    /// To a SPIR-V module.
+    Spirv,
+}
+
+/// All that a compilation made.
+#[derive(Clone, Debug, Default)]
+#[allow(missing_docs)]
+pub struct Program {
+    pub sources: Sources,
+    pub warnings: Vec<Diagnostic>,
+    pub module: Module,
+    pub kernels: Vec<Interface>,
+    pub words: Vec<u32>,
+}
+
+/// Why the pipeline stopped: an error, unless the reasons are among the diagnostics already.
+type Stop = Option<Diagnostic>;
+
+fn pipeline(
+    out: &mut Program,
+    (name, source): (&str, &[u8]),
+    options: &Options,
+    goal: Goal,
+) -> Result<(), Stop> {
+    let file = out.sources.add(name, source)?;
+    out.module = reknit_front::compile(&out.sources, file, &mut out.warnings).ok_or(None)?;
+    verify(&out.module, "the front end");
+    if options.warnings_are_errors {
+        out.warnings.iter_mut().for_each(Diagnostic::deny);
+    }
+    if out.warnings.iter().any(Diagnostic::is_error) {
+        return Err(None);
+    }
+    select_kernels(&mut out.module, name, options, goal)?;
+    out.kernels = out.module.kernels.iter().map(|kernel| out.module.interface(kernel)).collect();
+    if goal != Goal::Ir && !out.kernels.is_empty() {
+        out.words = emit(&out.module, options)?;
+    }
+    Ok(())
+}
+
+/// Runs the pipeline, and turns a panic in it into an error.
+pub fn compile(name: &str, source: &[u8], options: &Options, goal: Goal) -> Result<Program, Error> {
+    guarded(|out| pipeline(out, (name, source), options, goal))
+}
+
+fn guarded(work: impl FnOnce(&mut Program) -> Result<(), Stop>) -> Result<Program, Error> {
+    let mut program = Program::default();
+    // After a panic only the sources and the diagnostics are read, and those only grow.
+    let (last, internal) = match catch_unwind(AssertUnwindSafe(|| work(&mut program))) {
+        Ok(Ok(())) => return Ok(program),
+        Ok(Err(stop)) => (stop, false),
+        Err(panic) => (Some(bug(&*panic)), true),
+    };
+    let Program { sources, warnings: mut list, .. } = program;
+    list.extend(last);
+    Err(Error { diagnostics: Diagnostics { sources, list }, internal })
+}
+
+/// The error for a panic with this payload.
+pub fn bug(panic: &dyn std::any::Any) -> Diagnostic {
+    let text = panic.downcast_ref::<String>().map(String::as_str);
+    let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no cause is given");
+    Diagnostic::error(None, format!("internal error: {text}")).help(REPORT)
+}
+
+/// What to do about a fault in the compiler.
+pub const REPORT: &str = concat!(
+    "this is a bug in reknit ",
+    env!("CARGO_PKG_VERSION"),
+    "; please report it with this message, the source file and the options"
+);
+
+/// The sources and the diagnostics of an error.
+pub fn into_parts(error: Error) -> (Sources, Vec<Diagnostic>) {
+    (error.diagnostics.sources, error.diagnostics.list)
+}
+
+/// The names of the kernels, for a message.
+pub fn kernel_names(module: &Module) -> String {
+    let names = module.kernels.iter().map(|kernel| format!("`{}`", module.name(kernel)));
+    names.collect::<Vec<_>>().join(", ")
+}
+
+/// Checks the work of a stage, in debug builds.
+fn verify(module: &Module, stage: &str) {
+    if cfg!(debug_assertions)
+        && let Err(error) = reknit_ir::verify(module)
+    {
+        panic!("{stage} left bad IR {error}");
+    }
+}
+
+fn select_kernels(
+    module: &mut Module,
+    file: &str,
+    options: &Options,
+    goal: Goal,
+) -> Result<(), Stop> {
+    if module.kernels.is_empty() && (goal == Goal::Spirv || options.entry.is_some()) {
+        let error = Diagnostic::error(None, format!("`{file}` has no kernel"));
+        return Err(Some(
+            error.help("an entry point is written `kernel name(data: &mut [f32]) { … }`"),
+        ));
+    }
+    if let Some(entry) = &options.entry {
+        let Some(kernel) = module.kernels.iter().find(|kernel| module.name(kernel) == entry) else {
+            let error = Diagnostic::error(None, format!("`{file}` has no kernel `{entry}`"));
+            return Err(Some(error.note(format!("it has {}", kernel_names(module)))));
+        };
+        module.kernels = vec![kernel.clone()];
+    }
+    Ok(())
+}
+
+fn emit(module: &Module, options: &Options) -> Result<Vec<u32>, Diagnostic> {
+    let Options { target, maximal_reconvergence, .. } = *options;
+    reknit_spirv::emit(module, &reknit_spirv::Options { target, maximal_reconvergence })
+        .map_err(|error| Diagnostic::error(error.span, error.message))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_becomes_an_error_that_says_what_to_report() {
+        let fixed = guarded(|_| panic!("out of 3")).unwrap_err();
+        let formatted = guarded(|out| panic!("out of {}", out.words.len() + 3)).unwrap_err();
+        for error in [fixed, formatted] {
+            assert!(error.is_internal());
+            assert_eq!(
+                error.to_string(),
+                format!("error: internal error: out of 3\n  help: {REPORT}")
+            );
+        }
+    }
+}

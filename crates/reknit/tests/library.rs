@@ -1,0 +1,49 @@
+//! The library, as a program that depends on it sees it.
+
+use reknit::host::{BufferKind, Layout, Scalar};
+use reknit::{Compiled, Error, Format, Options, Severity, compile};
+
+const SCALE: &str = "
+#[workgroup(8, 2)]
+kernel scale(x: &[f32], n: u32, by: f32, y: &mut [f32]) {
+    let spare = 1;
+    y[n] = x[n] * by;
+}";
+
+#[test]
+fn a_compilation_gives_the_interface_and_the_warnings() {
+    let compiled = compile("scale.rk", SCALE, &Options::default()).unwrap();
+    let [kernel] = &compiled.kernels[..] else { panic!("{:?}", compiled.kernels) };
+    assert_eq!((&*kernel.name, kernel.workgroup, kernel.push_size), ("scale", [8, 2, 1], 8));
+    let bindings = kernel.buffers.iter().map(|b| (&*b.name, b.binding.index, b.binding.kind));
+    assert!(bindings.eq([("x", 0, BufferKind::Read), ("y", 1, BufferKind::Write)]));
+    let by = &kernel.values[1];
+    assert_eq!((&*by.name, by.offset, &by.layout), ("by", 4, &Layout::Scalar(Scalar::F32)));
+
+    let [warning] = compiled.warnings.iter().collect::<Vec<_>>()[..] else { panic!() };
+    assert_eq!(warning.severity, Severity::Warning);
+    assert_eq!(warning.location.unwrap().to_string(), "scale.rk:4:9");
+    assert!(warning.text.contains("spare"));
+}
+
+#[test]
+fn an_error_prints_by_itself() {
+    let error = compile("bad.rk", "kernel k() {\n  let _x = nowhere;\n}", &Options::default());
+    let error = error.unwrap_err();
+    assert!(!error.is_internal());
+    assert!(error.diagnostics().render(Format::Short).starts_with("bad.rk:2:12: error: "));
+    let error: Box<dyn std::error::Error + Send + Sync> = error.into();
+    for text in [format!("{error}"), format!("{error:?}")] {
+        assert!(text.contains("bad.rk:2:12") && text.contains("let _x = nowhere;"), "{text}");
+    }
+}
+
+#[test]
+fn threads_get_the_same_words() {
+    fn shareable<T: Send + Sync + 'static>() {}
+    shareable::<(Options, Compiled, Error)>();
+    let words = || compile("scale.rk", SCALE, &Options::default()).unwrap().words;
+    for thread in [(); 4].map(|()| std::thread::spawn(words)) {
+        assert_eq!(thread.join().unwrap(), words());
+    }
+}
