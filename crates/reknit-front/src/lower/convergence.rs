@@ -5,7 +5,7 @@
 //! that they stay the same when a pass takes edges away.
 
 use reknit_cfg::{Cfg, Dominators, LoopKind, MAX_LOOP_DEPTH, Regions};
-use reknit_ir::{Block, Span};
+use reknit_ir::{Block, Function, Span};
 
 use super::Lowerer;
 use crate::Diagnostic;
@@ -31,6 +31,15 @@ fn several_entries(operation: Span, entries: impl Iterator<Item = Span>) -> Diag
     entries
         .take(ENTRIES_SHOWN)
         .fold(error, |error, entry| error.also(entry, "the loop is entered here"))
+}
+
+/// Whether the meaning of a `#[uniform]` depends on the loops that a block belongs to: it speaks
+/// of the lanes of one iteration, and of where they go when they leave the source loop.
+fn has_claim(function: &Function, regions: &Regions, block: Block) -> bool {
+    let (data, mut around) = (&function.blocks[block], regions.around(block));
+    let is_uniform = |id| function.blocks[regions.header(id)].uniform_loop;
+    (data.uniform_branch || !data.terminator.edges().is_empty() && around.clone().any(is_uniform))
+        && around.all(|id| regions.kind(id) == LoopKind::Natural)
 }
 
 impl Lowerer<'_> {
@@ -73,12 +82,13 @@ impl Lowerer<'_> {
             });
         }
         function.blocks.values_mut().for_each(|block| block.within = None);
-        for &convergent in cfg.order().iter().filter(|&&block| cfg.is_convergent(block)) {
-            let mut block = convergent;
-            for header in regions
-                .around(convergent)
-                .map(|id| regions.header(id))
-                .filter(|&header| header != convergent)
+        for &inner in cfg.order() {
+            if !cfg.is_convergent(inner) && !has_claim(function, &regions, inner) {
+                continue;
+            }
+            let mut block = inner;
+            for header in
+                regions.around(inner).map(|id| regions.header(id)).filter(|&header| header != inner)
             {
                 function.blocks[std::mem::replace(&mut block, header)].within = Some(header);
             }

@@ -197,7 +197,8 @@ impl Lowerer<'_> {
             .end(Terminator::Return(Some(result).filter(|_| self.b.function.result != Type::UNIT)));
 
         self.leave_slots();
-        if info.is_convergent {
+        let mut blocks = self.b.function.blocks.values();
+        if info.is_convergent || blocks.any(|block| block.uniform_branch || block.uniform_loop) {
             self.settle_convergence();
         } else {
             self.b.function.blocks.values_mut().for_each(|block| block.within = None);
