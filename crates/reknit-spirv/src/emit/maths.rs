@@ -1,6 +1,6 @@
 //! The maths built-ins. Most are one instruction of GLSL.std.450.
 
-use reknit_ir::{Prim, Type, eval};
+use reknit_ir::{Prim, Scalar, Type, eval};
 use spirv::{GlslStd450Op as Glsl, Op};
 
 use super::Emitter;
@@ -21,6 +21,7 @@ impl Emitter<'_> {
                 let parts = self.components(products);
                 return parts[1..].iter().fold(parts[0], |sum, &part| self.op(Op::IAdd, sum, part));
             }
+            Prim::Round if scalar == Scalar::F64 => return self.round_wide(a),
             Prim::IsNan => return self.is_nan(a),
             Prim::ToBits => return self.float_to_bits(a),
             Prim::RotateLeft | Prim::RotateRight => return self.rotate(prim, a, args[1]),
@@ -62,6 +63,21 @@ impl Emitter<'_> {
             _ => unreachable!("{prim:?} is not maths"),
         };
         self.glsl(op, ty, args)
+    }
+
+    /// Rounds an `f64` by way of `Floor`: on lavapipe 22.3, `RoundEven` of 1.5 is 1.
+    fn round_wide(&mut self, x: Val) -> Val {
+        let [half, one] = [0.5, 1.0].map(f64::to_bits);
+        let below = self.glsl(Glsl::Floor, x.ty, &[x]);
+        let (above, rest) = (self.op_with(Op::FAdd, below, one), self.op(Op::FSub, x, below));
+        let halved = self.op_with(Op::FMul, below, half);
+        let parity = self.glsl(Glsl::Fract, x.ty, &[halved]);
+        let is_odd = self.compare_with(Op::FOrdEqual, parity, half);
+        let [over, tie] =
+            [Op::FOrdGreaterThan, Op::FOrdEqual].map(|op| self.compare_with(op, rest, half));
+        let to_even = self.op(Op::LogicalAnd, tie, is_odd);
+        let up = self.op(Op::LogicalOr, over, to_even);
+        self.select(up, above, below)
     }
 
     /// GLSL's clamp is undefined if the bounds cross, so it serves only where they cannot.
