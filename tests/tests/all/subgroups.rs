@@ -1,0 +1,219 @@
+//! Subgroup operations and the lanes that run them together, against plain Rust.
+
+use std::collections::BTreeMap;
+
+use reknit_tests::{Program, Runner};
+
+/// No subgroup size above 2 divides it, so the last subgroup is partly filled.
+const LANES: usize = 202;
+
+/// A lane, as the reference sees it.
+#[derive(Clone, Copy)]
+struct Lane {
+    id: u32,
+    x: u32,
+}
+
+impl Lane {
+    fn odd(self) -> bool {
+        self.x % 2 == 1
+    }
+}
+
+/// The interpreter stands for every size that a subgroup may have.
+fn sizes(runner: Runner) -> Vec<Runner> {
+    match runner {
+        Runner::Interpreter(_) => (0..=7).map(|log| Runner::Interpreter(1 << log)).collect(),
+        Runner::Device => vec![runner],
+    }
+}
+
+type Reference<'a> = &'a dyn Fn(&[Lane], Lane) -> u32;
+
+/// Each case sets `r` from a random `x`. The reference gets the lanes of the subgroup, in order.
+fn check(runner: Runner, cases: &[(&str, Reference)]) {
+    let cases_in_source = cases.iter().enumerate().map(|(index, (statements, _))| {
+        format!("{{ let mut r = 0u32; {statements} out[{index} * {LANES} + me] = r; }}\n")
+    });
+    let program = Program::new(&format!(
+        "fn total(x: u32) -> u32 {{ subgroup_add(x) }}
+         fn round_of(n: u32) -> u32 {{
+             for i in 0..4 {{ if i == n {{ return subgroup_count(true); }} }}
+             0
+         }}
+         #[workgroup({LANES})]
+         kernel k(input: &[u32], places: &mut [vec2<u32>], out: &mut [u32]) {{
+             let me = local_index();
+             // lavapipe 22.3 runs loops for the missing lanes of a subgroup too, and stops all
+             // loops early once one has gone on too long. This sends those lanes away.
+             if local_id().x >= workgroup_size().x {{ return; }}
+             let x = input[me];
+             let odd = x % 2 == 1;
+             places[me] = vec2(subgroup_id(), lane_id());
+             {}
+         }}",
+        cases_in_source.collect::<String>()
+    ));
+    let mut rng = fastrand::Rng::with_seed(1);
+    let input: Vec<u32> = (0..LANES).map(|_| rng.u32(..)).collect();
+    let launch =
+        program.launch("k", &[]).buffer(&input).zeros(2 * LANES).zeros(cases.len() * LANES);
+    for runner in sizes(runner) {
+        let output = launch.run(runner);
+        let (places, out) = (output.get::<u32>(1), output.get::<u32>(2));
+        let lane = |i: usize| Lane { id: places[2 * i + 1], x: input[i] };
+        let mut subgroups = BTreeMap::<u32, Vec<Lane>>::new();
+        (0..LANES).for_each(|i| subgroups.entry(places[2 * i]).or_default().push(lane(i)));
+        subgroups.values_mut().for_each(|lanes| lanes.sort_by_key(|lane| lane.id));
+        if let Runner::Interpreter(size) = runner {
+            assert_eq!(subgroups.len(), LANES.div_ceil(size as usize));
+        }
+        for ((statements, reference), got) in cases.iter().zip(out.chunks(LANES)) {
+            let expected = (0..LANES).map(|i| reference(&subgroups[&places[2 * i]], lane(i)));
+            assert_eq!(got, expected.collect::<Vec<_>>(), "{runner:?}: {statements}");
+        }
+    }
+}
+
+fn sum(lanes: &[Lane], keep: impl Fn(Lane) -> bool) -> u32 {
+    lanes.iter().filter(|&&lane| keep(lane)).fold(0, |sum, lane| sum.wrapping_add(lane.x))
+}
+
+fn count(lanes: &[Lane], keep: impl Fn(Lane) -> bool) -> u32 {
+    lanes.iter().filter(|&&lane| keep(lane)).count() as u32
+}
+
+fn xs(lanes: &[Lane]) -> impl Iterator<Item = u32> {
+    lanes.iter().map(|lane| lane.x)
+}
+
+/// The `x` of a lane, or 0 if there is none.
+fn at(lanes: &[Lane], id: u32) -> u32 {
+    lanes.iter().find(|lane| lane.id == id).map_or(0, |lane| lane.x)
+}
+
+fn ballot(lanes: &[Lane], word: u32) -> u32 {
+    lanes.iter().filter(|l| l.odd() && l.id / 32 == word).map(|l| 1 << (l.id % 32)).sum()
+}
+
+const REDUCTIONS: &[(&str, Reference)] = &[
+    ("r = subgroup_add(x);", &|all, _| sum(all, |_| true)),
+    ("r = subgroup_mul(x | 1);", &|all, _| xs(all).fold(1, |p, x| p.wrapping_mul(x | 1))),
+    ("r = subgroup_min(x);", &|all, _| xs(all).min().unwrap()),
+    ("r = subgroup_max(x);", &|all, _| xs(all).max().unwrap()),
+    ("r = subgroup_min(x as i32) as u32;", &|all, _| xs(all).min_by_key(|&x| x as i32).unwrap()),
+    ("r = subgroup_max(x as i32) as u32;", &|all, _| xs(all).max_by_key(|&x| x as i32).unwrap()),
+    ("r = subgroup_and(!(1u32 << x));", &|all, _| xs(all).fold(!0, |r, x| r & !(1 << (x % 32)))),
+    ("r = subgroup_or(1u32 << x);", &|all, _| xs(all).fold(0, |r, x| r | 1 << (x % 32))),
+    ("r = subgroup_xor(x);", &|all, _| xs(all).fold(0, |r, x| r ^ x)),
+    ("r = subgroup_xor(odd) as u32;", &|all, _| count(all, Lane::odd) % 2),
+    ("r = subgroup_add((x % 99) as f32) as u32;", &|all, _| xs(all).map(|x| x % 99).sum()),
+    ("r = subgroup_max((x % 99) as f32) as u32;", &|all, _| xs(all).map(|x| x % 99).max().unwrap()),
+    ("r = subgroup_add(vec3(1, 2, x)).z;", &|all, _| sum(all, |_| true)),
+    ("r = subgroup_inclusive_add(x);", &|all, me| sum(all, |l| l.id <= me.id)),
+    ("r = subgroup_exclusive_add(x);", &|all, me| sum(all, |l| l.id < me.id)),
+    ("r = subgroup_all(x % 16 != 0) as u32;", &|all, _| xs(all).all(|x| x % 16 != 0).into()),
+    ("r = subgroup_any(x % 16 == 0) as u32;", &|all, _| xs(all).any(|x| x % 16 == 0).into()),
+    ("r = subgroup_elect() as u32;", &|all, me| (all[0].id == me.id).into()),
+    ("r = subgroup_first(x);", &|all, _| all[0].x),
+    ("r = subgroup_count(odd);", &|all, _| count(all, Lane::odd)),
+    ("r = subgroup_rank(odd);", &|all, me| count(all, |l| l.odd() && l.id < me.id)),
+    ("r = subgroup_ballot(odd)[x / 2 % 4];", &|all, me| ballot(all, me.x / 2 % 4)),
+];
+
+fn reductions(runner: Runner) {
+    check(runner, REDUCTIONS);
+}
+
+fn reductions_leave_out_inactive_lanes(runner: Runner) {
+    let active = |lane: &Lane| !lane.x.is_multiple_of(3);
+    let guard = |&(statements, reference): &(&str, Reference<'static>)| {
+        (format!("if x % 3 != 0 {{ {statements} }}"), move |all: &[Lane], me| {
+            let some: Vec<Lane> = all.iter().copied().filter(active).collect();
+            if active(&me) { reference(&some, me) } else { 0 }
+        })
+    };
+    let cases: Vec<_> = REDUCTIONS.iter().map(guard).collect();
+    check(runner, &cases.iter().map(|case| (&*case.0, &case.1 as Reference)).collect::<Vec<_>>());
+}
+
+fn shuffles(runner: Runner) {
+    let cases: &[(&str, Reference)] = &[
+        ("r = subgroup_shuffle(x, x % subgroup_count(true));", &|all, me| {
+            at(all, me.x % all.len() as u32)
+        }),
+        ("r = subgroup_shuffle(vec2(7, x), 0).y;", &|all, _| at(all, 0)),
+        (
+            "let n = subgroup_count(true); r = select(0, subgroup_shuffle_xor(x, 3), (lane_id() ^ 3) < n);",
+            &|all, me| at(all, me.id ^ 3),
+        ),
+        ("r = select(0, subgroup_shuffle_up(x, 2), lane_id() >= 2);", &|all, me| {
+            at(all, me.id.wrapping_sub(2))
+        }),
+        (
+            "let n = subgroup_count(true); r = select(0, subgroup_shuffle_down(x, 3), lane_id() + 3 < n);",
+            &|all, me| at(all, me.id + 3),
+        ),
+    ];
+    check(runner, cases);
+}
+
+fn lanes_meet_by_the_rule(runner: Runner) {
+    let alike: Reference = &|all, me| sum(all, |l| l.x % 4 == me.x % 4);
+    let same_side: Reference = &|all, me| sum(all, |l| l.odd() == me.odd());
+    let everyone: Reference = &|all, _| sum(all, |_| true);
+    let cases: &[(&str, Reference)] = &[
+        ("if odd { r = subgroup_add(x); } else { r = subgroup_add(x); }", same_side),
+        ("if odd { r = total(x); } else { r = total(x); }", same_side),
+        ("if odd { r = subgroup_add(1); } r = total(x);", everyone),
+        ("loop { if x % 4 == subgroup_first(x % 4) { r = subgroup_add(x); break; } }", alike),
+        ("for i in 0..4 { if i == x % 4 { r = total(x); break; } }", alike),
+        ("for i in 0..4 { if i != x % 4 { continue; } r = subgroup_add(x); }", alike),
+        ("while r < x % 4 { r += 1; } r = subgroup_add(x);", everyone),
+        ("r = round_of(x % 4);", &|all, me| count(all, |l| l.x % 4 == me.x % 4)),
+        ("r = round_of(x % 4); r = total(x);", everyone),
+        ("match x % 4 { 1 | 3 => r = subgroup_add(x), _ => r = subgroup_add(x) }", same_side),
+        (
+            "'outer: for i in 0..2 { for j in 0..2 {
+                 if 2 * i + j == x % 4 { r = subgroup_add(x); break 'outer; }
+             } }",
+            alike,
+        ),
+        (
+            "for _i in 0..2 { for _j in 0..x % 3 { r += subgroup_count(true); } r += total(x); }",
+            &|all, me| {
+                let inner: u32 = (0..me.x % 3).map(|j| count(all, |l| l.x % 3 > j)).sum();
+                sum(all, |_| true).wrapping_add(inner).wrapping_mul(2)
+            },
+        ),
+        // A branch that cannot lead back to the label is outside its loop.
+        ("'again: if r < x % 4 { r += 1; goto 'again; } else { r = subgroup_add(x); }", everyone),
+    ];
+    check(runner, cases);
+}
+
+fn positions(runner: Runner) {
+    let source = "#[workgroup(4, 3, 2)] kernel k(out: &mut [u32]) {
+                      let all = num_workgroups() * workgroup_size();
+                      let g = global_id();
+                      let at = 7 * ((g.z * all.y + g.y) * all.x + g.x);
+                      for i in 0..3 { out[at + i] = local_id()[i]; out[at + 3 + i] = workgroup_id()[i]; }
+                      out[at + 6] = local_index();
+                  }";
+    let (width, height, depth) = (4 * 2, 3 * 3, 2 * 4);
+    let expected = (0..width * height * depth).flat_map(|i: u32| {
+        let (x, y, z) = (i % width, i / width % height, i / width / height);
+        [x % 4, y % 3, z % 2, x / 4, y / 3, z / 2, x % 4 + 4 * (y % 3) + 12 * (z % 2)]
+    });
+    let expected: Vec<u32> = expected.collect();
+    let output = Program::new(source).launch("k", &[2, 3, 4]).zeros(expected.len()).run(runner);
+    assert_eq!(output.get::<u32>(0), expected);
+}
+
+on_both!(
+    reductions,
+    reductions_leave_out_inactive_lanes,
+    shuffles,
+    lanes_meet_by_the_rule,
+    positions
+);
