@@ -1,5 +1,6 @@
 //! The front end of the reknit compiler: source text to SSA.
 
+mod barriers;
 mod check;
 mod diagnostic;
 mod habits;
@@ -8,6 +9,7 @@ mod render;
 mod source;
 mod syntax;
 
+pub use barriers::check_barriers;
 pub use diagnostic::{Diagnostic, Severity};
 use reknit_ir::{Module, Span};
 pub use render::Format;

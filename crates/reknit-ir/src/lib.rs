@@ -17,6 +17,7 @@ mod scalar;
 pub mod ssa;
 mod text;
 mod types;
+pub mod uniformity;
 mod verify;
 
 pub use builder::Builder;
