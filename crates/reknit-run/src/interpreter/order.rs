@@ -39,6 +39,8 @@ pub struct Order {
     informed: bool,
     /// The time of each workgroup's last fence.
     last_fence: Vec<u64>,
+    /// The bits that a workgroup's number takes in a key.
+    group_bits: u32,
     /// The running workgroup.
     pub group: u32,
     /// It advances at each synchronisation.
@@ -50,6 +52,11 @@ pub struct Order {
 }
 
 impl Order {
+    pub fn new(groups: u32) -> Self {
+        let group_bits = (u32::BITS - groups.leading_zeros()).next_multiple_of(2);
+        Self { group_bits, ..Self::default() }
+    }
+
     /// Begins the next workgroup.
     pub fn begin(&mut self, lanes: usize) {
         if std::mem::take(&mut self.informed) {
@@ -62,9 +69,10 @@ impl Order {
         (self.start, self.barrier) = (self.now, self.now);
     }
 
-    /// The key of a lane in a clock, or that of a whole workgroup.
+    /// The key of a lane in a clock, or that of a whole workgroup. The workgroup takes the low
+    /// digits, so its lanes form one subtree, which clocks can share.
     fn key(&self, group: u32, lane: Option<u32>) -> u64 {
-        u64::from(group) * (self.lanes.len() as u64 + 1) + lane.map_or(0, |l| u64::from(l) + 1)
+        lane.map_or(0, |lane| u64::from(lane) + 1) << self.group_bits | u64::from(group)
     }
 
     /// Whether the moment happens before the lane's next step.

@@ -9,6 +9,7 @@ use super::fault::{coordinates, lane_names, workgroup_name};
 use super::lane::Lane;
 use super::machine::{Machine, Outcome};
 use super::memory::Memory;
+use super::order::Order;
 use super::{Fault, Settings};
 
 /// Runs all the workgroups of a dispatch, one after another.
@@ -36,7 +37,7 @@ pub fn run_all<'p>(
         Lane { index, regs, next: 0, calls: Vec::new(), meeting: None, position: Vec::new() }
     };
     let mut lanes: Vec<Lane> = (0..lane_count).map(new_lane).collect();
-    let (order, choices, unwritten, steps) = Default::default();
+    let (order, (choices, unwritten, steps)) = (Order::new(count), Default::default());
     let mut machine =
         Machine { program, memory, order, groups, steps, step_limit, choices, unwritten };
     for group in 0..count {
