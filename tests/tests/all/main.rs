@@ -21,6 +21,7 @@ macro_rules! on_both {
 
 mod arithmetic;
 mod faults;
+mod layout;
 mod memory_order;
 mod subgroups;
 mod suite;
