@@ -4,6 +4,7 @@
 mod launch;
 mod number;
 mod program;
+pub mod random;
 mod tools;
 
 pub use launch::{Launch, Output, Runner};

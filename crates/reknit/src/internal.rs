@@ -42,6 +42,7 @@ fn pipeline(
     let file = out.sources.add(name, source)?;
     out.module = reknit_front::compile(&out.sources, file, &mut out.warnings).ok_or(None)?;
     verify(&out.module, "the front end");
+    out.warnings.extend(reknit_front::check_barriers(&out.module));
     if options.warnings_are_errors {
         out.warnings.iter_mut().for_each(Diagnostic::deny);
     }

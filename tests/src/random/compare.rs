@@ -1,0 +1,117 @@
+//! Compiles samples at each optimization level, and compares what they compute with the reference.
+
+use std::ops::Range;
+
+use reknit::Options;
+use reknit::internal::{self, Goal, Program};
+use reknit_ir::host::Dispatch;
+use reknit_run::Settings;
+
+use super::{LANES, Sample};
+use crate::{device, validate};
+
+/// How many programs share a module, so that starting spirv-val does not take most of the time.
+const BATCH: u64 = 25;
+
+/// What became of a sample.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// Every way to run it gives the reference's result.
+    Agrees,
+    /// It runs too long, or is rightly refused for an operation in a loop with several entries.
+    Unfit,
+    /// Something is wrong, as told here.
+    Fails(String),
+}
+
+fn compile(
+    source: &str,
+    optimize: bool,
+    maximal: bool,
+    goal: Goal,
+) -> Result<Program, reknit::Error> {
+    let mut options = Options::default();
+    (options.optimize, options.maximal_reconvergence) = (optimize, maximal);
+    internal::compile("random.rk", source.as_bytes(), &options, goal)
+}
+
+fn is_refusal(error: &reknit::Error) -> bool {
+    !error.is_internal() && error.to_string().contains("loop with more than one entry")
+}
+
+/// Passes the programs of these seeds through the compiler, with its verifier and its checker,
+/// and through spirv-val, at each level. Gives the number of those that are not refused.
+pub fn validate_seeds(seeds: Range<u64>) -> usize {
+    let mut count = 0;
+    for first in seeds.clone().step_by(BATCH as usize) {
+        let sources = (first..seeds.end.min(first + BATCH))
+            .map(|seed| Sample::new(seed).source(&format!("_{seed}")));
+        let fit = |source: &String| {
+            !compile(source, false, false, Goal::Ir).is_err_and(|error| is_refusal(&error))
+        };
+        let sources: Vec<String> = sources.filter(fit).collect();
+        count += sources.len();
+        for optimize in [false, true].into_iter().filter(|_| !sources.is_empty()) {
+            let program = compile(&sources.concat(), optimize, false, Goal::Spirv);
+            validate(
+                &program.unwrap_or_else(|error| panic!("from seed {first}: {error}")).words,
+                "vulkan1.1",
+            );
+        }
+    }
+    count
+}
+
+impl Sample {
+    /// Runs it in the interpreter and on the device, at each level. `maximal` asks for maximal
+    /// reconvergence. The lanes of a subgroup are taken to be neighbours, as on known devices.
+    pub fn compare(&self, maximal: bool) -> Outcome {
+        let subgroup_size = device().info().subgroup_size;
+        let Some(expected) = self.expected(subgroup_size) else { return Outcome::Unfit };
+        let expected: Vec<u8> = expected.iter().flat_map(|word| word.to_le_bytes()).collect();
+        for optimize in [false, true] {
+            let program = match compile(&self.source(""), optimize, maximal, Goal::Spirv) {
+                Ok(program) => program,
+                Err(error) if is_refusal(&error) && self.has_loop_with_several_entries() => {
+                    return Outcome::Unfit;
+                }
+                Err(error) => return Outcome::Fails(format!("it does not compile:\n{error}")),
+            };
+            let Program { module, words, kernels, .. } = &program;
+            let settings = Settings { subgroup_size, ..Settings::default() };
+            for runner in ["the interpreter", &device().info().name] {
+                let mut dispatch = Dispatch {
+                    groups: [1; 3],
+                    buffers: vec![vec![0; 8 * LANES as usize]],
+                    push: Vec::new(),
+                };
+                let error = match runner {
+                    "the interpreter" => {
+                        reknit_run::interpret(module, &module.kernels[0], &mut dispatch, &settings)
+                            .err()
+                            .map(|fault| fault.message)
+                    }
+                    _ => device()
+                        .run(words, &kernels[0], &mut dispatch)
+                        .err()
+                        .map(|error| error.to_string()),
+                };
+                if error.is_some() || dispatch.buffers[0] != expected {
+                    let what = error.unwrap_or("the result is wrong".into());
+                    return Outcome::Fails(format!(
+                        "on {runner}, with {subgroup_size} lanes, optimize = {optimize}, maximal = {maximal}:\n{what}"
+                    ));
+                }
+            }
+        }
+        Outcome::Agrees
+    }
+
+    /// As [`Sample::compare`], but a failure comes with the smallest source that shows it.
+    pub fn compare_and_shrink(self, maximal: bool) -> Outcome {
+        let outcome = self.compare(maximal);
+        let Outcome::Fails(how) = outcome else { return outcome };
+        let fails_alike = |sample: &Self| matches!(sample.compare(maximal), Outcome::Fails(other) if other.lines().take(2).eq(how.lines().take(2)));
+        Outcome::Fails(format!("{how}\n{}", self.shrink(fails_alike).source("")))
+    }
+}
