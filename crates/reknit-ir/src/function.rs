@@ -122,6 +122,8 @@ pub struct BlockData {
     /// The author's word that all lanes of a workgroup that enter the loop with this header
     /// together leave it in the same iteration, for the same place.
     pub uniform_loop: bool,
+    /// Present on the header of a `par` loop, until [`crate::par`] has lowered it.
+    pub par: Option<Box<crate::par::Mark>>,
     /// The author's wish for the loop with this header.
     pub unroll: Option<Unroll>,
 }

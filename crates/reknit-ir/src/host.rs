@@ -15,6 +15,20 @@ pub struct Interface {
     pub values: Vec<Field>,
     /// The size of the push-constant block in bytes, a multiple of 4; 0 when there is none.
     pub push_size: u32,
+    /// Whether the result depends on the size of the dispatch.
+    pub groups: Groups,
+}
+
+/// What a kernel asks of the number of workgroups.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Groups {
+    /// The number is part of its input.
+    #[default]
+    Given,
+    /// It is made of `par` loops. Any number gives the same result, and they share the work.
+    Any,
+    /// It is made of `par` loops. Any number gives the same result, but no sooner than one.
+    OneSuffices,
 }
 
 /// A reference parameter of a kernel.

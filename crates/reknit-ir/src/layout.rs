@@ -138,6 +138,7 @@ impl Module {
             buffers: buffers.collect(),
             values: std430.fields(types, push),
             push_size: std430.used_size(types, push),
+            groups: kernel.groups,
         }
     }
 }

@@ -10,6 +10,7 @@ mod inline;
 mod inst;
 pub mod layout;
 mod module;
+pub mod par;
 mod prim;
 mod prune;
 mod remark;

@@ -2,7 +2,7 @@
 
 use cranelift_entity::{EntitySet, PrimaryMap, entity_impl};
 
-use crate::host::Binding;
+use crate::host::{Binding, Groups};
 use crate::{Const, Consts, Function, Type, Types};
 
 /// A range of bytes in the source text.
@@ -71,6 +71,8 @@ pub struct Kernel {
     pub buffers: Vec<Var>,
     /// Its value parameters, if it has any.
     pub push: Option<Var>,
+    /// Whether its result depends on the size of the dispatch.
+    pub groups: Groups,
 }
 
 /// A program.

@@ -13,6 +13,7 @@ mod kernels;
 mod labels;
 mod names;
 mod operators;
+mod par;
 mod places;
 mod recursion;
 mod statements;

@@ -104,7 +104,7 @@ impl Checker<'_> {
     }
 
     /// Requires that a checked place may be changed.
-    fn change(&mut self, place: Expr, verb: &str) {
+    pub(super) fn change(&mut self, place: Expr, verb: &str) {
         let span = self.ast.span(place);
         let error = match self.base(place) {
             (_, true) => Diagnostic::error(span, format!("cannot {verb} a swizzle"))

@@ -24,7 +24,8 @@ impl Checker<'_> {
             Kind::If { .. } => return self.conditional(expr),
             Kind::Match(on, ref arms) => self.matching(on, arms),
             Kind::Loop(condition, body) => self.repeat(expr, labels, condition, body),
-            Kind::For { counter, range, body } => {
+            Kind::For { counter, range, body, ref par } => {
+                par.iter().for_each(|par| self.par(par));
                 self.count_over(expr, labels, counter, range, body)
             }
             Kind::Break(label, value) => self.leave(expr, label, value),

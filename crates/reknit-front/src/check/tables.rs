@@ -90,6 +90,8 @@ pub struct Tables {
     pub unroll: FxHashMap<Expr, Unroll>,
     /// By loop.
     pub side_entries: FxHashMap<Expr, SideEntry>,
+    /// The operation of each place in a `reduce` clause.
+    pub reductions: FxHashMap<Expr, Prim>,
 }
 
 impl Tables {
@@ -98,7 +100,7 @@ impl Tables {
             (SecondaryMap::with_default(Type::UNIT), SecondaryMap::new());
         types.resize(nodes);
         meanings.resize(nodes);
-        let (locals, functions, uniform, unroll, side_entries) = Default::default();
-        Self { types, meanings, locals, functions, uniform, unroll, side_entries }
+        let (locals, functions, uniform, unroll, side_entries, reductions) = Default::default();
+        Self { types, meanings, locals, functions, uniform, unroll, side_entries, reductions }
     }
 }

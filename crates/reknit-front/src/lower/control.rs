@@ -22,6 +22,9 @@ impl Lowerer<'_> {
             (Kind::If { .. }, _) => return self.conditional(expr),
             (Kind::Match(on, arms), _) => return self.matching(expr, *on, arms),
             (&Kind::Loop(condition, body), _) => return self.repeat_while(expr, condition, body),
+            (&Kind::For { range, body, par: Some(ref par), .. }, Meaning::Local(counter)) => {
+                return self.par(expr, par, counter, range, body);
+            }
             (&Kind::For { range, body, .. }, Meaning::Local(counter)) => {
                 return self.count(expr, counter, range, body);
             }

@@ -8,17 +8,17 @@ use crate::check::Local;
 use crate::syntax::ast::{Expr, Kind};
 
 /// What a `for` counts over, with its bounds evaluated.
-struct Range {
-    low: Value,
-    high: Value,
-    inclusive: bool,
+pub(super) struct Range {
+    pub low: Value,
+    pub high: Value,
+    pub inclusive: bool,
     /// The step, unsigned, and whether its multiples are measured from the high end.
-    step: Option<(Value, bool)>,
-    descends: bool,
+    pub step: Option<(Value, bool)>,
+    pub descends: bool,
 }
 
 impl Lowerer<'_> {
-    fn range(&mut self, expr: Expr) -> Range {
+    pub(super) fn range(&mut self, expr: Expr) -> Range {
         match self.ast[expr] {
             Kind::Range { start: Some(start), end: Some(end), inclusive } => Range {
                 low: self.value(start),

@@ -1,7 +1,7 @@
 //! Lowers the kernels, then the helpers that they reach.
 
 use cranelift_entity::EntitySet;
-use reknit_ir::host::{Binding, BufferKind};
+use reknit_ir::host::{Binding, BufferKind, Groups};
 use reknit_ir::{
     Builder, Func, Function, Kernel, Module, Space, Terminator, Type, TypeData, Var, VarData, ssa,
 };
@@ -29,7 +29,13 @@ pub fn lower(ast: &Ast, tables: &Tables, module: &mut Module, diagnostics: &mut 
     for (item, _) in functions().filter(|(_, data)| data.is_kernel()) {
         let (function, buffers) = program.root(item);
         let (workgroup, push) = (tables.functions[item].workgroup, program.push_constants(item));
-        program.module.kernels.push(Kernel { function, workgroup, buffers, push });
+        program.module.kernels.push(Kernel {
+            function,
+            workgroup,
+            buffers,
+            push,
+            groups: Groups::Given,
+        });
     }
     program.finish();
     // The other helpers are lowered for their errors alone.

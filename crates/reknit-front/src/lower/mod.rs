@@ -16,6 +16,7 @@ mod counting;
 mod functions;
 mod matching;
 mod memory;
+mod par;
 mod places;
 mod values;
 
@@ -66,6 +67,7 @@ struct Lowerer<'a> {
     breakables: Vec<control::Breakable>,
     labels: FxHashMap<Expr, Block>,
     entered: Vec<convergence::Entered>,
+    reductions: par::Reductions,
 }
 
 impl<'a> Lowerer<'a> {
@@ -91,6 +93,7 @@ impl<'a> Lowerer<'a> {
             breakables: Vec::new(),
             labels: FxHashMap::default(),
             entered: Vec::new(),
+            reductions: par::Reductions::default(),
         }
     }
 

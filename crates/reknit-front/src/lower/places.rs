@@ -25,7 +25,7 @@ pub(super) struct Place {
 }
 
 pub(super) struct Home {
-    place: Place,
+    pub place: Place,
     /// Whether it is assigned, if that is in doubt.
     flag: Option<Slot>,
 }

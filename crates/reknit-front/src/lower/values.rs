@@ -68,6 +68,7 @@ impl Lowerer<'_> {
                 self.settle(local, place, false);
                 self.unit
             }
+            (Kind::Assign(..), _) if self.update(expr) => self.unit,
             (&Kind::Assign(prim, place, value), _) => self.assign(expr, prim, place, value),
             _ => self.control(expr),
         }

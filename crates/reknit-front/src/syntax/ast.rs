@@ -45,6 +45,29 @@ pub type List = Box<[Expr]>;
 /// A binary operator's node, the operator, and its right operand.
 pub type Link = (Expr, Operator, Expr);
 
+/// The operation of a reduction, as it is written.
+#[derive(Clone, Copy, Debug)]
+pub enum Fold {
+    Operator(Operator),
+    Named(Name),
+}
+
+/// `reduce(+: a, b, max: c)`: the keyword, and each place with the operation before it.
+pub type Clause = (Name, Vec<(Option<Fold>, Expr)>);
+
+/// What a `par for` has beside the parts of a `for`.
+#[derive(Debug)]
+pub struct Par {
+    pub levels: Vec<Name>,
+    pub clauses: Vec<Clause>,
+}
+
+impl Par {
+    pub fn places(&self) -> impl Iterator<Item = Expr> {
+        self.clauses.iter().flat_map(|clause| &clause.1).map(|place| place.1)
+    }
+}
+
 #[derive(Debug)]
 pub enum Kind {
     /// An empty statement, or what stands for something that did not parse.
@@ -97,6 +120,7 @@ pub enum Kind {
         counter: Binder,
         range: Expr,
         body: Expr,
+        par: Option<Box<Par>>,
     },
     Let {
         binder: Binder,
@@ -123,6 +147,9 @@ pub enum Kind {
 impl Kind {
     pub fn for_each_child(&self, visit: impl FnMut(Expr)) {
         let (one, two, three, list) = match *self {
+            Self::For { range, body, par: Some(ref par), .. } => {
+                return par.places().chain([range, body]).for_each(visit);
+            }
             Self::Unary(_, a)
             | Self::Borrow { of: a, .. }
             | Self::Deref(a)

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::COMPONENTS;
 use super::parse::Parser;
 use super::tokens::{Parsed, numbered};
+use crate::par::{Level, Mark, Reduction};
 use crate::{
     Args, Atomic, Block, BlockData, Edge, Function, Inst, Op, Prim, Slot, Span, Switch, Terminator,
     Type, Unroll, Value,
@@ -73,6 +74,9 @@ impl Parser<'_> {
             let count = self.list(["(", ")"], |parser| parser.cursor.number())?;
             block.unroll = Some(count.first().map_or(Unroll::Fully, |&count| Unroll::By(count)));
         }
+        if self.cursor.eat("par") {
+            block.par = Some(Box::new(self.mark()?));
+        }
         self.cursor.expect(":")?;
         block.terminator = loop {
             self.cursor.expect("\n")?;
@@ -83,6 +87,17 @@ impl Parser<'_> {
         };
         self.cursor.expect("\n")?;
         Ok(block)
+    }
+
+    fn mark(&mut self) -> Parsed<Mark> {
+        let levels = self.list(["(", ")"], |parser| parser.cursor.take("a level", Level::named))?;
+        let ((_, counter), span) = (self.cursor.name('$')?, Span::default());
+        let prim = |name| Prim::named(name).filter(|&prim| Reduction::spelling(prim).is_some());
+        let reduction =
+            |p: &mut Self| Ok(Reduction { prim: p.cursor.take("a reduction", prim)?, span });
+        let reductions =
+            if self.cursor.eat("reduce") { self.list(["(", ")"], reduction)? } else { Vec::new() };
+        Ok(Mark { counter, fixed: levels.into_iter().collect(), reductions, span })
     }
 
     /// `v1: u32`, which makes a parameter until an instruction is put in its place.

@@ -33,6 +33,7 @@
 //! Blocks stand in the order of their numbers. A constant is written where it is used: `-7i32`,
 //! `true`, `f32(0x7f800000)`, `vec2<u32>{1u32, 2u32}`, `zero [u32; 4]` or `undef u32`. A switch
 //! lists its edges, the default first, each with its cases: `switch v0, b1, b2 [1, 2], b3 [7]`.
+//! The header of a `par` loop ends with its mark, as in `par(gang, worker) $i reduce(add, max):`.
 //! `//` begins a comment.
 
 mod body;
@@ -44,10 +45,13 @@ pub use parse::parse;
 pub use tokens::ParseError;
 
 use crate::Op;
-use crate::host::BufferKind;
+use crate::host::{BufferKind, Groups};
 
 const BUFFER_KINDS: [(BufferKind, &str); 3] =
     [(BufferKind::Read, "read"), (BufferKind::Write, "write"), (BufferKind::Uniform, "uniform")];
+
+const GROUPS: [(Groups, &str); 2] =
+    [(Groups::Any, "any_groups"), (Groups::OneSuffices, "one_suffices")];
 
 /// The letters of a swizzle.
 const COMPONENTS: &str = "xyzw";

@@ -128,7 +128,9 @@ impl Parser<'_> {
         let has_buffers = self.cursor.eat("buffers");
         let buffers = if has_buffers { self.list(["(", ")"], Self::var)? } else { Vec::new() };
         let push = if self.cursor.eat("push") { Some(self.var()?) } else { None };
-        self.module.kernels.push(Kernel { function, workgroup, buffers, push });
+        let groups = super::GROUPS.into_iter().find(|row| self.cursor.eat(row.1));
+        let groups = groups.map(|row| row.0).unwrap_or_default();
+        self.module.kernels.push(Kernel { function, workgroup, buffers, push, groups });
         Ok(())
     }
 

@@ -60,6 +60,12 @@ fn between(open: &str, items: impl IntoIterator<Item = impl ToString>, close: &s
     if items.is_empty() { items } else { format!("{open}{items}{close}") }
 }
 
+fn mark(mark: &crate::par::Mark) -> String {
+    let levels = between("(", mark.fixed.iter().map(|level| level.name()), ")");
+    let reductions = between(" reduce(", mark.reductions.iter().map(|each| each.prim.name()), ")");
+    format!(" par{levels} {}{reductions}", escaped('$', &mark.counter))
+}
+
 struct Names<'a> {
     module: &'a Module,
     types: PrimaryMap<Type, String>,
@@ -95,7 +101,9 @@ impl Names<'_> {
             let (name, workgroup) = (&self.functions[kernel.function], list(kernel.workgroup));
             let buffers = between(" buffers(", kernel.buffers.iter().map(|&v| &self.vars[v]), ")");
             let push = between(" push ", kernel.push.map(|var| &self.vars[var]), "");
-            writeln!(f, "kernel {name} workgroup({workgroup}){buffers}{push}")?;
+            let groups = super::GROUPS.into_iter().filter(|row| row.0 == kernel.groups);
+            let groups = between(" ", groups.map(|row| row.1), "");
+            writeln!(f, "kernel {name} workgroup({workgroup}){buffers}{push}{groups}")?;
         }
         Ok(())
     }
@@ -167,7 +175,8 @@ impl<'a> Body<'a> {
                 Unroll::Fully => " unroll".into(),
                 Unroll::By(count) => format!(" unroll({count})"),
             });
-            writeln!(f, "{block}{params}{within}{uniform_loop}{uniform_branch}{unroll}:")?;
+            let par = data.par.as_deref().map(mark).unwrap_or_default();
+            writeln!(f, "{block}{params}{within}{uniform_loop}{uniform_branch}{unroll}{par}:")?;
             for &value in &data.insts {
                 let result = between("", self.numbers[value].map(|_| self.typed(value)), " = ");
                 let inst = &self.function[value];

@@ -95,6 +95,8 @@ impl Checker<'_> {
             let dominates = self.dominators.dominates(header, block);
             ensure!(dominates, "it is within {header}, which does not dominate it");
         }
+        let has_form = data.par.is_none() || self.function.par_loop(block).is_some();
+        ensure!(has_form, "it is marked `par`, but its loop has another form");
         for (position, &value) in data.insts.iter().enumerate() {
             self.inst(block, position, value).map_err(|message| {
                 format!("instruction {position}, `{}`: {message}", self.function[value].op.name())

@@ -35,7 +35,14 @@ fn interface(bindings: &[(u32, u32, BufferKind)], push_size: u32) -> Interface {
         layout: Layout::Array { element: Layout::Scalar(Scalar::U32).into(), stride: 4, len: None },
     };
     let buffers = bindings.iter().map(buffer).collect();
-    Interface { name: "main".into(), workgroup: [2, 1, 1], buffers, values: Vec::new(), push_size }
+    Interface {
+        name: "main".into(),
+        workgroup: [2, 1, 1],
+        buffers,
+        values: Vec::new(),
+        push_size,
+        groups: Default::default(),
+    }
 }
 
 fn open() -> Device {

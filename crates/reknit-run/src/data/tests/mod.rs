@@ -33,7 +33,14 @@ fn particles() -> Layout {
 fn kernel(layout: Layout) -> Interface {
     let binding = Binding { set: 0, index: 0, kind: BufferKind::Write };
     let buffers = vec![Buffer { name: "x".into(), binding, layout }];
-    Interface { name: "k".into(), workgroup: [1; 3], buffers, values: Vec::new(), push_size: 0 }
+    Interface {
+        name: "k".into(),
+        workgroup: [1; 3],
+        buffers,
+        values: Vec::new(),
+        push_size: 0,
+        groups: Default::default(),
+    }
 }
 
 fn given(interface: &Interface, arguments: &[&str]) -> Result<Dispatch, Error> {

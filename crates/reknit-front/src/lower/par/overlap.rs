@@ -1,0 +1,122 @@
+//! Whether two places in source are the same, as far as their spelling tells.
+
+use std::mem::discriminant;
+
+use reknit_ir::Value;
+
+use crate::check::{Local, Meaning};
+use crate::lower::Lowerer;
+use crate::lower::places::Root;
+use crate::syntax::ast::{Expr, Kind};
+
+#[derive(Clone, Copy)]
+enum Step {
+    Member(i128),
+    /// An index in the place itself.
+    Written(Expr),
+    /// An index in the reference that the place starts from.
+    Passed(Value),
+}
+
+/// A part of a variable that is declared before the loop.
+pub(super) struct Path {
+    pub local: Local,
+    pub root: Root,
+    steps: Vec<Step>,
+}
+
+impl Lowerer<'_> {
+    /// The place that a node names. A swizzle stands for its whole vector.
+    pub(super) fn path(&self, mut expr: Expr) -> Option<Path> {
+        let mut steps = Vec::new();
+        let local = loop {
+            let meaning = self.tables.meanings[expr];
+            expr = match (&self.ast[expr], meaning) {
+                (Kind::Name(_), Meaning::Local(local)) => break local,
+                (&Kind::Field(of, _), Meaning::Member(member)) => {
+                    steps.push(Step::Member(member.into()));
+                    of
+                }
+                (&Kind::Index(of, index), _) => {
+                    steps.push(self.literal(index).map_or(Step::Written(index), Step::Member));
+                    of
+                }
+                (&Kind::Field(of, _) | &Kind::Deref(of) | &Kind::Borrow { of, .. }, _) => {
+                    if let Meaning::Swizzle(_) = meaning {
+                        steps.clear();
+                    }
+                    of
+                }
+                _ => return None,
+            };
+        };
+        let home = &self.homes.get(&local)?.place;
+        let passed =
+            |&index: &Value| self.b.as_int(index).map_or(Step::Passed(index), Step::Member);
+        let steps = home.path.iter().map(passed).chain(steps.into_iter().rev()).collect();
+        Some(Path { local, root: home.root, steps })
+    }
+
+    fn literal(&self, expr: Expr) -> Option<i128> {
+        match (&self.ast[expr], self.tables.meanings[expr]) {
+            (&Kind::Int(value, _), _) => Some(value.into()),
+            (_, Meaning::Const(constant)) => self.b.consts.component(constant, 0).map(i128::from),
+            _ => None,
+        }
+    }
+
+    /// Whether two places are certainly one.
+    pub(super) fn is_same(&self, a: &Path, b: &Path) -> bool {
+        a.steps.len() == b.steps.len() && self.is_part(a, b)
+    }
+
+    fn is_part(&self, whole: &Path, part: &Path) -> bool {
+        let same = |(&a, &b): (&Step, &Step)| match (a, b) {
+            (Step::Member(a), Step::Member(b)) => a == b,
+            (Step::Passed(a), Step::Passed(b)) => a == b,
+            (Step::Written(a), Step::Written(b)) => self.is_spelt_alike(a, b),
+            _ => false,
+        };
+        whole.local == part.local
+            && whole.steps.len() <= part.steps.len()
+            && whole.steps.iter().zip(&part.steps).all(same)
+    }
+
+    /// Whether `other` must not appear in a loop that reduces into `reduced`. A local must be
+    /// provably apart. For a buffer that is part of the author's word, which the interpreter checks.
+    pub(super) fn clash(&self, reduced: &Path, other: &Path) -> bool {
+        if self.is_in_buffer(reduced.root) {
+            return self.is_part(reduced, other);
+        }
+        let is_aliased =
+            matches!((reduced.root, other.root), (Root::Memory(a), Root::Memory(b)) if a == b);
+        let differ = |pair| matches!(pair, (&Step::Member(a), &Step::Member(b)) if a != b);
+        (reduced.local == other.local || is_aliased)
+            && !reduced.steps.iter().zip(&other.steps).any(differ)
+    }
+
+    fn is_spelt_alike(&self, a: Expr, b: Expr) -> bool {
+        let mut pairs = vec![(a, b)];
+        while let Some((a, b)) = pairs.pop() {
+            let alike = match (&self.ast[a], &self.ast[b]) {
+                (Kind::Int(x, _), Kind::Int(y, _)) => x == y,
+                (Kind::Float(x, ..), Kind::Float(y, ..)) => x == y,
+                (Kind::Bool(x), Kind::Bool(y)) => x == y,
+                (Kind::Unary(x, _), Kind::Unary(y, _)) => x == y,
+                (Kind::Binary(x, ..), Kind::Binary(y, ..)) => x == y,
+                (x, y) => discriminant(x) == discriminant(y) && !x.is_block_like(),
+            };
+            let [left, right] = [a, b].map(|expr| {
+                let mut children = Vec::new();
+                self.ast[expr].for_each_child(|child| children.push(child));
+                children
+            });
+            let facts = |expr: Expr| (self.tables.meanings[expr], self.tables.types[expr]);
+            if !alike || facts(a) != facts(b) || left.len() != right.len() {
+                return false;
+            }
+            pairs.extend(left.into_iter().zip(right));
+        }
+        true
+    }
+}

@@ -1,0 +1,5 @@
+//! Parallel loops.
+
+mod form;
+
+pub use form::{Level, Levels, Mark, Parts, Reduction};
