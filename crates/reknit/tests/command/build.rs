@@ -30,6 +30,7 @@ fn flags_reach_the_module() {
     assert!(has(&plain, "first\0") && has(&plain, "second\0"));
     let one = build("--validate --entry second");
     assert!(!has(&one, "first\0") && has(&one, "second\0"));
+    assert_eq!(build("--entry first -O1 --entry second -O1"), one);
     let extension = "SPV_KHR_maximal_reconvergence";
     assert!(!has(&plain, extension) && has(&build("--reconvergence maximal"), extension));
     let minor = |vulkan| build(&format!("--target-env vulkan1.{vulkan}"))[5];

@@ -41,3 +41,8 @@ fn a_region_holds_the_block_before_a_break() {
 fn the_assembly_is_spirv() {
     holds(&show("asm"), &["OpEntryPoint GLCompute", "OpLoopMerge", "OpGroupNonUniformIAdd"]);
 }
+
+#[test]
+fn a_file_with_nothing_to_show_says_so() {
+    holds(&Folder::new().run("inspect helpers.rk --show regions", 1).err, &["no kernel"]);
+}

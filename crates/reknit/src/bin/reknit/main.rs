@@ -19,6 +19,8 @@ use crate::failure::{Failure, Outcome, human, say};
 /// Compiles a Rust-like kernel language to SPIR-V, and runs and tests the kernels.
 #[derive(Parser)]
 #[command(name = "reknit", version, arg_required_else_help = true, after_help = AFTER_HELP)]
+// Build systems append flags, so the last one wins.
+#[command(args_override_self = true)]
 enum Command {
     /// Compile a source file to SPIR-V
     Build(build::Args),

@@ -38,6 +38,9 @@ enum Stage {
 pub fn execute(args: &Args) -> Outcome {
     let goal = if args.show == Stage::Asm { Goal::Spirv } else { Goal::Ir };
     let program = Input::read(&args.input)?.compile(&args.compiler.options(), goal, human())?;
+    if program.kernels.is_empty() {
+        return Err(error("there is no kernel, and only what a kernel calls is compiled").into());
+    }
     files::print(match args.show {
         Stage::Ir => program.module.to_string(),
         Stage::Regions => each_function(&program, |f, cfg, tree| regions(&program, f, cfg, tree)),
