@@ -116,7 +116,7 @@ impl<'a> Builder<'a> {
         let again = Edge { target: retry, args: Args::from_slice(&[found]) };
         self.end(Terminator::Branch(same, [done.into(), again]));
         self.move_to(done);
-        found
+        expected
     }
 
     /// Goes on in another block.

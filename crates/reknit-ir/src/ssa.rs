@@ -14,7 +14,8 @@ use smallvec::SmallVec;
 use crate::{Consts, Function, Op, Slot, Type, Value};
 
 /// Removes every `Get` and `Set` from the reachable blocks, and gives the value that each `Get`
-/// came to. A slot that has not been set is undefined. Parameters that nothing uses may be left.
+/// came to. A slot is undefined until it is set, and again whenever control leaves the subtree of
+/// the dominator tree that holds all its uses. Parameters that nothing uses may be left.
 pub fn construct(
     function: &mut Function,
     consts: &mut Consts,
@@ -116,9 +117,7 @@ fn place_params(
             joins.take(dominators.span(block), dominators.depth(block), &mut found);
             for &edge in &found[known..] {
                 let target = joins.targets[edge];
-                if dominators.depth(target) > dominators.depth(top)
-                    && added[target].last() != Some(&slot)
-                {
+                if dominators.dominates(top, target) && added[target].last() != Some(&slot) {
                     added[target].push(slot);
                     function.add_param(target, slots[slot], function.blocks[target].span);
                     work.push(target);

@@ -1,5 +1,6 @@
 //! The SPIR-V back end of the reknit compiler.
 
+mod drivers;
 mod emit;
 mod flow;
 mod stream;

@@ -31,6 +31,7 @@ use crate::{Error, Options};
 
 /// Gives the words of the module. It fails only where SPIR-V has a limit.
 pub fn emit(module: &Module, options: &Options) -> Result<Vec<u32>, Error> {
+    let module = &*crate::drivers::work_around(module);
     let functions = module.live_functions();
     let mut emitter = Emitter {
         module,

@@ -1,0 +1,40 @@
+//! lavapipe 22.3 fills a subgroup up with lanes that do not exist, and runs loops for them too.
+//! If a loop would not end for such a lane, it uses up the driver's budget of iterations, and the
+//! loops after it are cut short. A `return` that no real lane takes sends those lanes away.
+//!
+//! A kernel with a barrier gets none, since static checks in other tools would refuse it.
+
+use reknit_ir::{Builder, Kernel, Module, Op, Prim, Terminator, Type};
+
+/// That driver's subgroups run along x, and have at most this many lanes.
+const WIDEST: u32 = 8;
+
+pub(super) fn need_guard(module: &Module, kernel: &Kernel) -> bool {
+    if kernel.workgroup[0].is_multiple_of(WIDEST) {
+        return false;
+    }
+    let reached = module.call_order([kernel.function]);
+    let mut functions = reached.iter().map(|&func| &module.functions[func]);
+    functions.clone().any(|function| {
+        super::may_loop(function)
+            && reknit_cfg::Loops::new(&reknit_cfg::Cfg::new(function)).iter().len() > 0
+    }) && !functions.any(|function| function.insts().any(|inst| inst.op == Op::Prim(Prim::Barrier)))
+}
+
+pub(super) fn guard(mut b: Builder, kernel: &Kernel) {
+    let (entry, leave) = (b.block, b.function.add_block());
+    let body = std::mem::take(&mut b.function.blocks[entry]);
+    let body = b.function.blocks.push(body);
+    for within in b.function.blocks.values_mut().filter_map(|block| block.within.as_mut()) {
+        *within = if *within == entry { body } else { *within };
+    }
+    let position = b.prim(Prim::LocalId, &[]);
+    let (x, width) = (
+        b.inst(Op::Extract(0), Type::U32, &[position]),
+        b.bits(Type::U32, kernel.workgroup[0].into()),
+    );
+    let is_missing = b.prim(Prim::Ge, &[x, width]);
+    b.branch(is_missing, leave, body);
+    b.move_to(leave);
+    b.end(Terminator::Return(None));
+}

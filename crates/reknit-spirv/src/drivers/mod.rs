@@ -1,0 +1,50 @@
+//! Rewrites valid shapes that a driver in wide use runs wrongly. Nothing here changes a result,
+//! or which lanes run together.
+
+mod fragile_loops;
+mod late_exits;
+mod missing_lanes;
+
+use std::borrow::Cow;
+
+use reknit_cfg::{Cfg, Regions};
+use reknit_ir::{Builder, Function, Module};
+
+/// The module as it should be written. It is copied only if something must change.
+pub fn work_around(original: &Module) -> Cow<'_, Module> {
+    let mut module = Cow::Borrowed(original);
+    for func in original.live_functions() {
+        let function = &original.functions[func];
+        if !may_loop(function) {
+            continue;
+        }
+        let cfg = Cfg::new(function);
+        let regions = Regions::new(&cfg);
+        let fragile = fragile_loops::find(function, &cfg, &regions);
+        if !fragile.is_empty() {
+            let Module { types, consts, functions, .. } = module.to_mut();
+            late_exits::rewrite(
+                Builder::new(types, consts, &mut functions[func]),
+                &cfg,
+                &regions,
+                fragile,
+            );
+        }
+    }
+    for kernel in
+        original.kernels.iter().filter(|kernel| missing_lanes::need_guard(original, kernel))
+    {
+        let Module { types, consts, functions, .. } = module.to_mut();
+        missing_lanes::guard(Builder::new(types, consts, &mut functions[kernel.function]), kernel);
+    }
+    debug_assert_eq!(reknit_ir::verify(&module).map_err(|error| error.to_string()), Ok(()));
+    module
+}
+
+/// Every cycle has an edge to a block whose number is no higher.
+fn may_loop(function: &Function) -> bool {
+    function
+        .blocks
+        .iter()
+        .any(|(from, data)| data.terminator.edges().iter().any(|edge| edge.target <= from))
+}
