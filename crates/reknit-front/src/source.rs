@@ -77,6 +77,11 @@ impl Sources {
         Ok(span)
     }
 
+    /// The span of each file's text.
+    pub fn files(&self) -> impl Iterator<Item = Span> {
+        self.files.iter().map(|file| file.span)
+    }
+
     /// The text of a span; empty if the span is not from these sources.
     pub fn text(&self, span: Span) -> &str {
         self.text.get(span.start as usize..span.end as usize).unwrap_or_default()

@@ -46,3 +46,58 @@ fn the_assembly_is_spirv() {
 fn a_file_with_nothing_to_show_says_so() {
     holds(&Folder::new().run("inspect helpers.rk --show regions", 1).err, &["no kernel"]);
 }
+
+/// What a stage shows for this source.
+pub fn show_of(source: &str, stage: &str) -> String {
+    let folder = Folder::bare();
+    folder.write("k.rk", source);
+    folder.run(&format!("inspect k.rk -O0 --show {stage}"), 0).out
+}
+
+#[test]
+fn loops_nest_and_name_their_kind() {
+    let source = "\
+kernel k(data: &mut [u32]) {
+    for i in 0..data[0] {
+        while data[i] > 3 { data[i] /= 2; }
+    }
+    if data[1] == 0 { goto 'second; }
+    'first: data[2] += 1;
+    'second: data[3] += 1;
+    if data[3] < 9 { goto 'first; }
+}
+";
+    let parts = ["\n    loop at k.rk:2:5\n", "latches: ", "\n        loop at k.rk:3:9\n"];
+    let text = show_of(source, "loops");
+    holds(&text, &parts);
+    holds(&text, &["k.rk:3:9", "\n    irreducible loop at k.rk:", "entries: b", ", b", "blocks: "]);
+    assert_eq!(show_of(crate::DOUBLE, "loops"), "fn double\n    no loops\n");
+}
+
+#[test]
+fn uniformity_stands_beside_each_line() {
+    let source = "\
+kernel k(data: &mut [u32], n: u32) {
+    let group = workgroup_id().x + n;
+    let sum = subgroup_add(local_index());
+    if sum > group {
+        if local_index() == 0 {
+            data[0] = 1;
+        }
+    }
+    data[1] = group;
+}
+";
+    let expected = "\
+fn k
+    control    value      branch    line | source
+    workgroup  workgroup               1 | kernel k(data: &mut [u32], n: u32) {
+    workgroup  workgroup               2 |     let group = workgroup_id().x + n;
+    workgroup  subgroup                3 |     let sum = subgroup_add(local_index());
+    workgroup  subgroup   subgroup     4 |     if sum > group {
+    subgroup   varying    varying      5 |         if local_index() == 0 {
+    varying    workgroup               6 |             data[0] = 1;
+    workgroup  workgroup               9 |     data[1] = group;
+";
+    assert_eq!(show_of(source, "uniformity"), expected);
+}

@@ -1,0 +1,67 @@
+//! `reknit inspect`: a stage of the compiler's work, as text or as a picture. The views of control
+//! flow all read a [`Subject`], so blocks have the same names in each of them.
+
+mod forest;
+mod loops;
+mod regions;
+mod source;
+mod structured;
+mod subject;
+mod uniformity;
+
+use std::path::PathBuf;
+
+use reknit::internal::Goal;
+
+use self::subject::Subject;
+use crate::failure::{Outcome, error, human};
+use crate::files::{self, Input};
+use crate::flags;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The source file
+    #[arg(value_name = "IN.rk")]
+    input: PathBuf,
+    /// What to show
+    #[arg(long, value_name = "STAGE", default_value = "ir")]
+    show: Stage,
+    #[command(flatten)]
+    compiler: flags::Compiler,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Stage {
+    /// The SSA form
+    Ir,
+    /// The loops of each function
+    Loops,
+    /// The convergence regions of each function
+    Regions,
+    /// The lanes that agree, for each line of source
+    Uniformity,
+    /// The structurizer's result for each function
+    Structured,
+    /// The SPIR-V module
+    Asm,
+}
+
+pub fn execute(args: &Args) -> Outcome {
+    let goal = if args.show == Stage::Asm { Goal::Spirv } else { Goal::Ir };
+    let program = Input::read(&args.input)?.compile(&args.compiler.options(), goal, human())?;
+    if program.kernels.is_empty() {
+        return Err(error("there is no kernel, and only what a kernel calls is compiled").into());
+    }
+    let subject = || -> Subject { source::describe(&program) };
+    files::print(match args.show {
+        Stage::Ir => program.module.to_string(),
+        Stage::Loops => subject().each_function(loops::show),
+        Stage::Regions => subject().each_function(regions::show),
+        Stage::Uniformity => uniformity::show(&subject()),
+        Stage::Structured => subject().each_function(structured::show),
+        Stage::Asm => {
+            let text = reknit_spirv::disassemble(&program.words);
+            text.map_err(|cause| error(cause.to_string()))?.trim_end().to_owned() + "\n"
+        }
+    })
+}

@@ -1,0 +1,92 @@
+//! What the views show: a text, and functions whose blocks point into it. Nothing here depends on
+//! the language that they came from.
+
+use reknit_cfg::{Block, Cfg, Regions};
+use reknit_ir::uniformity::Level;
+
+/// An input, described.
+pub struct Subject {
+    pub lines: Vec<Line>,
+    pub functions: Vec<Flow>,
+}
+
+/// A line of the input's text.
+pub struct Line {
+    /// Its number in its file.
+    pub number: usize,
+    pub text: String,
+}
+
+/// A function's control flow.
+pub struct Flow {
+    pub name: String,
+    pub cfg: Cfg,
+    pub regions: Regions,
+    /// One for each block, by its number.
+    pub blocks: Vec<Facts>,
+}
+
+/// What is known of a block.
+#[derive(Default)]
+pub struct Facts {
+    pub name: String,
+    /// Where the loop or label that begins here is written.
+    pub place: Option<String>,
+    /// The lines that it came from, in the order of the text.
+    pub parts: Vec<Part>,
+    /// The lanes that reach it together.
+    pub control: Option<Level>,
+}
+
+/// A block's share of one line.
+#[derive(Default)]
+pub struct Part {
+    /// An index into [`Subject::lines`].
+    pub line: usize,
+    /// The lanes that agree on the last value that it computes or stores.
+    pub value: Option<Level>,
+    /// The lanes that take the same edge, if the block's branch is written here.
+    pub branch: Option<Level>,
+}
+
+impl Subject {
+    /// Shows each function under its name.
+    pub fn each_function(&self, show: impl Fn(&Flow) -> String) -> String {
+        let shown = self.functions.iter().map(|flow| {
+            let lines: String = show(flow).lines().flat_map(|line| ["    ", line, "\n"]).collect();
+            format!("fn {}\n{lines}", printable(&flow.name))
+        });
+        shown.collect::<Vec<_>>().join("\n")
+    }
+}
+
+impl Flow {
+    pub fn new(name: &str, cfg: Cfg, blocks: Vec<Facts>) -> Self {
+        Self { name: name.into(), regions: Regions::new(&cfg), cfg, blocks }
+    }
+
+    pub fn names(&self, blocks: impl IntoIterator<Item = Block>) -> Vec<String> {
+        blocks.into_iter().map(|block| self[block].name.clone()).collect()
+    }
+}
+
+impl std::ops::Index<Block> for Flow {
+    type Output = Facts;
+
+    fn index(&self, block: Block) -> &Facts {
+        &self.blocks[block.index()]
+    }
+}
+
+/// Text that cannot act on a terminal, or end a line.
+pub fn printable(text: &str) -> String {
+    text.replace('\t', "    ").replace(char::is_control, "\u{FFFD}")
+}
+
+/// The text, with an ellipsis for what is past `most` characters.
+pub fn cut(text: &str, most: usize) -> String {
+    match text.chars().nth(most) {
+        Some(_) => text.chars().take(most - 1).chain(['…']).collect(),
+        None => text.into(),
+    }
+}
