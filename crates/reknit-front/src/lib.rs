@@ -5,12 +5,14 @@ mod check;
 mod diagnostic;
 mod habits;
 mod lower;
+mod parallel;
 mod render;
 mod source;
 mod syntax;
 
 pub use barriers::check_barriers;
 pub use diagnostic::{Diagnostic, Severity};
+pub use parallel::lower_par;
 use reknit_ir::{Module, Span};
 pub use render::Format;
 pub use source::{Location, MAX_SOURCE_BYTES, Sources};

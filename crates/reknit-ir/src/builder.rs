@@ -95,23 +95,30 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// The bits of a float; any other value as it is.
+    pub fn to_bits(&mut self, value: Value) -> Value {
+        let is_float = self.ty(value).scalar().is_some_and(crate::Scalar::is_float);
+        if is_float { self.prim(Prim::ToBits, &[value]) } else { value }
+    }
+
     /// Adds an access to memory.
     pub fn access(&mut self, op: Op, ty: Type, path: &[Value], operands: &[Value]) -> Value {
         self.inst(op, ty, &path.iter().chain(operands).copied().collect::<Args>())
     }
 
-    /// Atomically replaces an `f32` in memory with `prim` of it and `operand`, and gives the
-    /// value that it had. It takes a loop, since few devices have such an instruction.
-    pub fn atomic_float(&mut self, prim: Prim, var: Var, path: &[Value], operand: Value) -> Value {
-        let first = self.access(Op::Atomic(Atomic::Load, var), Type::F32, path, &[]);
+    /// Atomically replaces a number in memory with `prim` of it and `operand`, and gives the
+    /// value that it had. It takes a loop, for what has no instruction on every device.
+    pub fn atomic_loop(&mut self, prim: Prim, var: Var, path: &[Value], operand: Value) -> Value {
+        let ty = self.ty(operand);
+        let first = self.access(Op::Atomic(Atomic::Load, var), ty, path, &[]);
         let (retry, done) = (self.function.add_block(), self.function.add_block());
-        let expected = self.function.add_param(retry, Type::F32, self.span);
+        let expected = self.function.add_param(retry, ty, self.span);
         self.jump(retry, &[first]);
         self.move_to(retry);
         let new = self.prim(prim, &[expected, operand]);
         let exchange = Op::Atomic(Atomic::CompareExchange, var);
-        let found = self.access(exchange, Type::F32, path, &[expected, new]);
-        let bits = [found, expected].map(|value| self.prim(Prim::ToBits, &[value]));
+        let found = self.access(exchange, ty, path, &[expected, new]);
+        let bits = [found, expected].map(|value| self.to_bits(value));
         let same = self.prim(Prim::Eq, &bits);
         let again = Edge { target: retry, args: Args::from_slice(&[found]) };
         self.end(Terminator::Branch(same, [done.into(), again]));

@@ -1,7 +1,7 @@
 //! Removes the blocks that no lane reaches, and the block parameters that nothing uses.
 
 use cranelift_entity::{EntityRef, EntitySet};
-use reknit_cfg::{Block, Cfg};
+use reknit_cfg::{Block, Cfg, Regions};
 
 use crate::{Function, Op, Value};
 
@@ -15,6 +15,28 @@ impl Function {
     /// The blocks that some block is [`within`](crate::BlockData::within).
     pub(crate) fn named_blocks(&self) -> EntitySet<Block> {
         set_of(self.blocks.values().filter_map(|block| block.within))
+    }
+
+    /// Gives the convergent blocks, and those that `also` picks, the regions around them as their
+    /// [`within`](crate::BlockData::within). No other block keeps one.
+    pub fn name_regions(
+        &mut self,
+        cfg: &Cfg,
+        regions: &Regions,
+        also: impl Fn(&Self, Block) -> bool,
+    ) {
+        self.blocks.values_mut().for_each(|block| block.within = None);
+        for &inner in cfg.order() {
+            if !cfg.is_convergent(inner) && !also(self, inner) {
+                continue;
+            }
+            let mut block = inner;
+            for header in
+                regions.around(inner).map(|id| regions.header(id)).filter(|&header| header != inner)
+            {
+                self.blocks[std::mem::replace(&mut block, header)].within = Some(header);
+            }
+        }
     }
 
     /// Drops the unreachable blocks, and numbers the others in reverse postorder.

@@ -26,6 +26,9 @@ pub struct Program {
     pub sources: Sources,
     pub warnings: Vec<Diagnostic>,
     pub module: Module,
+    /// The module before its `par` loops were lowered, if it has any.
+    pub sequential: Option<Module>,
+    pub divisions: Vec<reknit_ir::par::Division>,
     pub kernels: Vec<Interface>,
     pub words: Vec<u32>,
 }
@@ -42,6 +45,11 @@ fn pipeline(
     let file = out.sources.add(name, source)?;
     out.module = reknit_front::compile(&out.sources, file, &mut out.warnings).ok_or(None)?;
     verify(&out.module, "the front end");
+    if out.module.functions.values().any(reknit_ir::Function::has_par) {
+        out.sequential = Some(out.module.clone());
+        out.divisions = reknit_front::lower_par(&mut out.module, &mut out.warnings);
+        verify(&out.module, "the lowering of `par`");
+    }
     out.warnings.extend(reknit_front::check_barriers(&out.module));
     if options.warnings_are_errors {
         out.warnings.iter_mut().for_each(Diagnostic::deny);

@@ -30,7 +30,7 @@ pub use report::{Diagnostics, Error, Message};
 /// What the host sees of a kernel: its parameters, with their bindings and byte layouts.
 pub mod host {
     pub use reknit_ir::Scalar;
-    pub use reknit_ir::host::{Binding, Buffer, BufferKind, Field, Interface, Layout};
+    pub use reknit_ir::host::{Binding, Buffer, BufferKind, Field, Groups, Interface, Layout};
 }
 
 /// A SPIR-V module, and what a host needs in order to call it.

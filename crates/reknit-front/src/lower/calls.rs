@@ -51,7 +51,7 @@ impl Lowerer<'_> {
         };
         match var {
             Some(var) if is_shared(self.shared.vars[var].space) => match place.ty {
-                Type::F32 => self.at(expr).atomic_float(Prim::Add, var, &place.path, operands[0]),
+                Type::F32 => self.at(expr).atomic_loop(Prim::Add, var, &place.path, operands[0]),
                 _ => self.at(expr).access(Op::Atomic(atomic, var), ty, &place.path, &operands),
             },
             _ => {

@@ -81,18 +81,8 @@ impl Lowerer<'_> {
                 _ => several_entries(operation, entries),
             });
         }
-        function.blocks.values_mut().for_each(|block| block.within = None);
-        for &inner in cfg.order() {
-            if !cfg.is_convergent(inner) && !has_claim(function, &regions, inner) {
-                continue;
-            }
-            let mut block = inner;
-            for header in
-                regions.around(inner).map(|id| regions.header(id)).filter(|&header| header != inner)
-            {
-                function.blocks[std::mem::replace(&mut block, header)].within = Some(header);
-            }
-        }
+        function
+            .name_regions(&cfg, &regions, |function, block| has_claim(function, &regions, block));
     }
 
     /// Reports the source loops with a second entry, and tells whether there were any. A loop

@@ -13,7 +13,7 @@
 //!     old = load $buffer[…]
 //!     new = add old, partial
 //!     store $buffer[…], new
-//!     jump after
+//!     jump after                 // which begins with the reductions into locals
 //! ```
 //!
 //! It counts to a last index, since a count of iterations may not fit the index's type.
@@ -112,7 +112,6 @@ impl Reduction {
         let scalar = ty.scalar().unwrap_or(Scalar::U32);
         let bits = match (self.prim, scalar.is_float()) {
             (Prim::Mul, _) => scalar.number(1),
-            (Prim::Add, true) => scalar.round(-0.0),
             (Prim::Min, true) => scalar.round(f64::INFINITY),
             (Prim::Max, true) => scalar.round(f64::NEG_INFINITY),
             (Prim::Min, _) => scalar.wrap(scalar.range().1),

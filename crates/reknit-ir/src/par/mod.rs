@@ -1,5 +1,118 @@
-//! Parallel loops.
+//! Divides the iterations of `par` loops among workgroups, subgroups and lanes.
+//!
+//! It takes kernels whose marked loops run in sequence (see [`Mark`]), and leaves kernels that
+//! give the same result for any number of workgroups, workgroup size and subgroup size.
+//!
+//! The levels are OpenACC's. Code outside the innermost loops is run by a whole *team* of lanes,
+//! which all compute the same values; only the team's *leader* writes to buffers. So values need
+//! no broadcast, and all lanes of a team reach each barrier together.
 
+mod barriers;
+mod beside;
+mod effects;
+mod finding;
 mod form;
+mod gang;
+mod gather;
+mod lanes;
+mod levels;
+mod reduce;
+mod stride;
+mod tree;
 
+pub use finding::{Division, Finding, Obstacle};
 pub use form::{Level, Levels, Mark, Parts, Reduction};
+use reknit_cfg::{Cfg, Regions};
+
+use self::effects::Summaries;
+use self::lanes::Lanes;
+use self::tree::{Team, Tree};
+use crate::host::Groups;
+use crate::{Func, Function, Module};
+
+/// Lowers every `par` loop, and tells how each was divided, outer loops before inner ones. If
+/// any of the findings is an error, the module is well formed but must not be run.
+pub fn lower(module: &mut Module, findings: &mut Vec<Finding>) -> Vec<Division> {
+    let mut divisions = Vec::new();
+    if !module.functions.values().any(Function::has_par) {
+        return divisions;
+    }
+    let summaries = Summaries::new(module);
+    for index in 0..module.kernels.len() {
+        let func = module.kernels[index].function;
+        if summaries[func].first_par.is_some()
+            && let Some(tree) = plan(module, func, &summaries, findings)
+        {
+            divisions.extend(tree.divisions(func));
+            let is_spread = tree.team(None) == Team::Grid && !tree.has_repeated_work();
+            module.kernels[index].groups =
+                if is_spread { Groups::Any } else { Groups::OneSuffices };
+            findings.extend(rewrite(module, func, &tree, &summaries));
+        }
+    }
+    let blocks = module.functions.values_mut().flat_map(|function| function.blocks.values_mut());
+    blocks.for_each(|block| block.par = None);
+    divisions
+}
+
+/// Brings a kernel's loops into its own body, and gives each its levels.
+fn plan(
+    module: &mut Module,
+    func: Func,
+    summaries: &Summaries,
+    findings: &mut Vec<Finding>,
+) -> Option<Tree> {
+    let known = findings.len();
+    gather::forbid_lanes(module, func, summaries, findings);
+    findings.extend(gather::gather(module, func, summaries));
+    let function = &module.functions[func];
+    let mut tree = Tree::new(function);
+    levels::check(&tree, findings);
+    if findings.len() > known {
+        return None;
+    }
+    tree.summarize(module, function, summaries);
+    // A loop that gives up `gang` may stand in the way of others. That settles in three rounds.
+    loop {
+        levels::assign(&mut tree);
+        let obstacles = gang::obstacles(module, function, &tree, summaries);
+        let mut is_settled = true;
+        for (id, obstacle) in obstacles {
+            let node = &mut tree.nodes[id];
+            let is_fixed = !node.mark.fixed.is_empty();
+            (node.may_be_gang, is_settled) = (false, false);
+            findings.push(Finding::NoGang { head: node.mark.span, is_fixed, obstacle });
+        }
+        if findings[known..].iter().any(Finding::is_error) {
+            return None;
+        } else if is_settled {
+            break;
+        }
+    }
+    let sequential = tree.nodes.values().filter(|node| node.levels.is_empty());
+    findings.extend(sequential.map(|node| Finding::Sequential(node.mark.span)));
+    Some(tree)
+}
+
+fn rewrite(module: &mut Module, func: Func, tree: &Tree, summaries: &Summaries) -> Option<Finding> {
+    let barriers = barriers::place(module, &module.functions[func], tree);
+    let has_locals = summaries[func].has_locals;
+    let mut lanes = Lanes::new(module, func, tree.team(None));
+    let ends = beside::guard(&mut lanes, tree, &barriers, has_locals);
+    for (id, node) in tree.divided() {
+        stride::divide(&mut lanes, tree, id, ends[node.before]);
+        reduce::combine(&mut lanes, tree, id, &barriers);
+    }
+    lanes.finish();
+
+    let function = &mut module.functions[func];
+    function.blocks.values_mut().for_each(|block| block.within = None);
+    function.sort_blocks();
+    let cfg = Cfg::new(function);
+    let regions = Regions::new(&cfg);
+    function.name_regions(&cfg, &regions, |function, block| function.blocks[block].uniform_branch);
+    let (block, region) = regions.undefined(&cfg).next()?;
+    let labels = regions.entries(region).iter().filter_map(|&entry| function.blocks[entry].label);
+    let at = function.first_convergent(block)?.span;
+    Some(Finding::SeveralEntries { at, entries: labels.take(4).collect() })
+}

@@ -109,6 +109,7 @@ impl Machine<'_> {
 
     /// Checks and records an access to a scalar that the kernel can write.
     fn touch(&mut self, turn: Turn, var: Var, at: usize, kind: Kind, reads: bool) -> Outcome {
+        self.check_independence(turn, var, at, kind)?;
         let storage = &mut self.memory.storage.as_mut_slice()[var.as_u32() as usize];
         let (shared, order) = (storage.shared, &self.order);
         let history = storage.history(at);

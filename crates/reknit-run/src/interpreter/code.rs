@@ -167,6 +167,7 @@ pub enum Step {
     Fence,
     Meet(Meeting),
     Check(Claim),
+    Par(super::independence::Event),
     /// Counts an arrival at a header, from outside its region or from inside.
     Count {
         counter: Reg,

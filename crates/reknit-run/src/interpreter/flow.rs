@@ -2,11 +2,12 @@
 //! counts the iteration that it begins, and passes its arguments.
 
 use reknit_cfg::{Block, Cfg, Loop, LoopKind, Regions};
-use reknit_ir::{Edge, Function, Terminator, Type};
+use reknit_ir::{Edge, Function, Scalar, Terminator, Type};
 
 use super::Fault;
 use super::code::{Claim, Label, Reg, Site, Step};
 use super::decode::{Callee, Decoder};
+use super::independence::{Event, Head};
 
 /// A function with its regions.
 struct Flow<'a> {
@@ -84,9 +85,33 @@ impl Decoder<'_, '_> {
                 let site = || flow.site(flow.regions.innermost(block), block, index as u32);
                 self.inst(function, value, site)?;
             }
+            self.par_event(&flow, block)?;
             self.terminator(&flow, block, result)?;
         }
         Ok(Callee { entry: first_label, params, result })
+    }
+
+    /// Reports the end of a block that comes before a `par` loop, or is its header or its exit.
+    fn par_event(&mut self, flow: &Flow, block: Block) -> Result<(), Fault> {
+        let (function, cfg) = (flow.function, &flow.cfg);
+        let loops = |blocks: &[Block]| blocks.iter().find_map(|&block| function.par_loop(block));
+        if loops(cfg.predecessors(block)).is_some_and(|parts| parts.exit == block) {
+            self.push(Step::Par(Event::Leave));
+        }
+        if loops(cfg.successors(block))
+            .is_some_and(|parts| cfg.rank(block) < cfg.rank(parts.header))
+        {
+            self.push(Step::Par(Event::Enter));
+        }
+        let data = &function.blocks[block];
+        if let (Some(parts), Some(mark)) = (function.par_loop(block), &data.par) {
+            let (more, counter) =
+                (self.reg(function, data.params[1])?, self.reg(function, parts.counter)?);
+            let scalar = function[parts.counter].ty.scalar().unwrap_or(Scalar::U32);
+            let head = Head { counter: mark.counter.clone(), span: mark.span }.into();
+            self.push(Step::Par(Event::Iterate { more, counter, scalar, head }));
+        }
+        Ok(())
     }
 
     fn terminator(&mut self, flow: &Flow, block: Block, result: Reg) -> Result<(), Fault> {

@@ -131,6 +131,7 @@ impl<'p> Machine<'p> {
                         self.check(claim, &lane.position, choice)?;
                     }
                 }
+                Step::Par(ref event) => self.independence.note(event, regs),
                 Step::Count { counter, first } => {
                     regs[counter].bits = if first { 0 } else { regs[counter].bits + 1 };
                     self.check_limit(turn)?;

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::Fault;
 use super::code::{Claim, Poison, Program};
 use super::fault::workgroup_name;
+use super::independence::Independence;
 use super::memory::Memory;
 use super::order::Order;
 
@@ -45,6 +46,7 @@ pub struct Machine<'p> {
     /// The first read of unwritten shared memory. It is held back until the next barrier, since
     /// a race on the same variable would tell more.
     pub unwritten: Option<(Var, Box<Fault>)>,
+    pub independence: Independence,
 }
 
 impl Machine<'_> {

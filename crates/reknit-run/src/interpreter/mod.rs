@@ -10,6 +10,7 @@ mod code;
 mod decode;
 mod fault;
 mod flow;
+mod independence;
 mod lane;
 mod machine;
 mod memory;
@@ -43,6 +44,9 @@ impl Default for Settings {
 
 /// Runs one dispatch of a kernel, and updates its buffers in place.
 ///
+/// A kernel whose `par` loops have not been lowered is run once by one lane, which is what those
+/// loops mean. Iterations that are not independent are then a fault.
+///
 /// # Errors
 /// The first fault of the kernel, or inputs that do not fit it. The buffers then hold what had
 /// been written until then.
@@ -57,8 +61,12 @@ pub fn interpret(
         let message = format!("the subgroup size must be a power of two from 1 to 128, not {size}");
         return Err(Fault::new(message, Default::default()));
     }
-    let groups = dispatch.groups;
+    let reached = module.call_order([kernel.function]);
+    let (size, groups) = match reached.iter().any(|&func| module.functions[func].has_par()) {
+        true => ([1; 3], [1; 3]),
+        false => (kernel.workgroup, dispatch.groups),
+    };
     let mut memory = memory::Memory::new(module, kernel, dispatch)?;
     let program = decode::decode(module, kernel, &mut memory)?;
-    workgroup::run_all(&program, memory, kernel.workgroup, groups, settings)
+    workgroup::run_all(&program, memory, size, groups, settings)
 }

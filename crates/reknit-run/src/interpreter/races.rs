@@ -25,6 +25,11 @@ impl Kind {
         }
     }
 
+    /// Whether two accesses of these kinds must be ordered.
+    pub fn races_with(self, other: Self) -> bool {
+        other == Self::Write || self.conflicts() & other as u8 != 0
+    }
+
     pub fn verb(self) -> &'static str {
         match self {
             Self::Read => "reads",

@@ -37,9 +37,19 @@ pub fn run_all<'p>(
         Lane { index, regs, next: 0, calls: Vec::new(), meeting: None, position: Vec::new() }
     };
     let mut lanes: Vec<Lane> = (0..lane_count).map(new_lane).collect();
-    let (order, (choices, unwritten, steps)) = (Order::new(count), Default::default());
-    let mut machine =
-        Machine { program, memory, order, groups, steps, step_limit, choices, unwritten };
+    let (order, (choices, unwritten, steps, independence)) =
+        (Order::new(count), Default::default());
+    let mut machine = Machine {
+        program,
+        memory,
+        order,
+        groups,
+        steps,
+        step_limit,
+        choices,
+        unwritten,
+        independence,
+    };
     for group in 0..count {
         let id = coordinates(group, groups);
         for lane in &mut lanes {

@@ -5,6 +5,8 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use reknit::{Options, Target};
 use reknit_run::Settings;
 
+use crate::machine::Machine;
+
 const TARGETS: [(Target, &str); 4] = [
     (Target::Vulkan1_1, "vulkan1.1"),
     (Target::Vulkan1_2, "vulkan1.2"),
@@ -78,6 +80,9 @@ pub struct Interpreter {
     /// Stop a workgroup after this many steps of all its lanes
     #[arg(long, value_name = "N")]
     step_limit: Option<u64>,
+    /// Run a kernel with `par` loops only as one thread would, and not as it is compiled
+    #[arg(long)]
+    sequential: bool,
 }
 
 fn subgroup_size(text: &str) -> Result<u32, &'static str> {
@@ -87,13 +92,13 @@ fn subgroup_size(text: &str) -> Result<u32, &'static str> {
 
 impl Interpreter {
     pub fn is_given(&self) -> bool {
-        self.subgroup_size.is_some() || self.step_limit.is_some()
+        self.subgroup_size.is_some() || self.step_limit.is_some() || self.sequential
     }
 
-    pub fn settings(&self) -> Settings {
+    pub fn machine(&self) -> Machine<'static> {
         let mut settings = Settings::default();
         settings.subgroup_size = self.subgroup_size.unwrap_or(settings.subgroup_size);
         settings.step_limit = self.step_limit.unwrap_or(settings.step_limit);
-        settings
+        Machine::Interpreter { settings, sequential: self.sequential }
     }
 }

@@ -7,7 +7,7 @@ use reknit::Options;
 use reknit::internal::{self, Program};
 use reknit_front::Diagnostic;
 use reknit_ir::Span;
-use reknit_ir::host::Dispatch;
+use reknit_ir::host::{Dispatch, Groups, Interface};
 use reknit_run::Settings;
 use reknit_run::vulkan::{self, Device};
 
@@ -16,7 +16,11 @@ use crate::flags::Compiler;
 
 #[derive(Clone, Copy)]
 pub enum Machine<'a> {
-    Interpreter(Settings),
+    /// With `sequential`, a kernel with `par` loops is run only as one thread would.
+    Interpreter {
+        settings: Settings,
+        sequential: bool,
+    },
     Vulkan(&'a Device),
 }
 
@@ -53,8 +57,22 @@ impl Machine<'_> {
 
     pub fn subgroup_size(self) -> u32 {
         match self {
-            Self::Interpreter(settings) => settings.subgroup_size,
+            Self::Interpreter { settings, .. } => settings.subgroup_size,
             Self::Vulkan(device) => device.info().subgroup_size,
+        }
+    }
+
+    /// How many workgroups to run when the user does not say: on a device, enough lanes to fill a
+    /// large one.
+    pub fn groups(self, interface: &Interface) -> u32 {
+        match (interface.groups, self) {
+            (Groups::Given | Groups::OneSuffices, _) => 1,
+            (Groups::Any, Self::Interpreter { .. }) => 4,
+            (Groups::Any, Self::Vulkan(_)) => {
+                let lanes =
+                    interface.workgroup.iter().fold(1, |n: u32, &size| n.saturating_mul(size));
+                (1_u32 << 18).div_ceil(lanes).min(4096)
+            }
         }
     }
 
@@ -63,10 +81,21 @@ impl Machine<'_> {
         let ms = |time: Duration| format!("{:.3} ms", time.as_secs_f64() * 1e3);
         let start = Instant::now();
         match self {
-            Self::Interpreter(settings) => {
-                let module = &program.module;
-                reknit_run::interpret(module, &module.kernels[kernel], dispatch, &settings)
-                    .map_err(|fault| Failure::at(&program.sources, diagnostic(fault)))?;
+            Self::Interpreter { settings, sequential } => {
+                let kernel = &program.module.kernels[kernel];
+                let interpret = |module, dispatch: &mut Dispatch| {
+                    reknit_run::interpret(module, kernel, dispatch, &settings)
+                        .map_err(|fault| Failure::at(&program.sources, diagnostic(fault)))
+                };
+                match program.sequential.as_ref().filter(|_| kernel.groups != Groups::Given) {
+                    Some(module) if sequential => interpret(module, dispatch)?,
+                    // One thread goes first, to find the iterations that are not independent.
+                    Some(module) => {
+                        interpret(module, &mut dispatch.clone())?;
+                        interpret(&program.module, dispatch)?;
+                    }
+                    None => interpret(&program.module, dispatch)?,
+                }
                 Ok(format!("interpreter time: {}", ms(start.elapsed())))
             }
             Self::Vulkan(device) => {
@@ -90,7 +119,10 @@ fn diagnostic(fault: reknit_run::Fault) -> Diagnostic {
 impl fmt::Display for Machine<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Interpreter(_) => f.write_str("the interpreter"),
+            Self::Interpreter { sequential: true, .. } => {
+                f.write_str("the interpreter (`par` loops in sequence)")
+            }
+            Self::Interpreter { .. } => f.write_str("the interpreter"),
             Self::Vulkan(device) => write!(f, "the Vulkan device {}", device.info().name),
         }?;
         write!(f, ", with subgroups of {}", self.subgroup_size())

@@ -18,9 +18,9 @@ pub struct Args {
     /// Each parameter: a number, 1,2,3, zeros:N, iota:N or @FILE (.npy, raw .bin, or text)
     #[arg(value_name = "NAME=VALUE")]
     arguments: Vec<String>,
-    /// How many workgroups to run
-    #[arg(long, value_name = "X[,Y[,Z]]", default_value = "1", value_parser = data::parse_groups)]
-    groups: [u32; 3],
+    /// How many workgroups to run [default: 1, or many for `par` loops that they can share]
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = data::parse_groups)]
+    groups: Option<[u32; 3]>,
     /// Where to run [default: on Vulkan if there is a device]
     #[arg(long, value_name = "MACHINE")]
     on: Option<On>,
@@ -48,7 +48,7 @@ pub fn execute(args: &Args) -> Outcome {
     let on = match (args.on, args.interpreter.is_given()) {
         (Some(On::Vulkan), true) => {
             return Err(Failure::usage(
-                "`--subgroup-size` and `--step-limit` need the interpreter",
+                "`--subgroup-size`, `--step-limit` and `--sequential` need the interpreter",
             ));
         }
         (None, true) => Some(On::Interpreter),
@@ -60,14 +60,15 @@ pub fn execute(args: &Args) -> Outcome {
     let device = device.transpose()?;
     let machine = match &device {
         Some(Ok(device)) => Machine::Vulkan(device),
-        _ => Machine::Interpreter(args.interpreter.settings()),
+        _ => args.interpreter.machine(),
     };
 
     let options = machine.options(&args.compiler);
     let program = input.compile(&options, Goal::Spirv, human())?;
     let kernel = machine::choose_kernel(&program, None).map_err(error)?;
     let interface = &program.kernels[kernel];
-    let mut dispatch = data::dispatch(interface, args.groups, &args.arguments, Path::new(""))?;
+    let groups = args.groups.unwrap_or([machine.groups(interface), 1, 1]);
+    let mut dispatch = data::dispatch(interface, groups, &args.arguments, Path::new(""))?;
     // A wrong name is better found before a long run than after it.
     for (name, _) in &args.out {
         data::export(interface, &dispatch, name, Format::Raw)?;

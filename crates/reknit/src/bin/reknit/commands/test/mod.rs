@@ -52,7 +52,7 @@ pub fn execute(args: &Args) -> Outcome {
     }
     // The interpreter goes first, so that a kernel with a fault never reaches a device.
     if wanted(On::Interpreter) {
-        tester.machines.push(Machine::Interpreter(args.interpreter.settings()));
+        tester.machines.push(args.interpreter.machine());
     }
     match &device {
         Some(Ok(device)) => tester.machines.push(Machine::Vulkan(device)),
@@ -125,8 +125,9 @@ impl Tester<'_> {
             for run in &runs {
                 let size = run.subgroup_size.unwrap_or(machine.subgroup_size());
                 let machine = match machine {
-                    Machine::Interpreter(settings) => {
-                        Machine::Interpreter(Settings { subgroup_size: size, ..settings })
+                    Machine::Interpreter { settings, sequential } => {
+                        let settings = Settings { subgroup_size: size, ..settings };
+                        Machine::Interpreter { settings, sequential }
                     }
                     Machine::Vulkan(_) if size == machine.subgroup_size() => machine,
                     Machine::Vulkan(_) => {
