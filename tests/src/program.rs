@@ -34,10 +34,12 @@ impl Program {
         Self::new(&std::fs::read_to_string(&path).unwrap_or_else(|error| panic!("{path}: {error}")))
     }
 
-    /// The SPIR-V for the default target, which spirv-val has accepted.
+    /// The optimized SPIR-V for the default target, which spirv-val has accepted.
     pub fn words(&self) -> &[u32] {
         self.words.get_or_init(|| {
-            let words = reknit_spirv::emit(&self.module, &Default::default());
+            let mut module = self.module.clone();
+            reknit_ir::optimize(&mut module, None);
+            let words = reknit_spirv::emit(&module, &Default::default());
             let words = words.unwrap_or_else(|error| panic!("{}", error.message));
             validate(&words, "vulkan1.1");
             words

@@ -3,8 +3,8 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use reknit_front::{Diagnostic, Sources};
-use reknit_ir::Module;
 use reknit_ir::host::Interface;
+use reknit_ir::{Module, Remark};
 
 use crate::{Diagnostics, Error, Options};
 
@@ -15,8 +15,11 @@ pub enum Goal {
     Ir,
     /// Far enough to find every error. No kernel is needed; without one there are no words.
     Check,
-    /// To a SPIR-V module.
+    /// To a SPIR-V module. The IR is left as the optimizer made it.
     Spirv,
+    /// To a SPIR-V module, and to IR that is not optimized, so that the interpreter finds every
+    /// fault of the source. `Check` keeps that IR too.
+    Run,
 }
 
 /// All that a compilation made.
@@ -60,7 +63,10 @@ fn pipeline(
     select_kernels(&mut out.module, name, options, goal)?;
     out.kernels = out.module.kernels.iter().map(|kernel| out.module.interface(kernel)).collect();
     if goal != Goal::Ir && !out.kernels.is_empty() {
-        out.words = emit(&out.module, options)?;
+        let mut copy = (options.optimize && goal != Goal::Spirv).then(|| out.module.clone());
+        let module = copy.as_mut().unwrap_or(&mut out.module);
+        out.warnings.extend(optimize(module, options));
+        out.words = emit(module, options)?;
     }
     Ok(())
 }
@@ -123,7 +129,9 @@ fn select_kernels(
     options: &Options,
     goal: Goal,
 ) -> Result<(), Stop> {
-    if module.kernels.is_empty() && (goal == Goal::Spirv || options.entry.is_some()) {
+    if module.kernels.is_empty()
+        && (matches!(goal, Goal::Spirv | Goal::Run) || options.entry.is_some())
+    {
         let error = Diagnostic::error(None, format!("`{file}` has no kernel"));
         return Err(Some(
             error.help("an entry point is written `kernel name(data: &mut [f32]) { … }`"),
@@ -137,6 +145,18 @@ fn select_kernels(
         module.kernels = vec![kernel.clone()];
     }
     Ok(())
+}
+
+/// Optimizes, unless the options say not to, and gives the remarks that they ask for.
+fn optimize(module: &mut Module, options: &Options) -> Vec<Diagnostic> {
+    let mut remarks = Vec::new();
+    if options.optimize && !module.kernels.is_empty() {
+        reknit_ir::optimize(module, options.remarks.then_some(&mut remarks));
+    }
+    let show = |Remark { span, message, notes }| {
+        notes.into_iter().fold(Diagnostic::remark(span, message), Diagnostic::note)
+    };
+    remarks.into_iter().map(show).collect()
 }
 
 fn emit(module: &Module, options: &Options) -> Result<Vec<u32>, Diagnostic> {

@@ -17,6 +17,8 @@ pub struct Options {
     pub entry: Option<String>,
     /// Whether the optimizer may run; on by default.
     pub optimize: bool,
+    /// Whether to add, to the warnings, remarks on what the compiler did and why; off by default.
+    pub remarks: bool,
     /// Whether to ask for `SPV_KHR_maximal_reconvergence`, with which Vulkan guarantees which
     /// lanes run together. The device must have it. Off by default.
     pub maximal_reconvergence: bool,
@@ -30,6 +32,7 @@ impl Default for Options {
             target: Target::Vulkan1_1,
             entry: None,
             optimize: true,
+            remarks: false,
             maximal_reconvergence: false,
             warnings_are_errors: false,
         }

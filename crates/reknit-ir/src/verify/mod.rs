@@ -61,20 +61,28 @@ pub fn verify(module: &Module) -> Result<(), VerifyError> {
         kernel(module, data)
             .map_err(|message| VerifyError { place: format!("kernel {index}"), message })?;
     }
-    let at = |func: Func, (block, message): (Block, String)| {
-        let place = format!("function `{}`, {block}", module.functions[func].name);
-        VerifyError { place, message }
-    };
     for (func, function) in module.functions.iter() {
-        flow::handles(module, function).map_err(|fault| at(func, fault))?;
+        flow::handles(module, function).map_err(|fault| at(module, func, fault))?;
     }
     // Callees come first, so one that has no answer here yet is part of a cycle.
     let mut convergent = SecondaryMap::new();
     for func in module.call_order(module.functions.keys()) {
         let checked = flow::function(module, &module.functions[func], &convergent);
-        convergent[func] = Some(checked.map_err(|fault| at(func, fault))?);
+        convergent[func] = Some(checked.map_err(|fault| at(module, func, fault))?);
     }
     Ok(())
+}
+
+/// Checks one function, all but whether its calls are rightly marked as convergent.
+pub(crate) fn function(module: &Module, func: Func) -> Result<(), VerifyError> {
+    let (function, convergent) = (&module.functions[func], SecondaryMap::with_default(Some(false)));
+    flow::handles(module, function)
+        .and_then(|()| flow::function(module, function, &convergent).map(drop))
+        .map_err(|fault| at(module, func, fault))
+}
+
+fn at(module: &Module, func: Func, (block, message): (Block, String)) -> VerifyError {
+    VerifyError { place: format!("function `{}`, {block}", module.functions[func].name), message }
 }
 
 fn variable(module: &Module, var: &VarData) -> Check {

@@ -39,6 +39,9 @@ pub struct Compiler {
     /// -O0 turns the optimizer off
     #[arg(short = 'O', value_name = "LEVEL", value_parser = ["0", "1"], default_value = "1")]
     level: String,
+    /// Tell what the compiler did, and why
+    #[arg(long)]
+    remarks: bool,
     /// Compile this kernel alone
     #[arg(long, value_name = "KERNEL")]
     pub entry: Option<String>,
@@ -57,6 +60,7 @@ impl Compiler {
     pub fn options(&self) -> Options {
         let mut options = Options::default();
         options.optimize = self.level != "0";
+        options.remarks = self.remarks;
         options.entry = self.entry.clone();
         options.target = self.target_env.unwrap_or(options.target);
         options.maximal_reconvergence = self.reconvergence == Some(Reconvergence::Maximal);

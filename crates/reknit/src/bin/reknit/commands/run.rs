@@ -64,7 +64,7 @@ pub fn execute(args: &Args) -> Outcome {
     };
 
     let options = machine.options(&args.compiler);
-    let program = input.compile(&options, Goal::Spirv, human())?;
+    let program = input.compile(&options, Goal::Run, human())?;
     let kernel = machine::choose_kernel(&program, None).map_err(error)?;
     let interface = &program.kernels[kernel];
     let groups = args.groups.unwrap_or([machine.groups(interface), 1, 1]);

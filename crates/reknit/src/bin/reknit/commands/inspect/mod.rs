@@ -34,6 +34,8 @@ pub struct Args {
 enum Stage {
     /// The SSA form
     Ir,
+    /// The SSA form after the optimizer
+    Optimized,
     /// The loops of each function
     Loops,
     /// The convergence regions of each function
@@ -47,14 +49,15 @@ enum Stage {
 }
 
 pub fn execute(args: &Args) -> Outcome {
-    let goal = if args.show == Stage::Asm { Goal::Spirv } else { Goal::Ir };
+    let goal =
+        if matches!(args.show, Stage::Optimized | Stage::Asm) { Goal::Spirv } else { Goal::Ir };
     let program = Input::read(&args.input)?.compile(&args.compiler.options(), goal, human())?;
     if program.kernels.is_empty() {
         return Err(error("there is no kernel, and only what a kernel calls is compiled").into());
     }
     let subject = || -> Subject { source::describe(&program) };
     files::print(match args.show {
-        Stage::Ir => program.module.to_string(),
+        Stage::Ir | Stage::Optimized => program.module.to_string(),
         Stage::Loops => subject().each_function(loops::show),
         Stage::Regions => subject().each_function(regions::show),
         Stage::Uniformity => uniformity::show(&subject()),

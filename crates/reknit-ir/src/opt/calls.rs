@@ -1,0 +1,128 @@
+//! Chooses the helpers to inline. Sizes are summed from the leaves of the call graph up, and the
+//! copies are then made from the kernels down, so that no instruction is copied twice.
+//!
+//! Each helper may add a bounded amount of code, so the result stays linear in the input.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use reknit_cfg::MAX_LOOP_DEPTH;
+
+use crate::prune::set_of;
+use crate::{Block, Func, Function, Module, Op, Remark, Terminator, Type, inline};
+
+/// What a function takes beside its body and parameters, in instructions of SPIR-V.
+const FRAME: u64 = 6;
+/// How many instructions the copies of one helper may add, in the hope that they will fold.
+const BUDGET: u64 = 8;
+
+/// A helper's share of the code, in instructions of SPIR-V.
+#[derive(Clone, Copy, Default)]
+struct Price {
+    calls: u64,
+    /// With the helpers that are inlined into it.
+    size: u64,
+    /// What its copies may add.
+    allowed: u64,
+}
+
+impl Price {
+    fn added(self) -> u64 {
+        self.calls.saturating_sub(1).saturating_mul(self.size)
+    }
+}
+
+/// Inlines, and leaves only the functions that are still reached, each after those that it calls.
+pub(super) fn run(module: &mut Module, remarks: Option<&mut Vec<Remark>>) {
+    let mut order = module.live_functions();
+    let kernels = set_of(module.kernels.iter().map(|kernel| kernel.function));
+    let mut prices = SecondaryMap::<Func, Price>::new();
+    let mut depths = SecondaryMap::<Func, u32>::new();
+    let mut convergent = EntitySet::new();
+    for &func in &order {
+        let mut deepest = 0;
+        for inst in module.functions[func].insts() {
+            let Op::Call { callee, convergent: is_convergent } = inst.op else { continue };
+            prices[callee].calls += 1;
+            deepest = deepest.max(depths[callee]);
+            convergent.extend(is_convergent.then_some(callee));
+        }
+        depths[func] = deepest + nesting(&module.functions[func]);
+    }
+    // Lanes are defined only in so many loops of one function.
+    let is_shallow = depths.values().all(|&depth| depth < MAX_LOOP_DEPTH / 2);
+
+    let mut chosen = EntitySet::new();
+    for &func in order.iter().filter(|&&func| !kernels.contains(func)) {
+        let function = &module.functions[func];
+        let inside = function.callees().filter(|&callee| chosen.contains(callee));
+        let size = size(function) + inside.map(|callee| prices[callee].size).sum::<u64>();
+        let calls = prices[func].calls;
+        let allowed = FRAME + function.params().len() as u64 + calls + BUDGET;
+        prices[func] = Price { calls, size, allowed };
+        if prices[func].added() <= allowed && (is_shallow || !convergent.contains(func)) {
+            chosen.insert(func);
+        }
+    }
+    if let Some(remarks) = remarks {
+        for call in order.iter().flat_map(|&func| module.functions[func].insts()) {
+            let Op::Call { callee, .. } = call.op else { continue };
+            let verb = if chosen.contains(callee) { "inlined" } else { "did not inline" };
+            let message = format!("{verb} `{}`", module.functions[callee].name);
+            remarks.push(Remark { span: call.span, message, notes: vec![reason(prices[callee])] });
+        }
+    }
+    order.retain(|&func| !chosen.contains(func));
+    if !chosen.is_empty() {
+        order.iter().for_each(|&func| inline(module, func, |callee, _| chosen.contains(callee)));
+    }
+    keep_only(module, &order);
+}
+
+/// Drops all other functions, and numbers these in their order.
+fn keep_only(module: &mut Module, order: &[Func]) {
+    let mut old = std::mem::take(&mut module.functions);
+    let mut renamed = SecondaryMap::with_default(Func::from_u32(0));
+    for &func in order {
+        let mut function = std::mem::replace(&mut old[func], Function::new("", Type::UNIT));
+        for inst in function.values.values_mut() {
+            if let Op::Call { callee, .. } = &mut inst.op {
+                *callee = renamed[*callee];
+            }
+        }
+        renamed[func] = module.functions.push(function);
+    }
+    module.kernels.iter_mut().for_each(|kernel| kernel.function = renamed[kernel.function]);
+}
+
+fn reason(price: Price) -> String {
+    let Price { calls, size, allowed } = price;
+    match calls {
+        1 => "this is its only call".into(),
+        _ => format!(
+            "{calls} copies of about {size} instructions add {}; the budget is {allowed}",
+            price.added()
+        ),
+    }
+}
+
+fn size(function: &Function) -> u64 {
+    let blocks = function.blocks.values();
+    let sizes = blocks.map(|block| match block.terminator {
+        Terminator::Jump(ref edge) => block.insts.len() + edge.args.len().div_ceil(2),
+        _ => block.insts.len() + 2 * block.terminator.edges().len(),
+    });
+    sizes.sum::<usize>() as u64
+}
+
+/// At least the number of loops around any convergent operation of the function.
+fn nesting(function: &Function) -> u32 {
+    let around = |block: Block| {
+        let chain = std::iter::successors(Some(block), |&block| function.blocks[block].within);
+        chain.take(MAX_LOOP_DEPTH as usize).count() as u32
+    };
+    let blocks = function.blocks.keys();
+    blocks
+        .filter(|&block| function.first_convergent(block).is_some())
+        .map(around)
+        .max()
+        .unwrap_or(0)
+}

@@ -1,0 +1,86 @@
+//! What the passes know of the module beyond the function in hand.
+
+use cranelift_entity::SecondaryMap;
+
+use super::context::Context;
+use crate::prune::set_of;
+use crate::{Func, Function, Module, Op, Space, Var};
+
+/// What a call may do.
+#[derive(Clone, Copy)]
+pub(super) struct Effects {
+    /// It writes memory that others see, synchronises, or does anything else that must be done.
+    pub acts: bool,
+    /// It reads memory that may change.
+    pub reads: bool,
+}
+
+impl Effects {
+    pub fn of(cx: &Context) -> Self {
+        let mut effects = Self { acts: false, reads: false };
+        for inst in cx.function.insts() {
+            if !inst.op.var().is_some_and(|var| cx.is_private(var)) {
+                effects.acts |= cx.has_effect(inst.op);
+                effects.reads |= !cx.is_pure(inst.op);
+            }
+        }
+        effects
+    }
+
+    pub fn is_pure(self) -> bool {
+        !self.acts && !self.reads
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Users {
+    #[default]
+    None,
+    One(Func),
+    /// Functions that nothing calls, so that no two of them ever run together.
+    Kernels,
+    Several,
+}
+
+pub(super) struct Facts {
+    users: SecondaryMap<Var, Users>,
+    /// The worst, until the function has been optimized.
+    pub effects: SecondaryMap<Func, Effects>,
+    /// The size of the workgroups that run each function, where it has only one.
+    pub workgroups: SecondaryMap<Func, Option<[u32; 3]>>,
+}
+
+impl Facts {
+    pub fn new(module: &Module) -> Self {
+        let called = set_of(module.functions.values().flat_map(Function::callees));
+        let mut users = SecondaryMap::new();
+        for (func, function) in module.functions.iter() {
+            for inst in function.insts() {
+                let (Op::Load(var) | Op::Store(var) | Op::Atomic(_, var)) = inst.op else {
+                    continue;
+                };
+                users[var] = match (module.vars[var].space, users[var]) {
+                    (Space::Buffer(_), _) | (_, Users::Several) => Users::Several,
+                    (_, Users::None) => Users::One(func),
+                    (_, Users::One(first)) if first == func => continue,
+                    (_, Users::One(first)) if called.contains(first) => Users::Several,
+                    _ if called.contains(func) => Users::Several,
+                    _ => Users::Kernels,
+                };
+            }
+        }
+        let mut sizes = module.kernels.iter().map(|kernel| kernel.workgroup);
+        let common = sizes.next().filter(|&first| sizes.all(|size| size == first));
+        let mut workgroups = SecondaryMap::with_default(common);
+        for kernel in module.kernels.iter().filter(|kernel| !called.contains(kernel.function)) {
+            workgroups[kernel.function] = Some(kernel.workgroup);
+        }
+        let effects = SecondaryMap::with_default(Effects { acts: true, reads: true });
+        Self { users, effects, workgroups }
+    }
+
+    /// Whether a function that names the variable sees every access to it.
+    pub fn is_owned(&self, var: Var) -> bool {
+        self.users[var] != Users::Several
+    }
+}

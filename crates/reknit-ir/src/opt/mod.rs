@@ -1,0 +1,94 @@
+//! The optimizer. Each pass takes time linear in its function, and none changes which lanes run a
+//! convergent operation together.
+
+mod calls;
+mod context;
+mod counter;
+mod dead;
+mod facts;
+mod forward;
+mod hoist;
+mod members;
+mod number;
+mod promote;
+mod propagate;
+mod selects;
+mod shape;
+mod simplify;
+mod tidy;
+
+use context::Context;
+use facts::{Effects, Facts};
+use shape::{Shape, Writes};
+
+use crate::{Func, Module, Remark};
+
+/// How often the passes are repeated on a function while they find work for each other.
+const MOST_ROUNDS: usize = 3;
+
+/// Optimizes the functions that the kernels reach, and drops the others. It adds to `remarks` what
+/// it did and why. Loops marked `par` must have been lowered, and `#[uniform]` is forgotten.
+pub fn optimize(module: &mut Module, mut remarks: Option<&mut Vec<Remark>>) {
+    calls::run(module, remarks.as_deref_mut());
+    let mut facts = Facts::new(module);
+    for func in module.functions.keys() {
+        let mut job = Job { module, facts: &facts, func, remarks: remarks.as_deref_mut() };
+        job.check("calls");
+        job.passes();
+        facts.effects[func] = Effects::of(&job.context());
+    }
+    if let Some(remarks) = remarks {
+        remarks.sort_by(|a, b| (a.span, &a.message).cmp(&(b.span, &b.message)));
+        remarks.dedup();
+    }
+}
+
+/// The work on one function.
+struct Job<'a> {
+    module: &'a mut Module,
+    facts: &'a Facts,
+    func: Func,
+    remarks: Option<&'a mut Vec<Remark>>,
+}
+
+impl Job<'_> {
+    fn passes(&mut self) {
+        self.run("promote", promote::run);
+        self.run("propagate", propagate::run);
+        self.run("tidy", tidy::run);
+        self.run("selects", selects::run);
+        for _ in 0..MOST_ROUNDS {
+            let shape = Shape::new(&self.module.functions[self.func]);
+            let writes = Writes::new(&self.context(), &shape);
+            self.run("number", |cx| number::run(cx, &shape, &writes));
+            self.run("hoist", |cx| hoist::run(cx, &shape, &writes));
+            self.run("dead", dead::run);
+            let mut again = self.run("promote", promote::run);
+            again |= self.run("tidy", tidy::run);
+            again |= self.run("selects", selects::run);
+            if !again {
+                break;
+            }
+        }
+    }
+
+    fn context(&mut self) -> Context<'_> {
+        let Module { types, consts, vars, functions, .. } = &mut *self.module;
+        let (function, remarks) = (&mut functions[self.func], self.remarks.as_deref_mut());
+        Context { types, consts, vars, facts: self.facts, func: self.func, function, remarks }
+    }
+
+    fn run<T>(&mut self, name: &str, pass: impl FnOnce(&mut Context) -> T) -> T {
+        let result = pass(&mut self.context());
+        self.check(name);
+        result
+    }
+
+    fn check(&self, pass: &str) {
+        if cfg!(debug_assertions)
+            && let Err(error) = crate::verify::function(self.module, self.func)
+        {
+            panic!("after the pass `{pass}`, {error}");
+        }
+    }
+}

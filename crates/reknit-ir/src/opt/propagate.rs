@@ -1,0 +1,115 @@
+//! Sparse conditional constant propagation (Wegman and Zadeck, 1991). Every value is taken to be
+//! constant, and every block unreachable, until something shows otherwise.
+//!
+//! A block is visited once, after its dominators. A constant can only turn out to vary, and so
+//! then does all that was computed from it; only those uses are recorded.
+
+use cranelift_entity::{EntitySet, SecondaryMap, packed_option::PackedOption};
+
+use super::context::{Aliases, Chains, Context};
+use crate::{Block, Const, Function, Terminator, Value};
+
+/// What relies on a value being constant.
+#[derive(Clone, Copy)]
+enum User {
+    Value(Value),
+    Branch(Block),
+}
+
+struct Solver {
+    known: SecondaryMap<Value, PackedOption<Const>>,
+    users: Chains<User>,
+    reached: EntitySet<Block>,
+    unvisited: Vec<Block>,
+    varying: Vec<User>,
+}
+
+/// Puts constants in the place of values. The branches on them are left for `tidy`.
+pub(super) fn run(cx: &mut Context) {
+    let mut solver = Solver {
+        known: SecondaryMap::new(),
+        users: Chains::new(cx.function),
+        reached: EntitySet::with_capacity(cx.function.blocks.len()),
+        unvisited: vec![Block::new(0)],
+        varying: Vec::new(),
+    };
+    solver.known.resize(cx.function.values.len());
+    while let Some(block) = solver.unvisited.pop() {
+        solver.visit(cx, block);
+        while let Some(user) = solver.varying.pop() {
+            match user {
+                User::Branch(block) => solver.take(cx.function, block, None),
+                User::Value(value) => {
+                    solver.known[value] = None.into();
+                    solver.varying.extend(std::iter::from_fn(|| solver.users.pop(value)));
+                }
+            }
+        }
+    }
+    let mut aliases = Aliases::default();
+    for (value, constant) in solver.known.iter() {
+        constant.expand().into_iter().for_each(|known| aliases.set(value, cx.constant(known)));
+    }
+    if aliases.apply(cx.function) {
+        for block in cx.function.blocks.values_mut() {
+            block.insts.retain(|&value| !aliases.contains(value));
+        }
+    }
+}
+
+/// The edge that a terminator takes when its operand has these bits.
+pub(super) fn taken(terminator: &Terminator, bits: u64) -> usize {
+    match terminator {
+        Terminator::Branch(..) => usize::from(bits == 0),
+        Terminator::Switch(switch) => {
+            let case = switch.cases.iter().find(|case| u64::from(case.0) == bits);
+            case.map_or(0, |case| case.1 as usize)
+        }
+        _ => 0,
+    }
+}
+
+impl Solver {
+    fn constant(&self, function: &Function, value: Value) -> Option<Const> {
+        function.as_const(value).or(self.known[value].expand())
+    }
+
+    fn visit(&mut self, cx: &mut Context, block: Block) {
+        for position in 0..cx.function.blocks[block].insts.len() {
+            let value = cx.function.blocks[block].insts[position];
+            if let Some(constant) = cx.evaluate(value, |function, arg| self.constant(function, arg))
+            {
+                self.known[value] = constant.into();
+                let args = cx.function[value].args.iter();
+                args.for_each(|&arg| self.users.push(arg, User::Value(value)));
+            }
+        }
+        let terminator = &cx.function.blocks[block].terminator;
+        let only = terminator.operand().and_then(|operand| {
+            let constant = self.constant(cx.function, operand)?;
+            self.users.push(operand, User::Branch(block));
+            Some(taken(terminator, cx.consts.component(constant, 0)?))
+        });
+        self.take(cx.function, block, only);
+    }
+
+    /// Follows one of a block's edges, or all of them.
+    fn take(&mut self, function: &Function, block: Block, only: Option<usize>) {
+        let edges = function.blocks[block].terminator.edges().iter().enumerate();
+        for (_, edge) in edges.filter(|&(index, _)| only.is_none_or(|only| only == index)) {
+            let is_first = self.reached.insert(edge.target);
+            self.unvisited.extend(is_first.then_some(edge.target));
+            for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
+                let passed = self.constant(function, arg);
+                if is_first {
+                    self.known[param] = passed.into();
+                }
+                match self.known[param].expand() {
+                    None => {}
+                    known if known == passed => self.users.push(arg, User::Value(param)),
+                    _ => self.varying.push(User::Value(param)),
+                }
+            }
+        }
+    }
+}

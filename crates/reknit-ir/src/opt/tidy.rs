@@ -1,0 +1,163 @@
+//! Cleans up the graph: folds branches on constants, drops what is then unreachable and the
+//! parameters that are always passed one value, joins blocks in a row and skips empty ones.
+//!
+//! Afterwards the blocks are numbered so that only an edge that closes a cycle leads backward,
+//! and `within` stands only on convergent blocks and on the headers that they name. No header is
+//! skipped or joined to the block before it, so each loop stays a loop of its own.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+
+use super::context::{Aliases, Context};
+use super::propagate::taken;
+use crate::prune::set_of;
+use crate::{Block, Function, Terminator, Value};
+
+/// Tells whether it folded a branch or dropped a parameter, which may leave work for other passes.
+pub(super) fn run(cx: &mut Context) -> bool {
+    let mut folded = false;
+    for block in cx.function.blocks.keys() {
+        // These claims speak of the source's branches and loops, which will not all stay.
+        let data = &mut cx.function.blocks[block];
+        (data.uniform_branch, data.uniform_loop) = (false, false);
+        let terminator = &cx.function.blocks[block].terminator;
+        let Some(operand) = terminator.operand() else { continue };
+        let only = match terminator.edges().len() {
+            0 => None,
+            1 => Some(0),
+            _ => cx.bits(operand).map(|bits| taken(terminator, bits)),
+        };
+        if let Some(index) = only {
+            let edge = terminator.edges()[index].clone();
+            cx.function.blocks[block].terminator = Terminator::Jump(edge);
+            folded = true;
+        }
+    }
+    let function = &mut *cx.function;
+    if function.blocks.len() == 1 {
+        return folded;
+    }
+    function.sort_blocks();
+    let headers = headers(function);
+    settle_within(function, &headers);
+    let dropped = drop_params(function);
+    join_rows(function);
+    skip_empty(function, &headers);
+    folded || dropped
+}
+
+/// The targets of the edges that lead backward.
+pub(super) fn headers(function: &Function) -> EntitySet<Block> {
+    set_of(function.blocks.iter().flat_map(|(block, data)| {
+        data.terminator.edges().iter().map(|edge| edge.target).filter(move |&to| to <= block)
+    }))
+}
+
+/// How many edges lead to each block.
+pub(super) fn edge_counts(function: &Function) -> SecondaryMap<Block, u32> {
+    let mut counts = SecondaryMap::new();
+    counts.resize(function.blocks.len());
+    let edges = function.blocks.values().flat_map(|block| block.terminator.edges());
+    edges.for_each(|edge| counts[edge.target] += 1);
+    counts
+}
+
+/// A loop that has lost its way back has one iteration, so its blocks belong to the loop around it.
+fn settle_within(function: &mut Function, headers: &EntitySet<Block>) {
+    for block in function.blocks.keys() {
+        if let Some(named) = function.blocks[block].within.filter(|&b| !headers.contains(b)) {
+            function.blocks[block].within =
+                function.blocks[named].within.filter(|_| named != block);
+        }
+    }
+    let mut named = EntitySet::new();
+    for block in function.blocks.keys().rev() {
+        let Some(header) = function.blocks[block].within else { continue };
+        if named.contains(block) || function.first_convergent(block).is_some() {
+            named.insert(header);
+        } else {
+            function.blocks[block].within = None;
+        }
+    }
+}
+
+fn drop_params(function: &mut Function) -> bool {
+    // What each parameter has been passed so far; itself, once that is more than one value.
+    let mut passed = SecondaryMap::<Value, Option<Value>>::new();
+    let mut aliases = Aliases::default();
+    for backward in [true, false] {
+        for (block, data) in function.blocks.iter() {
+            for &param in data.params.iter().filter(|_| !backward) {
+                passed[param]
+                    .filter(|&v| v != param)
+                    .into_iter()
+                    .for_each(|v| aliases.set(param, v));
+            }
+            let edges = data.terminator.edges().iter();
+            for edge in edges.filter(|edge| (edge.target <= block) == backward) {
+                for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
+                    let arg = aliases.resolve(arg);
+                    if arg != param {
+                        let agrees = passed[param].is_none_or(|old| aliases.resolve(old) == arg);
+                        passed[param] = Some(if agrees { arg } else { param });
+                    }
+                }
+            }
+        }
+    }
+    let any = aliases.apply(function);
+    if any {
+        function.retain_params(|param| !aliases.contains(param));
+    }
+    any
+}
+
+/// Moves a block to the end of the only one that leads to it, unless they differ in the loop that
+/// their convergent operations belong to. Its parameters must have been replaced.
+pub(super) fn join(function: &mut Function, first: Block, second: Block) -> bool {
+    let [upper, lower] = [first, second].map(|block| function.blocks[block].within);
+    let adopts = || upper.is_none() && lower != Some(first);
+    if upper != lower && !(adopts() && function.first_convergent(first).is_none()) {
+        return false;
+    }
+    let mut rest = std::mem::take(&mut function.blocks[second]);
+    let data = &mut function.blocks[first];
+    data.insts.append(&mut rest.insts);
+    (data.terminator, data.span) = (rest.terminator, rest.span);
+    data.within = lower;
+    true
+}
+
+fn join_rows(function: &mut Function) {
+    let counts = edge_counts(function);
+    for block in function.blocks.keys() {
+        while let Terminator::Jump(edge) = &function.blocks[block].terminator
+            && counts[edge.target] == 1
+            && edge.args.is_empty()
+            && join(function, block, edge.target)
+        {}
+    }
+}
+
+/// Leads each edge past an empty block that nothing else leads to. An empty block before a loop
+/// stays, to take what is moved out of the loop.
+fn skip_empty(function: &mut Function, headers: &EntitySet<Block>) {
+    let counts = edge_counts(function);
+    let mut last_source = SecondaryMap::<Block, Option<Block>>::new();
+    for block in function.blocks.keys() {
+        let mut terminator = std::mem::take(&mut function.blocks[block].terminator);
+        terminator.edges().iter().for_each(|edge| last_source[edge.target] = Some(block));
+        for edge in terminator.edges_mut().iter_mut().filter(|edge| counts[edge.target] == 1) {
+            let empty = &mut function.blocks[edge.target];
+            if let Terminator::Jump(next) = &empty.terminator
+                && empty.insts.is_empty()
+                && empty.params.is_empty()
+                && !headers.contains(next.target)
+                && last_source[next.target].replace(block) != Some(block)
+            {
+                *edge = next.clone();
+                *empty = Default::default();
+            }
+        }
+        function.blocks[block].terminator = terminator;
+    }
+}
