@@ -1,7 +1,7 @@
 //! Functions: blocks with parameters, joined by edges in any shape. Block 0 is the entry, and no
 //! edge leads to it.
 
-use cranelift_entity::PrimaryMap;
+use cranelift_entity::{EntitySet, PrimaryMap};
 use reknit_cfg::{Block, Graph};
 use rustc_hash::FxHashMap;
 
@@ -85,6 +85,12 @@ impl Terminator {
         self.parts_mut().1
     }
 
+    /// Every use, to be changed.
+    pub fn uses_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        let (operand, edges) = self.parts_mut();
+        operand.into_iter().chain(edges.iter_mut().flat_map(|edge| &mut edge.args))
+    }
+
     /// Every value that it uses: the operand, then the edges' arguments.
     pub fn uses(&self) -> impl Iterator<Item = Value> + '_ {
         self.operand().into_iter().chain(self.edges().iter().flat_map(|e| e.args.iter().copied()))
@@ -128,6 +134,22 @@ pub struct BlockData {
     pub unroll: Option<Unroll>,
 }
 
+impl BlockData {
+    /// Lets `rename` change each use in a block that has been taken out of its function.
+    pub(crate) fn rename_uses(
+        &mut self,
+        function: &mut Function,
+        mut rename: impl FnMut(&mut Function, &mut Value),
+    ) {
+        for &value in &self.insts {
+            let mut args = std::mem::take(&mut function.values[value].args);
+            args.iter_mut().for_each(|arg| rename(function, arg));
+            function.values[value].args = args;
+        }
+        self.terminator.uses_mut().for_each(|arg| rename(function, arg));
+    }
+}
+
 /// A kernel's body, or a helper.
 #[derive(Clone, Debug)]
 pub struct Function {
@@ -139,6 +161,10 @@ pub struct Function {
     pub blocks: PrimaryMap<Block, BlockData>,
     /// Its values, some of which may no longer be in any block.
     pub values: PrimaryMap<Value, Inst>,
+    /// The instructions whose arguments are known to be in the range where SPIR-V defines them: a
+    /// divisor above zero, and a remainder's dividend not below it; a shift by less than the width;
+    /// a float that fits its integer. It holds only while they stay where they are.
+    pub unguarded: EntitySet<Value>,
     constants: FxHashMap<Const, Value>,
 }
 
@@ -146,8 +172,8 @@ impl Function {
     /// A function with an empty entry block.
     pub fn new(name: &str, result: Type) -> Self {
         let blocks = [BlockData::default()].into_iter().collect();
-        let (values, constants) = Default::default();
-        Self { name: name.into(), result, blocks, values, constants }
+        let (values, unguarded, constants) = Default::default();
+        Self { name: name.into(), result, blocks, values, unguarded, constants }
     }
 
     /// Its parameters.
@@ -208,9 +234,7 @@ impl Function {
             for &value in &block.insts {
                 self.values[value].args.iter_mut().for_each(|arg| *arg = replace(*arg));
             }
-            let (operand, edges) = block.terminator.parts_mut();
-            let uses = operand.into_iter().chain(edges.iter_mut().flat_map(|edge| &mut edge.args));
-            uses.for_each(|arg| *arg = replace(*arg));
+            block.terminator.uses_mut().for_each(|arg| *arg = replace(*arg));
         }
     }
 }

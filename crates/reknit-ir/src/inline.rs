@@ -105,19 +105,9 @@ impl Inliner<'_> {
             if old.index() == 0 {
                 data.params.clear();
             }
-            data.params.iter_mut().for_each(|param| rename(function, param));
-            for value in &mut data.insts {
-                rename(function, value);
-                let mut args = std::mem::take(&mut function.values[*value].args);
-                args.iter_mut().for_each(|arg| rename(function, arg));
-                function.values[*value].args = args;
-            }
-            let (operand, edges) = data.terminator.parts_mut();
-            operand.into_iter().for_each(|operand| rename(function, operand));
-            for edge in edges {
-                edge.target = copy(edge.target);
-                edge.args.iter_mut().for_each(|arg| rename(function, arg));
-            }
+            data.params.iter_mut().chain(&mut data.insts).for_each(|value| rename(function, value));
+            data.rename_uses(function, &mut rename);
+            data.terminator.edges_mut().iter_mut().for_each(|edge| edge.target = copy(edge.target));
             if let Terminator::Return(value) = data.terminator {
                 data.terminator =
                     Terminator::Jump(Edge { target: rest, args: Args::from_iter(value) });

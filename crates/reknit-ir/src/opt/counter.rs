@@ -17,6 +17,7 @@ pub(super) struct Circuit {
 /// An integer parameter of a header, which each iteration changes by adding or subtracting `step`.
 #[derive(Clone, Copy)]
 pub(super) struct Basic {
+    pub param: Value,
     pub start: Value,
     pub step: Value,
     pub descends: bool,
@@ -32,7 +33,7 @@ impl Circuit {
     }
 
     /// What a block passes to one of the header's parameters.
-    fn passed(&self, function: &Function, from: Block, index: usize) -> Option<Value> {
+    pub fn passed(&self, function: &Function, from: Block, index: usize) -> Option<Value> {
         let edges = function.blocks[from].terminator.edges();
         Some(edges.iter().find(|edge| edge.target == self.header)?.args[index])
     }
@@ -48,7 +49,7 @@ impl Circuit {
             _ => return None,
         };
         let start = self.passed(cx.function, self.preheader, index)?;
-        Some(Basic { start, step, descends, scalar })
+        Some(Basic { param, start, step, descends, scalar })
     }
 }
 
@@ -61,6 +62,8 @@ pub(super) struct Counter {
     pub bound: Value,
     /// Whether the loop goes on while the variable is short of the bound, rather than up to it.
     pub is_strict: bool,
+    /// The comparison.
+    pub test: Value,
     /// Where the header leads while the loop goes on.
     pub body: Block,
     /// How often it does, if that is a constant. Other exits may end the loop sooner.
@@ -86,7 +89,7 @@ impl Counter {
         [(low, high, 1), (high, low, -1)].into_iter().find_map(|(param, bound, sign)| {
             let variable = circuit.basic(cx, header.params.iter().position(|&p| p == param)?)?;
             let stride = cx.int(variable.step)? * if variable.descends { -1 } else { 1 };
-            let mut counter = Self { variable, stride, bound, is_strict, body, trips: None };
+            let mut counter = Self { variable, stride, bound, is_strict, test, body, trips: None };
             (stride.signum() == sign).then(|| {
                 counter.trips = counter.count(cx);
                 counter
@@ -104,5 +107,10 @@ impl Counter {
         u64::try_from(trips)
             .ok()
             .filter(|_| (least..=most).contains(&(start + trips * self.stride)))
+    }
+
+    /// Whether the variable is known to move one way only.
+    pub fn cannot_wrap(&self) -> bool {
+        self.trips.is_some() || self.is_strict && self.stride.abs() == 1
     }
 }

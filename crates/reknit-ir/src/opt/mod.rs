@@ -1,21 +1,27 @@
 //! The optimizer. Each pass takes time linear in its function, and none changes which lanes run a
 //! convergent operation together.
 
+mod affine;
 mod calls;
 mod context;
 mod counter;
 mod dead;
 mod facts;
 mod forward;
+mod guards;
 mod hoist;
+mod induction;
 mod members;
 mod number;
+mod pricing;
 mod promote;
 mod propagate;
+mod ranges;
 mod selects;
 mod shape;
 mod simplify;
 mod tidy;
+mod unroll;
 
 use context::Context;
 use facts::{Effects, Facts};
@@ -25,6 +31,8 @@ use crate::{Func, Module, Remark};
 
 /// How often the passes are repeated on a function while they find work for each other.
 const MOST_ROUNDS: usize = 3;
+/// How deep a nest of loops is unrolled.
+const MOST_NESTED: usize = 8;
 
 /// Optimizes the functions that the kernels reach, and drops the others. It adds to `remarks` what
 /// it did and why. Loops marked `par` must have been lowered, and `#[uniform]` is forgotten.
@@ -56,20 +64,34 @@ impl Job<'_> {
         self.run("promote", promote::run);
         self.run("propagate", propagate::run);
         self.run("tidy", tidy::run);
+        let mut budget = unroll::BUDGET;
+        for _ in 0..MOST_NESTED {
+            if !self.run("unroll", |cx| unroll::run(cx, &mut budget)) {
+                break;
+            }
+            self.run("propagate", propagate::run);
+            self.run("tidy", tidy::run);
+        }
         self.run("selects", selects::run);
-        for _ in 0..MOST_ROUNDS {
+        for round in 0..MOST_ROUNDS {
             let shape = Shape::new(&self.module.functions[self.func]);
             let writes = Writes::new(&self.context(), &shape);
             self.run("number", |cx| number::run(cx, &shape, &writes));
-            self.run("hoist", |cx| hoist::run(cx, &shape, &writes));
+            let mut again = false;
+            if shape.loops.iter().len() > 0 {
+                let homes = self.run("hoist", |cx| hoist::run(cx, &shape, &writes));
+                again =
+                    round == 0 && self.run("induction", |cx| induction::run(cx, &shape, &homes));
+            }
             self.run("dead", dead::run);
-            let mut again = self.run("promote", promote::run);
+            again |= self.run("promote", promote::run);
             again |= self.run("tidy", tidy::run);
             again |= self.run("selects", selects::run);
             if !again {
                 break;
             }
         }
+        self.run("guards", guards::run);
     }
 
     fn context(&mut self) -> Context<'_> {

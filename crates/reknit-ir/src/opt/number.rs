@@ -68,9 +68,7 @@ pub(super) fn run(cx: &mut Context, shape: &Shape, writes: &Writes) {
         cx.function.blocks[block].insts = insts;
 
         let mut terminator = std::mem::take(&mut cx.function.blocks[block].terminator);
-        let (operand, edges) = terminator.parts_mut();
-        let uses = operand.into_iter().chain(edges.iter_mut().flat_map(|edge| &mut edge.args));
-        uses.for_each(|arg| *arg = aliases.resolve(*arg));
+        terminator.uses_mut().for_each(|arg| *arg = aliases.resolve(*arg));
         if let Terminator::Branch(condition, edges) = &mut terminator {
             if let Some((Prim::Not, &[opposite])) = cx.prim(*condition) {
                 *condition = opposite;

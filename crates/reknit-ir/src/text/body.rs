@@ -126,6 +126,9 @@ impl Parser<'_> {
             Some(_) => self.definition(body).and_then(|v| self.cursor.expect("=").map(|()| v))?,
             None => body.function.values.push(inst(Op::Param, Type::UNIT, Vec::new())),
         };
+        if self.cursor.eat("unguarded") {
+            body.function.unguarded.insert(value);
+        }
         let plain = |name: &str| {
             let others = [Op::Convert, Op::FromBits, Op::Construct, Op::ExtractAt, Op::InsertAt];
             Prim::named(name).map(Op::Prim).or(others.into_iter().find(|op| op.name() == name))

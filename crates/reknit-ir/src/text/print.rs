@@ -180,7 +180,8 @@ impl<'a> Body<'a> {
             for &value in &data.insts {
                 let result = between("", self.numbers[value].map(|_| self.typed(value)), " = ");
                 let inst = &self.function[value];
-                writeln!(f, "    {result}{}{}", inst.op.name(), self.operands(inst))?;
+                let mark = if self.function.unguarded.contains(value) { "unguarded " } else { "" };
+                writeln!(f, "    {result}{mark}{}{}", inst.op.name(), self.operands(inst))?;
             }
             writeln!(f, "    {}", self.terminator(&data.terminator))?;
         }

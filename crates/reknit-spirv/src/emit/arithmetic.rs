@@ -1,8 +1,8 @@
 //! Operators. SPIR-V leaves division by zero, `MIN / -1` and oversized shifts undefined, and
 //! Vulkan the remainder of a negative number, so those get guards unless a constant rules them out.
 
-use reknit_ir::{Prim, Scalar, Type};
-use spirv::{GlslStd450Op as Glsl, Op};
+use reknit_ir::{Inst, Prim, Scalar, Type};
+use spirv::{GlslStd450Op as Glsl, Op, Word};
 
 use super::Emitter;
 use super::code::{Arg, Val, by_kind};
@@ -46,6 +46,19 @@ impl Emitter<'_> {
             Some(b) => self.raw(op, ty, &[a.id, b.id]),
             None => self.raw(op, ty, &[a.id]),
         }
+    }
+
+    /// A division, a shift or a conversion that the optimizer has shown to be defined.
+    pub(super) fn unguarded(&mut self, inst: &Inst, args: &[Word]) -> Val {
+        let choices = match inst.op {
+            reknit_ir::Op::Prim(Prim::Div) => [Op::UDiv, Op::SDiv],
+            reknit_ir::Op::Prim(Prim::Rem) => [Op::UMod, Op::SRem],
+            reknit_ir::Op::Prim(Prim::Shl) => [Op::ShiftLeftLogical; 2],
+            reknit_ir::Op::Prim(Prim::Shr) => [Op::ShiftRightLogical, Op::ShiftRightArithmetic],
+            reknit_ir::Op::Convert => [Op::ConvertFToU, Op::ConvertFToS],
+            op => unreachable!("{op:?} has no guard"),
+        };
+        self.raw(by_kind(inst.ty.scalar().unwrap_or(Scalar::U32), choices), inst.ty, args)
     }
 
     /// Dividing by 1 instead gives the language's results in all the undefined cases.

@@ -1,6 +1,6 @@
 //! The dispatch on an instruction's operation, and the means to write one as several.
 
-use reknit_ir::{Const, Group, Inst, Op, Scalar, Type};
+use reknit_ir::{Const, Group, Op, Scalar, Type, Value};
 use rspirv::dr;
 use smallvec::SmallVec;
 use spirv::{GlslStd450Op as Glsl, Op as Spv, Word};
@@ -30,7 +30,12 @@ pub(super) enum Arg {
 
 impl Body<'_, '_> {
     /// Writes an instruction, and gives the id of its value.
-    pub(super) fn inst(&mut self, inst: &'_ Inst) -> Word {
+    pub(super) fn inst(&mut self, value: Value) -> Word {
+        let inst = &self.function[value];
+        if self.function.unguarded.contains(value) {
+            let args: SmallVec<[Word; 2]> = inst.args.iter().map(|&arg| self.arg(arg)).collect();
+            return self.e.unguarded(inst, &args).id;
+        }
         if let Op::Prim(prim) = inst.op {
             let arg = |&value| match self.function.as_const(value) {
                 Some(constant) => Arg::Const(constant),

@@ -195,7 +195,7 @@ impl Source for Body<'_, '_> {
             .collect();
         self.chain = None;
         for &value in &data.insts {
-            self.ids[value] = self.inst(&self.function[value]);
+            self.ids[value] = self.inst(value);
         }
     }
 
