@@ -65,6 +65,8 @@ pub fn rerun(filter: &str, prefix: &Path, subgroup_size: u32) {
         .arg(filter)
         .env("VK_ICD_FILENAMES", manifest.path())
         .env("LP_NATIVE_VECTOR_WIDTH", (32 * subgroup_size).to_string())
+        // lavapipe 22.3 would take code for another width from its cache.
+        .env("MESA_SHADER_CACHE_DISABLE", "true")
         .env_remove("VK_DRIVER_FILES")
         .env_remove("REKNIT_DEVICE")
         .output()

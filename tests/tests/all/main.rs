@@ -20,6 +20,9 @@ macro_rules! on_both {
 }
 
 mod arithmetic;
+mod barriers;
+mod diagnostics;
+mod differential;
 mod faults;
 mod layout;
 mod memory_order;

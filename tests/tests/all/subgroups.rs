@@ -44,9 +44,6 @@ fn check(runner: Runner, cases: &[(&str, Reference)]) {
          #[workgroup({LANES})]
          kernel k(input: &[u32], places: &mut [vec2<u32>], out: &mut [u32]) {{
              let me = local_index();
-             // lavapipe 22.3 runs loops for the missing lanes of a subgroup too, and stops all
-             // loops early once one has gone on too long. This sends those lanes away.
-             if local_id().x >= workgroup_size().x {{ return; }}
              let x = input[me];
              let odd = x % 2 == 1;
              places[me] = vec2(subgroup_id(), lane_id());

@@ -88,7 +88,9 @@ impl Checker<'_> {
             } else if seen.insert(item) {
                 stack.push((item, true));
                 let named = self.ast.items[item].nodes().filter_map(|node| match self.ast[node] {
-                    Kind::Name(name) | Kind::Struct(name, _) => self.items[name.symbol],
+                    Kind::Name(name) | Kind::Struct(name, _) | Kind::VectorType(_, name) => {
+                        self.items[name.symbol]
+                    }
                     _ => None,
                 });
                 stack.extend(named.filter(is_data).map(|item| (item, false)));

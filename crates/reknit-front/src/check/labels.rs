@@ -199,7 +199,7 @@ impl Checker<'_> {
             labels.iter().enumerate().filter(|(_, label)| goto_names.contains(&label.name.symbol));
         self.distinct(
             targets.clone().map(|(_, label)| label.name),
-            "a label that `goto` uses, and is defined",
+            "used by `goto`, and so cannot be a label",
         );
         let by_name: FxHashMap<Symbol, usize> =
             targets.map(|(index, label)| (label.name.symbol, index)).collect();

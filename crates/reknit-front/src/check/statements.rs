@@ -95,7 +95,7 @@ impl Checker<'_> {
             self.body.warned_unreachable = false;
         } else if !self.body.warned_unreachable && !matches!(self.ast[statement], Kind::Empty) {
             // A `goto` may lead into it.
-            if !self.holds_goto_target(statement) {
+            if !self.holds_goto_target(statement) && !self.body.has_errors {
                 self.diagnostics
                     .push(Diagnostic::warning(self.ast.span(statement), "unreachable statement"));
             }

@@ -2,7 +2,8 @@
 //! If a loop would not end for such a lane, it uses up the driver's budget of iterations, and the
 //! loops after it are cut short. A `return` that no real lane takes sends those lanes away.
 //!
-//! A kernel with a barrier gets none, since static checks in other tools would refuse it.
+//! A kernel with a barrier gets none, since static checks in other tools would refuse it. Nor
+//! does one that is a single lane wide, where the driver knows the position and folds the test.
 
 use reknit_ir::{Builder, Kernel, Module, Op, Prim, Terminator, Type};
 
@@ -10,7 +11,7 @@ use reknit_ir::{Builder, Kernel, Module, Op, Prim, Terminator, Type};
 const WIDEST: u32 = 8;
 
 pub(super) fn need_guard(module: &Module, kernel: &Kernel) -> bool {
-    if kernel.workgroup[0].is_multiple_of(WIDEST) {
+    if kernel.workgroup[0] == 1 || kernel.workgroup[0].is_multiple_of(WIDEST) {
         return false;
     }
     let reached = module.call_order([kernel.function]);

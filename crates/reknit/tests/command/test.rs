@@ -67,3 +67,16 @@ fn what_is_left_out_is_said() {
     folder.write("t.rk", format!("{size}\n{run}"));
     holds(&folder.run("test t.rk", 0).out, &["(1 run)", "left out: t.rk:2 on Vulkan"]);
 }
+
+#[test]
+fn the_examples_and_the_cases_pass_everywhere() {
+    let root = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+    let levels = [(Some(Folder::new()), ""), (Some(Folder::new()), "-O0")];
+    let current = [(Folder::current(), ""), (Folder::current(), "--reconvergence default")];
+    for (folder, flags) in levels.into_iter().chain(current) {
+        let Some(folder) = folder else { continue };
+        let line = format!("test shaders tests/cases --validate --on interpreter,vulkan {flags}");
+        let said = super::finish(folder.command(&line).current_dir(root), 0);
+        assert!(said.out.contains("ok     shaders/saxpy.rk") && said.out.ends_with(" 0 failed\n"));
+    }
+}
