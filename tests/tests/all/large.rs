@@ -1,0 +1,123 @@
+//! Input that is very long or very deep, compiled on a test's own 2 MiB stack.
+
+use reknit_tests::{Program, Runner};
+
+fn kernel(body: &str) -> String {
+    format!(
+        "#[workgroup(8)] kernel k(x: &[u32], out: &mut [u32]) {{ let me = local_index(); let n = x[me]; {body} }}"
+    )
+}
+
+fn lines(count: u32, line: impl Fn(u32) -> String) -> String {
+    (0..count).map(line).collect()
+}
+
+#[test]
+fn what_is_past_a_limit_is_refused() {
+    let nest = |open: &str, middle: &str, close: &str| {
+        open.repeat(200_000) + middle + &close.repeat(200_000)
+    };
+    let cases = [
+        (format!("out[0] = {};", nest("(", "n", ")")), "nested too deeply"),
+        (nest("{", "", "}"), "nested too deeply"),
+        (format!("out[0] = {};", nest("!", "n", "")), "nested too deeply"),
+        (format!("out[0] = {};", nest("", "n", ".abs()")), "nested too deeply"),
+        (format!("let a: {};", nest("[", "u32", "; 1]")), "nested too deeply"),
+        (
+            format!("let a0 = n; {}", lines(99, |i| format!("let a{} = [a{i}];", i + 1))),
+            "nest at most 64",
+        ),
+        ("let a = [0u32; 4_000_000_000];".into(), "length must be from 1"),
+        (
+            format!("{} barrier(); {}", "for _ in 0..2 {".repeat(256), "}".repeat(256)),
+            "at most 255 loops",
+        ),
+    ];
+    for (body, message) in cases {
+        let error =
+            reknit::compile("k.rk", kernel(&body), &Default::default()).unwrap_err().to_string();
+        assert!(error.contains(message) && error.len() < 5000, "{message}: {:.500}", error);
+    }
+}
+
+/// Compiles at both levels, and gives what the interpreter computes.
+fn computes(source: &str, x: [u32; 8]) -> Vec<u32> {
+    for optimize in [false, true] {
+        let mut options = reknit::Options::default();
+        options.optimize = optimize;
+        reknit::compile("k.rk", source, &options).unwrap_or_else(|error| panic!("{error}"));
+    }
+    Program::new(source).launch("k", &[1]).buffer(&x).zeros(8).run(Runner::Interpreter(8)).get(1)
+}
+
+const X: [u32; 8] = [0, 1, 7, 39, 40, 99, 2999, 5000];
+
+#[test]
+fn long_flat_code_compiles() {
+    let sum = kernel(&format!("out[me] = n{};", " + n".repeat(49_999)));
+    assert_eq!(computes(&sum, X), X.map(|x| x * 50_000));
+    let helpers = lines(3000, |i| format!("fn f{}(x: u32) -> u32 {{ f{i}(x) + 1 }}", i + 1));
+    let chain = format!(
+        "fn f0(x: u32) -> u32 {{ barrier(); x }} {helpers} {}",
+        kernel("out[me] = f3000(n);")
+    );
+    assert_eq!(computes(&chain, X), X.map(|x| x + 3000));
+}
+
+#[test]
+fn deep_code_within_the_limits_compiles() {
+    let ifs = lines(1000, |i| format!("if n > {i} {{ out[me] += 1;")) + &"}".repeat(1000);
+    assert_eq!(computes(&kernel(&ifs), X), X.map(|x| x.min(1000)));
+    let loops = "for _ in 0..x[1] {".repeat(255) + "out[me] = subgroup_add(n);" + &"}".repeat(255);
+    assert_eq!(computes(&kernel(&loops), X), [X.iter().sum(); 8]);
+}
+
+#[test]
+fn helpers_that_each_call_the_one_before_twice_do_not_multiply() {
+    let helper = |i| {
+        format!(
+            "fn f{}(p: &mut u32) {{ let mut a = *p; let mut b = 1; f{i}(&mut a); f{i}(&mut b); *p = a + b; }}",
+            i + 1
+        )
+    };
+    let source = format!(
+        "fn f0(p: &mut u32) {{ *p += 1; }} {} {}",
+        lines(40, helper),
+        kernel("f40(&mut out[me + n]);")
+    );
+    assert!(reknit::compile("k.rk", source, &Default::default()).unwrap().words.len() < 200_000);
+}
+
+/// Past the structurizer's budgets, on a driver: guards in sequence, values that go through
+/// variables, and a nest of loops as one.
+fn flattened_code_is_right(runner: Runner) {
+    let run = |body: String| {
+        Program::new(&kernel(&body)).launch("k", &[1]).buffer(&X).zeros(8).run(runner).get::<u32>(1)
+    };
+    let chain = lines(100, |i| format!("if n == {i} {{ {} }} else ", 3 * i));
+    assert_eq!(
+        run(format!("out[me] = {chain} {{ 1 }};")),
+        X.map(|x| if x < 100 { 3 * x } else { 1 })
+    );
+
+    let exits = lines(150, |i| {
+        format!("let v{i} = n * {i}; if n == {i} {{ out[me] = v{i}; break 'all; }}")
+    });
+    let all = lines(150, |i| format!(" + v{i}"));
+    assert_eq!(
+        run(format!("'all: {{ {exits} out[me] = 0{all}; }}")),
+        X.map(|x| x * if x < 150 { x } else { 149 * 75 })
+    );
+
+    let nest = lines(24, |i| {
+        format!("for i{i} in 0..1 + (n >> {} & 1) * {} {{", i % 3, u32::from(i % 8 == 7))
+    });
+    let trips = |x: u32| [7, 15, 23].map(|i| 1 + (x >> (i % 3) & 1));
+    let expected = X.map(|x| trips(x).iter().product::<u32>() * (1 + trips(x)[2]) / 2);
+    assert_eq!(
+        run(format!("let mut s = 0; {nest} s += 1 + i23; {} out[me] = s;", "}".repeat(24))),
+        expected
+    );
+}
+
+on_both!(flattened_code_is_right);
