@@ -1,0 +1,141 @@
+//! The suite kernels that have GLSL twins, and seeded inputs for them.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use fastrand::Rng;
+use reknit_ir::host::Dispatch;
+
+use crate::programs::DATA;
+
+pub struct Case {
+    /// The stem of a file in shaders/, and of its twin in benchmarks/twins/.
+    pub name: &'static str,
+    pub entry: &'static str,
+    /// The input, in words.
+    pub size: &'static str,
+    pub input: fn() -> Dispatch,
+}
+
+const fn case(
+    name: &'static str,
+    entry: &'static str,
+    size: &'static str,
+    input: fn() -> Dispatch,
+) -> Case {
+    Case { name, entry, size, input }
+}
+
+pub const ALL: [Case; 10] = [
+    case("matmul", "matmul", "256 × 256 × 256", matmul),
+    case("reduce_shared", "reduce_shared", "4M numbers", || reduce(&[0])),
+    case("reduce_subgroup", "reduce_subgroup", "4M numbers", || reduce(&[0, 1 << 30, 0])),
+    case("prefix_sum", "scan_blocks", "1M numbers", prefix_sum),
+    case("nbody", "nbody", "2,048 bodies", nbody),
+    case("mandelbrot", "mandelbrot", "1,024 × 1,024, 256 steps", mandelbrot),
+    case("bvh", "trace", "4,096 spheres, 64K rays", bvh),
+    case("blur", "blur", "1,024 × 1,024", blur),
+    case("bitonic_sort", "bitonic_sort", "256K keys", bitonic_sort),
+    case("binary_search", "binary_search", "512K queries in 1M", binary_search),
+];
+
+impl Case {
+    /// The kernel and its twin.
+    pub fn sources(&self) -> Result<[String; 2]> {
+        let read = |path: String| {
+            let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(path);
+            fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))
+        };
+        let name = self.name;
+        Ok([read(format!("../../shaders/{name}.rk"))?, read(format!("../twins/{name}.comp"))?])
+    }
+}
+
+fn dispatch(groups: [u32; 2], buffers: &[&[u32]], push: &[u32]) -> Dispatch {
+    let bytes = |words: &[u32]| words.iter().flat_map(|word| word.to_le_bytes()).collect();
+    let buffers = buffers.iter().map(|words| bytes(words)).collect();
+    Dispatch { groups: [groups[0], groups[1], 1], buffers, push: bytes(push) }
+}
+
+fn integers(count: usize, below: u32) -> Vec<u32> {
+    let mut rng = Rng::with_seed(count as u64);
+    (0..count).map(|_| rng.u32(..below)).collect()
+}
+
+/// Floats from 0 to 1, as bits.
+fn floats(count: usize, seed: u64) -> Vec<u32> {
+    let mut rng = Rng::with_seed(seed);
+    (0..count).map(|_| rng.f32().to_bits()).collect()
+}
+
+/// The input of a generated program.
+pub fn generated() -> Dispatch {
+    dispatch([4, 1], &[&integers(DATA, u32::MAX), &[0; 256], &[0; 256]], &[])
+}
+
+fn matmul() -> Dispatch {
+    let n = 256 * 256;
+    dispatch([32, 32], &[&floats(n, 1), &floats(n, 2), &vec![0; n]], &[256; 3])
+}
+
+fn reduce(start: &[u32]) -> Dispatch {
+    dispatch([4096, 1], &[&integers(1 << 22, 500), start], &[])
+}
+
+fn prefix_sum() -> Dispatch {
+    dispatch([1 << 15, 1], &[&integers(1 << 20, 1000), &vec![0; 1 << 15]], &[])
+}
+
+fn nbody() -> Dispatch {
+    let words = 2048 * 8;
+    dispatch([128, 1], &[&floats(words, 1), &vec![0; words]], &[0.01, 0.01].map(f32::to_bits))
+}
+
+fn mandelbrot() -> Dispatch {
+    let [x, y, spacing] = [-2.0, -1.5, 3.0 / 1024.0].map(f32::to_bits);
+    dispatch([128, 128], &[&vec![0; 1 << 20]], &[x, y, spacing, 1024, 256])
+}
+
+fn blur() -> Dispatch {
+    dispatch([128, 128], &[&floats(1 << 20, 1), &vec![0; 1 << 20]], &[1024, 1024])
+}
+
+fn bitonic_sort() -> Dispatch {
+    dispatch([1 << 12, 1], &[&integers(1 << 18, u32::MAX)], &[])
+}
+
+fn binary_search() -> Dispatch {
+    let table: Vec<_> = (0..1 << 20).map(|i| 2 * i).collect();
+    dispatch([1 << 13, 1], &[&table, &integers(1 << 19, 1 << 21), &vec![0; 1 << 19]], &[])
+}
+
+/// A cloud of spheres before the camera, in a tree that halves them down to four a leaf.
+fn bvh() -> Dispatch {
+    let (mut rng, radius) = (Rng::with_seed(1), 0.2);
+    let mut between = |low: f32, high: f32| low + (high - low) * rng.f32();
+    let mut spheres: Vec<_> = (0..4096)
+        .map(|_| [between(-10.0, 10.0), between(-10.0, 10.0), between(20.0, 40.0), radius])
+        .collect();
+
+    let (mut ranges, mut nodes) = (vec![(0, spheres.len(), 0)], Vec::new());
+    while let Some(&(start, count, axis)) = ranges.get(nodes.len() / 8) {
+        let part = &mut spheres[start..start + count];
+        part.sort_by(|a, b| a[axis].total_cmp(&b[axis]));
+        let corner = |pick: fn(f32, f32) -> f32, margin: f32| {
+            [0, 1, 2].map(|k| (part.iter().map(|s| s[k]).fold(part[0][k], pick) + margin).to_bits())
+        };
+        let (first, held) = if count <= 4 { (start, count) } else { (ranges.len(), 0) };
+        nodes.extend(corner(f32::min, -radius).into_iter().chain([first as u32]));
+        nodes.extend(corner(f32::max, radius).into_iter().chain([held as u32]));
+        if held == 0 {
+            ranges.extend([start, start + count / 2].map(|at| (at, count / 2, (axis + 1) % 3)));
+        }
+    }
+
+    let spheres: Vec<_> = spheres.as_flattened().iter().map(|x| x.to_bits()).collect();
+    let slope = |pixel: u32| (pixel as f32 - 127.5) / 384.0;
+    let ray = |i: u32| [slope(i % 256), slope(i / 256), 1.0, 0.0].map(f32::to_bits);
+    let rays: Vec<_> = (0..1 << 16).flat_map(ray).collect();
+    dispatch([1024, 1], &[&nodes, &spheres, &rays, &vec![0; 2 << 16]], &[])
+}

@@ -1,0 +1,90 @@
+//! Compile time and peak memory: beside the peers, and as the input grows.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::measure::{self, Cost, LIMIT, least};
+use crate::programs::{Language, PROGRAMS};
+use crate::shapes::SHAPES;
+use crate::table::{head, row};
+use crate::{tools, wgsl};
+
+const RATIOS: &str = "naga ÷ reknit (≥ 2; smallest ≥ 1) | naga ÷ -O0 (≥ 3; smallest ≥ 1)";
+
+/// `folder` holds the generated programs.
+pub fn speed(folder: &Path) -> Result<()> {
+    let output = folder.join("out.spv");
+    let mut results = Vec::new();
+    for program in PROGRAMS {
+        let [rk, wgsl, glsl] = Language::ALL.map(|l| folder.join(program.file_name(l)));
+        let commands = [
+            tools::reknit(&rk, &output, true)?,
+            tools::reknit(&rk, &output, false)?,
+            tools::naga(&wgsl, &output)?,
+            tools::glslang(&glsl, &output),
+        ];
+        let whole: [Cost; 4] = least(0.5, |i| measure::command(&commands[i], LIMIT))?;
+
+        let (rk, wgsl) = (fs::read_to_string(rk)?, fs::read_to_string(wgsl)?);
+        let calls: [Cost; 3] = least(0.5, |i| match i {
+            // A call cannot be stopped, so the command's bound stands for it.
+            _ if !whole[i].finished => Ok(whole[i]),
+            0 | 1 => measure::call(|| tools::compile(&rk, "main", i == 0)),
+            _ => measure::call(|| wgsl::compile(&wgsl)),
+        })?;
+        let targets = if program.lines < 900 { (1.0, 1.0) } else { (2.0, 3.0) };
+        results.push((program.title(), targets, whole, calls));
+    }
+
+    head("Compile time, in process", &format!("program | reknit | -O0 | naga | {RATIOS}"));
+    for (title, targets, _, [on, off, naga]) in &results {
+        let ratios = (naga.time_over(*on), naga.time_over(*off));
+        let (over_on, over_off) = (ratios.0.at_least(targets.0), ratios.1.at_least(targets.1));
+        row(&[title, &on.time(), &off.time(), &naga.time(), &over_on, &over_off]);
+    }
+    let columns = format!("program | reknit | -O0 | naga | glslang | {RATIOS} | glslang ÷ reknit");
+    head("Compile time, as a command", &columns);
+    for (title, targets, costs @ [on, off, naga, glslang], _) in &results {
+        let times = costs.map(Cost::time).join(" | ");
+        let over_on = naga.time_over(*on).at_least(targets.0);
+        let over_off = naga.time_over(*off).at_least(targets.1);
+        row(&[title, &times, &over_on, &over_off, &glslang.time_over(*on)]);
+    }
+    let columns =
+        "program | reknit | -O0 | naga | glslang | reknit ÷ naga (≤ 1) | -O0 ÷ naga (≤ 1)";
+    head("Peak memory, as a command", columns);
+    for (title, _, costs @ [on, off, naga, _], _) in &results {
+        let [on, off] = [on, off].map(|cost| cost.memory_over(*naga).at_most(1.0));
+        row(&[title, &costs.map(Cost::memory).join(" | "), &on, &off]);
+    }
+    Ok(())
+}
+
+/// `folder` holds the shapes.
+pub fn scaling(folder: &Path) -> Result<()> {
+    let output = folder.join("out.spv");
+    let columns = "shape | at 10× | time at 1× | at 10× | ratio (≤ 12) \
+                   | memory at 1× | at 10× | ratio (≤ 12)";
+    for (optimize, title) in [(true, "Scaling"), (false, "Scaling, with -O0")] {
+        head(title, columns);
+        for shape in SHAPES {
+            let inputs = shape.files().map(|(name, _)| folder.join(name));
+            let [small, large] = least(0.4, |i| {
+                measure::command(&tools::reknit(&inputs[i], &output, optimize)?, LIMIT)
+            })?;
+            row(&[
+                &shape.name.replace('_', " "),
+                &format!("{} {}", shape.size, shape.unit),
+                &small.time(),
+                &large.time(),
+                &large.time_over(small).at_most(12.0),
+                &small.memory(),
+                &large.memory(),
+                &large.memory_over(small).at_most(12.0),
+            ]);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,57 @@
+//! The compilers, as commands and as functions.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Result, ensure};
+
+use crate::measure;
+
+/// A program that was built with this one.
+pub fn beside(name: &str) -> Result<PathBuf> {
+    Ok(env::current_exe()?.with_file_name(name))
+}
+
+pub fn reknit(input: &Path, output: &Path, optimize: bool) -> Result<Command> {
+    let mut command = Command::new(beside("reknit")?);
+    command.arg("build").arg(input).arg("-o").arg(output).args((!optimize).then_some("-O0"));
+    Ok(command)
+}
+
+pub fn naga(input: &Path, output: &Path) -> Result<Command> {
+    let mut command = Command::new(beside("naga")?);
+    command.args([input, output]);
+    Ok(command)
+}
+
+pub fn glslang(input: &Path, output: &Path) -> Command {
+    let mut command = Command::new("glslangValidator");
+    command.args(["--target-env", "vulkan1.1", "-o"]).args([output, input]);
+    command
+}
+
+/// The module that reknit makes of one kernel.
+pub fn compile(source: &str, entry: &str, optimize: bool) -> Result<reknit::Compiled> {
+    let mut options = reknit::Options::default();
+    options.entry = Some(entry.into());
+    options.optimize = optimize;
+    Ok(reknit::compile(entry, source, &options)?)
+}
+
+/// The module that glslang and then `spirv-opt -O` make.
+pub fn optimized_glsl(source: &str) -> Result<Vec<u32>> {
+    let folder = tempfile::tempdir()?;
+    let [input, plain, output] = ["in.comp", "plain.spv", "out.spv"].map(|f| folder.path().join(f));
+    fs::write(&input, source)?;
+    let mut optimizer = Command::new("spirv-opt");
+    optimizer.args(["-O", "--target-env=vulkan1.1", "-o"]).args([&output, &plain]);
+    for command in [glslang(&input, &plain), optimizer] {
+        ensure!(measure::command(&command, 120)?.finished, "{command:?} took too long");
+    }
+    Ok(words(&fs::read(output)?).collect())
+}
+
+pub fn words(bytes: &[u8]) -> impl Iterator<Item = u32> {
+    bytes.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word))
+}
