@@ -13,9 +13,11 @@ pub struct Case {
     /// The stem of a file in shaders/, and of its twin in benchmarks/twins/.
     pub name: &'static str,
     pub entry: &'static str,
-    /// The input, in words.
+    /// The size of the input, for the table.
     pub size: &'static str,
     pub input: fn() -> Dispatch,
+    /// The share of the output that rounding may change, where the kernel branches on floats.
+    pub rounding: f64,
 }
 
 const fn case(
@@ -24,7 +26,7 @@ const fn case(
     size: &'static str,
     input: fn() -> Dispatch,
 ) -> Case {
-    Case { name, entry, size, input }
+    Case { name, entry, size, input, rounding: 0.0 }
 }
 
 pub const ALL: [Case; 10] = [
@@ -33,8 +35,11 @@ pub const ALL: [Case; 10] = [
     case("reduce_subgroup", "reduce_subgroup", "4M numbers", || reduce(&[0, 1 << 30, 0])),
     case("prefix_sum", "scan_blocks", "1M numbers", prefix_sum),
     case("nbody", "nbody", "2,048 bodies", nbody),
-    case("mandelbrot", "mandelbrot", "1,024 × 1,024, 256 steps", mandelbrot),
-    case("bvh", "trace", "4,096 spheres, 64K rays", bvh),
+    Case {
+        rounding: 0.002,
+        ..case("mandelbrot", "mandelbrot", "1,024 × 1,024, 256 steps", mandelbrot)
+    },
+    Case { rounding: 0.002, ..case("bvh", "trace", "4,096 spheres, 64K rays", bvh) },
     case("blur", "blur", "1,024 × 1,024", blur),
     case("bitonic_sort", "bitonic_sort", "256K keys", bitonic_sort),
     case("binary_search", "binary_search", "512K queries in 1M", binary_search),

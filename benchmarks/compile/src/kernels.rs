@@ -18,16 +18,18 @@ pub fn kernels() -> Result<()> {
     let device = Device::open()?;
     head(
         &format!("Kernels on {}", device.info().name),
-        "kernel | input | reknit | GLSL | ratio (≤ 1.05) | pipeline, reknit | GLSL | ratio",
+        "kernel | input | words that differ | reknit | GLSL | ratio (≤ 1.05) \
+         | pipeline, reknit | GLSL | ratio",
     );
     for case in cases::ALL {
         let [rk, glsl] = case.sources()?;
         let (twins, input) = (Twins::new(&rk, case.entry, &glsl)?, (case.input)());
-        twins.compare(&device, &input).context(case.name)?;
+        let differing = twins.compare(&device, &input, case.rounding).context(case.name)?;
         let [(ours, our_pipeline), (theirs, their_pipeline)] = twins.time(&device, &input)?;
         row(&[
             &case.name,
             &case.size,
+            &differing,
             &time(ours),
             &time(theirs),
             &Ratio::Exactly(ours / theirs).at_most(1.05),
@@ -48,13 +50,14 @@ impl Twins {
     }
 
     /// Fails unless both kernels change their buffers, and alike: integers exactly, and floats
-    /// within a thousandth.
-    pub fn compare(&self, device: &Device, input: &Dispatch) -> Result<()> {
+    /// within a thousandth. That `share` of the words may differ; the result is how many do.
+    pub fn compare(&self, device: &Device, input: &Dispatch, share: f64) -> Result<usize> {
         let mut outputs = [input.clone(), input.clone()];
         for ((words, interface), output) in self.modules.iter().zip(&mut outputs) {
             device.run(words, interface, output)?;
             ensure!(output != input, "`{}` wrote nothing", interface.name);
         }
+        let (mut differing, mut total) = (0, 0);
         let buffers = self.modules[0].1.buffers.iter().enumerate();
         for (b, buffer) in buffers.filter(|(_, buffer)| buffer.binding.kind == BufferKind::Write) {
             let [ours, theirs] = outputs.each_ref().map(|output| tools::words(&output.buffers[b]));
@@ -65,14 +68,13 @@ impl Twins {
                     Some(_) => ours == theirs,
                     None => true,
                 };
-                ensure!(
-                    same,
-                    "word {i} of `{}` is {ours:#x}, but {theirs:#x} from GLSL",
-                    buffer.name
-                );
+                differing += usize::from(!same);
+                total += 1;
             }
         }
-        Ok(())
+        let allowed = (share * total as f64) as usize;
+        ensure!(differing <= allowed, "{differing} of {total} words differ from those of GLSL");
+        Ok(differing)
     }
 
     /// For each module, the seconds of a dispatch and of creating the pipeline.

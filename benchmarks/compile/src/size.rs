@@ -18,7 +18,7 @@ pub fn size() -> Result<()> {
         let twins = Twins::new(&rk, "main", &glsl)?;
         // A software driver takes too long to compile more.
         if program.lines <= 900 {
-            twins.compare(&device, &cases::generated())?;
+            twins.compare(&device, &cases::generated(), 0.0)?;
         }
         line(&program.title(), &twins, &rk, "main")?;
     }
