@@ -5,6 +5,7 @@ mod check;
 mod inspect;
 #[cfg(target_os = "linux")]
 mod output;
+mod pictures;
 mod run;
 mod test;
 mod validate;

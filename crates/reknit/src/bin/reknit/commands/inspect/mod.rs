@@ -1,12 +1,20 @@
 //! `reknit inspect`: a stage of the compiler's work, as text or as a picture. The views of control
 //! flow all read a [`Subject`], so blocks have the same names in each of them.
 
+mod dot;
+mod draw;
 mod forest;
+mod html;
+mod layout;
 mod loops;
+mod paint;
+mod picture;
 mod regions;
+mod route;
 mod source;
 mod structured;
 mod subject;
+mod svg;
 mod uniformity;
 
 use std::path::PathBuf;
@@ -26,6 +34,9 @@ pub struct Args {
     /// What to show
     #[arg(long, value_name = "STAGE", default_value = "ir")]
     show: Stage,
+    /// Show the functions as the optimizer leaves them
+    #[arg(long)]
+    optimized: bool,
     #[command(flatten)]
     compiler: flags::Compiler,
 }
@@ -46,22 +57,32 @@ enum Stage {
     Structured,
     /// The SPIR-V module
     Asm,
+    /// Each function before and after structurization, for Graphviz
+    Dot,
+    /// The same, drawn
+    Svg,
+    /// The same, drawn on a page beside the source
+    Html,
 }
 
 pub fn execute(args: &Args) -> Outcome {
-    let goal =
-        if matches!(args.show, Stage::Optimized | Stage::Asm) { Goal::Spirv } else { Goal::Ir };
-    let program = Input::read(&args.input)?.compile(&args.compiler.options(), goal, human())?;
+    let is_late = args.optimized || matches!(args.show, Stage::Optimized | Stage::Asm);
+    let goal = if is_late { Goal::Spirv } else { Goal::Ir };
+    let input = Input::read(&args.input)?;
+    let program = input.compile(&args.compiler.options(), goal, human())?;
     if program.kernels.is_empty() {
         return Err(error("there is no kernel, and only what a kernel calls is compiled").into());
     }
-    let subject = || -> Subject { source::describe(&program) };
+    let subject = || -> Subject { source::describe(&input.name, &program) };
     files::print(match args.show {
         Stage::Ir | Stage::Optimized => program.module.to_string(),
         Stage::Loops => subject().each_function(loops::show),
         Stage::Regions => subject().each_function(regions::show),
         Stage::Uniformity => uniformity::show(&subject()),
         Stage::Structured => subject().each_function(structured::show),
+        Stage::Dot => dot::show(&subject()),
+        Stage::Svg => svg::show(&subject()),
+        Stage::Html => html::show(&subject()),
         Stage::Asm => {
             let text = reknit_spirv::disassemble(&program.words);
             text.map_err(|cause| error(cause.to_string()))?.trim_end().to_owned() + "\n"

@@ -6,47 +6,59 @@ use std::collections::BTreeMap;
 use reknit::internal::Program;
 use reknit_cfg::{Block, Cfg};
 use reknit_ir::uniformity::Uniformity;
-use reknit_ir::{Func, Op, Span, Type};
+use reknit_ir::{Func, Function, Op, Span, Terminator, Type};
 
-use super::subject::{Facts, Flow, Line, Part, Subject};
+use super::subject::{Facts, Flow, Line, Part, Subject, labels};
 
-pub fn describe(program: &Program) -> Subject {
-    let (mut lines, mut starts) = (Vec::new(), Vec::new());
+pub fn describe(name: &str, program: &Program) -> Subject {
+    let (mut lines, mut spans) = (Vec::new(), Vec::new());
     for file in program.sources.files() {
         let mut start = file.start;
         for (number, text) in (1..).zip(program.sources.text(file).split_terminator('\n')) {
             lines.push(Line { number, text: text.into() });
-            starts.push(start);
+            spans.push(Span { start, end: start + text.len() as u32 });
             start += text.len() as u32 + 1;
         }
     }
-    let reader = Reader { program, uniformity: Uniformity::new(&program.module), starts };
+    let reader = Reader { program, uniformity: Uniformity::new(&program.module), spans };
+    let text = program.module.to_string();
+    let bodies: Vec<_> = text.split("\nfn ").skip(1).collect();
     let mut live = program.module.live_functions();
     live.sort_unstable();
     let functions = live.into_iter().map(|func| {
         let function = &program.module.functions[func];
-        let blocks = function.blocks.keys().map(|block| reader.facts(func, block)).collect();
+        // Only the head of a block is not indented.
+        let codes = bodies[func.as_u32() as usize].split("\nb").skip(1);
+        let blocks = function.blocks.keys().zip(codes);
+        let blocks = blocks.map(|(block, code)| reader.facts(func, block, code)).collect();
         Flow::new(&function.name, Cfg::new(function), blocks)
     });
-    Subject { functions: functions.collect(), lines }
+    Subject { name: name.into(), functions: functions.collect(), lines }
 }
 
 struct Reader<'a> {
     program: &'a Program,
     uniformity: Uniformity,
-    /// The offset of each line.
-    starts: Vec<u32>,
+    /// The span of each line.
+    spans: Vec<Span>,
 }
 
 impl Reader<'_> {
     /// The part for the line on which a span starts. What the compiler added has no span.
     fn part<'p>(&self, parts: &'p mut BTreeMap<usize, Part>, span: Span) -> Option<&'p mut Part> {
-        let line = self.starts.partition_point(|&start| start <= span.start).checked_sub(1)?;
-        (span.start < span.end)
-            .then(|| parts.entry(line).or_insert(Part { line, ..Part::default() }))
+        let line = self.spans.partition_point(|line| line.start <= span.start).checked_sub(1)?;
+        let whole = self.spans[line];
+        let offset = |at: u32| (at.min(whole.end) - whole.start) as usize;
+        let (start, end) = (offset(span.start), offset(span.end));
+        (start < end).then(|| {
+            let part =
+                parts.entry(line).or_insert(Part { line, bytes: start..end, ..Part::default() });
+            part.bytes = part.bytes.start.min(start)..part.bytes.end.max(end);
+            part
+        })
     }
 
-    fn facts(&self, func: Func, block: Block) -> Facts {
+    fn facts(&self, func: Func, block: Block, code: &str) -> Facts {
         let function = &self.program.module.functions[func];
         let data = &function.blocks[block];
         let mut parts = BTreeMap::new();
@@ -59,6 +71,7 @@ impl Reader<'_> {
                 _ => (inst.ty != Type::UNIT).then_some(value),
             };
             part.value = result.map(|value| self.uniformity.value(func, value)).or(part.value);
+            part.is_convergent |= inst.op.is_convergent();
         }
         // A jump that is not written has the span of the whole statement that it ends.
         let word = self.program.sources.text(data.span).split(|c: char| !c.is_alphabetic()).next();
@@ -67,13 +80,34 @@ impl Reader<'_> {
         if (is_branch || is_written)
             && let Some(part) = self.part(&mut parts, data.span)
         {
-            part.branch = is_branch.then(|| self.uniformity.branch(func, block));
+            part.has_branch = is_branch;
         }
         Facts {
             name: block.to_string(),
             place: data.label.map(|span| self.program.sources.locate(span).to_string()),
             parts: parts.into_values().collect(),
             control: Some(self.uniformity.control(func, block)),
+            branch: is_branch.then(|| self.uniformity.branch(func, block)),
+            labels: labels(cases(function, &data.terminator)),
+            code: format!("b{}", code.trim_end().trim_end_matches("\n}")),
         }
+    }
+}
+
+/// The name of each way out of a block that has several, with its target.
+fn cases(function: &Function, terminator: &Terminator) -> Vec<(String, Block)> {
+    match terminator {
+        Terminator::Branch(_, [yes, no]) => {
+            vec![("true".into(), yes.target), ("false".into(), no.target)]
+        }
+        Terminator::Switch(switch) => {
+            let scalar = function[switch.selector].ty.scalar();
+            let cases = switch.cases.iter().map(|&(case, edge)| {
+                let name = scalar.map(|scalar| scalar.show(case.into())).unwrap_or_default();
+                (name, switch.edges[edge as usize].target)
+            });
+            cases.chain([("else".into(), switch.edges[0].target)]).collect()
+        }
+        _ => Vec::new(),
     }
 }

@@ -1,11 +1,15 @@
 //! What the views show: a text, and functions whose blocks point into it. Nothing here depends on
 //! the language that they came from.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
 use reknit_cfg::{Block, Cfg, Regions};
 use reknit_ir::uniformity::Level;
 
 /// An input, described.
 pub struct Subject {
+    pub name: String,
     pub lines: Vec<Line>,
     pub functions: Vec<Flow>,
 }
@@ -36,6 +40,12 @@ pub struct Facts {
     pub parts: Vec<Part>,
     /// The lanes that reach it together.
     pub control: Option<Level>,
+    /// The lanes that take the same edge from it, if it has several.
+    pub branch: Option<Level>,
+    /// When it takes the edge to each target: `true`, `false`, or the cases of a switch.
+    pub labels: BTreeMap<Block, String>,
+    /// Its instructions, unless the lines are those.
+    pub code: String,
 }
 
 /// A block's share of one line.
@@ -43,10 +53,13 @@ pub struct Facts {
 pub struct Part {
     /// An index into [`Subject::lines`].
     pub line: usize,
+    /// Where the share lies in the line.
+    pub bytes: Range<usize>,
     /// The lanes that agree on the last value that it computes or stores.
     pub value: Option<Level>,
-    /// The lanes that take the same edge, if the block's branch is written here.
-    pub branch: Option<Level>,
+    /// Whether the block's branch is written here.
+    pub has_branch: bool,
+    pub is_convergent: bool,
 }
 
 impl Subject {
@@ -78,9 +91,10 @@ impl std::ops::Index<Block> for Flow {
     }
 }
 
-/// Text that cannot act on a terminal, or end a line.
+/// Text that cannot act on a terminal or end a line, and that XML allows.
 pub fn printable(text: &str) -> String {
-    text.replace('\t', "    ").replace(char::is_control, "\u{FFFD}")
+    let is_bad = |c: char| c.is_control() || matches!(c, '\u{FFFE}' | '\u{FFFF}');
+    text.replace('\t', "    ").replace(is_bad, "\u{FFFD}")
 }
 
 /// The text, with an ellipsis for what is past `most` characters.
@@ -89,4 +103,13 @@ pub fn cut(text: &str, most: usize) -> String {
         Some(_) => text.chars().take(most - 1).chain(['…']).collect(),
         None => text.into(),
     }
+}
+
+/// The label of the edge to each target, given the name of each case and its target.
+pub fn labels(cases: impl IntoIterator<Item = (String, Block)>) -> BTreeMap<Block, String> {
+    let mut labels = BTreeMap::<Block, String>::new();
+    for (case, target) in cases {
+        labels.entry(target).and_modify(|all| all.extend([", ", &case])).or_insert(case);
+    }
+    labels
 }

@@ -19,7 +19,8 @@ fn table(subject: &Subject, flow: &Flow) -> String {
     for facts in flow.cfg.order().iter().map(|&block| &flow[block]) {
         for part in &facts.parts {
             let worst = levels.entry(part.line).or_default();
-            for (worst, level) in worst.iter_mut().zip([facts.control, part.value, part.branch]) {
+            let branch = facts.branch.filter(|_| part.has_branch);
+            for (worst, level) in worst.iter_mut().zip([facts.control, part.value, branch]) {
                 *worst = level.max(*worst);
             }
         }
