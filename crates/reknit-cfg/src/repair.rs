@@ -117,6 +117,18 @@ impl<'a, V: Copy + PartialEq, T: Copy> Repair<'a, V, T> {
         self.variable(ty, &[assignment], header.as_slice(), users)
     }
 
+    /// The same for a value that may not pass through a phi.
+    pub fn value_in_slot(
+        &mut self,
+        value: V,
+        ty: T,
+        home: Block,
+        users: &[Block],
+    ) -> Vec<Operand<V>> {
+        let assignment = Assignment { block: home, value: Operand::Value(value), home: Some(home) };
+        self.slot(ty, &[assignment], users)
+    }
+
     /// The value of a parameter of `block`, given what each reachable predecessor passes.
     pub fn parameter(&mut self, block: Block, ty: T, passed: &[Assignment<V>]) -> Operand<V> {
         if self.listing.blocks(self.listing.home(block))[0] != block {
@@ -164,14 +176,17 @@ impl<'a, V: Copy + PartialEq, T: Copy> Repair<'a, V, T> {
         let nodes: smallvec::SmallVec<[Node; 4]> =
             users.iter().map(|&b| self.listing.home(b)).collect();
         let budget = BUDGET * (assignments.len() + users.len());
-        self.look_up(ty, assignments, headers, &nodes, false, budget).unwrap_or_else(|| {
-            let slot = self.slots.len() as u32;
-            self.slots.push(ty);
-            self.stores.extend(assignments.iter().map(|each| (each.block, slot, each.value)));
-            let first = self.loads.len() as u32;
-            self.loads.extend(users.iter().map(|&user| (user, slot)));
-            (first..self.loads.len() as u32).map(Operand::Load).collect()
-        })
+        self.look_up(ty, assignments, headers, &nodes, false, budget)
+            .unwrap_or_else(|| self.slot(ty, assignments, users))
+    }
+
+    fn slot(&mut self, ty: T, assignments: &[Assignment<V>], users: &[Block]) -> Vec<Operand<V>> {
+        let slot = self.slots.len() as u32;
+        self.slots.push(ty);
+        self.stores.extend(assignments.iter().map(|each| (each.block, slot, each.value)));
+        let first = self.loads.len() as u32;
+        self.loads.extend(users.iter().map(|&user| (user, slot)));
+        (first..self.loads.len() as u32).map(Operand::Load).collect()
     }
 
     /// The variable at the start or the end of each of `users`; `None` if that is over budget.

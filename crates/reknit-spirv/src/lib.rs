@@ -3,6 +3,7 @@
 mod drivers;
 mod emit;
 mod flow;
+pub mod foreign;
 mod stream;
 
 use std::fmt;

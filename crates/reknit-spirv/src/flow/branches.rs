@@ -102,9 +102,15 @@ impl Branch<'_> {
                 let (holds, is_opposite) = condition(source, test, label);
                 self.merge(source, Some(test));
                 let first = usize::from(is_opposite);
-                source
-                    .stream()
-                    .inst(Op::BranchConditional, &[holds, target(first), target(1 - first)]);
+                let weights = match test {
+                    Test::Takes(block, _) => source.weights(*block),
+                    Test::Label(_) => None,
+                };
+                source.stream().parts(
+                    Op::BranchConditional,
+                    &[holds, target(first), target(1 - first)],
+                    weights.as_slice().as_flattened(),
+                );
             }
             Exit::Switch(tests) => {
                 let (selector, default, cases) = self.switch(source, tests, label);

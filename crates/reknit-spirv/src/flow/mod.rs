@@ -46,12 +46,26 @@ pub trait Source {
     fn selection_control(&mut self, _block: Block) -> Word {
         0
     }
+    /// The weights of the true and the false side of this block's branch.
+    fn weights(&mut self, _block: Block) -> Option<[Word; 2]> {
+        None
+    }
+    /// The id for a node that begins with this block, if it is not to be a new one.
+    fn label_id(&mut self, _block: Block) -> Option<Word> {
+        None
+    }
+    /// The id for one of [`Repair::phis`], if it is not to be a new one.
+    fn phi_id(&mut self, _phi: u32) -> Option<Word> {
+        None
+    }
+    /// Told of the variable for each of [`Repair::slots`].
+    fn declared_slot(&mut self, _id: Word, _ty: Word) {}
 }
 
 /// The ids of what the structurizer adds.
 pub struct Ids {
-    nodes: Word,
-    phis: Word,
+    nodes: Vec<Word>,
+    phis: Vec<Word>,
     slots: Word,
     loads: Word,
     choices: FxHashMap<Block, Word>,
@@ -59,14 +73,14 @@ pub struct Ids {
 
 impl Ids {
     fn node(&self, node: Node) -> Word {
-        self.nodes + node.as_u32()
+        self.nodes[node.index()]
     }
 
     /// The id of an operand of type `ty`.
     pub fn of<S: Source>(&self, source: &mut S, operand: Operand<S::Value>, ty: Word) -> Word {
         match operand {
             Operand::Value(value) => source.id(value),
-            Operand::Phi(phi) => self.phis + phi,
+            Operand::Phi(phi) => self.phis[phi as usize],
             Operand::Load(load) => self.loads + load,
             Operand::Label(label) => source.integer(ty, false, label.into()),
             Operand::Choice(block) => self.choices[&block],
@@ -84,10 +98,17 @@ pub fn write<S: Source>(
 ) {
     let has_labels = cfg.order().iter().any(|&block| !listing.labels(block).is_empty());
     let labels = if has_labels { repair.labels(source.label_type()) } else { Vec::new() };
+    let nodes = listing.nodes().map(|(node, _)| {
+        let kept = listing.blocks(node).first().and_then(|&block| source.label_id(block));
+        kept.unwrap_or_else(|| source.stream().id())
+    });
+    let nodes = nodes.collect();
+    let phis = 0..repair.phis.len() as u32;
+    let phis = phis.map(|phi| source.phi_id(phi).unwrap_or_else(|| source.stream().id())).collect();
     let stream = source.stream();
     let mut ids = Ids {
-        nodes: stream.ids(listing.nodes().len()),
-        phis: stream.ids(repair.phis.len()),
+        nodes,
+        phis,
         slots: stream.ids(repair.slots.len()),
         loads: stream.ids(repair.loads.len()),
         choices: FxHashMap::default(),
@@ -107,6 +128,7 @@ pub fn write<S: Source>(
                 source
                     .stream()
                     .inst(Op::Variable, &[pointer, slot, StorageClass::Function as Word]);
+                source.declared_slot(slot, ty);
             }
             source.prologue();
         }
@@ -115,7 +137,7 @@ pub fn write<S: Source>(
                 phi.inputs.iter().flat_map(|input| [0, ids.node(input.0)]).collect();
             let stream = source.stream();
             blanks.push((stream.words.len() + 3, phi));
-            stream.parts(Op::Phi, &[phi.ty, ids.phis + index], &inputs);
+            stream.parts(Op::Phi, &[phi.ty, ids.phis[index as usize]], &inputs);
         }
         for &block in listing.blocks(node) {
             while let Some((index, &(_, slot))) = loads.next_if(|(_, load)| load.0 == block) {

@@ -1,0 +1,183 @@
+//! What rewritten functions need outside themselves: new types and constants, and names and
+//! decorations that follow the ids which were copied or have gone.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+use spirv::{Decoration, Op, StorageClass, Word};
+
+use super::grammar::Inst;
+use super::module::{BOUND, HEADER_WORDS, Module};
+use crate::stream::Stream;
+
+/// What can be done with the values of a type. A composite has the greatest class of its parts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Class {
+    Plain,
+    Pointer,
+    /// An image, a sampler or the like.
+    Handle,
+    Void,
+    Unknown,
+}
+
+/// An instruction without its result.
+type Key = (Op, SmallVec<[Word; 3]>);
+
+pub(super) struct Globals<'a> {
+    module: &'a Module<'a>,
+    /// The module from its first function on.
+    pub code: Stream,
+    declarations: Stream,
+    decorations: Stream,
+    interned: FxHashMap<Key, Word>,
+    classes: FxHashMap<Word, Class>,
+    /// The copies of each instruction.
+    copies: FxHashMap<Word, Vec<Word>>,
+    /// Pairs of a value and a phi or load that carries it.
+    pub carriers: Vec<(Word, Word)>,
+    pub gone: FxHashSet<Word>,
+}
+
+impl<'a> Globals<'a> {
+    pub fn new(module: &'a Module<'a>) -> Self {
+        let (interned, classes, copies, carriers, gone) = Default::default();
+        let [code, declarations, decorations] = [module.words[BOUND], 0, 0].map(Stream::new);
+        let mut globals = Self {
+            module,
+            code,
+            declarations,
+            decorations,
+            interned,
+            classes,
+            copies,
+            carriers,
+            gone,
+        };
+        for inst in module.globals() {
+            let (Some(op), Some(index)) = (inst.op(), inst.result()) else { continue };
+            let (id, before, after) =
+                (inst.words[index], &inst.words[1..index], &inst.words[index + 1..]);
+            if matches!(op, Op::TypeBool | Op::TypeInt | Op::TypePointer | Op::Constant | Op::Undef)
+            {
+                globals
+                    .interned
+                    .entry((op, before.iter().chain(after).copied().collect()))
+                    .or_insert(id);
+            }
+            if op.is_type() {
+                globals.classes.insert(id, globals.classify(op, after));
+            }
+        }
+        globals
+    }
+
+    fn classify(&self, op: Op, operands: &[Word]) -> Class {
+        // A composite is no pointer for holding one. Only a pointer can be declared later.
+        let part = |&ty: &Word| match self.classes.get(&ty) {
+            Some(Class::Pointer) => Class::Plain,
+            Some(&class) => class,
+            None if self.module.definition(ty).is_some_and(|ty| ty.form().is_some()) => {
+                Class::Plain
+            }
+            None => Class::Unknown,
+        };
+        match op {
+            Op::TypeVoid => Class::Void,
+            Op::TypePointer | Op::TypeUntypedPointerKHR => Class::Pointer,
+            Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage => Class::Handle,
+            Op::TypeAccelerationStructureKHR | Op::TypeTensorARM => Class::Handle,
+            Op::TypeArray => part(&operands[0]),
+            Op::TypeStruct => operands.iter().map(part).max().unwrap_or(Class::Plain),
+            _ => Class::Plain,
+        }
+    }
+
+    pub fn class(&self, ty: Word) -> Class {
+        self.classes.get(&ty).copied().unwrap_or(Class::Unknown)
+    }
+
+    /// The id of a type or constant, which is declared if the module lacks it.
+    pub fn declare(&mut self, op: Op, operands: &[Word]) -> Word {
+        *self.interned.entry((op, operands.into())).or_insert_with(|| {
+            let id = self.code.id();
+            match op.is_type() {
+                true => self.declarations.parts(op, &[id], operands),
+                false => self.declarations.parts(op, &[operands[0], id], &operands[1..]),
+            }
+            id
+        })
+    }
+
+    /// Any value of a type. A logical pointer may be null, but not undefined.
+    pub fn undefined(&mut self, ty: Word) -> Word {
+        let is_logical = self.class(ty) == Class::Pointer && !self.holds_addresses(ty);
+        self.declare(if is_logical { Op::ConstantNull } else { Op::Undef }, &[ty])
+    }
+
+    /// Whether a type is a physical pointer, or an array of them.
+    fn holds_addresses(&self, ty: Word) -> bool {
+        let element = |ty: &Inst| {
+            let element = ty.is(Op::TypeArray).then(|| self.module.definition(ty.words[2]))??;
+            Some(element).filter(|element| element.offset < ty.offset)
+        };
+        std::iter::successors(self.module.definition(ty), element).any(|ty| {
+            ty.is(Op::TypePointer) && ty.words[2] == StorageClass::PhysicalStorageBuffer as Word
+        })
+    }
+
+    /// Decorates a new variable as its type demands.
+    pub fn variable(&mut self, id: Word, ty: Word) {
+        if self.holds_addresses(ty) {
+            self.decorations.inst(Op::Decorate, &[id, Decoration::AliasedPointer as Word]);
+        }
+    }
+
+    /// An id for a copy of the instruction that defines `value`.
+    pub fn copy_of(&mut self, value: Word) -> Word {
+        let id = self.code.id();
+        self.copies.entry(value).or_default().push(id);
+        id
+    }
+
+    /// The whole module; `None` if an instruction has grown too long.
+    pub fn finish(mut self) -> Option<Vec<Word>> {
+        let mut out = Stream::new(self.code.bound);
+        out.words.extend(&self.module.words[..HEADER_WORDS]);
+        out.words[BOUND] = out.bound;
+        self.carriers.sort_unstable();
+        self.carriers.dedup();
+        for inst in self.module.globals() {
+            let declares = |op: Op| op.is_type() || op == Op::ExtInst || inst.is_line();
+            if inst.op().is_some_and(declares) {
+                out.words.append(&mut self.decorations.words);
+            }
+            self.mend(inst, &mut out);
+        }
+        out.words.extend([self.declarations.words, self.code.words].iter().flatten());
+        (!out.overflowed && !self.code.overflowed).then_some(out.words)
+    }
+
+    /// Writes an instruction that may name ids of the functions.
+    fn mend(&self, inst: Inst, out: &mut Stream) {
+        let words = inst.words;
+        let heirs = |id: &Word| {
+            let copies = self.copies.get(id).into_iter().flatten().copied();
+            Some(*id).filter(|id| !self.gone.contains(id)).into_iter().chain(copies)
+        };
+        match inst.op() {
+            Some(op @ (Op::Name | Op::Decorate | Op::DecorateId | Op::DecorateString)) => {
+                heirs(&words[1]).for_each(|id| out.parts(op, &[id], &words[2..]));
+                if op == Op::Decorate && words[2] == Decoration::NonUniform as Word {
+                    let first = self.carriers.partition_point(|pair| pair.0 < words[1]);
+                    let carriers =
+                        self.carriers[first..].iter().take_while(|pair| pair.0 == words[1]);
+                    carriers.for_each(|pair| out.inst(op, &[pair.1, words[2]]));
+                }
+            }
+            Some(op @ Op::GroupDecorate) => {
+                out.parts(op, &words[1..2], &words[2..].iter().flat_map(heirs).collect::<Vec<_>>());
+            }
+            _ => out.words.extend(words),
+        }
+    }
+}

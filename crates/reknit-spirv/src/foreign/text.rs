@@ -1,0 +1,140 @@
+//! A module and its functions for people to read.
+
+use reknit_cfg::{Block, Graph};
+use rspirv::binary::{Consumer, Disassemble, ParseAction, parse_words};
+use rspirv::dr::{Instruction, ModuleHeader};
+use rustc_hash::FxHashMap;
+use spirv::{Op, Word};
+
+use super::function::{Body, cases};
+use super::grammar::Inst;
+use super::module::{HEADER_WORDS, Module};
+
+/// A function of a [`Module`] that has a body. Its blocks are numbered in the module's order.
+pub struct Function<'a> {
+    module: &'a Module<'a>,
+    pub(super) body: &'a Body,
+    /// Its `OpName`, or else its id as `%4`.
+    pub name: String,
+}
+
+impl Function<'_> {
+    /// A block's label, as `%5`.
+    pub fn block_name(&self, block: Block) -> String {
+        format!("%{}", self.body[block].label)
+    }
+
+    /// A block's instructions after its label, one line each.
+    pub fn block_text(&self, block: Block) -> impl Iterator<Item = String> {
+        let insts = self.module.insts(self.body[block].words.clone());
+        insts.filter(|inst| !inst.is(Op::Label)).map(|inst| self.module.line(inst))
+    }
+}
+
+impl Graph for Function<'_> {
+    fn block_count(&self) -> usize {
+        self.body.block_count()
+    }
+
+    fn successors(&self, block: Block) -> impl Iterator<Item = Block> {
+        self.body.successors(block)
+    }
+
+    fn is_convergent(&self, block: Block) -> bool {
+        self.body.is_convergent(block)
+    }
+
+    fn within(&self, block: Block) -> Option<Block> {
+        self.body.within(block)
+    }
+}
+
+/// Keeps the text of the last instruction that rspirv parses.
+struct Last(String);
+
+impl Consumer for Last {
+    fn initialize(&mut self) -> ParseAction {
+        ParseAction::Continue
+    }
+
+    fn finalize(&mut self) -> ParseAction {
+        ParseAction::Continue
+    }
+
+    fn consume_header(&mut self, _: ModuleHeader) -> ParseAction {
+        ParseAction::Continue
+    }
+
+    fn consume_instruction(&mut self, inst: Instruction) -> ParseAction {
+        self.0 = inst.disassemble();
+        ParseAction::Continue
+    }
+}
+
+impl Module<'_> {
+    /// The functions that have bodies.
+    pub fn functions(&self) -> impl Iterator<Item = Function<'_>> {
+        let names = self.globals().filter(|inst| inst.is(Op::Name));
+        let names: FxHashMap<Word, _> =
+            names.map(|inst| (inst.words[1], &inst.words[2..])).collect();
+        self.bodies.iter().filter(|body| !body.blocks.is_empty()).map(move |body| {
+            let bytes =
+                names.get(&body.id).into_iter().copied().flatten().flat_map(|w| w.to_le_bytes());
+            let bytes: Vec<u8> = bytes.take_while(|&byte| byte != 0).collect();
+            let name = match bytes.is_empty() {
+                true => format!("%{}", body.id),
+                false => String::from_utf8_lossy(&bytes).escape_debug().to_string(),
+            };
+            Function { module: self, body, name }
+        })
+    }
+
+    /// Every instruction, one line each. What the grammar does not know is shown as numbers.
+    pub fn lines(&self) -> impl Iterator<Item = String> {
+        self.insts(HEADER_WORDS..self.words.len()).map(|inst| self.line(inst))
+    }
+
+    fn line(&self, inst: Inst) -> String {
+        let words = inst.words;
+        let wide =
+            |value: &[Word]| value.iter().rev().fold(0, |high, &low| high << 32 | u64::from(low));
+        // rspirv reads these by the types that came before them.
+        let special = match inst.op() {
+            Some(Op::Switch) => cases(self, inst).ok().map(|cases| {
+                let cases = cases.filter_map(<[Word]>::split_last);
+                let cases = cases.map(|(label, value)| format!(" {} %{label}", wide(value)));
+                format!("OpSwitch %{} %{}{}", words[1], words[2], cases.collect::<String>())
+            }),
+            Some(Op::Constant | Op::SpecConstant) => {
+                let (ty, bits) = (self.definition(words[1]), wide(&words[3..]));
+                let value = match ty.map(|ty| (ty.op(), &ty.words[1..])) {
+                    Some((Some(Op::TypeFloat), [_, 32])) => {
+                        format!("{:?}", f32::from_bits(words[3]))
+                    }
+                    Some((Some(Op::TypeFloat), [_, 64])) => format!("{:?}", f64::from_bits(bits)),
+                    Some((Some(Op::TypeInt), [_, 64, 1])) => (bits as i64).to_string(),
+                    Some((Some(Op::TypeInt), [_, _, 1])) => (bits as i32).to_string(),
+                    Some((Some(Op::TypeInt), _)) => bits.to_string(),
+                    _ => format!("{bits:#x}"),
+                };
+                Some(format!("%{} = {} %{} {value}", words[2], inst.name(), words[1]))
+            }
+            // Its parser panics on a specialization constant that holds one of these.
+            Some(Op::SpecConstantOp)
+                if [Op::Switch, Op::Constant, Op::SpecConstant, Op::SpecConstantOp]
+                    .iter()
+                    .any(|&op| words[3] & 0xFFFF == op as Word) =>
+            {
+                None
+            }
+            _ => {
+                let (alone, mut last) =
+                    ([&self.words[..HEADER_WORDS], words].concat(), Last(String::new()));
+                parse_words(&alone, &mut last).ok().map(|()| last.0)
+            }
+        };
+        special.unwrap_or_else(|| {
+            words[1..].iter().fold(inst.name(), |line, word| line + &format!(" {word}"))
+        })
+    }
+}
