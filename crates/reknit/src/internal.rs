@@ -5,6 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use reknit_front::{Diagnostic, Sources};
 use reknit_ir::host::Interface;
 use reknit_ir::{Module, Remark};
+use reknit_spirv::foreign;
 
 use crate::{Diagnostics, Error, Options};
 
@@ -74,6 +75,21 @@ fn pipeline(
 /// Runs the pipeline, and turns a panic in it into an error.
 pub fn compile(name: &str, source: &[u8], options: &Options, goal: Goal) -> Result<Program, Error> {
     guarded(|out| pipeline(out, (name, source), options, goal))
+}
+
+/// Structurizes a module. Of the result, only the words and the warnings are filled in.
+pub fn structurize(name: &str, words: &[u32], warnings_are_errors: bool) -> Result<Program, Error> {
+    guarded(|out| {
+        let done = foreign::Module::read(words).and_then(|module| module.structurize());
+        let done = done.map_err(|cause| Diagnostic::error(None, format!("`{name}`, {cause}")))?;
+        let warning = |text| Diagnostic::warning(None, format!("`{name}`, {text}"));
+        (out.words, out.warnings) = (done.words, done.warnings.iter().map(warning).collect());
+        if warnings_are_errors && !out.warnings.is_empty() {
+            out.warnings.iter_mut().for_each(Diagnostic::deny);
+            return Err(None);
+        }
+        Ok(())
+    })
 }
 
 fn guarded(work: impl FnOnce(&mut Program) -> Result<(), Stop>) -> Result<Program, Error> {

@@ -56,3 +56,25 @@ pub fn compile(name: &str, source: impl AsRef<[u8]>, options: &Options) -> Resul
     let warnings = Diagnostics { sources: program.sources, list: program.warnings };
     Ok(Compiled { words: program.words, kernels: program.kernels, warnings })
 }
+
+/// A module that [`structurize`] has made.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Structurized {
+    /// The module, in the byte order of the input.
+    pub words: Vec<u32>,
+    /// One warning for each block whose convergent operation has no defined lanes.
+    pub warnings: Diagnostics,
+}
+
+/// Gives structured control flow to a SPIR-V module from any compiler. A function that has it
+/// already is kept word for word. Diagnostics call the module `name`.
+///
+/// # Errors
+/// If the module is truncated or malformed, or if an instruction that reknit does not know would
+/// have to change. The message gives the offset in words.
+pub fn structurize(name: &str, words: &[u32]) -> Result<Structurized, Error> {
+    let program = internal::structurize(name, words, false)?;
+    let warnings = Diagnostics { sources: program.sources, list: program.warnings };
+    Ok(Structurized { words: program.words, warnings })
+}

@@ -50,6 +50,23 @@ impl Input {
         Err(error(format!("cannot read `{name}`: {cause}")).into())
     }
 
+    /// The words of a module, in its own byte order.
+    pub fn words(&self) -> Outcome<Vec<u32>> {
+        let (words, rest) = self.bytes.as_chunks();
+        let words: Vec<u32> = words.iter().map(|&word| u32::from_le_bytes(word)).collect();
+        if !rest.is_empty() && self.starts_as_module() {
+            let (name, offset) = (&self.name, words.len());
+            let message = format!("`{name}`, word {offset}: the module ends inside this word");
+            return Err(error(message).into());
+        }
+        Ok(words)
+    }
+
+    /// Whether it starts with SPIR-V's magic number.
+    pub fn starts_as_module(&self) -> bool {
+        matches!(self.bytes[..], [3, 2, 0x23, 7, ..] | [7, 0x23, 2, 3, ..])
+    }
+
     /// Compiles it, and shows the warnings.
     pub fn compile(&self, options: &Options, goal: Goal, format: Format) -> Outcome<Program> {
         let program = internal::compile(&self.name, &self.bytes, options, goal)?;

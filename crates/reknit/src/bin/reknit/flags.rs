@@ -19,7 +19,7 @@ pub fn target_name(target: Target) -> &'static str {
     TARGETS.into_iter().find(|row| row.0 == target).expect("every target has a name").1
 }
 
-fn target_parser() -> impl TypedValueParser<Value = Target> {
+pub fn target_parser() -> impl TypedValueParser<Value = Target> {
     PossibleValuesParser::new(TARGETS.map(|row| row.1)).try_map(|name| {
         TARGETS.into_iter().find(|row| row.1 == name).map(|row| row.0).ok_or("no such target")
     })

@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-use crate::commands::{build, check, devices, inspect, run, test, validate};
+use crate::commands::{build, check, devices, inspect, run, structurize, test, validate};
 use crate::failure::{Failure, Outcome, human, say};
 
 /// Compiles a Rust-like kernel language to SPIR-V, and runs and tests the kernels.
@@ -32,6 +32,8 @@ enum Command {
     Run(run::Args),
     /// Compile, validate and run kernels against the expectations in their comments
     Test(test::Args),
+    /// Give another compiler's SPIR-V structured control flow
+    Structurize(structurize::Args),
     /// Show a stage of the compiler's work
     Inspect(inspect::Args),
     /// List the Vulkan devices
@@ -68,6 +70,7 @@ fn execute(command: Command) -> Outcome {
         Command::Validate(args) => validate::execute(&args),
         Command::Run(args) => run::execute(&args),
         Command::Test(args) => test::execute(&args),
+        Command::Structurize(args) => structurize::execute(&args),
         Command::Inspect(args) => inspect::execute(&args),
         Command::Devices => devices::execute(),
         Command::Completions { shell } => {

@@ -43,6 +43,13 @@ pub fn compiled(name: &str, words: &[u32], target: Target) -> Outcome {
     }
 }
 
+/// Checks what the module `name` was structurized to.
+pub fn structurized(name: &str, bytes: &[u8], target: Target) -> Outcome {
+    let note = "only control flow is mended; any other fault of the input stays";
+    let rejection = rejection(&format!("`{name}` after structurizing"), bytes, target)?;
+    rejection.map_or(Ok(()), |error| Err(error.note(note).into()))
+}
+
 /// Checks the contents of the file `name`.
 pub fn module(name: &str, bytes: &[u8], target: Target) -> Outcome {
     rejection(&format!("`{name}`"), bytes, target)?.map_or(Ok(()), |error| Err(error.into()))

@@ -5,5 +5,6 @@ pub mod check;
 pub mod devices;
 pub mod inspect;
 pub mod run;
+pub mod structurize;
 pub mod test;
 pub mod validate;

@@ -36,7 +36,7 @@ fn validate(path: &Path, flags: &flags::Compiler) -> Outcome {
 }
 
 /// The oldest target that takes a module's version of SPIR-V; `None` if it is not a module.
-fn oldest_target(bytes: &[u8]) -> Option<Target> {
+pub fn oldest_target(bytes: &[u8]) -> Option<Target> {
     let ([3, 2, 0x23, 7, _, minor, ..] | [7, 0x23, 2, 3, _, _, minor, ..]) = bytes else {
         return None;
     };

@@ -7,6 +7,7 @@ mod forest;
 mod html;
 mod layout;
 mod loops;
+mod module;
 mod paint;
 mod picture;
 mod regions;
@@ -20,16 +21,18 @@ mod uniformity;
 use std::path::PathBuf;
 
 use reknit::internal::Goal;
+use reknit_spirv::foreign::Module;
 
-use self::subject::Subject;
-use crate::failure::{Outcome, error, human};
+use self::subject::{Subject, printable};
+use super::structurize::structurize;
+use crate::failure::{Failure, Outcome, error, human};
 use crate::files::{self, Input};
 use crate::flags;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The source file
-    #[arg(value_name = "IN.rk")]
+    /// A source file (.rk) or a module (.spv)
+    #[arg(value_name = "FILE")]
     input: PathBuf,
     /// What to show
     #[arg(long, value_name = "STAGE", default_value = "ir")]
@@ -66,9 +69,12 @@ enum Stage {
 }
 
 pub fn execute(args: &Args) -> Outcome {
+    let input = Input::read(&args.input)?;
+    if input.starts_as_module() || files::has_extension(&args.input, "spv") {
+        return files::print(foreign(&input, args)?);
+    }
     let is_late = args.optimized || matches!(args.show, Stage::Optimized | Stage::Asm);
     let goal = if is_late { Goal::Spirv } else { Goal::Ir };
-    let input = Input::read(&args.input)?;
     let program = input.compile(&args.compiler.options(), goal, human())?;
     if program.kernels.is_empty() {
         return Err(error("there is no kernel, and only what a kernel calls is compiled").into());
@@ -86,6 +92,28 @@ pub fn execute(args: &Args) -> Outcome {
         Stage::Asm => {
             let text = reknit_spirv::disassemble(&program.words);
             text.map_err(|cause| error(cause.to_string()))?.trim_end().to_owned() + "\n"
+        }
+    })
+}
+
+/// Shows a stage for another compiler's module.
+fn foreign(input: &Input, args: &Args) -> Outcome<String> {
+    let words = match args.show {
+        Stage::Asm => structurize(input, args.compiler.options().warnings_are_errors)?,
+        _ => input.words()?,
+    };
+    let read = Module::read(&words).map_err(|cause| error(format!("`{}`, {cause}", input.name)))?;
+    let subject = || module::describe(&input.name, &read);
+    Ok(match args.show {
+        Stage::Ir | Stage::Asm => read.lines().map(|line| printable(&line) + "\n").collect(),
+        Stage::Loops => subject().each_function(loops::show),
+        Stage::Regions => subject().each_function(regions::show),
+        Stage::Structured => subject().each_function(structured::show),
+        Stage::Dot => dot::show(&subject()),
+        Stage::Svg => svg::show(&subject()),
+        Stage::Html => html::show(&subject()),
+        Stage::Optimized | Stage::Uniformity => {
+            return Err(Failure::usage("that stage needs a source file, and this is a module"));
         }
     })
 }
