@@ -19,6 +19,20 @@ pub struct Program {
 impl Program {
     /// Compiles source that must have no errors.
     pub fn new(source: &str) -> Self {
+        let (mut program, mut diagnostics) = (Self::sequential(source), Vec::new());
+        let module = &mut program.module;
+        if module.functions.values().any(reknit_ir::Function::has_par) {
+            reknit_front::lower_par(module, &mut diagnostics);
+            reknit_ir::verify(module).unwrap_or_else(|error| panic!("{error}\n{module}"));
+            diagnostics.extend(reknit_front::check_barriers(module));
+        }
+        let said = || program.sources.render(&diagnostics, Format::Human);
+        assert!(!diagnostics.iter().any(Diagnostic::is_error), "{}", said());
+        program
+    }
+
+    /// The same, but `par` loops stay as they are, for the interpreter to run in sequence.
+    pub fn sequential(source: &str) -> Self {
         let (mut sources, mut diagnostics) = (Sources::default(), Vec::new());
         let file = sources.add("test.rk", source.as_bytes()).expect("the source is too long");
         let Some(module) = reknit_front::compile(&sources, file, &mut diagnostics) else {

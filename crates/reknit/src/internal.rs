@@ -53,6 +53,12 @@ fn pipeline(
         out.sequential = Some(out.module.clone());
         out.divisions = reknit_front::lower_par(&mut out.module, &mut out.warnings);
         verify(&out.module, "the lowering of `par`");
+        let remarks = out.divisions.iter().filter(|_| options.remarks);
+        out.warnings.extend(
+            remarks.map(|each| {
+                Diagnostic::remark(each.mark.span, format!("this loop runs as `{each}`"))
+            }),
+        );
     }
     out.warnings.extend(reknit_front::check_barriers(&out.module));
     if options.warnings_are_errors {

@@ -28,6 +28,7 @@ mod faults;
 mod large;
 mod layout;
 mod memory_order;
+mod par;
 mod subgroups;
 mod suite;
 

@@ -16,6 +16,15 @@ pub struct Division {
     pub levels: Levels,
 }
 
+impl std::fmt::Display for Division {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self.levels.is_empty() {
+            true => write!(f, "for {}", self.mark.counter),
+            false => write!(f, "par({}) for {}", self.levels, self.mark.counter),
+        }
+    }
+}
+
 /// Why workgroups would have to wait for each other.
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs)]

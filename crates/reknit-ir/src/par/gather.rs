@@ -76,8 +76,8 @@ pub fn gather(module: &mut Module, kernel: Func, summaries: &Summaries) -> Optio
     too_large
 }
 
-/// Turns the loop that adds to an `f32` atomically into one instruction, which a leader can run
-/// alone. [`super::beside`] makes the loop again.
+/// Turns what [`atomic_loop`](crate::Builder::atomic_loop) makes of adding to an `f32` into one
+/// instruction, which a leader can run alone. [`super::beside`] makes the loop again.
 fn contract_float_atomic(function: &mut Function, block: Block) -> Option<()> {
     let data = &function.blocks[block];
     let Inst { op: Op::Atomic(Atomic::Load, var), ty: Type::F32, .. } =
@@ -86,15 +86,16 @@ fn contract_float_atomic(function: &mut Function, block: Block) -> Option<()> {
         return None;
     };
     let retry = &function.blocks[data.terminator.edges().first()?.target];
-    let (&[sum, found, ..], Terminator::Branch(_, [done, _])) =
-        (&retry.insts[..], &retry.terminator)
+    let (&[old], &[sum, exchange, ..], Terminator::Branch(_, [done, _])) =
+        (&retry.params[..], &retry.insts[..], &retry.terminator)
     else {
         return None;
     };
-    let args = function[found].path().0.iter().chain(function[sum].args.get(1)).copied().collect();
+    let args =
+        function[exchange].path().0.iter().chain(function[sum].args.get(1)).copied().collect();
     let end = Terminator::Jump(done.clone());
-    (function.values[found].op, function.values[found].args) = (Op::Atomic(Atomic::Add, var), args);
+    (function.values[old].op, function.values[old].args) = (Op::Atomic(Atomic::Add, var), args);
     let data = &mut function.blocks[block];
-    (*data.insts.last_mut()?, data.terminator) = (found, end);
+    (*data.insts.last_mut()?, data.terminator) = (old, end);
     Some(())
 }

@@ -45,8 +45,12 @@ pub fn lower(module: &mut Module, findings: &mut Vec<Finding>) -> Vec<Division> 
         {
             divisions.extend(tree.divisions(func));
             let is_spread = tree.team(None) == Team::Grid && !tree.has_repeated_work();
-            module.kernels[index].groups =
-                if is_spread { Groups::Any } else { Groups::OneSuffices };
+            let kernel = &mut module.kernels[index];
+            // No such kernel can see the shape of its workgroups, and some drivers number the
+            // subgroups rightly only in a single row.
+            let lanes = kernel.workgroup.iter().fold(1, |n: u32, &size| n.saturating_mul(size));
+            kernel.workgroup = [lanes, 1, 1];
+            kernel.groups = if is_spread { Groups::Any } else { Groups::OneSuffices };
             findings.extend(rewrite(module, func, &tree, &summaries));
         }
     }
@@ -110,8 +114,11 @@ fn rewrite(module: &mut Module, func: Func, tree: &Tree, summaries: &Summaries) 
     function.sort_blocks();
     let cfg = Cfg::new(function);
     let regions = Regions::new(&cfg);
-    function.name_regions(&cfg, &regions, |function, block| function.blocks[block].uniform_branch);
-    let (block, region) = regions.undefined(&cfg).next()?;
+    let Some((block, region)) = regions.undefined(&cfg).next() else {
+        function
+            .name_regions(&cfg, &regions, |function, block| function.blocks[block].uniform_branch);
+        return None;
+    };
     let labels = regions.entries(region).iter().filter_map(|&entry| function.blocks[entry].label);
     let at = function.first_convergent(block)?.span;
     Some(Finding::SeveralEntries { at, entries: labels.take(4).collect() })

@@ -37,6 +37,10 @@ pub fn work_around(original: &Module) -> Cow<'_, Module> {
         let Module { types, consts, functions, .. } = module.to_mut();
         missing_lanes::guard(Builder::new(types, consts, &mut functions[kernel.function]), kernel);
     }
+    for func in missing_lanes::miscounting(original) {
+        let Module { types, consts, functions, .. } = module.to_mut();
+        missing_lanes::recount(Builder::new(types, consts, &mut functions[func]));
+    }
     debug_assert_eq!(reknit_ir::verify(&module).map_err(|error| error.to_string()), Ok(()));
     module
 }

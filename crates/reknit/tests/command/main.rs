@@ -5,6 +5,7 @@ mod check;
 mod inspect;
 #[cfg(target_os = "linux")]
 mod output;
+mod par;
 mod pictures;
 mod run;
 mod test;

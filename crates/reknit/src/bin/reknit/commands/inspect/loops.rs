@@ -1,7 +1,26 @@
-//! `--show loops`: the loops that the graph alone defines.
+//! `--show loops`: the loops that the graph alone defines, after the nests of `par` loops.
+
+use reknit::internal::Program;
 
 use super::forest;
 use super::subject::Flow;
+
+/// The tree of `par` loops in each kernel that has any, with the levels that they got.
+pub fn par_nests(program: &Program) -> String {
+    let mut out = String::new();
+    for nest in program.divisions.chunk_by(|a, b| a.kernel == b.kernel) {
+        let kernel = program.module.kernels.iter().find(|kernel| kernel.function == nest[0].kernel);
+        let Some(kernel) = kernel else { continue };
+        out += &format!("par loops of {}\n", program.module.name(kernel));
+        for each in nest {
+            let (indent, place) =
+                ("    ".repeat(each.depth + 1), program.sources.locate(each.mark.span));
+            out += &format!("{indent}{each} at {place}\n");
+        }
+        out += "\n";
+    }
+    out
+}
 
 pub fn show(flow: &Flow) -> String {
     let loops = flow.regions.loops();

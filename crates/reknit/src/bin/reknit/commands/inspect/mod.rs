@@ -82,7 +82,7 @@ pub fn execute(args: &Args) -> Outcome {
     let subject = || -> Subject { source::describe(&input.name, &program) };
     files::print(match args.show {
         Stage::Ir | Stage::Optimized => program.module.to_string(),
-        Stage::Loops => subject().each_function(loops::show),
+        Stage::Loops => loops::par_nests(&program) + &subject().each_function(loops::show),
         Stage::Regions => subject().each_function(regions::show),
         Stage::Uniformity => uniformity::show(&subject()),
         Stage::Structured => subject().each_function(structured::show),

@@ -1,0 +1,45 @@
+//! What the command does with `par` loops.
+
+use super::Folder;
+
+const ROWS: &str = "\
+kernel rows(m: &[u32], out: &mut [u32]) {
+    par for row in 0..out.len() {
+        par for c in 0..3 reduce(+: out[row]) { out[row] += m[row * 3 + c]; }
+    }
+}
+";
+
+#[test]
+fn the_levels_are_shown() {
+    let folder = Folder::new();
+    folder.write("rows.rk", ROWS);
+    let tree = "par loops of rows\n    par(gang, worker) for row at rows.rk:2:5\n        par(vector) for c at rows.rk:3:9\n";
+    assert!(folder.run("inspect rows.rk --show loops", 0).out.starts_with(tree));
+    assert!(folder.run("build rows.rk --remarks", 0).err.contains("runs as `par(vector) for c`"));
+    assert_eq!(folder.run("build rows.rk", 0).err, "");
+}
+
+#[test]
+fn every_machine_gives_the_result_and_the_interpreter_checks_independence() {
+    let folder = Folder::new();
+    folder.write("rows.rk", ROWS);
+    for how in ["--on vulkan", "--on interpreter", "--sequential"] {
+        assert_eq!(
+            folder.run(&format!("run rows.rk {how} m=iota:6 out=10,20"), 0).out,
+            "out = 13, 32\n"
+        );
+    }
+    // With one lane the compiled kernel has no race.
+    folder.write(
+        "last.rk",
+        "#[workgroup(1)] kernel k(a: &mut [i32]) { par for i in 0..2 { a[0] = i; } }",
+    );
+    for how in ["--on interpreter --groups 1", "--sequential"] {
+        let said = folder.run(&format!("run last.rk {how} a=0"), 1).err;
+        assert!(
+            said.contains("iteration `i` = 0 writes `a[0]`, and iteration `i` = 1 writes it"),
+            "{said}"
+        );
+    }
+}
