@@ -1,6 +1,7 @@
 //! What the tests share: compiling source, validating the result, and running it in the
 //! interpreter or on a Vulkan device. Whatever goes wrong, a missing tool included, is a panic.
 
+pub mod foreign;
 mod launch;
 mod number;
 mod program;

@@ -1,4 +1,4 @@
-//! Dominators, loops, convergence regions and a structurizer for any control-flow graph.
+#![doc = include_str!("../README.md")]
 
 mod check;
 mod dominators;

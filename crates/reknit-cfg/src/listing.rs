@@ -57,6 +57,8 @@ pub enum Exit<'a> {
     If(&'a Test),
     /// The first unless a test holds; after it, one for each test.
     Switch(Vec<&'a Test>),
+    /// Always the second; the first is its loop's merge block. See [`Listing::with_idle_exits`].
+    Idle,
     /// It leaves the graph as this block does.
     Leave(Block),
     /// No lane gets here.
@@ -89,10 +91,22 @@ pub struct Listing<'a> {
 impl<'a> Listing<'a> {
     /// Lists the tree that [`structurize`](crate::structurize) gave for `cfg`.
     pub fn new(cfg: &Cfg, structured: &'a Structured) -> Self {
+        Self::write(cfg, structured, None)
+    }
+
+    /// The same, but a loop begins with an exit that no lane takes, unless a real one comes after
+    /// none but `quiet` blocks. All that the loop computes then leaves it through phis, which some
+    /// drivers need. [`check`](crate::check) does not take such a listing.
+    pub fn with_idle_exits(cfg: &Cfg, structured: &'a Structured, quiet: &[bool]) -> Self {
+        Self::write(cfg, structured, Some(quiet))
+    }
+
+    fn write(cfg: &Cfg, structured: &'a Structured, quiet: Option<&[bool]>) -> Self {
         let nodes = PrimaryMap::with_capacity(cfg.block_count() + cfg.block_count() / 2);
         let homes = vec![(Node::default(), 0); cfg.block_count()];
         let listing = Self { structured, nodes, blocks: Vec::new(), homes };
-        let mut writer = Writer { cfg, listing, innermost: Open::default(), last_merge: None };
+        let mut writer =
+            Writer { cfg, quiet, listing, innermost: Open::default(), last_merge: None };
         writer.start([]);
         writer.sequence(&structured.body);
         writer.listing
@@ -158,6 +172,7 @@ struct Open {
 
 struct Writer<'a, 'c> {
     cfg: &'c Cfg,
+    quiet: Option<&'c [bool]>,
     listing: Listing<'a>,
     innermost: Open,
     last_merge: Option<Node>,
@@ -283,6 +298,11 @@ impl<'a> Writer<'a, '_> {
         let top = self.start([entry]);
         let outer =
             std::mem::replace(&mut self.innermost, Open { header: Some(top), ..Open::default() });
+        if self.quiet.is_some_and(|quiet| !tests_first(body, quiet)) {
+            self.end(Exit::Idle, 2);
+            self.jump(Jump::Break, (top, 0));
+            self.start([(top, 1)]);
+        }
         let fallen = self.sequence(body);
         let Open { breaks, mut continues, .. } = std::mem::replace(&mut self.innermost, outer);
         let last = self.current();
@@ -301,4 +321,14 @@ impl<'a> Writer<'a, '_> {
         let merge = self.start_merge(breaks);
         self.listing.nodes[top].construct = Some(Construct::Loop { merge, latch, header });
     }
+}
+
+/// Whether a loop's body may break before it has run any but quiet blocks.
+fn tests_first(body: &Sequence<Jump>, quiet: &[bool]) -> bool {
+    let is_quiet =
+        |s: &&Statement<Jump>| matches!(s, Statement::Run(block) if quiet[block.index()]);
+    let Some(Statement::If(_, arms)) = body.statements.iter().find(|s| !is_quiet(s)) else {
+        return false;
+    };
+    arms.iter().any(|arm| arm.end == End::Jump(Jump::Break))
 }

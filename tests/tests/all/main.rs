@@ -25,6 +25,7 @@ mod diagnostics;
 mod differential;
 mod docs;
 mod faults;
+mod foreign;
 mod large;
 mod layout;
 mod memory_order;

@@ -119,6 +119,23 @@ impl Branch<'_> {
                     cases.into_iter().flat_map(|(value, arm)| [value, target(arm)]).collect();
                 source.stream().parts(Op::Switch, &[selector, target(default)], &cases);
             }
+            Exit::Idle => {
+                let Some(Construct::Loop { latch, .. }) = data.construct else {
+                    unreachable!("an idle exit is a loop header's")
+                };
+                // A count in twos is never 1, and no driver sees that.
+                let (ty, boolean) = (source.label_type(), source.bool_type());
+                let [zero, one, two] = [0, 1, 2].map(|value| number(source, value));
+                let [before, latch] =
+                    [Node::from_u32(self.node.as_u32() - 1), latch].map(|node| self.ids.node(node));
+                let stream = source.stream();
+                let next = stream.id();
+                let count = stream.value(Op::Phi, ty, &[zero, before, next, latch]);
+                stream.inst(Op::IAdd, &[ty, next, count, two]);
+                let never = stream.value(Op::IEqual, boolean, &[count, one]);
+                self.merge(source, None);
+                source.stream().inst(Op::BranchConditional, &[never, target(0), target(1)]);
+            }
             Exit::Leave(block) => source.leave(*block),
             Exit::Unreachable => source.stream().inst(Op::Unreachable, &[]),
         }

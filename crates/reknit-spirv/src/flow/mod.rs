@@ -3,7 +3,7 @@
 
 mod branches;
 
-use reknit_cfg::{Block, Cfg, Listing, Node, Operand, Repair};
+use reknit_cfg::{Block, Cfg, Exit, Listing, Node, Operand, Repair};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spirv::{Op, StorageClass, Word};
@@ -28,6 +28,10 @@ pub trait Source {
     fn pointer_type(&mut self, ty: Word) -> Word;
     fn integer(&mut self, ty: Word, is_wide: bool, bits: u64) -> Word;
     fn undefined(&mut self, ty: Word) -> Word;
+    /// Any value of a type, for a phi that a driver is not to fold away.
+    fn placeholder(&mut self, ty: Word) -> Word {
+        self.undefined(ty)
+    }
     /// The id of a value whose definition has been written.
     fn id(&mut self, value: Self::Value) -> Word;
     /// Writes what must stand first in the function: its variables.
@@ -164,8 +168,11 @@ pub fn write<S: Source>(
         branches::Branch { cfg, listing, ids: &ids, node }.write(source, label);
     }
     for (start, phi) in blanks {
-        for (position, &(_, input)) in (start..).step_by(2).zip(&phi.inputs) {
-            let id = ids.of(source, input, phi.ty);
+        for (position, &(from, input)) in (start..).step_by(2).zip(&phi.inputs) {
+            let id = match (input, &listing[from].exit) {
+                (Operand::Undefined, Exit::Idle) => source.placeholder(phi.ty),
+                _ => ids.of(source, input, phi.ty),
+            };
             source.stream().words[position] = id;
         }
     }

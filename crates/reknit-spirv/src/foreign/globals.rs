@@ -114,6 +114,14 @@ impl<'a> Globals<'a> {
         self.declare(if is_logical { Op::ConstantNull } else { Op::Undef }, &[ty])
     }
 
+    /// A null of a type if it surely has one, and else any value.
+    pub fn placeholder(&mut self, ty: Word) -> Word {
+        let numeric = [Op::TypeBool, Op::TypeInt, Op::TypeFloat, Op::TypeVector, Op::TypeMatrix];
+        let has_null =
+            self.module.definition(ty).is_none_or(|ty| numeric.iter().any(|&op| ty.is(op)));
+        if has_null { self.declare(Op::ConstantNull, &[ty]) } else { self.undefined(ty) }
+    }
+
     /// Whether a type is a physical pointer, or an array of them.
     fn holds_addresses(&self, ty: Word) -> bool {
         let element = |ty: &Inst| {

@@ -152,6 +152,11 @@ impl Inst<'_> {
     }
 }
 
+/// A number of one or two words.
+pub(super) fn literal(words: &[Word]) -> u64 {
+    words.iter().rev().fold(0, |high, &low| high << 32 | u64::from(low))
+}
+
 /// The words of a memory operand with this mask: those that are no ids, and the ids after them.
 fn memory_access(mask: Word) -> Option<(usize, usize)> {
     let mask = MemoryAccess::from_bits(mask)?;

@@ -126,7 +126,11 @@ impl<'a> Module<'a> {
         }
         let code = self.bodies.iter().flat_map(|body| self.insts(body.words.clone()));
         for inst in code.filter(|inst| !inst.is_merge() && !inst.is(Op::ExtInst)) {
-            inst.uses(|index, role| (role == Role::Id).then(|| need(inst, index)).unwrap_or(()));
+            inst.uses(|index, role| {
+                if role == Role::Id {
+                    need(inst, index)
+                }
+            });
         }
         missing.map_or(Ok(()), |(offset, name, id)| {
             let cause = format!("{name} names %{id}, and the module ends at word {end} without it");

@@ -8,7 +8,7 @@ use spirv::{Op, StorageClass, Word};
 
 use super::function::{Body, cases};
 use super::globals::Globals;
-use super::grammar::{Inst, Role};
+use super::grammar::{Inst, Role, literal};
 use super::module::Module;
 use super::values::{Analysis, Values};
 use crate::Error;
@@ -31,8 +31,8 @@ pub(super) fn function<'a>(
     globals: &mut Globals<'a>,
 ) -> Result<(), Error> {
     let structured = structurize(cfg, regions);
-    let listing = Listing::new(cfg, &structured);
-    debug_assert_eq!(reknit_cfg::check(cfg, regions, &listing), Ok(()), "{structured}");
+    debug_assert_eq!(reknit_cfg::check(cfg, regions, &Listing::new(cfg, &structured)), Ok(()));
+    let listing = Listing::with_idle_exits(cfg, &structured, &quiet_blocks(module, body));
     let mut repair = Repair::new(&listing, regions);
     let values = Analysis { module, body, cfg }.repair(globals, &mut repair)?;
 
@@ -50,6 +50,29 @@ pub(super) fn function<'a>(
     flow::write(&mut writer, cfg, &listing, repair);
     globals.code.words.extend(&module.words[last.end..body.words.end]);
     Ok(())
+}
+
+/// Which blocks compute nothing that outlives them, phis aside. lavapipe 22.3 loses any other value
+/// that leaves a loop without a phi: it goes on computing it for the lanes that have left.
+fn quiet_blocks(module: &Module, body: &Body) -> Vec<bool> {
+    let mut quiet = vec![true; body.blocks.len()];
+    for (index, data) in body.blocks.iter().enumerate() {
+        for inst in module.insts(data.words.clone()) {
+            quiet[index] &=
+                !(inst.is(Op::Store) || inst.is(Op::CopyMemory) || inst.is(Op::FunctionCall));
+            inst.uses(|word, _| {
+                let value = inst.words[word];
+                let is_computed = |def: Inst| !def.is(Op::Phi) && !def.is(Op::Label);
+                if let Some(home) = module.home(body, value)
+                    && (home.index() != index || inst.is(Op::Phi))
+                    && module.definition(value).is_some_and(is_computed)
+                {
+                    quiet[home.index()] = false;
+                }
+            });
+        }
+    }
+    quiet
 }
 
 impl Writer<'_, '_> {
@@ -104,6 +127,10 @@ impl Source for Writer<'_, '_> {
         self.globals.undefined(ty)
     }
 
+    fn placeholder(&mut self, ty: Word) -> Word {
+        self.globals.placeholder(ty)
+    }
+
     fn id(&mut self, value: Word) -> Word {
         value
     }
@@ -144,8 +171,7 @@ impl Source for Writer<'_, '_> {
         }
         let cases = cases(self.module, branch).expect("the switch was read before");
         let is_wide = cases.clone().any(|case| case.len() == 3);
-        let value =
-            |case: &[Word]| u64::from(case[0]) | u64::from(is_wide) * (u64::from(case[1]) << 32);
+        let value = |case: &[Word]| literal(&case[..case.len() - 1]);
         Selector::Int {
             selector: self.terminator[1],
             ty: self.module.type_of(branch.words[1]).unwrap_or_default(),

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use spirv::{Op, Word};
 
 use super::function::{Body, cases};
-use super::grammar::Inst;
+use super::grammar::{Inst, literal};
 use super::module::{HEADER_WORDS, Module};
 
 /// A function of a [`Module`] that has a body. Its blocks are numbered in the module's order.
@@ -96,17 +96,15 @@ impl Module<'_> {
 
     fn line(&self, inst: Inst) -> String {
         let words = inst.words;
-        let wide =
-            |value: &[Word]| value.iter().rev().fold(0, |high, &low| high << 32 | u64::from(low));
         // rspirv reads these by the types that came before them.
         let special = match inst.op() {
             Some(Op::Switch) => cases(self, inst).ok().map(|cases| {
                 let cases = cases.filter_map(<[Word]>::split_last);
-                let cases = cases.map(|(label, value)| format!(" {} %{label}", wide(value)));
+                let cases = cases.map(|(label, value)| format!(" {} %{label}", literal(value)));
                 format!("OpSwitch %{} %{}{}", words[1], words[2], cases.collect::<String>())
             }),
             Some(Op::Constant | Op::SpecConstant) => {
-                let (ty, bits) = (self.definition(words[1]), wide(&words[3..]));
+                let (ty, bits) = (self.definition(words[1]), literal(&words[3..]));
                 let value = match ty.map(|ty| (ty.op(), &ty.words[1..])) {
                     Some((Some(Op::TypeFloat), [_, 32])) => {
                         format!("{:?}", f32::from_bits(words[3]))

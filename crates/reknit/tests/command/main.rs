@@ -8,6 +8,7 @@ mod output;
 mod par;
 mod pictures;
 mod run;
+mod structurize;
 mod test;
 mod validate;
 

@@ -125,7 +125,7 @@ impl Painter<'_> {
         let test = match &listing[node].exit {
             Exit::If(test) => Some(*test),
             Exit::Switch(tests) => tests.first().copied(),
-            Exit::Jump => None,
+            Exit::Jump | Exit::Idle => None,
             Exit::Leave(_) => {
                 card.roles.push("exit");
                 None
@@ -205,6 +205,7 @@ impl Painter<'_> {
             Exit::Switch(tests) => {
                 ["else".into()].into_iter().chain(tests.iter().map(|test| holds(test))).collect()
             }
+            Exit::Idle => vec![String::new(); 2],
             Exit::Jump | Exit::Leave(_) | Exit::Unreachable => vec![String::new()],
         }
     }
