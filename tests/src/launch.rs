@@ -29,7 +29,7 @@ impl<'a> Launch<'a> {
     pub(crate) fn new(program: &'a Program, kernel: &'a Kernel, groups: [u32; 3]) -> Self {
         let interface = program.module.interface(kernel);
         let push = vec![0; interface.push_size as usize];
-        let dispatch = Dispatch { groups, buffers: Vec::new(), push };
+        let dispatch = Dispatch { groups, buffers: Vec::new(), push, overrides: Vec::new() };
         Self { program, kernel, interface, dispatch, values: 0 }
     }
 

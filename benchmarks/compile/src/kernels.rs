@@ -45,7 +45,8 @@ impl Twins {
     pub fn new(source: &str, entry: &str, glsl: &str) -> Result<Self> {
         let mut ours = tools::compile(source, entry, true)?;
         let interface = ours.kernels.remove(0);
-        let theirs = Interface { name: "main".into(), ..interface.clone() };
+        let mut theirs = interface.clone();
+        theirs.name = "main".into();
         Ok(Self { modules: [(ours.words, interface), (tools::optimized_glsl(glsl)?, theirs)] })
     }
 
@@ -117,5 +118,6 @@ fn scalar_at(layout: &Layout, offset: u32) -> Option<Scalar> {
             let field = fields.iter().rfind(|field| field.offset <= offset)?;
             scalar_at(&field.layout, offset - field.offset)
         }
+        _ => None,
     }
 }

@@ -3,6 +3,7 @@
 mod barriers;
 mod check;
 mod diagnostic;
+mod files;
 mod habits;
 mod lower;
 mod parallel;
@@ -12,6 +13,7 @@ mod syntax;
 
 pub use barriers::check_barriers;
 pub use diagnostic::{Diagnostic, Severity};
+pub use files::{Files, Loader};
 pub use parallel::lower_par;
 use reknit_ir::{Module, Span};
 pub use render::Format;
@@ -23,15 +25,41 @@ const SHALLOW: u16 = 96;
 /// The stack that a level of the tree may take, in an unoptimized build too.
 const STACK_PER_LEVEL: usize = 32 << 10;
 
-/// Compiles one file of `sources`. Adds errors and warnings to `diagnostics`, in the order of the
-/// text, and gives a module if there are no errors.
+/// What the code does about faults.
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    /// Whether `print`, `assert` and the checks on sub-slices make any code.
+    pub messages: bool,
+    /// Whether a sub-slice is cut to fit its parent, and an index outside it is made one that
+    /// [`reknit_ir::check_bounds`] catches.
+    pub bounds_checks: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { messages: true, bounds_checks: false }
+    }
+}
+
+/// Compiles one file of `sources` that imports nothing, with the default settings.
 pub fn compile(sources: &Sources, file: Span, diagnostics: &mut Vec<Diagnostic>) -> Option<Module> {
-    let ast = syntax::parse(sources, file, diagnostics)?;
+    compile_files(sources, &file.into(), Settings::default(), diagnostics)
+}
+
+/// Compiles a program. Adds errors and warnings to `diagnostics`, in the order of the text, and
+/// gives a module if there are no errors.
+pub fn compile_files(
+    sources: &Sources,
+    files: &Files,
+    settings: Settings,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Option<Module> {
+    let ast = syntax::parse(sources, files, diagnostics)?;
     let mut found = Vec::new();
     let mut module = Module::default();
     let mut walk = || {
         let tables = check::check(&ast, &mut module, &mut found);
-        lower::lower(&ast, &tables, &mut module, &mut found);
+        lower::lower(&ast, &tables, settings, &mut module, &mut found);
     };
     if ast.depth <= SHALLOW {
         walk();

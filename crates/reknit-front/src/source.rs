@@ -87,6 +87,12 @@ impl Sources {
         self.text.get(span.start as usize..span.end as usize).unwrap_or_default()
     }
 
+    /// The name of the file that a span is in.
+    pub fn name(&self, span: Span) -> &str {
+        let files_before = self.files.partition_point(|file| file.span.start <= span.start);
+        self.files[..files_before].last().map_or("", |file| &file.name)
+    }
+
     /// Where a span starts.
     pub fn locate(&self, span: Span) -> Location<'_> {
         let (file, line, whole) = self.line(span.start);

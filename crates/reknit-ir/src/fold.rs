@@ -7,7 +7,7 @@ use crate::{Const, Consts, Op, Type, Types, eval};
 /// The result of `op`, of type `ty`. `None` if it is not a function of its arguments alone, if
 /// an index is out of range, or if it looks at something undefined.
 pub fn fold(types: &Types, consts: &mut Consts, op: Op, ty: Type, args: &[Const]) -> Option<Const> {
-    let &first = args.first()?;
+    let (op, &first) = (op.plain(), args.first()?);
     let index = |consts: &Consts, arg: usize| Some(consts.component(*args.get(arg)?, 0)? as u32);
     let members = |consts: &mut Consts, whole: Const| -> Option<Vec<Const>> {
         (0..types.member_count(consts.ty(whole))).map(|i| consts.member(types, whole, i)).collect()

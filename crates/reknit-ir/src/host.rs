@@ -1,13 +1,15 @@
 //! What the host sees of a kernel: its parameters, with their bindings and byte layouts.
 
 use crate::Scalar;
+use crate::overrides::Sizing;
 
 /// A kernel as the host calls it.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Interface {
     /// The name of the entry point.
     pub name: String,
-    /// The lanes in a workgroup, by dimension.
+    /// The lanes in a workgroup, by dimension, with the overrides at their defaults.
     pub workgroup: [u32; 3],
     /// The reference parameters, in source order.
     pub buffers: Vec<Buffer>,
@@ -17,10 +19,76 @@ pub struct Interface {
     pub push_size: u32,
     /// Whether the result depends on the size of the dispatch.
     pub groups: Groups,
+    /// The specialization constants of its module, by id.
+    pub overrides: Vec<Override>,
+    pub(crate) sizing: Option<Sizing>,
 }
+
+impl Interface {
+    /// A kernel with no parameters.
+    pub fn new(name: impl Into<String>, workgroup: [u32; 3]) -> Self {
+        let (buffers, values, push_size, groups, overrides, sizing) = Default::default();
+        Self { name: name.into(), workgroup, buffers, values, push_size, groups, overrides, sizing }
+    }
+}
+
+/// A specialization constant.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Override {
+    /// Its name.
+    pub name: String,
+    /// Its `constantID`.
+    pub id: u32,
+    /// Its type. The host gives a `bool` in four bytes.
+    pub scalar: Scalar,
+    /// The bits that it has unless the host sets it.
+    pub default: u64,
+}
+
+impl Override {
+    /// An override with these parts.
+    pub fn new(name: impl Into<String>, id: u32, scalar: Scalar, default: u64) -> Self {
+        Self { name: name.into(), id, scalar, default }
+    }
+
+    /// The bytes that the host gives it in.
+    pub fn size(&self) -> u32 {
+        if self.scalar == Scalar::Bool { 4 } else { self.scalar.width() / 8 }
+    }
+
+    /// Its bits, when the overrides with some ids are set.
+    pub fn value(&self, set: &[(u32, u64)]) -> u64 {
+        let found = set.iter().rfind(|pair| pair.0 == self.id);
+        found.map_or(self.default, |pair| pair.1 & self.scalar.mask())
+    }
+}
+
+/// A kernel's sizes, for one choice of its overrides.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Sizes {
+    /// The lanes in a workgroup, by dimension.
+    pub workgroup: [u32; 3],
+    /// The bytes of shared memory, laid out std430, if the module has overrides.
+    pub shared_bytes: Option<u64>,
+}
+
+/// Why a choice of overrides gives a kernel no size.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SizeError(pub(crate) String);
+
+impl std::fmt::Display for SizeError {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for SizeError {}
 
 /// What a kernel asks of the number of workgroups.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Groups {
     /// The number is part of its input.
     #[default]
@@ -33,6 +101,7 @@ pub enum Groups {
 
 /// A reference parameter of a kernel.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Buffer {
     /// The parameter's name.
     pub name: String,
@@ -42,8 +111,16 @@ pub struct Buffer {
     pub layout: Layout,
 }
 
+impl Buffer {
+    /// A buffer with these parts.
+    pub fn new(name: impl Into<String>, binding: Binding, layout: Layout) -> Self {
+        Self { name: name.into(), binding, layout }
+    }
+}
+
 /// A place in a descriptor set, and the kind of buffer that goes there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Binding {
     /// The descriptor set.
     pub set: u32,
@@ -53,8 +130,16 @@ pub struct Binding {
     pub kind: BufferKind,
 }
 
+impl Binding {
+    /// A binding with these parts.
+    pub const fn new(set: u32, index: u32, kind: BufferKind) -> Self {
+        Self { set, index, kind }
+    }
+}
+
 /// How a kernel uses a buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum BufferKind {
     /// A storage buffer that is only read.
     Read,
@@ -66,12 +151,14 @@ pub enum BufferKind {
 
 /// A type with the place of each of its parts, in bytes.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Layout {
     /// A number.
     Scalar(Scalar),
     /// Two to four numbers with no gaps.
     Vector(Scalar, u32),
     /// Elements at equal distances.
+    #[non_exhaustive]
     Array {
         /// One element.
         element: Box<Layout>,
@@ -81,6 +168,7 @@ pub enum Layout {
         len: Option<u32>,
     },
     /// Named fields.
+    #[non_exhaustive]
     Struct {
         /// The struct's name.
         name: String,
@@ -91,8 +179,31 @@ pub enum Layout {
     },
 }
 
+impl Layout {
+    /// An array, or without a length a slice.
+    pub fn array(element: Self, stride: u32, len: Option<u32>) -> Self {
+        Self::Array { element: element.into(), stride, len }
+    }
+
+    /// A struct.
+    pub fn structure(name: impl Into<String>, fields: Vec<Field>, size: u32) -> Self {
+        Self::Struct { name: name.into(), fields, size }
+    }
+
+    /// Its size in bytes; `None` for a slice.
+    pub fn size(&self) -> Option<u32> {
+        match *self {
+            Self::Scalar(scalar) => Some(scalar.width() / 8),
+            Self::Vector(scalar, len) => Some(scalar.width() / 8 * len),
+            Self::Array { stride, len, .. } => len.map(|len| len.saturating_mul(stride)),
+            Self::Struct { size, .. } => Some(size),
+        }
+    }
+}
+
 /// A field of a struct, or a value parameter.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Field {
     /// Its name.
     pub name: String,
@@ -102,8 +213,15 @@ pub struct Field {
     pub layout: Layout,
 }
 
+impl Field {
+    /// A field with these parts.
+    pub fn new(name: impl Into<String>, offset: u32, layout: Layout) -> Self {
+        Self { name: name.into(), offset, layout }
+    }
+}
+
 /// The inputs of one dispatch, as little-endian bytes. A run updates the buffers in place.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Dispatch {
     /// The workgroups, by dimension.
     pub groups: [u32; 3],
@@ -111,4 +229,6 @@ pub struct Dispatch {
     pub buffers: Vec<Vec<u8>>,
     /// The push-constant block.
     pub push: Vec<u8>,
+    /// The id and the bits of each override that does not keep its default.
+    pub overrides: Vec<(u32, u64)>,
 }

@@ -7,7 +7,7 @@
 use cranelift_entity::entity_impl;
 use smallvec::SmallVec;
 
-use crate::{Atomic, Const, Func, Group, Prim, Span, Type, Var};
+use crate::{Atomic, Const, Func, Group, Message, Prim, Span, Spec, Type, Var};
 
 /// An instruction, a block parameter or a constant of one function.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -31,6 +31,12 @@ pub enum Op {
     Param,
     /// An operator or built-in function, with the language's results for all arguments.
     Prim(Prim),
+    /// Float arithmetic that must be neither fused with other arithmetic nor reordered.
+    Precise(Prim),
+    /// The value of an override, or of arithmetic on overrides.
+    Override(Spec),
+    /// Shows a message, with the arguments in its holes.
+    Print(Message),
     /// `as`, by component, to the instruction's type.
     Convert,
     /// The float with the bits of an unsigned integer.
@@ -85,8 +91,14 @@ impl Op {
         match self {
             Self::Prim(prim) => matches!(prim.group(), Group::Fence | Group::Barrier),
             Self::Store(_) | Self::Atomic(..) | Self::Call { .. } | Self::Set(_) => true,
+            Self::Print(_) => true,
             _ => false,
         }
+    }
+
+    /// The operation that gives the same value, without [`Op::Precise`].
+    pub fn plain(self) -> Self {
+        if let Self::Precise(prim) = self { Self::Prim(prim) } else { self }
     }
 
     /// The variable that it names.

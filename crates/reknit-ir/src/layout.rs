@@ -139,6 +139,8 @@ impl Module {
             values: std430.fields(types, push),
             push_size: std430.used_size(types, push),
             groups: kernel.groups,
+            overrides: self.overrides.given(),
+            sizing: crate::overrides::Sizing::new(self, kernel),
         }
     }
 }

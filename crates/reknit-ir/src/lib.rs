@@ -1,5 +1,6 @@
 //! The SSA form of the reknit compiler, with its analyses and passes.
 
+mod bounds;
 mod builder;
 mod consts;
 pub mod eval;
@@ -9,8 +10,10 @@ pub mod host;
 mod inline;
 mod inst;
 pub mod layout;
+mod message;
 mod module;
 mod opt;
+mod overrides;
 pub mod par;
 mod prim;
 mod prune;
@@ -22,14 +25,17 @@ mod types;
 pub mod uniformity;
 mod verify;
 
+pub use bounds::check_bounds;
 pub use builder::Builder;
 pub use consts::{Const, ConstData, Consts};
 pub use fold::fold;
 pub use function::{BlockData, Edge, Function, Switch, Terminator, Unroll};
 pub use inline::inline;
 pub use inst::{Args, Inst, Op, Slot, Value};
+pub use message::{Message, MessageData};
 pub use module::{Func, Kernel, Module, Space, Span, Var, VarData};
 pub use opt::optimize;
+pub use overrides::{Formula, Overrides, Spec};
 pub use prim::{Atomic, Class, Group, Operand, Prim, Signature};
 pub use reknit_cfg::Block;
 pub use remark::Remark;

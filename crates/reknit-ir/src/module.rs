@@ -3,7 +3,7 @@
 use cranelift_entity::{EntitySet, PrimaryMap, entity_impl};
 
 use crate::host::{Binding, Groups};
-use crate::{Const, Consts, Function, Type, Types};
+use crate::{Const, Consts, Function, Message, MessageData, Overrides, Spec, Type, Types};
 
 /// A range of bytes in the source text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -65,8 +65,11 @@ pub struct VarData {
 pub struct Kernel {
     /// Its body, which has its name, no parameters and no result.
     pub function: Func,
-    /// The lanes in a workgroup, by dimension.
+    /// The lanes in a workgroup, by dimension. If it is `overridden` these are only defaults, on
+    /// which no pass may rely.
     pub workgroup: [u32; 3],
+    /// The lanes in a workgroup as `u32`s, if overrides have a say in them.
+    pub overridden: Option<[Spec; 3]>,
     /// Its reference parameters, in order.
     pub buffers: Vec<Var>,
     /// Its value parameters, if it has any.
@@ -84,6 +87,8 @@ pub struct Module {
     pub vars: PrimaryMap<Var, VarData>,
     pub functions: PrimaryMap<Func, Function>,
     pub kernels: Vec<Kernel>,
+    pub overrides: Overrides,
+    pub messages: PrimaryMap<Message, MessageData>,
 }
 
 impl Module {

@@ -7,6 +7,7 @@ use half::f16;
 /// A type with one component.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
+#[non_exhaustive]
 pub enum Scalar {
     Bool,
     I32,

@@ -4,4 +4,4 @@ pub mod data;
 mod interpreter;
 pub mod vulkan;
 
-pub use interpreter::{Fault, Settings, interpret};
+pub use interpreter::{Fault, Settings, interpret, interpret_printing};

@@ -8,13 +8,14 @@ mod stream;
 
 use std::fmt;
 
-pub use emit::emit;
+pub use emit::{SourceFile, emit, emit_with_sources};
 use reknit_ir::Span;
 use rspirv::binary::Disassemble;
 
 /// The version of Vulkan that a module is for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[allow(missing_docs)]
+#[non_exhaustive]
 pub enum Target {
     #[default]
     Vulkan1_1,

@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use reknit_front::{Diagnostic, Sources};
+use reknit_front::{Diagnostic, Files, Loader, Settings, Sources};
 use reknit_ir::host::Interface;
 use reknit_ir::{Module, Remark};
 use reknit_spirv::foreign;
@@ -28,6 +28,7 @@ pub enum Goal {
 #[allow(missing_docs)]
 pub struct Program {
     pub sources: Sources,
+    pub imports: Vec<String>,
     pub warnings: Vec<Diagnostic>,
     pub module: Module,
     /// The module before its `par` loops were lowered, if it has any.
@@ -43,11 +44,22 @@ type Stop = Option<Diagnostic>;
 fn pipeline(
     out: &mut Program,
     (name, source): (&str, &[u8]),
+    loader: &mut dyn Loader,
     options: &Options,
     goal: Goal,
 ) -> Result<(), Stop> {
     let file = out.sources.add(name, source)?;
-    out.module = reknit_front::compile(&out.sources, file, &mut out.warnings).ok_or(None)?;
+    let mut files = Files::load(&mut out.sources, file, loader).map_err(|error| *error)?;
+    out.imports = files.imported.iter().map(|&file| out.sources.name(file).into()).collect();
+    for (name, value) in &options.defines {
+        files.define(&mut out.sources, name, value).map_err(|error| *error)?;
+    }
+    let settings = Settings {
+        messages: options.debug || options.interpreted,
+        bounds_checks: options.bounds_checks,
+    };
+    out.module = reknit_front::compile_files(&out.sources, &files, settings, &mut out.warnings)
+        .ok_or(None)?;
     verify(&out.module, "the front end");
     if out.module.functions.values().any(reknit_ir::Function::has_par) {
         out.sequential = Some(out.module.clone());
@@ -68,19 +80,35 @@ fn pipeline(
         return Err(None);
     }
     select_kernels(&mut out.module, name, options, goal)?;
+    if options.bounds_checks {
+        [&mut out.module].into_iter().chain(&mut out.sequential).for_each(reknit_ir::check_bounds);
+        verify(&out.module, "bounds checking");
+    }
     out.kernels = out.module.kernels.iter().map(|kernel| out.module.interface(kernel)).collect();
     if goal != Goal::Ir && !out.kernels.is_empty() {
         let mut copy = (options.optimize && goal != Goal::Spirv).then(|| out.module.clone());
         let module = copy.as_mut().unwrap_or(&mut out.module);
         out.warnings.extend(optimize(module, options));
-        out.words = emit(module, options)?;
+        out.words = emit(module, &out.sources, options)?;
     }
     Ok(())
 }
 
 /// Runs the pipeline, and turns a panic in it into an error.
 pub fn compile(name: &str, source: &[u8], options: &Options, goal: Goal) -> Result<Program, Error> {
-    guarded(|out| pipeline(out, (name, source), options, goal))
+    let mut none = |_: &str| Err(std::io::Error::other("only `reknit::compile_with` loads files"));
+    compile_with(name, source, options, goal, &mut none)
+}
+
+/// The same as [`compile`], for a program that may import files.
+pub fn compile_with(
+    name: &str,
+    source: &[u8],
+    options: &Options,
+    goal: Goal,
+    loader: &mut dyn Loader,
+) -> Result<Program, Error> {
+    guarded(|out| pipeline(out, (name, source), loader, options, goal))
 }
 
 /// Structurizes a module. Of the result, only the words and the warnings are filled in.
@@ -181,10 +209,20 @@ fn optimize(module: &mut Module, options: &Options) -> Vec<Diagnostic> {
     remarks.into_iter().map(show).collect()
 }
 
-fn emit(module: &Module, options: &Options) -> Result<Vec<u32>, Diagnostic> {
+fn emit(module: &Module, sources: &Sources, options: &Options) -> Result<Vec<u32>, Diagnostic> {
     let Options { target, maximal_reconvergence, .. } = *options;
-    reknit_spirv::emit(module, &reknit_spirv::Options { target, maximal_reconvergence })
-        .map_err(|error| Diagnostic::error(error.span, error.message))
+    let file = |span: reknit_ir::Span| reknit_spirv::SourceFile {
+        name: sources.name(span),
+        text: sources.text(span),
+        start: span.start,
+    };
+    let files: Vec<_> = sources.files().filter(|_| options.debug).map(file).collect();
+    reknit_spirv::emit_with_sources(
+        module,
+        &reknit_spirv::Options { target, maximal_reconvergence },
+        &files,
+    )
+    .map_err(|error| Diagnostic::error(error.span, error.message))
 }
 
 #[cfg(test)]

@@ -23,14 +23,16 @@ mod options;
 mod report;
 
 pub use options::Options;
-pub use reknit_front::{Format, Location, Severity};
+pub use reknit_front::{Format, Loader, Location, Severity};
 pub use reknit_spirv::Target;
 pub use report::{Diagnostics, Error, Message};
 
 /// What the host sees of a kernel: its parameters, with their bindings and byte layouts.
 pub mod host {
     pub use reknit_ir::Scalar;
-    pub use reknit_ir::host::{Binding, Buffer, BufferKind, Field, Groups, Interface, Layout};
+    pub use reknit_ir::host::{
+        Binding, Buffer, BufferKind, Field, Groups, Interface, Layout, Override, SizeError, Sizes,
+    };
 }
 
 /// A SPIR-V module, and what a host needs in order to call it.
@@ -43,18 +45,48 @@ pub struct Compiled {
     pub kernels: Vec<host::Interface>,
     /// The compiler's warnings.
     pub warnings: Diagnostics,
+    /// The names of the files that were imported, which a build must watch.
+    pub imports: Vec<String>,
 }
 
 /// Compiles a source file: text, or the bytes of a file in UTF-8 or UTF-16. Diagnostics call it
-/// `name`.
+/// `name`. A file that has an `import` needs [`compile_with`].
 ///
 /// # Errors
 /// If the source is not a valid program with a kernel, or if the compiler fails inside. A panic
 /// in the compiler is returned as an error too, unless the program is built to abort on panics.
 pub fn compile(name: &str, source: impl AsRef<[u8]>, options: &Options) -> Result<Compiled, Error> {
-    let program = internal::compile(name, source.as_ref(), options, internal::Goal::Spirv)?;
+    internal::compile(name, source.as_ref(), options, internal::Goal::Spirv).map(finish)
+}
+
+/// Compiles a source file, and asks `loader` for the files that it imports.
+///
+/// ```
+/// let source = r#"import "../lib/half.rk"; kernel k(x: &mut f32) { *x = half(*x); }"#;
+/// let compiled = reknit::compile_with("app/k.rk", source, &Default::default(), &mut |name: &str| {
+///     // For files on disk: `std::fs::read(name)`.
+///     assert_eq!(name, "lib/half.rk");
+///     Ok("fn half(x: f32) -> f32 { x / 2.0 }".into())
+/// })?;
+/// assert_eq!(compiled.imports, ["lib/half.rk"]);
+/// # Ok::<(), reknit::Error>(())
+/// ```
+///
+/// # Errors
+/// As for [`compile`], and if a file cannot be loaded or imports itself.
+pub fn compile_with(
+    name: &str,
+    source: impl AsRef<[u8]>,
+    options: &Options,
+    loader: &mut impl Loader,
+) -> Result<Compiled, Error> {
+    internal::compile_with(name, source.as_ref(), options, internal::Goal::Spirv, loader)
+        .map(finish)
+}
+
+fn finish(program: internal::Program) -> Compiled {
     let warnings = Diagnostics { sources: program.sources, list: program.warnings };
-    Ok(Compiled { words: program.words, kernels: program.kernels, warnings })
+    Compiled { words: program.words, kernels: program.kernels, warnings, imports: program.imports }
 }
 
 /// A module that [`structurize`] has made.

@@ -24,6 +24,16 @@ pub struct Options {
     pub maximal_reconvergence: bool,
     /// Whether a warning fails the compilation; off by default.
     pub warnings_are_errors: bool,
+    /// Constants, each with the expression that replaces its value. Of two for one, the last counts.
+    pub defines: Vec<(String, String)>,
+    /// Whether a read out of range gives zero and a write out of range is dropped; off by default.
+    pub bounds_checks: bool,
+    /// Whether to embed the source with its line numbers, and to send `print` and failed checks to
+    /// debug printf; off by default.
+    pub debug: bool,
+    /// Whether the IR keeps `print` and the checks for the interpreter. It is not a stable API.
+    #[doc(hidden)]
+    pub interpreted: bool,
 }
 
 impl Default for Options {
@@ -35,6 +45,10 @@ impl Default for Options {
             remarks: false,
             maximal_reconvergence: false,
             warnings_are_errors: false,
+            defines: Vec::new(),
+            bounds_checks: false,
+            debug: false,
+            interpreted: false,
         }
     }
 }

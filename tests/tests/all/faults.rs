@@ -236,7 +236,7 @@ fn inputs_that_do_not_fit_are_refused_and_kept() {
     let program = Program::new("kernel k(a: &mut [u32], b: &[u32; 4], n: u32) { a[0] = b[n]; }");
     let refusal = |groups, sizes: &[usize], push, subgroup_size| {
         let buffers = sizes.iter().map(|&size| vec![9; size]).collect();
-        let before = Dispatch { groups, buffers, push: vec![0; push] };
+        let before = Dispatch { groups, buffers, push: vec![0; push], overrides: Vec::new() };
         let (mut after, module) = (before.clone(), &program.module);
         let settings = Settings { subgroup_size, ..Settings::default() };
         let fault = interpret(module, &module.kernels[0], &mut after, &settings).unwrap_err();

@@ -16,6 +16,8 @@ pub(super) struct Body {
     /// Locals below this number belong to a body around this one.
     pub first_local: usize,
     pub has_errors: bool,
+    /// In a size, which may depend on overrides, whether it does.
+    pub names_override: Option<bool>,
     /// Whether no lane gets to the point that is being checked.
     pub diverges: bool,
     pub warned_unreachable: bool,
@@ -44,7 +46,7 @@ impl Checker<'_> {
         match (self.inference.root(ty), self.inference.as_open(ty)) {
             (Ty::Known(ty), _)
                 if ty.components() > 1 || !ty.scalar().is_some_and(|s| class.contains(s)) => {}
-            (_, Some(Open::Vector(..) | Open::Array(..))) => {}
+            (_, Some(Open::Vector(..) | Open::Array(..) | Open::Slice(_))) => {}
             (_, Some(Open::Int)) if fits(Class::INT) => return true,
             (_, Some(Open::Float)) if fits(Class::FLOAT) => return true,
             (_, open) => {
@@ -70,13 +72,13 @@ impl Checker<'_> {
         false
     }
 
-    fn begin(&mut self, function: Option<(Item, Ty)>) -> Body {
+    pub(super) fn begin(&mut self, function: Option<(Item, Ty)>) -> Body {
         let first_local = self.tables.locals.len();
         std::mem::replace(&mut self.body, Body { function, first_local, ..Body::default() })
     }
 
     /// Settles what is open, goes back to the body around, and tells whether all was well.
-    fn end(&mut self, outer: Body) -> bool {
+    pub(super) fn end(&mut self, outer: Body) -> bool {
         self.resolve_gotos();
         for (a, b) in std::mem::take(&mut self.body.likely_same) {
             self.unify(a, b);
@@ -199,6 +201,16 @@ impl Checker<'_> {
             this.body.likely_same.push((found, Ty::Known(Scalar::I64.into())));
             this.require(span, found, Class::INT, what)
         })?;
+        self.constant_in(constant, span, range, what)
+    }
+
+    pub(super) fn constant_in(
+        &mut self,
+        constant: Const,
+        span: Span,
+        range: std::ops::RangeInclusive<u32>,
+        what: &str,
+    ) -> Option<u32> {
         let consts = &self.module.consts;
         let value = consts.ty(constant).scalar()?.to_int(consts.component(constant, 0)?);
         let number = u32::try_from(value).ok().filter(|number| range.contains(number));

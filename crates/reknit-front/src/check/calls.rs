@@ -20,10 +20,12 @@ impl Checker<'_> {
         if let Some(item) = self.helper(name) {
             return self.call_helper(expr, name, item, args);
         }
-        self.built_in(expr, name, args, false).unwrap_or_else(|| {
-            self.skip(args);
-            self.unknown(name, Wanted::Function)
-        })
+        self.built_in(expr, name, args, false)
+            .or_else(|| self.message(expr, name, args))
+            .unwrap_or_else(|| {
+                self.skip(args);
+                self.unknown(name, Wanted::Function)
+            })
     }
 
     pub(super) fn method(&mut self, expr: Expr, name: Name, args: &[Expr]) -> Ty {
@@ -59,6 +61,7 @@ impl Checker<'_> {
         for &arg in args {
             match self.ast[arg] {
                 Kind::Borrow { of, .. } => self.operand(of),
+                Kind::Text(_) => Ty::Error,
                 _ => self.operand(arg),
             };
         }

@@ -86,7 +86,7 @@ impl Checker<'_> {
     fn bound(&mut self, bound: Expr, selector: Ty) {
         self.expect(bound, selector);
         let leaf = if let Kind::Unary(_, of) = self.ast[bound] { of } else { bound };
-        if let Meaning::Local(_) = self.tables.meanings[leaf] {
+        if let Meaning::Local(_) | Meaning::Override(_) = self.tables.meanings[leaf] {
             self.refuse(self.ast.span(bound), "a pattern must be a constant");
         }
     }

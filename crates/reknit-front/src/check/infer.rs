@@ -28,6 +28,7 @@ pub enum Open {
     Float,
     Vector(Ty, u32),
     Array(Ty, u32),
+    Slice(Ty),
     Same(Ty),
 }
 
@@ -100,6 +101,7 @@ impl Inference {
                 Open::Int | Open::Float => Shape::Scalar,
                 Open::Vector(component, n) => Shape::Vector(component, n),
                 Open::Array(element, n) => Shape::Array(element, n),
+                Open::Slice(element) => Shape::Slice(element),
                 Open::Any | Open::Same(_) => Shape::Unknown,
             },
         }
@@ -121,6 +123,7 @@ impl Inference {
             (Open::Vector(a, n), Shape::Vector(b, m)) | (Open::Array(a, n), Shape::Array(b, m)) => {
                 n == m && self.unify(types, a, b)
             }
+            (Open::Slice(a), Shape::Slice(b)) => self.unify(types, a, b),
             _ => false,
         };
         if fits {
@@ -145,6 +148,10 @@ impl Inference {
                 let element = self.settle(types, element)?;
                 types.intern(TypeData::Array(element, n))
             }
+            Open::Slice(element) => {
+                let element = self.settle(types, element)?;
+                types.intern(TypeData::Slice(element))
+            }
         };
         self.open[id] = Open::Same(Ty::Known(settled));
         Some(settled)
@@ -159,6 +166,7 @@ impl Inference {
                 format!("vec{n}<{}>", self.name(types, component))
             }
             (_, Some(Open::Array(element, n))) => format!("[{}; {n}]", self.name(types, element)),
+            (_, Some(Open::Slice(element))) => format!("[{}]", self.name(types, element)),
             _ => "_".into(),
         }
     }

@@ -2,7 +2,7 @@
 //! signatures, then bodies.
 
 use cranelift_entity::EntitySet;
-use reknit_ir::{Const, Type, TypeData};
+use reknit_ir::{Const, Spec, Type, TypeData};
 use rustc_hash::FxHashMap;
 
 use super::infer::Ty;
@@ -20,6 +20,7 @@ pub(super) enum State {
     Unchecked,
     Failed,
     Const(Const),
+    Override(Spec),
     Struct(Type),
 }
 
@@ -28,6 +29,9 @@ impl Checker<'_> {
         let ast = self.ast;
         self.distinct(ast.items.values().map(|item| item.name), "defined");
         ast.items.iter().rev().for_each(|(item, data)| self.items[data.name.symbol] = Some(item));
+        let overrides =
+            ast.items.iter().filter(|(_, data)| matches!(data.kind, ItemKind::Override { .. }));
+        let ids: FxHashMap<Item, u32> = overrides.map(|each| each.0).zip(0..).collect();
         for item in self.dependency_order() {
             let data = &ast.items[item];
             self.no_attributes(&data.attributes);
@@ -36,6 +40,9 @@ impl Checker<'_> {
                 ItemKind::Struct(ref fields) => {
                     self.structure(data.name, fields).map(State::Struct)
                 }
+                ItemKind::Override { ty, value } => {
+                    self.define_override(data.name, ids[&item], ty, value).map(State::Override)
+                }
                 ItemKind::Function { .. } => None,
             }
             .unwrap_or(State::Failed);
@@ -43,12 +50,22 @@ impl Checker<'_> {
         ast.items.keys().for_each(|item| self.signature(item));
         ast.items.keys().for_each(|item| self.function(item));
         self.follow_calls();
+        self.spread_precision();
 
         // A file with no kernel is a library, or is not finished.
         if ast.items.values().any(|item| item.is_kernel())
             && !self.diagnostics.iter().any(Diagnostic::is_error)
         {
-            for (item, data) in ast.items.iter().filter(|(_, data)| !data.is_kernel()) {
+            // What only a replaced value names is in use without `-D`.
+            let replaced =
+                ast.items.values().filter(|data| data.is_replaced()).flat_map(|data| data.nodes());
+            let named: Vec<Item> = replaced.filter_map(|node| self.named_item(node)).collect();
+            self.used.extend(named);
+            // So is a file that is imported.
+            let is_own = |name: Name| (ast.root.start..ast.root.end).contains(&name.span.start);
+            for (item, data) in
+                ast.items.iter().filter(|(_, data)| !data.is_kernel() && is_own(data.name))
+            {
                 let name = ast.text(data.name);
                 if !self.used.contains(item) && !name.starts_with('_') {
                     self.diagnostics.push(Diagnostic::warning(
@@ -87,16 +104,34 @@ impl Checker<'_> {
                 order.push(item);
             } else if seen.insert(item) {
                 stack.push((item, true));
-                let named = self.ast.items[item].nodes().filter_map(|node| match self.ast[node] {
-                    Kind::Name(name) | Kind::Struct(name, _) | Kind::VectorType(_, name) => {
-                        self.items[name.symbol]
-                    }
-                    _ => None,
-                });
+                let named = self.ast.items[item].nodes().filter_map(|node| self.named_item(node));
                 stack.extend(named.filter(is_data).map(|item| (item, false)));
             }
         }
         order
+    }
+
+    fn named_item(&self, node: Expr) -> Option<Item> {
+        match self.ast[node] {
+            Kind::Name(name) | Kind::Struct(name, _) | Kind::VectorType(_, name) => {
+                self.items[name.symbol]
+            }
+            _ => None,
+        }
+    }
+
+    /// Makes all that a precise function calls precise.
+    fn spread_precision(&mut self) {
+        let functions = &mut self.tables.functions;
+        let mut work: Vec<Item> =
+            self.ast.items.keys().filter(|&item| functions[item].is_precise).collect();
+        while let Some(caller) = work.pop() {
+            for (callee, _) in functions[caller].calls.clone() {
+                if !std::mem::replace(&mut functions[callee].is_precise, true) {
+                    work.push(callee);
+                }
+            }
+        }
     }
 
     /// What a constant or struct came to, for a use of it.
@@ -141,13 +176,21 @@ impl Checker<'_> {
         let data = &self.ast.items[item];
         let ItemKind::Function { is_kernel, ref params, result, .. } = data.kind else { return };
         self.body.has_errors = false;
+        self.tables.functions[item].workgroup = [64, 1, 1];
         self.distinct(params.iter().map(|param| param.binder.name), "declared");
         self.tables.functions[item].params = params.iter().map(|param| self.param(param)).collect();
         let returns = result.map_or(Some(Type::UNIT), |result| self.value_type(result));
+        for (attribute, name, args) in self.attributes(&data.attributes) {
+            match (name, args) {
+                ("precise", []) => self.tables.functions[item].is_precise = true,
+                ("precise", _) => _ = self.refuse(self.ast.span(attribute), "write `#[precise]`"),
+                ("workgroup", _) if is_kernel => self.workgroup(item, attribute, args),
+                _ => self.misplaced(attribute),
+            }
+        }
         if is_kernel {
             self.kernel(item, params, result);
         } else {
-            self.no_attributes(&data.attributes);
             params.iter().for_each(|param| self.no_attributes(&param.attributes));
             if params.len() > MOST_PARAMS {
                 self.refuse(
@@ -178,7 +221,8 @@ impl Checker<'_> {
 
     /// Reports an attribute that has no meaning where it stands.
     pub(super) fn misplaced(&mut self, attribute: Expr) {
-        const PLACES: [(&str, &str); 6] = [
+        const PLACES: [(&str, &str); 7] = [
+            ("precise", "a function or a kernel"),
             ("workgroup", "a kernel"),
             ("binding", "a reference parameter of a kernel"),
             ("uniform_buffer", "a `&T` parameter of a kernel"),

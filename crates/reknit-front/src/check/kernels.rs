@@ -4,6 +4,7 @@ use reknit_ir::host::{Binding, BufferKind};
 use reknit_ir::{Scalar, TypeData};
 use rustc_hash::FxHashMap;
 
+use super::overrides::Size;
 use super::{Checker, Local, LocalKind};
 use crate::Diagnostic;
 use crate::syntax::ast::{Expr, Item, Kind, Param};
@@ -16,15 +17,6 @@ impl Checker<'_> {
         if let Some(result) = result {
             let error = Diagnostic::error(self.ast.span(result), "a kernel has no result");
             self.fail(error.help("write it to a `&mut` buffer"));
-        }
-        self.tables.functions[item].workgroup = [64, 1, 1];
-        for (attribute, name, args) in self.attributes(&self.ast.items[item].attributes) {
-            match name {
-                "workgroup" => {
-                    self.tables.functions[item].workgroup = self.workgroup(attribute, args)
-                }
-                _ => self.misplaced(attribute),
-            }
         }
         let mut taken = FxHashMap::default();
         for (param, local) in params.iter().zip(self.tables.functions[item].params.clone()) {
@@ -51,7 +43,7 @@ impl Checker<'_> {
         }
     }
 
-    fn workgroup(&mut self, attribute: Expr, args: &[Expr]) -> [u32; 3] {
+    pub(super) fn workgroup(&mut self, item: Item, attribute: Expr, args: &[Expr]) {
         let span = self.ast.span(attribute);
         if !(1..=3).contains(&args.len()) {
             self.refuse(
@@ -59,12 +51,15 @@ impl Checker<'_> {
                 "`#[workgroup]` takes one to three sizes, as in `#[workgroup(8, 8)]`",
             );
         }
-        let mut size = |&arg: &Expr| self.number(arg, 1..=MOST_LANES, "a workgroup's size");
-        let sizes = [0, 1, 2].map(|axis| args.get(axis).and_then(&mut size).unwrap_or(1));
-        if sizes.iter().map(|&size| u64::from(size)).product::<u64>() > MOST_LANES.into() {
+        let mut size = |&arg: &Expr| self.size(arg, MOST_LANES, "a workgroup's size");
+        let sizes = [0, 1, 2].map(|axis| args.get(axis).and_then(&mut size).unwrap_or(Size::ONE));
+        if sizes.iter().map(|&size| u64::from(size.default)).product::<u64>() > MOST_LANES.into() {
             self.refuse(span, format!("a workgroup has at most {MOST_LANES} lanes"));
         }
-        sizes
+        let is_overridden = sizes.iter().any(|size| size.spec.is_some());
+        self.tables.functions[item].overridden =
+            is_overridden.then(|| sizes.map(|size| self.spec(size)));
+        self.tables.functions[item].workgroup = sizes.map(|size| size.default);
     }
 
     /// Where the host binds a parameter, if it is a reference.
@@ -76,7 +71,7 @@ impl Checker<'_> {
         };
         let is_plain = !mutable && !matches!(self.module.types[data.ty], TypeData::Slice(_));
         let kind = if mutable { BufferKind::Write } else { BufferKind::Read };
-        let mut binding = Binding { set: 0, index: position, kind };
+        let mut binding = Binding::new(0, position, kind);
         for (attribute, name, args) in self.attributes(&param.attributes) {
             match (name, args) {
                 ("binding", &[set, index]) => {
@@ -97,7 +92,7 @@ impl Checker<'_> {
 
 impl<'a> Checker<'a> {
     /// Each attribute with its name and its arguments. None may be repeated.
-    fn attributes(&mut self, attributes: &[Expr]) -> Vec<(Expr, &'a str, &'a [Expr])> {
+    pub(super) fn attributes(&mut self, attributes: &[Expr]) -> Vec<(Expr, &'a str, &'a [Expr])> {
         let ast = self.ast;
         let parts = attributes.iter().filter_map(|&attribute| match &ast[attribute] {
             Kind::Attribute(name, args) => Some((attribute, *name, &args[..])),

@@ -11,8 +11,10 @@ mod infer;
 mod items;
 mod kernels;
 mod labels;
+mod messages;
 mod names;
 mod operators;
+mod overrides;
 mod par;
 mod places;
 mod recursion;
@@ -25,6 +27,7 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use reknit_ir::{Module, Span};
 
 use self::infer::{Inference, Shape, Ty};
+pub use self::names::suggest;
 pub use self::tables::{Local, LocalKind, Meaning, SideEntry, Tables};
 use crate::Diagnostic;
 use crate::syntax::ast::{Ast, Expr, Item, Kind, Symbol};

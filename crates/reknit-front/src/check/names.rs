@@ -101,6 +101,11 @@ impl Checker<'_> {
                     _ => None,
                 }
             }
+            (None, Some(item))
+                if matches!(self.ast.items[item].kind, ItemKind::Override { .. }) =>
+            {
+                return self.name_override(expr, name, item);
+            }
             _ => return self.unknown(name, Wanted::Value),
         };
         let Some(constant) = constant else { return Ty::Error };
@@ -125,6 +130,7 @@ impl Checker<'_> {
                 ItemKind::Function { .. } => "a function",
                 ItemKind::Struct(_) => "a struct",
                 ItemKind::Const { .. } => "a constant",
+                ItemKind::Override { .. } => "an override",
             };
             error.also(item.name.span, format!("`{text}` is {is}"))
         } else if wanted == Wanted::Value && Prim::named(text).is_some_and(is_built_in) {
@@ -142,7 +148,7 @@ impl Checker<'_> {
             let items = self.ast.items.values().filter(|item| match item.kind {
                 ItemKind::Function { .. } => wanted == Wanted::Function,
                 ItemKind::Struct(_) => wanted == Wanted::Type,
-                ItemKind::Const { .. } => wanted == Wanted::Value,
+                ItemKind::Const { .. } | ItemKind::Override { .. } => wanted == Wanted::Value,
             });
             let others: Vec<&str> = match wanted {
                 _ if self.diagnostics.len() > MOST_SUGGESTIONS => return self.fail(error),
@@ -153,6 +159,7 @@ impl Checker<'_> {
                 Wanted::Function => {
                     (Prim::ALL.iter().copied().filter(|&prim| is_built_in(prim)).map(Prim::name))
                         .chain(Atomic::ALL.map(|row| row.1))
+                        .chain(["assert", "print"])
                         .collect()
                 }
             };
@@ -163,7 +170,7 @@ impl Checker<'_> {
 }
 
 /// Adds the nearest of some names as help, if one is near.
-pub(super) fn suggest<'a>(
+pub fn suggest<'a>(
     error: Diagnostic,
     text: &str,
     names: impl Iterator<Item = &'a str>,

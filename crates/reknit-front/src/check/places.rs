@@ -2,7 +2,7 @@
 
 use reknit_ir::{Class, Prim, Scalar};
 
-use super::infer::{Shape, Ty};
+use super::infer::{Open, Shape, Ty};
 use super::names::Bound;
 use super::{Checker, Local, LocalKind, Meaning};
 use crate::Diagnostic;
@@ -67,7 +67,34 @@ impl Checker<'_> {
         self.fail(help.into_iter().fold(error.label("unknown field"), Diagnostic::help))
     }
 
+    fn slice(&mut self, of: Expr, range: Expr) -> Ty {
+        let whole = self.operand(of);
+        let mut bounds = Vec::new();
+        self.ast[range].for_each_child(|bound| bounds.push(bound));
+        for bound in bounds {
+            let ty = self.value(bound);
+            self.require(self.ast.span(bound), ty, INDEX, "an index");
+        }
+        match self.shape(whole) {
+            _ if matches!(self.ast[range], Kind::Range { end: None, inclusive: true, .. }) => {
+                self.refuse(self.ast.span(range), "`..=` needs an end")
+            }
+            Shape::Array(element, _) | Shape::Slice(element) => {
+                self.inference.fresh(Open::Slice(element))
+            }
+            Shape::Error => Ty::Error,
+            _ => {
+                let message =
+                    format!("{} has no sub-slices; arrays and slices do", self.show(whole));
+                self.refuse(self.ast.span(of), message)
+            }
+        }
+    }
+
     pub(super) fn index(&mut self, of: Expr, index: Expr) -> Ty {
+        if let Kind::Range { .. } = self.ast[index] {
+            return self.slice(of, index);
+        }
         let (whole, ty) = (self.operand(of), self.value(index));
         self.require(self.ast.span(index), ty, INDEX, "an index");
         match self.shape(whole) {

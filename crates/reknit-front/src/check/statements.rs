@@ -175,7 +175,12 @@ impl Checker<'_> {
                 error.help("declare it in the kernel, and pass it here as a `&mut` parameter"),
             );
         }
-        let ty = self.value_type(ty).map_or(Ty::Error, Ty::Known);
+        let (ty, lengths) = self
+            .shared_type(ty)
+            .map_or((Ty::Error, Vec::new()), |(ty, lengths)| (Ty::Known(ty), lengths));
+        if !lengths.is_empty() {
+            self.tables.lengths.insert(self.tables.locals.next_key(), lengths);
+        }
         self.declare(expr, Binder { name, mutable: false }, LocalKind::Shared, ty);
         Ty::UNIT
     }

@@ -2,7 +2,7 @@
 
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl};
 use reknit_ir::host::Binding;
-use reknit_ir::{Atomic, Const, Prim, Span, Type, Unroll};
+use reknit_ir::{Atomic, Const, MessageData, Prim, Span, Spec, Type, Unroll};
 use rustc_hash::FxHashMap;
 
 use crate::syntax::ast::{Expr, Item, Name};
@@ -42,10 +42,13 @@ pub enum Meaning {
     Nothing,
     Local(Local),
     Const(Const),
+    Override(Spec),
     Function(Item),
     Prim(Prim),
     Atomic(Atomic),
     Len,
+    /// `print` or `assert`.
+    Message,
     /// A field, or one component.
     Member(u32),
     Swizzle([u8; 4]),
@@ -66,6 +69,9 @@ pub struct FunctionInfo {
     pub calls: Vec<(Item, Span)>,
     /// For a kernel.
     pub workgroup: [u32; 3],
+    pub overridden: Option<[Spec; 3]>,
+    /// Whether it has `#[precise]`, or a function that has calls it.
+    pub is_precise: bool,
     /// For each reference parameter of a kernel.
     pub bindings: Vec<Binding>,
 }
@@ -92,6 +98,10 @@ pub struct Tables {
     pub side_entries: FxHashMap<Expr, SideEntry>,
     /// The operation of each place in a `reduce` clause.
     pub reductions: FxHashMap<Expr, Prim>,
+    /// The lengths of each shared variable that overrides size.
+    pub lengths: FxHashMap<Local, Vec<Spec>>,
+    /// The text of each `print` and `assert`, with one hole for each argument.
+    pub messages: FxHashMap<Expr, MessageData>,
 }
 
 impl Tables {
@@ -101,6 +111,18 @@ impl Tables {
         types.resize(nodes);
         meanings.resize(nodes);
         let (locals, functions, uniform, unroll, side_entries, reductions) = Default::default();
-        Self { types, meanings, locals, functions, uniform, unroll, side_entries, reductions }
+        let (lengths, messages) = Default::default();
+        Self {
+            types,
+            meanings,
+            locals,
+            functions,
+            uniform,
+            unroll,
+            side_entries,
+            reductions,
+            lengths,
+            messages,
+        }
     }
 }

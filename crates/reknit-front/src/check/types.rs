@@ -10,7 +10,7 @@ use crate::Diagnostic;
 use crate::syntax::ast::{Expr, ItemKind, Kind, Name};
 
 /// How many numbers a type may hold, which keeps every offset within 32 bits.
-const MOST_IN_TYPE: u32 = 1 << 26;
+pub const MOST_IN_TYPE: u32 = 1 << 26;
 
 /// How many numbers a variable or a value may hold.
 pub const MOST_IN_VALUE: u64 = 1 << 20;

@@ -15,7 +15,9 @@ impl Checker<'_> {
         let span = self.ast.span(expr);
         let is_reference = self.reference(expr).is_some();
         match self.ast[expr] {
-            Kind::Name(_) | Kind::Deref(_) if matches!(self.shape(ty), Shape::Slice(_)) => {
+            Kind::Name(_) | Kind::Deref(_) | Kind::Index(..)
+                if matches!(self.shape(ty), Shape::Slice(_)) =>
+            {
                 let error = Diagnostic::error(span, "a slice is not a value")
                     .note("references are not stored or returned");
                 self.fail(error.help("index it, ask for its `.len()`, or pass it to a function"))
@@ -66,8 +68,9 @@ impl Checker<'_> {
                     "only a reference parameter takes one; references are not stored or returned",
                 ))
             }
+            Kind::Text(_) => self.refuse(span, "a string can only stand in `print` and `assert`"),
             Kind::Range { .. } => {
-                self.refuse(span, "a range can only stand in a `for` or a pattern")
+                self.refuse(span, "a range can only stand in a `for`, an index or a pattern")
             }
             _ => {
                 let labels = self.body.jumps.mark();

@@ -14,12 +14,11 @@ impl Lowerer<'_> {
             Meaning::Function(item) => self.call_helper(expr, item, args),
             Meaning::Prim(prim) => self.call_prim(expr, prim, args),
             Meaning::Atomic(atomic) => self.call_atomic(expr, atomic, args),
+            Meaning::Message => self.message(expr, args),
             _ => {
                 let place = self.place(args[0]);
-                match (place.root, self.b.types.member_count(place.ty)) {
-                    (Root::Memory(var), 0) => self.at(expr).inst(Op::Len(var), Type::U32, &[]),
-                    (_, len) => self.u32(len),
-                }
+                self.at(expr);
+                self.len(&place)
             }
         }
     }
@@ -35,7 +34,8 @@ impl Lowerer<'_> {
                 *value = self.b.spread(converted, wanted.components());
             }
         }
-        self.b.prim(prim, &values)
+        let value = self.b.prim(prim, &values);
+        self.as_written(value)
     }
 
     fn call_atomic(&mut self, expr: Expr, atomic: Atomic, args: &[Expr]) -> Value {
@@ -94,7 +94,8 @@ impl Lowerer<'_> {
                 self.step(&mut passed, index);
                 field
             });
-            referents.push((var, steps.collect()));
+            referents.push((var, steps.collect(), place.window.is_some()));
+            values.extend(place.window.into_iter().flat_map(|window| [window.start, window.len]));
         }
         let call = Op::Call {
             callee: self.shared.function((item, referents)),

@@ -14,13 +14,14 @@ use crate::syntax::ast::{Ast, Expr};
 /// How much work one constant may take: instructions, and members of arrays that are written.
 const MOST_STEPS: u64 = 4_000_000;
 
-pub fn constant(
+/// A function that gives the value of an expression, unless that has errors.
+pub(super) fn alone(
     ast: &Ast,
     tables: &Tables,
     module: &mut Module,
     diagnostics: &mut Vec<Diagnostic>,
     expr: Expr,
-) -> Option<Const> {
+) -> Option<(Function, Shared)> {
     let Module { types, consts, .. } = module;
     let (mut shared, mut function) = (Shared::default(), Function::new("", tables.types[expr]));
     let mut lowerer =
@@ -30,9 +31,18 @@ pub fn constant(
     lowerer.leave_slots();
     let has_errors = shared.errors.iter().any(Diagnostic::is_error);
     diagnostics.append(&mut shared.errors);
-    if has_errors {
-        return None;
-    }
+    (!has_errors).then_some((function, shared))
+}
+
+pub fn constant(
+    ast: &Ast,
+    tables: &Tables,
+    module: &mut Module,
+    diagnostics: &mut Vec<Diagnostic>,
+    expr: Expr,
+) -> Option<Const> {
+    let (function, shared) = alone(ast, tables, module, diagnostics, expr)?;
+    let Module { types, consts, .. } = module;
     let (values, memory) = Default::default();
     let mut machine = Machine {
         types,
@@ -48,6 +58,23 @@ pub fn constant(
         Err(Some(inst)) if matches!(inst.op, Op::Prim(_) | Op::Atomic(..)) => {
             Diagnostic::error(inst.span, "this is not a constant")
                 .label("it has a value only when a kernel runs")
+        }
+        Err(Some(&Inst { op: Op::Print(message), span, ref args, .. })) => {
+            let show = |&arg: &Value| {
+                let bits =
+                    machine.get(arg).and_then(|constant| machine.consts.component(constant, 0));
+                function[arg]
+                    .ty
+                    .scalar()
+                    .zip(bits)
+                    .map(|(scalar, bits)| scalar.show(bits))
+                    .unwrap_or_default()
+            };
+            Diagnostic::error(
+                span,
+                shared.messages[message].fill(args.iter().map(show), str::to_owned),
+            )
+            .label("while a constant is evaluated")
         }
         Err(Some(inst)) => {
             Diagnostic::error(inst.span, "an index is out of range in this constant")

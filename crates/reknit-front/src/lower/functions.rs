@@ -7,6 +7,7 @@ use reknit_ir::{
 };
 
 use super::places::{Place, Root};
+use super::slices::Window;
 use super::{Instance, Lowerer, Shared};
 use crate::Diagnostic;
 use crate::check::{Local, LocalKind, Tables};
@@ -16,12 +17,18 @@ use crate::syntax::ast::{Ast, Item, ItemKind};
 const MOST_COPIED: usize = 1_000_000;
 
 /// Adds the functions and kernels to the module. Bodies with errors are left empty.
-pub fn lower(ast: &Ast, tables: &Tables, module: &mut Module, diagnostics: &mut Vec<Diagnostic>) {
+pub fn lower(
+    ast: &Ast,
+    tables: &Tables,
+    settings: crate::Settings,
+    module: &mut Module,
+    diagnostics: &mut Vec<Diagnostic>,
+) {
     let mut program = Program {
         ast,
         tables,
         module,
-        shared: Shared::default(),
+        shared: Shared { settings, ..Shared::default() },
         lowered: EntitySet::new(),
         copied: 0,
     };
@@ -32,6 +39,7 @@ pub fn lower(ast: &Ast, tables: &Tables, module: &mut Module, diagnostics: &mut 
         program.module.kernels.push(Kernel {
             function,
             workgroup,
+            overridden: tables.functions[item].overridden,
             buffers,
             push,
             groups: Groups::Given,
@@ -46,7 +54,8 @@ pub fn lower(ast: &Ast, tables: &Tables, module: &mut Module, diagnostics: &mut 
             program.finish();
         }
     }
-    let Shared { vars, mut errors, .. } = program.shared;
+    let Shared { vars, mut errors, lengths, messages, .. } = program.shared;
+    (module.overrides.lengths, module.messages) = (lengths, messages);
     module.functions = std::mem::take(&mut module.functions)
         .into_iter()
         .map(|each| each.1)
@@ -85,7 +94,7 @@ impl Program<'_> {
     /// Queues a function with a buffer for each reference parameter.
     fn root(&mut self, item: Item) -> (Func, Vec<Var>) {
         let info = &self.tables.functions[item];
-        let unbound = std::iter::repeat(&Binding { set: 0, index: 0, kind: BufferKind::Write });
+        let unbound = std::iter::repeat(&const { Binding::new(0, 0, BufferKind::Write) });
         let references = info.params.iter().filter(|&&local| is_reference(self.tables, local));
         let buffers =
             references.zip(info.bindings.iter().chain(unbound)).map(|(&local, &binding)| {
@@ -100,8 +109,10 @@ impl Program<'_> {
             });
         let buffers: Vec<Var> = buffers.collect();
         (
-            self.shared
-                .function((item, buffers.iter().map(|&var| (var, Default::default())).collect())),
+            self.shared.function((
+                item,
+                buffers.iter().map(|&var| (var, Default::default(), false)).collect(),
+            )),
             buffers,
         )
     }
@@ -170,7 +181,7 @@ impl Lowerer<'_> {
         for &local in &info.params {
             let (ty, span) = (self.tables.locals[local].ty, self.tables.locals[local].name.span);
             self.b.span = span;
-            if let Some((var, steps)) =
+            if let Some((var, steps, is_part)) =
                 referents.by_ref().take(is_reference(self.tables, local).into()).next()
             {
                 let mut place = self.memory(var);
@@ -181,12 +192,17 @@ impl Lowerer<'_> {
                     };
                     self.step(&mut place, index);
                 }
+                if is_part {
+                    let [start, len] =
+                        [(); 2].map(|()| self.b.function.add_param(entry, Type::U32, span));
+                    place.window = Some(Window { start, len });
+                }
                 self.settle(local, place, false);
             } else if let Some(var) = push {
                 let path = [self.u32(position)].into_iter().collect();
                 position += 1;
                 if self.tables.locals[local].is_used {
-                    let value = self.read(&Place { root: Root::Memory(var), path, ty });
+                    let value = self.read(&Place { path, ..Place::new(Root::Memory(var), ty) });
                     self.declare(local, Some(value), false);
                 } else {
                     self.declare(local, None, false);

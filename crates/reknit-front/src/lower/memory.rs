@@ -1,8 +1,6 @@
 //! Variables in memory, and moving values to and from them.
 
-use reknit_ir::{
-    Args, Edge, Op, Prim, Space, Span, Terminator, Type, TypeData, Value, Var, VarData,
-};
+use reknit_ir::{Edge, Op, Prim, Space, Span, Terminator, Type, TypeData, Value, Var, VarData};
 
 use super::Lowerer;
 use super::places::{Place, Root};
@@ -13,7 +11,7 @@ pub(super) const MOST_UNROLLED: u32 = 64;
 
 impl Lowerer<'_> {
     pub(super) fn memory(&self, var: Var) -> Place {
-        Place { root: Root::Memory(var), path: Args::new(), ty: self.shared.vars[var].ty }
+        Place::new(Root::Memory(var), self.shared.vars[var].ty)
     }
 
     /// The variable that is declared at `span`.
@@ -31,8 +29,15 @@ impl Lowerer<'_> {
 
     /// The place itself if it is in memory, else a copy that is.
     pub(super) fn in_memory(&mut self, place: Place, mutable: bool) -> Place {
-        if let Root::Memory(_) = place.root {
-            return place;
+        if let Root::Memory(var) = place.root {
+            if !mutable || !matches!(self.shared.vars[var].space, Space::Constant(_)) {
+                return place;
+            }
+            // A part of a value that was put in a table in order to be indexed.
+            let table = self.read(&self.memory(var));
+            let copy = self.temporary(self.b.ty(table));
+            self.write(&copy, table);
+            return Place { root: copy.root, ..place };
         }
         let value = self.read(&place);
         if let Some(constant) = self.b.function.as_const(value).filter(|_| !mutable) {
@@ -71,10 +76,7 @@ impl Lowerer<'_> {
 
     pub(super) fn store(&mut self, var: Var, place: &Place, value: Value) {
         if self.needs_loop(var, place.ty) {
-            let copy = self.in_memory(
-                Place { root: Root::Value(value), path: Args::new(), ty: place.ty },
-                false,
-            );
+            let copy = self.in_memory(Place::new(Root::Value(value), place.ty), false);
             self.copy(&copy, place);
         } else {
             self.b.access(Op::Store(var), Type::UNIT, &place.path, &[value]);

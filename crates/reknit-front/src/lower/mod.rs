@@ -13,11 +13,14 @@ mod constant;
 mod control;
 mod convergence;
 mod counting;
+mod formula;
 mod functions;
 mod matching;
 mod memory;
+mod messages;
 mod par;
 mod places;
+mod slices;
 mod values;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
@@ -25,13 +28,15 @@ use reknit_ir::{Block, Builder, Const, Func, Slot, Span, Type, Value, Var, VarDa
 use rustc_hash::FxHashMap;
 
 pub use self::constant::constant;
+pub use self::formula::formula;
 pub use self::functions::lower;
 use crate::Diagnostic;
 use crate::check::{Local, Tables};
 use crate::syntax::ast::{Ast, Expr, Item};
 
 /// A variable, and the way into it: a field's index, or `None` for an index that is passed.
-type Referent = (Var, smallvec::SmallVec<[Option<u32>; 2]>);
+/// Last, whether it is a sub-slice, whose start and length are passed.
+type Referent = (Var, smallvec::SmallVec<[Option<u32>; 2]>, bool);
 
 /// A function, for one choice of what its reference parameters refer to.
 type Instance = (Item, Vec<Referent>);
@@ -46,6 +51,9 @@ struct Shared {
     instances: PrimaryMap<Func, Instance>,
     known: FxHashMap<Instance, Func>,
     errors: Vec<Diagnostic>,
+    settings: crate::Settings,
+    lengths: SecondaryMap<Var, Vec<reknit_ir::Spec>>,
+    messages: PrimaryMap<reknit_ir::Message, reknit_ir::MessageData>,
 }
 
 /// The state of one function.

@@ -3,6 +3,7 @@
 use reknit_ir::{Args, Op, Slot, Space, Type, TypeData, Value, Var};
 
 use super::Lowerer;
+use super::slices::Window;
 use crate::Diagnostic;
 use crate::check::{Local, LocalKind, Meaning};
 use crate::syntax::ast::{Expr, Kind};
@@ -22,6 +23,14 @@ pub(super) struct Place {
     pub path: Args,
     /// The type at the end of the path.
     pub ty: Type,
+    /// The elements that it is made of, if it is a sub-slice.
+    pub window: Option<Window>,
+}
+
+impl Place {
+    pub fn new(root: Root, ty: Type) -> Self {
+        Self { root, path: Args::new(), ty, window: None }
+    }
 }
 
 pub(super) struct Home {
@@ -32,7 +41,7 @@ pub(super) struct Home {
 
 impl Lowerer<'_> {
     fn whole(&self, value: Value) -> Place {
-        Place { root: Root::Value(value), path: Args::new(), ty: self.b.ty(value) }
+        Place::new(Root::Value(value), self.b.ty(value))
     }
 
     pub(super) fn has_goto(&self) -> bool {
@@ -62,7 +71,7 @@ impl Lowerer<'_> {
             _ if has_array || data.is_borrowed => {
                 self.variable(self.ast.text(data.name), ty, Space::Local, data.name.span)
             }
-            _ => Place { root: Root::Slot(self.slots.push(ty)), path: Args::new(), ty },
+            _ => Place::new(Root::Slot(self.slots.push(ty)), ty),
         };
         value.into_iter().for_each(|value| self.write(&place, value));
         if let Some(flag) = self.settle(local, place, may_skip || value.is_none()) {
@@ -105,6 +114,11 @@ impl Lowerer<'_> {
                 self.step(&mut place, index);
                 place
             }
+            (&Kind::Index(of, range), _)
+                if let Kind::Range { start, end, inclusive } = self.ast[range] =>
+            {
+                self.slice(expr, of, [start, end], inclusive)
+            }
             (&Kind::Index(of, index), _) => self.element(of, index),
             _ => {
                 let value = self.value(expr);
@@ -127,6 +141,8 @@ impl Lowerer<'_> {
             );
             self.fail(if len > 0 { error.label(format!("the length is {len}")) } else { error });
         }
+        self.at(index_expr);
+        let index = place.window.take().map_or(index, |window| self.index_in(window, index));
         if matches!(self.b.types[place.ty], TypeData::Array(..))
             && self.known_member(place.ty, index).is_none()
         {

@@ -4,6 +4,7 @@ use reknit_ir::{Args, Edge, Group, Op, Prim, Scalar, Space, Terminator, Type, Va
 
 use super::Lowerer;
 use super::memory::MOST_UNROLLED;
+use super::places::Root;
 use crate::Diagnostic;
 use crate::check::{LocalKind, Meaning};
 use crate::syntax::ast::{Expr, Kind, Operator};
@@ -16,6 +17,7 @@ impl Lowerer<'_> {
         let ty = self.tables.types[expr];
         match (&self.ast[expr], self.tables.meanings[expr]) {
             (_, Meaning::Const(constant)) => self.b.constant(constant),
+            (_, Meaning::Override(spec)) => self.at(expr).inst(Op::Override(spec), ty, &[]),
             (&Kind::Bool(value), _) => self.b.bits(Type::BOOL, value.into()),
             (&Kind::Int(value, _), _) => self.integer(expr, value.into()),
             (&Kind::Float(wide, narrow, _), _) => self.float(expr, wide, narrow),
@@ -65,6 +67,11 @@ impl Lowerer<'_> {
                     Space::Shared,
                     name.span,
                 );
+                if let (Some(lengths), Root::Memory(var)) =
+                    (self.tables.lengths.get(&local), place.root)
+                {
+                    self.shared.lengths[var] = lengths.clone();
+                }
                 self.settle(local, place, false);
                 self.unit
             }
@@ -78,6 +85,19 @@ impl Lowerer<'_> {
         let args: Args = args.iter().map(|&arg| self.value(arg)).collect();
         let ty = self.tables.types[expr];
         self.at(expr).inst(op, ty, &args)
+    }
+
+    /// In a precise function, makes arithmetic that has just been added precise.
+    pub(super) fn as_written(&mut self, value: Value) -> Value {
+        use Prim::{Add, Div, Dot, Fma, Mul, Rem, Scale, Sub};
+        let inst = &mut self.b.function.values[value];
+        if let Op::Prim(prim @ (Add | Sub | Mul | Div | Rem | Scale | Dot | Fma)) = inst.op
+            && inst.ty.scalar().is_some_and(Scalar::is_float)
+            && self.item.is_some_and(|item| self.tables.functions[item].is_precise)
+        {
+            inst.op = Op::Precise(prim);
+        }
+        value
     }
 
     fn integer(&mut self, expr: Expr, value: i128) -> Value {
@@ -142,6 +162,7 @@ impl Lowerer<'_> {
             let old = self.read(&place);
             self.at(expr);
             value = self.binary(prim, old, value);
+            self.as_written(value);
         }
         self.at(expr);
         self.write(&place, value);
@@ -172,7 +193,8 @@ impl Lowerer<'_> {
             Operator::Prim(prim) => {
                 let right = self.operand(Some(prim), right);
                 self.at(node);
-                self.binary(prim, left, right)
+                let value = self.binary(prim, left, right);
+                self.as_written(value)
             }
             _ => self.short_circuit(node, operator == Operator::AndAlso, left, right),
         })

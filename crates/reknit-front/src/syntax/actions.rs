@@ -19,7 +19,7 @@ pub struct Actions<'a, 'b> {
     pub file: Span,
     pub ast: &'b mut Ast<'a>,
     pub errors: Vec<Diagnostic>,
-    /// For each node, how deep a walk from it recurses.
+    /// For each node of the file, how deep a walk from it recurses.
     depths: Vec<u16>,
     /// The operands and operators that wait for a right operand.
     waiting: Vec<(Expr, Operator)>,
@@ -59,7 +59,7 @@ fn precedence(operator: Operator) -> u8 {
 
 impl<'a, 'b> Actions<'a, 'b> {
     pub fn new(sources: &'a Sources, file: Span, ast: &'b mut Ast<'a>) -> Self {
-        let (depths, item_start) = (vec![0; ast.nodes.len()], ast.nodes.len() as u32);
+        let (depths, item_start) = (Vec::new(), ast.nodes.len() as u32);
         let (errors, waiting, errors_before_item, last_item_failed) = Default::default();
         Self {
             sources,
@@ -84,10 +84,10 @@ impl<'a, 'b> Actions<'a, 'b> {
             }
             _ => None,
         };
-        let mut depth = 0;
+        let (mut depth, first) = (0, self.ast.nodes.len() - self.depths.len());
         kind.for_each_child(|child| {
             let step = u16::from(Some(child) != flat);
-            depth = depth.max(self.depths[child.as_u32() as usize].saturating_add(step));
+            depth = depth.max(self.depths[child.as_u32() as usize - first].saturating_add(step));
         });
         if depth > MAX_NESTING && self.ast.depth <= MAX_NESTING {
             self.errors.push(too_deep(Span { start, end: start + 1 }));
@@ -152,7 +152,7 @@ impl<'a, 'b> Actions<'a, 'b> {
     pub fn item(&mut self, attributes: Vec<Expr>, name: Name, kind: ItemKind) {
         let end = self.ast.nodes.len() as u32;
         let nodes = std::mem::replace(&mut self.item_start, end)..end;
-        self.ast.items.push(ItemData { attributes, name, kind, nodes });
+        self.ast.items.push(ItemData { attributes, name, kind, nodes, defined: 0..0 });
         self.last_item_failed = self.errors.len() > self.errors_before_item;
         self.errors_before_item = self.errors.len();
     }

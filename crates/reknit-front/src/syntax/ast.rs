@@ -76,6 +76,8 @@ pub enum Kind {
     Int(u64, Option<Scalar>),
     /// Read at both widths, so that neither is rounded twice.
     Float(f64, f32, Option<Scalar>),
+    /// A string, with its quotes and escapes.
+    Text(Name),
     Name(Name),
     /// `T::NAME`, or with an argument, `T::name(x)`.
     Associated(Name, Name, Option<Expr>),
@@ -217,6 +219,7 @@ pub enum ItemKind {
     Function { is_kernel: bool, params: Vec<Param>, result: Option<Expr>, body: Expr },
     Struct(Vec<(Name, Expr)>),
     Const { ty: Expr, value: Expr },
+    Override { ty: Expr, value: Expr },
 }
 
 #[derive(Debug)]
@@ -225,12 +228,19 @@ pub struct ItemData {
     pub name: Name,
     pub kind: ItemKind,
     pub(super) nodes: Range<u32>,
+    /// The nodes of the value that `-D` gives it.
+    pub(super) defined: Range<u32>,
 }
 
 impl ItemData {
     /// All of the item's nodes.
     pub fn nodes(&self) -> impl Iterator<Item = Expr> + use<> {
-        self.nodes.clone().map(Expr)
+        self.nodes.clone().chain(self.defined.clone()).map(Expr)
+    }
+
+    /// Whether `-D` gives it its value.
+    pub fn is_replaced(&self) -> bool {
+        !self.defined.is_empty()
     }
 
     pub fn is_kernel(&self) -> bool {
@@ -245,6 +255,8 @@ pub struct Ast<'a> {
     pub symbols: PrimaryMap<Symbol, &'a str>,
     /// How deep a walk of the tree recurses.
     pub depth: u16,
+    /// The file that imports the others.
+    pub root: Span,
 }
 
 impl<'a> Ast<'a> {

@@ -77,7 +77,7 @@ fn printable(c: char) -> Vec<char> {
 fn describe(expected: &[&str]) -> String {
     let has = |token: &str| expected.contains(&token);
     if has("kernel") {
-        return "`kernel`, `fn`, `struct` or `const`".into();
+        return "`kernel`, `fn`, `struct`, `const`, `override` or `import`".into();
     } else if has("let") {
         return "a statement".into();
     } else if has("number") {
@@ -92,7 +92,7 @@ fn describe(expected: &[&str]) -> String {
     };
     let mut words: Vec<String> = (expected.iter().filter(closes))
         .map(|&token| {
-            if matches!(token, "name" | "label") {
+            if matches!(token, "name" | "label" | "string") {
                 format!("a {token}")
             } else {
                 format!("`{token}`")

@@ -32,6 +32,9 @@ pub enum Token {
     Label(Symbol),
     #[regex(r"[0-9][0-9a-zA-Z_]*", number)]
     Number,
+    /// A string, with its quotes and escapes.
+    #[regex(r#""([^"\\\n]|\\[^\n])*""#, intern)]
+    Text(Symbol),
     #[token("vec2", |_| 2)]
     #[token("vec3", |_| 3)]
     #[token("vec4", |_| 4)]

@@ -127,6 +127,7 @@ impl Context<'_> {
             }
             Op::Convert | Op::FromBits | Op::Construct | Op::Swizzle(_) | Op::Len(_) => true,
             Op::Extract(_) | Op::Insert(_) | Op::ExtractAt | Op::InsertAt => true,
+            Op::Precise(_) | Op::Override(_) => true,
             Op::Load(var) => self.is_read_only(var),
             Op::Call { callee, convergent } => !convergent && self.facts.effects[callee].is_pure(),
             _ => false,
@@ -167,7 +168,8 @@ impl Context<'_> {
     /// Roughly the time that an instruction takes on a GPU, where an addition takes 1.
     pub fn cost(&self, inst: &Inst) -> u32 {
         let is_int = inst.ty.scalar().is_some_and(Scalar::is_int);
-        let each = match inst.op {
+        let each = match inst.op.plain() {
+            Op::Override(_) => 0,
             Op::Construct | Op::Extract(_) | Op::Insert(_) | Op::Swizzle(_) | Op::FromBits => 0,
             Op::Prim(Prim::Mul) if is_int => self.multiplying(self.bits(inst.args[1])),
             Op::Prim(Prim::Div | Prim::Rem) => match self.bits(inst.args[1]) {

@@ -69,11 +69,13 @@ impl Facts {
                 };
             }
         }
-        let mut sizes = module.kernels.iter().map(|kernel| kernel.workgroup);
-        let common = sizes.next().filter(|&first| sizes.all(|size| size == first));
+        let known =
+            |kernel: &crate::Kernel| kernel.overridden.is_none().then_some(kernel.workgroup);
+        let mut sizes = module.kernels.iter().map(known);
+        let common = sizes.next().filter(|&first| sizes.all(|size| size == first)).flatten();
         let mut workgroups = SecondaryMap::with_default(common);
         for kernel in module.kernels.iter().filter(|kernel| !called.contains(kernel.function)) {
-            workgroups[kernel.function] = Some(kernel.workgroup);
+            workgroups[kernel.function] = known(kernel);
         }
         let effects = SecondaryMap::with_default(Effects { acts: true, reads: true });
         Self { users, effects, workgroups }

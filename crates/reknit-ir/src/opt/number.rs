@@ -88,7 +88,7 @@ pub(super) fn run(cx: &mut Context, shape: &Shape, writes: &Writes) {
 /// read once, in the entry block.
 fn is_input(cx: &Context, inst: &Inst) -> bool {
     let reads = |inst: &Inst| match inst.op {
-        Op::Prim(_) | Op::Len(_) => inst.args.is_empty() && cx.is_pure(inst.op),
+        Op::Prim(_) | Op::Len(_) | Op::Override(_) => inst.args.is_empty() && cx.is_pure(inst.op),
         Op::Load(var) => {
             cx.vars[var].space == Space::Push && inst.args.len() <= 4 && cx.can_speculate(inst)
         }

@@ -50,6 +50,7 @@ pub fn lower(module: &mut Module, findings: &mut Vec<Finding>) -> Vec<Division> 
             // subgroups rightly only in a single row.
             let lanes = kernel.workgroup.iter().fold(1, |n: u32, &size| n.saturating_mul(size));
             kernel.workgroup = [lanes, 1, 1];
+            kernel.overridden = kernel.overridden.map(|sizes| module.overrides.in_one_row(sizes));
             kernel.groups = if is_spread { Groups::Any } else { Groups::OneSuffices };
             findings.extend(rewrite(module, func, &tree, &summaries));
         }

@@ -167,6 +167,12 @@ impl Parser<'_> {
             "load" => Op::Load(self.var()?),
             "store" => Op::Store(self.var()?),
             "len" => Op::Len(self.var()?),
+            "precise" => Op::Precise(self.cursor.take("an operation", Prim::named)?),
+            "override" => Op::Override(self.spec()?),
+            "print" => {
+                let (is_failure, (_, text)) = (self.cursor.eat("failure"), self.cursor.name('$')?);
+                Op::Print(self.module.messages.push(crate::MessageData { text, is_failure }))
+            }
             "call" => Op::Call { convergent: self.cursor.eat("convergent"), callee: self.func()? },
             "get" => Op::Get(self.cursor.take("a slot", slot)?),
             "set" => Op::Set(self.cursor.take("a slot", slot)?),

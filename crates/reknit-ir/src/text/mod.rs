@@ -34,9 +34,12 @@
 //! `true`, `f32(0x7f800000)`, `vec2<u32>{1u32, 2u32}`, `zero [u32; 4]` or `undef u32`. A switch
 //! lists its edges, the default first, each with its cases: `switch v0, b1, b2 [1, 2], b3 [7]`.
 //! The header of a `par` loop ends with its mark, as in `par(gang, worker) $i reduce(add, max):`.
+//! Overrides are declared as `override o0: u32 = id 0 $N 64u32`, `override o1: u32 = 2u32` and
+//! `override o2: u32 = mul o0, o1`, and give sizes as `shared(o2)` and `overridden(o0, o1, o1)`.
 //! `//` begins a comment.
 
 mod body;
+mod overrides;
 mod parse;
 mod print;
 mod tokens;
@@ -63,6 +66,9 @@ impl Op {
             Self::Const(_) => "const",
             Self::Param => "param",
             Self::Prim(prim) => prim.name(),
+            Self::Precise(_) => "precise",
+            Self::Override(_) => "override",
+            Self::Print(_) => "print",
             Self::Convert => "convert",
             Self::FromBits => "from_bits",
             Self::Construct => "construct",

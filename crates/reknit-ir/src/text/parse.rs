@@ -44,6 +44,7 @@ impl Parser<'_> {
         let item = self.cursor.take("`struct`, `var`, `kernel` or `fn`", |word| match word {
             "struct" => Some(Self::structure as fn(&mut Self) -> Parsed),
             "var" => Some(Self::variable),
+            "override" => Some(Self::formula),
             "kernel" => Some(Self::kernel),
             "fn" => Some(Self::function),
             _ => None,
@@ -115,6 +116,10 @@ impl Parser<'_> {
             })?
         };
         let var = self.module.vars.push(VarData { name, ty, space, span: Span::default() });
+        let lengths = self.list(["(", ")"], Self::spec)?;
+        if !lengths.is_empty() {
+            self.module.overrides.lengths[var] = lengths;
+        }
         match self.vars.insert(token, var) {
             Some(_) => Err(self.cursor.error("the variable is declared twice")),
             None => Ok(()),
@@ -125,12 +130,15 @@ impl Parser<'_> {
         let function = self.func()?;
         self.cursor.expect("workgroup")?;
         let workgroup = self.numbers()?;
+        let sizes = self.cursor.eat("overridden").then(|| self.list(["(", ")"], Self::spec));
+        let overridden = sizes.transpose()?.map(<[_; 3]>::try_from).transpose();
+        let overridden = overridden.map_err(|_| self.cursor.error("expected 3 overrides"))?;
         let has_buffers = self.cursor.eat("buffers");
         let buffers = if has_buffers { self.list(["(", ")"], Self::var)? } else { Vec::new() };
         let push = if self.cursor.eat("push") { Some(self.var()?) } else { None };
         let groups = super::GROUPS.into_iter().find(|row| self.cursor.eat(row.1));
         let groups = groups.map(|row| row.0).unwrap_or_default();
-        self.module.kernels.push(Kernel { function, workgroup, buffers, push, groups });
+        self.module.kernels.push(Kernel { function, workgroup, overridden, buffers, push, groups });
         Ok(())
     }
 

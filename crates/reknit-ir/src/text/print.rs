@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::{BUFFER_KINDS, COMPONENTS};
 use crate::{
-    Const, ConstData, Edge, Func, Function, Inst, Module, Op, Space, Terminator, Type, TypeData,
-    Unroll, Value, Var,
+    Const, ConstData, Edge, Formula, Func, Function, Inst, Module, Op, Scalar, Space, Terminator,
+    Type, TypeData, Unroll, Value, Var,
 };
 
 impl Display for Module {
@@ -50,6 +50,16 @@ fn escaped(sigil: char, name: &str) -> String {
     out
 }
 
+fn literal(scalar: Scalar, bits: u64) -> String {
+    match scalar {
+        Scalar::Bool => scalar.show(bits),
+        _ if scalar.is_int() || scalar.to_float(bits).is_finite() => {
+            scalar.show(bits) + scalar.name()
+        }
+        _ => format!("{}({bits:#x})", scalar.name()),
+    }
+}
+
 fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
@@ -84,6 +94,19 @@ impl Names<'_> {
                 writeln!(f, "struct {} {{ {} }}", self.types[ty], list(fields.iter().map(field)))?;
             }
         }
+        for (spec, (scalar, formula)) in module.overrides.specs.iter() {
+            let formula = match formula {
+                Formula::Given(given) => format!(
+                    "id {} {} {}",
+                    given.id,
+                    escaped('$', &given.name),
+                    literal(*scalar, given.default)
+                ),
+                Formula::Literal(bits) => literal(*scalar, *bits),
+                Formula::Apply(op, args) => format!("{} {}", op.name(), list(args)),
+            };
+            writeln!(f, "override {spec}: {} = {formula}", scalar.name())?;
+        }
         for (var, data) in module.vars.iter() {
             write!(f, "var {}: {} ", self.vars[var], self.types[data.ty])?;
             match data.space {
@@ -92,7 +115,9 @@ impl Names<'_> {
                     writeln!(f, "buffer({}, {}) {kind}", at.set, at.index)
                 }
                 Space::Push => writeln!(f, "push"),
-                Space::Shared => writeln!(f, "shared"),
+                Space::Shared => {
+                    writeln!(f, "shared{}", between("(", &module.overrides.lengths[var], ")"))
+                }
                 Space::Local => writeln!(f, "local"),
                 Space::Constant(constant) => writeln!(f, "constant {}", self.constant(constant)),
             }?;
@@ -103,7 +128,8 @@ impl Names<'_> {
             let push = between(" push ", kernel.push.map(|var| &self.vars[var]), "");
             let groups = super::GROUPS.into_iter().filter(|row| row.0 == kernel.groups);
             let groups = between(" ", groups.map(|row| row.1), "");
-            writeln!(f, "kernel {name} workgroup({workgroup}){buffers}{push}{groups}")?;
+            let sizes = between(" overridden(", kernel.overridden.into_iter().flatten(), ")");
+            writeln!(f, "kernel {name} workgroup({workgroup}){sizes}{buffers}{push}{groups}")?;
         }
         Ok(())
     }
@@ -117,13 +143,7 @@ impl Names<'_> {
             ConstData::Members(members) => {
                 format!("{name}{{{}}}", list(members.iter().map(|&member| self.constant(member))))
             }
-            &ConstData::Bits(bits) => match ty.scalar() {
-                Some(scalar) if ty == Type::BOOL => scalar.show(bits),
-                Some(scalar) if scalar.is_int() || scalar.to_float(bits).is_finite() => {
-                    scalar.show(bits) + name
-                }
-                _ => format!("{name}({bits:#x})"),
-            },
+            &ConstData::Bits(bits) => literal(ty.scalar().unwrap_or(Scalar::U64), bits),
         }
     }
 }
@@ -195,6 +215,16 @@ impl<'a> Body<'a> {
             return format!(" {}{path}{operands}", self.names.vars[var]);
         }
         let immediate = match inst.op {
+            Op::Precise(prim) => format!(" {}", prim.name()),
+            Op::Override(spec) => format!(" {spec}"),
+            Op::Print(message) => {
+                let data = &self.names.module.messages[message];
+                format!(
+                    "{} {}",
+                    if data.is_failure { " failure" } else { "" },
+                    escaped('$', &data.text)
+                )
+            }
             Op::Extract(member) | Op::Insert(member) => format!(" {member}"),
             Op::Get(slot) | Op::Set(slot) => format!(" {slot}"),
             Op::Swizzle(picks) => {

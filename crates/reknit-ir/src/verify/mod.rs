@@ -4,6 +4,7 @@
 //! work is a bug in the compiler, never in the user's program.
 
 mod flow;
+mod overrides;
 mod typing;
 
 use std::fmt;
@@ -46,13 +47,17 @@ pub fn verify(module: &Module) -> Result<(), VerifyError> {
     for ty in module.types.iter() {
         let fields =
             if let TypeData::Struct(_, fields) = &module.types[ty] { fields.len() } else { 1 };
-        let mut members = (0..fields as u32).filter_map(|index| module.types.member(ty, index));
+        let is_slice = |ty| matches!(module.types[ty], TypeData::Slice(_));
+        let members = (0..fields as u32).filter_map(|index| module.types.member(ty, index));
+        let mut members = members.filter(|&member| !(is_slice(ty) && is_slice(member)));
         members.try_for_each(|member| typing::value_type(&module.types, member)).map_err(
             |message| VerifyError { place: format!("type `{}`", module.types.name(ty)), message },
         )?;
     }
-    for var in module.vars.values() {
-        variable(module, var).map_err(|message| VerifyError {
+    overrides::check(module)
+        .map_err(|message| VerifyError { place: "the overrides".into(), message })?;
+    for (id, var) in module.vars.iter() {
+        variable(module, var, module.element(id)).map_err(|message| VerifyError {
             place: format!("variable `{}`", var.name),
             message,
         })?;
@@ -85,11 +90,14 @@ fn at(module: &Module, func: Func, (block, message): (Block, String)) -> VerifyE
     VerifyError { place: format!("function `{}`, {block}", module.functions[func].name), message }
 }
 
-fn variable(module: &Module, var: &VarData) -> Check {
-    let (types, ty) = (&module.types, var.ty);
+fn variable(module: &Module, var: &VarData, ty: Type) -> Check {
+    let types = &module.types;
     ensure!(ty != Type::UNIT, "it holds `()`");
     let is_slice = matches!(types[ty], TypeData::Slice(_));
     ensure!(!is_slice || matches!(var.space, Space::Buffer(_)), "only a buffer may be a slice");
+    let holds_slices =
+        types.member(ty, 0).is_some_and(|member| matches!(types[member], TypeData::Slice(_)));
+    ensure!(!holds_slices, "it holds slices that have no length");
     let seen_by_host = layout::Rules::of(var.space).is_some();
     ensure!(!seen_by_host || !types.holds(ty, crate::Scalar::Bool), "the host sees a `bool`");
     match var.space {

@@ -56,9 +56,26 @@ pub(super) fn inst(module: &Module, function: &Function, inst: &Inst) -> Check {
         Ok(first.component())
     };
     let gives = match inst.op {
+        Op::Override(spec) => {
+            takes(&[])?;
+            module.overrides.specs.get(spec).ok_or("the override does not exist")?.0.into()
+        }
+        Op::Print(message) => {
+            let text = &module.messages.get(message).ok_or("the message does not exist")?.text;
+            let holes = text.matches(crate::MessageData::HOLE).count();
+            ensure!(holes == inst.args.len(), "the message has {holes} holes");
+            let is_scalar = |n| matches!(types[arg(n)], TypeData::Scalar(_));
+            ensure!((0..holes).all(is_scalar), "it takes scalars");
+            Type::UNIT
+        }
         Op::Const(_) | Op::Param => return Err("it may not stand in a block".into()),
         Op::Get(_) | Op::Set(_) => return Err("a slot is left in the SSA form".into()),
-        Op::Prim(prim) => {
+        Op::Precise(prim)
+            if !matches!(prim.group(), crate::Group::Operator | crate::Group::Maths) =>
+        {
+            return Err("only arithmetic can be precise".into());
+        }
+        Op::Prim(prim) | Op::Precise(prim) => {
             let row = prim.signature();
             arguments(types, function, &inst.args, row.params.iter().map(|param| param.at(first)))?;
             let accepted = row.params.is_empty() || row.accepts(first);
@@ -104,6 +121,7 @@ pub(super) fn inst(module: &Module, function: &Function, inst: &Inst) -> Check {
         Op::Len(var) => {
             arguments(types, function, &inst.args, empty())?;
             ensure!(matches!(types[module.vars[var].ty], TypeData::Slice(_)), "it needs a slice");
+            ensure!(module.vars[var].space != Space::Shared, "the length is an override");
             Type::U32
         }
         Op::Call { callee, .. } => {

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use reknit_ir::host::{Dispatch, Interface, Layout};
+use reknit_ir::Scalar;
+use reknit_ir::host::{Dispatch, Interface, Layout, Override};
 
 use super::shape::{self, Shape};
 use super::{Error, Format, list, npy, number, quote, text};
@@ -18,8 +19,8 @@ pub fn parse_groups(text: &str) -> Result<[u32; 3], Error> {
     Ok(groups)
 }
 
-/// Builds a dispatch from one `NAME=VALUE` for each parameter. A relative `@FILE` is looked up in
-/// `directory`.
+/// Builds a dispatch from one `NAME=VALUE` for each parameter, and for any overrides, which
+/// may also go by their ids. A relative `@FILE` is looked up in `directory`.
 pub fn dispatch(
     interface: &Interface,
     groups: [u32; 3],
@@ -30,14 +31,28 @@ pub fn dispatch(
     let buffers = interface.buffers.iter().map(|buffer| &*buffer.name);
     let names: Vec<_> = buffers.chain(interface.values.iter().map(|value| &*value.name)).collect();
 
-    let mut given = HashMap::new();
+    let (mut given, mut overrides) = (HashMap::new(), Vec::<(u32, u64)>::new());
     for argument in arguments.iter().map(AsRef::as_ref) {
         let Some((name, value)) = argument.split_once('=') else {
             let argument = quote(argument);
             return Err(format!("{argument} is not NAME=VALUE; a value holds no spaces").into());
         };
+        let is_it = |each: &&Override| each.name == name || name.parse() == Ok(each.id);
+        if let Some(found) =
+            interface.overrides.iter().find(is_it).filter(|_| !names.contains(&name))
+        {
+            if overrides.iter().any(|set| set.0 == found.id) {
+                return Err(format!("`{}` is given twice", found.name).into());
+            }
+            overrides.push((
+                found.id,
+                scalar(found, value.trim()).map_err(|cause| format!("`{name}`: {cause}"))?,
+            ));
+            continue;
+        }
         if !names.contains(&name) {
-            let (name, names) = (quote(name), list(names));
+            let all = names.into_iter().chain(interface.overrides.iter().map(|each| &*each.name));
+            let (name, names) = (quote(name), list(all.collect::<Vec<_>>()));
             return Err(format!("`{kernel}` has no parameter {name}; it has {names}").into());
         }
         if given.insert(name, value).is_some() {
@@ -59,7 +74,16 @@ pub fn dispatch(
         let bytes = read(&field.name, &field.layout)?;
         push[field.offset as usize..][..bytes.len()].copy_from_slice(&bytes);
     }
-    Ok(Dispatch { groups, buffers, push })
+    Ok(Dispatch { groups, buffers, push, overrides })
+}
+
+fn scalar(of: &Override, text: &str) -> Result<u64, String> {
+    match (of.scalar, text) {
+        (Scalar::Bool, "true" | "1") => Ok(1),
+        (Scalar::Bool, "false" | "0") => Ok(0),
+        (Scalar::Bool, _) => Err(format!("{} is neither true nor false", quote(text))),
+        (scalar, _) => number::parse(text, scalar),
+    }
 }
 
 /// The bytes that `text` stands for, as the value of the parameter `name`.

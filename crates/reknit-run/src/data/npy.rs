@@ -164,6 +164,7 @@ fn packed(layout: &Layout) -> DType {
                 .map(|f| npyz::Field { name: f.name.clone(), dtype: packed(&f.layout) })
                 .collect(),
         ),
+        _ => unreachable!("{}", shape::UNKNOWN_LAYOUT),
     }
 }
 

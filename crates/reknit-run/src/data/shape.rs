@@ -23,10 +23,8 @@ pub(super) struct Shape<'a> {
 impl<'a> Shape<'a> {
     pub fn of(layout: &'a Layout) -> Self {
         let (element, stride, len) = match layout {
-            Layout::Array { element, stride, len } => (&**element, *stride, *len),
-            Layout::Scalar(scalar) => (layout, scalar.width() / 8, Some(1)),
-            Layout::Vector(scalar, len) => (layout, scalar.width() / 8 * len, Some(1)),
-            Layout::Struct { size, .. } => (layout, *size, Some(1)),
+            Layout::Array { element, stride, len, .. } => (&**element, *stride, *len),
+            _ => (layout, layout.size().unwrap_or(0), Some(1)),
         };
         let len = len.map(|len| len as usize);
         Self { element, stride: stride as usize, width: width(element), len }
@@ -117,8 +115,11 @@ pub(super) fn path(layout: &Layout, mut index: usize) -> String {
             }
             unreachable!("the index is below the struct's width")
         }
+        _ => unreachable!("{UNKNOWN_LAYOUT}"),
     }
 }
+
+pub(super) const UNKNOWN_LAYOUT: &str = "the compiler gives no other layout";
 
 fn numbers(count: usize) -> String {
     format!("{count} number{}", if count == 1 { "" } else { "s" })
@@ -130,6 +131,7 @@ fn width(layout: &Layout) -> usize {
         Layout::Vector(_, len) => *len as usize,
         Layout::Array { element, len, .. } => width(element) * len.unwrap_or(0) as usize,
         Layout::Struct { fields, .. } => fields.iter().map(|field| width(&field.layout)).sum(),
+        _ => unreachable!("{UNKNOWN_LAYOUT}"),
     }
 }
 
@@ -138,6 +140,7 @@ fn holds(layout: &Layout, wanted: Scalar) -> bool {
         Layout::Scalar(scalar) | Layout::Vector(scalar, _) => *scalar == wanted,
         Layout::Array { element, .. } => holds(element, wanted),
         Layout::Struct { fields, .. } => fields.iter().any(|field| holds(&field.layout, wanted)),
+        _ => unreachable!("{UNKNOWN_LAYOUT}"),
     }
 }
 
@@ -152,10 +155,11 @@ fn walk<E>(
         Layout::Vector(scalar, len) => {
             (0..*len as usize).try_for_each(|i| visit(base + i * size(*scalar), *scalar))
         }
-        Layout::Array { element, stride, len } => (0..len.unwrap_or(0) as usize)
+        Layout::Array { element, stride, len, .. } => (0..len.unwrap_or(0) as usize)
             .try_for_each(|i| walk(element, base + i * *stride as usize, visit)),
         Layout::Struct { fields, .. } => {
             fields.iter().try_for_each(|f| walk(&f.layout, base + f.offset as usize, visit))
         }
+        _ => unreachable!("{UNKNOWN_LAYOUT}"),
     }
 }

@@ -164,6 +164,8 @@ pub enum Step {
         args: [Reg; 2],
         place: Place,
     },
+    /// Shows a message, with these registers in its holes.
+    Print(reknit_ir::Message, Vec<(Scalar, Reg)>),
     Fence,
     Meet(Meeting),
     Check(Claim),

@@ -2,8 +2,8 @@
 //! component, and works out offsets and strides. [`super::flow`] does the same for branches.
 
 use reknit_ir::{
-    Func, Function, Group, Inst, Kernel, Module, Op, Prim, Scalar, Space, Span, Type, TypeData,
-    Value, Var,
+    Formula, Func, Function, Group, Inst, Kernel, Module, Op, Prim, Scalar, Space, Span, Type,
+    TypeData, Value, Var,
 };
 use rustc_hash::FxHashMap;
 
@@ -135,7 +135,16 @@ impl Decoder<'_, '_> {
         // An argument that is not there repeats the first, so that no step need count them.
         let [a, b, c] = [0, 1, 2].map(|i| regs.get(i).or(regs.first()).copied().unwrap_or(0));
         let components = 0..ty.components() as usize;
-        match inst.op {
+        match inst.op.plain() {
+            Op::Print(message) => {
+                let scalars = types.iter().filter_map(|ty| ty.scalar());
+                self.push(Step::Print(message, scalars.zip(regs).collect()));
+            }
+            Op::Override(spec)
+                if let Formula::Literal(bits) = self.module.overrides.specs[spec].1 =>
+            {
+                self.program.registers[to].bits = bits;
+            }
             Op::Prim(Prim::Fence) => self.push(Step::Fence),
             Op::Prim(prim) if inst.op.is_convergent() => {
                 self.push(Step::Meet(Meeting { prim, ty: t, to, args: [a, b], site: site() }));
@@ -198,7 +207,12 @@ impl Decoder<'_, '_> {
                 self.push(Step::Call(entry, site()));
                 self.copy(to, result, ty);
             }
-            Op::Const(_) | Op::Param | Op::Get(_) | Op::Set(_) => {
+            Op::Const(_)
+            | Op::Param
+            | Op::Precise(_)
+            | Op::Override(_)
+            | Op::Get(_)
+            | Op::Set(_) => {
                 return Err(Fault::new("the function is not in SSA form", inst.span));
             }
         }

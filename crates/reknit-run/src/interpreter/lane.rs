@@ -113,6 +113,7 @@ impl<'p> Machine<'p> {
                         regs[to] = old.into();
                     }
                 }
+                Step::Print(message, ref args) => self.print(turn, regs, message, args)?,
                 Step::Fence => {
                     self.steps += FENCE_STEPS;
                     self.order.fence(lane.index);

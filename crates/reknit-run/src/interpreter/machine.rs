@@ -1,11 +1,11 @@
 //! The state that the lanes of a workgroup share, and the checks that look at it alone: the step
 //! limit and `#[uniform]`.
 
-use reknit_ir::Var;
+use reknit_ir::{Message, Scalar, Var};
 use rustc_hash::FxHashMap;
 
 use super::Fault;
-use super::code::{Claim, Poison, Program};
+use super::code::{Claim, Poison, Program, Reg, Word};
 use super::fault::workgroup_name;
 use super::independence::Independence;
 use super::memory::Memory;
@@ -13,6 +13,8 @@ use super::order::Order;
 
 /// The most choices that are remembered between two barriers, to check `#[uniform]` against.
 const MAX_CHOICES: usize = 1 << 20;
+/// What a line of output counts for, so that steps are a measure of time.
+const PRINT_STEPS: u64 = 256;
 
 pub type Outcome<T = ()> = Result<T, Box<Fault>>;
 
@@ -42,6 +44,7 @@ pub struct Machine<'p> {
     pub groups: [u32; 3],
     pub steps: u64,
     pub step_limit: u64,
+    pub printer: &'p mut dyn FnMut(&str),
     pub choices: FxHashMap<Position, Choice>,
     /// The first read of unwritten shared memory. It is held back until the next barrier, since
     /// a race on the same variable would tell more.
@@ -86,6 +89,30 @@ impl Machine<'_> {
             }
         }
         Err(Box::new(fault))
+    }
+
+    /// Shows a message, or stops with it.
+    pub fn print(
+        &mut self,
+        turn: Turn,
+        regs: &[Word],
+        message: Message,
+        args: &[(Scalar, Reg)],
+    ) -> Outcome {
+        if let Some(poison) = args.iter().find_map(|arg| regs[arg.1].poison) {
+            return Err(self.poisoned(turn, poison, "a message"));
+        }
+        let data = &self.memory.module.messages[message];
+        let text =
+            data.fill(args.iter().map(|&(scalar, reg)| scalar.show(regs[reg].bits)), str::to_owned);
+        if data.is_failure {
+            return Err(
+                self.fault(turn, format!("{text}, in {}", self.name(self.order.group, turn.lane)))
+            );
+        }
+        self.steps += PRINT_STEPS + text.len() as u64;
+        (self.printer)(&text);
+        Ok(())
     }
 
     /// "lane 3 of workgroup 1".

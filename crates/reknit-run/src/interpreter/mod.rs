@@ -56,17 +56,32 @@ pub fn interpret(
     dispatch: &mut Dispatch,
     settings: &Settings,
 ) -> Result<(), Fault> {
+    interpret_printing(module, kernel, dispatch, settings, &mut |_| {})
+}
+
+/// The same as [`interpret`], and gives `printer` each line that the kernel prints.
+pub fn interpret_printing(
+    module: &Module,
+    kernel: &Kernel,
+    dispatch: &mut Dispatch,
+    settings: &Settings,
+    printer: &mut dyn FnMut(&str),
+) -> Result<(), Fault> {
     let size = settings.subgroup_size;
     if !size.is_power_of_two() || size > 128 {
         let message = format!("the subgroup size must be a power of two from 1 to 128, not {size}");
         return Err(Fault::new(message, Default::default()));
     }
     let reached = module.call_order([kernel.function]);
-    let (size, groups) = match reached.iter().any(|&func| module.functions[func].has_par()) {
-        true => ([1; 3], [1; 3]),
-        false => (kernel.workgroup, dispatch.groups),
+    let (kernel, groups) = match reached.iter().any(|&func| module.functions[func].has_par()) {
+        true => (Kernel { workgroup: [1; 3], overridden: None, ..kernel.clone() }, [1; 3]),
+        false => (kernel.clone(), dispatch.groups),
     };
+    let sizes = module.interface(&kernel).sizes(&dispatch.overrides);
+    let size = sizes.map_err(|error| Fault::new(error.to_string(), Default::default()))?.workgroup;
+    let kernel = &Kernel { workgroup: size, ..kernel };
+    let module = &*module.specialized(&dispatch.overrides);
     let mut memory = memory::Memory::new(module, kernel, dispatch)?;
     let program = decode::decode(module, kernel, &mut memory)?;
-    workgroup::run_all(&program, memory, size, groups, settings)
+    workgroup::run_all(&program, memory, size, groups, settings, printer)
 }

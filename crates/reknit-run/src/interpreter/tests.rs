@@ -15,7 +15,12 @@ fn run(body: &str) -> Result<Vec<u32>, Fault> {
     );
     let module = reknit_ir::parse(&text).unwrap();
     reknit_ir::verify(&module).unwrap();
-    let mut dispatch = Dispatch { groups: [2, 1, 1], buffers: vec![vec![0; 128]], push: vec![] };
+    let mut dispatch = Dispatch {
+        groups: [2, 1, 1],
+        buffers: vec![vec![0; 128]],
+        push: vec![],
+        overrides: Vec::new(),
+    };
     let settings = Settings { subgroup_size: 8, ..Settings::default() };
     interpret(&module, &module.kernels[0], &mut dispatch, &settings)?;
     Ok(dispatch.buffers[0].as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect())

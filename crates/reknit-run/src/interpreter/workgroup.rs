@@ -19,6 +19,7 @@ pub fn run_all<'p>(
     size: [u32; 3],
     groups: [u32; 3],
     &Settings { subgroup_size, step_limit }: &Settings,
+    printer: &mut dyn FnMut(&str),
 ) -> Result<(), Fault> {
     let Ok(count) = u32::try_from(groups.map(u128::from).iter().product::<u128>()) else {
         let message = format!("the interpreter runs at most {} workgroups", u32::MAX);
@@ -46,6 +47,7 @@ pub fn run_all<'p>(
         groups,
         steps,
         step_limit,
+        printer,
         choices,
         unwritten,
         independence,

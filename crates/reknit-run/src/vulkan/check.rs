@@ -45,6 +45,8 @@ pub(super) fn support(
     dispatch: &Dispatch,
 ) -> Result<(), Error> {
     let Adapter { info, limits, .. } = adapter;
+    let sizes =
+        interface.sizes(&dispatch.overrides).map_err(|error| Error::Input(error.to_string()))?;
     let mut lacks = Vec::new();
     let [major, minor, _] = info.api_version;
     if (major, minor) < (1, needs.vulkan_minor) {
@@ -61,18 +63,19 @@ pub(super) fn support(
         }
     };
     for (i, axis) in ["x", "y", "z"].into_iter().enumerate() {
-        let (size, most) = (interface.workgroup[i], limits.max_compute_work_group_size[i]);
+        let (size, most) = (sizes.workgroup[i], limits.max_compute_work_group_size[i]);
         let what = format!("the workgroup's size in {axis}");
         limit(&what, size.into(), "maxComputeWorkGroupSize", most.into());
         let (count, most) = (dispatch.groups[i], limits.max_compute_work_group_count[i]);
         let what = format!("the number of workgroups in {axis}");
         limit(&what, count.into(), "maxComputeWorkGroupCount", most.into());
     }
-    let lanes = interface.workgroup.into_iter().map(u64::from).fold(1, u64::saturating_mul);
+    let lanes = sizes.workgroup.into_iter().map(u64::from).fold(1, u64::saturating_mul);
     let most = limits.max_compute_work_group_invocations.into();
     limit("the number of lanes in a workgroup", lanes, "maxComputeWorkGroupInvocations", most);
     let most = limits.max_compute_shared_memory_size.into();
-    limit("the size of shared memory", needs.shared_bytes, "maxComputeSharedMemorySize", most);
+    let shared = sizes.shared_bytes.unwrap_or(needs.shared_bytes);
+    limit("the size of shared memory", shared, "maxComputeSharedMemorySize", most);
     let (size, most) = (interface.push_size.into(), limits.max_push_constants_size.into());
     limit("the size of the value parameters", size, "maxPushConstantsSize", most);
 

@@ -77,7 +77,7 @@ impl Device {
         check::support(&self.adapter, &Needs::of(words, &interface.name)?, interface, dispatch)?;
 
         let start = Instant::now();
-        let pipeline = Pipeline::new(&self.raw, words, interface)?;
+        let pipeline = Pipeline::new(&self.raw, words, interface, &dispatch.overrides)?;
         let pipeline_time = start.elapsed();
 
         let arguments = std::iter::zip(&interface.buffers, &dispatch.buffers)

@@ -24,7 +24,7 @@ impl<'d> Argument<'d> {
         let transfer = Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
         let usage = match binding.kind {
             BufferKind::Uniform => Usage::UNIFORM_BUFFER,
-            BufferKind::Read | BufferKind::Write => Usage::STORAGE_BUFFER,
+            _ => Usage::STORAGE_BUFFER,
         };
         let mappable = Memory::HOST_VISIBLE | Memory::HOST_COHERENT;
         let (buffer, staging) = if device.staged && len > 0 {

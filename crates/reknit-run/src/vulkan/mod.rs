@@ -27,6 +27,7 @@ pub use adapter::{DeviceInfo, DeviceKind};
 pub use device::{Device, devices};
 pub use error::Error;
 pub use features::Feature;
+pub use needs::Needs;
 
 /// How long the parts of a run took.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -8,9 +8,11 @@ use super::{Error, Feature};
 
 /// What one kernel of a module needs.
 #[derive(Default)]
-pub(super) struct Needs {
+#[non_exhaustive]
+pub struct Needs {
     /// The least minor version of Vulkan that takes the module's version of SPIR-V.
     pub vulkan_minor: u32,
+    /// The optional features.
     pub features: BTreeSet<Feature>,
     /// The capabilities and extensions that no [`Feature`] stands for.
     pub unknown: Vec<String>,

@@ -26,7 +26,12 @@ pub(super) struct Sets<'d> {
 
 impl<'d> Pipeline<'d> {
     /// Compiles a module that has passed the checks against this device.
-    pub fn new(raw: &'d ash::Device, words: &[u32], interface: &Interface) -> Result<Self, Error> {
+    pub fn new(
+        raw: &'d ash::Device,
+        words: &[u32],
+        interface: &Interface,
+        overrides: &[(u32, u64)],
+    ) -> Result<Self, Error> {
         let sets = interface.buffers.iter().map(|buffer| buffer.binding.set + 1).max().unwrap_or(0);
         let set_layouts =
             (0..sets).map(|set| set_layout(raw, interface, set)).collect::<Result<Vec<_>, _>>()?;
@@ -53,7 +58,18 @@ impl<'d> Pipeline<'d> {
         };
 
         let name = CString::new(&*interface.name).expect("a name found in a module has no NUL");
+        let (mut entries, mut data) = (Vec::new(), Vec::new());
+        for each in &interface.overrides {
+            let (offset, size, bits) =
+                (data.len() as u32, each.size() as usize, each.value(overrides));
+            if bits != each.default {
+                entries.push(vk::SpecializationMapEntry { constant_id: each.id, offset, size });
+                data.extend(bits.to_le_bytes());
+            }
+        }
+        let specialization = vk::SpecializationInfo::default().map_entries(&entries).data(&data);
         let stage = vk::PipelineShaderStageCreateInfo::default()
+            .specialization_info(&specialization)
             .stage(vk::ShaderStageFlags::COMPUTE)
             .module(module.get())
             .name(&name);
@@ -134,6 +150,6 @@ fn set_layout<'d>(
 fn descriptor_type(binding: Binding) -> vk::DescriptorType {
     match binding.kind {
         BufferKind::Uniform => vk::DescriptorType::UNIFORM_BUFFER,
-        BufferKind::Read | BufferKind::Write => vk::DescriptorType::STORAGE_BUFFER,
+        _ => vk::DescriptorType::STORAGE_BUFFER,
     }
 }

@@ -29,20 +29,13 @@ fn bytes(words: &[u32]) -> Vec<u8> {
 }
 
 fn interface(bindings: &[(u32, u32, BufferKind)], push_size: u32) -> Interface {
-    let buffer = |&(set, index, kind): &_| Buffer {
-        name: format!("b{index}"),
-        binding: Binding { set, index, kind },
-        layout: Layout::Array { element: Layout::Scalar(Scalar::U32).into(), stride: 4, len: None },
+    let layout = Layout::array(Layout::Scalar(Scalar::U32), 4, None);
+    let buffer = |&(set, index, kind): &_| {
+        Buffer::new(format!("b{index}"), Binding::new(set, index, kind), layout.clone())
     };
-    let buffers = bindings.iter().map(buffer).collect();
-    Interface {
-        name: "main".into(),
-        workgroup: [2, 1, 1],
-        buffers,
-        values: Vec::new(),
-        push_size,
-        groups: Default::default(),
-    }
+    let mut interface = Interface::new("main", [2, 1, 1]);
+    (interface.buffers, interface.push_size) = (bindings.iter().map(buffer).collect(), push_size);
+    interface
 }
 
 fn open() -> Device {
@@ -72,7 +65,8 @@ fn on_device_every_kind_of_parameter_arrives() {
         device.adapter.info.features.retain(|&f| !staged || f != Feature::NullDescriptor);
         let run = || {
             let buffers = [&[1, 2, 3][..], &[10], &[100, 200, 300, 400], &[]].map(bytes).into();
-            let mut dispatch = Dispatch { groups: [2, 1, 1], buffers, push: bytes(&[5]) };
+            let mut dispatch =
+                Dispatch { groups: [2, 1, 1], buffers, push: bytes(&[5]), overrides: Vec::new() };
             let timing = device.run(&module, &interface, &mut dispatch).unwrap();
             assert_eq!(words(&dispatch.buffers[2]), [115, 225, 335, 400]);
             assert_eq!(timing.device.is_some(), device.adapter.timestamp_bits > 0);
@@ -83,7 +77,12 @@ fn on_device_every_kind_of_parameter_arrives() {
 
 #[test]
 fn on_device_a_kernel_needs_no_parameters() {
-    let mut dispatch = Dispatch { groups: [0, 1, 1], buffers: Vec::new(), push: Vec::new() };
+    let mut dispatch = Dispatch {
+        groups: [0, 1, 1],
+        buffers: Vec::new(),
+        push: Vec::new(),
+        overrides: Vec::new(),
+    };
     let result = open().run(&compile("void main() {}"), &interface(&[], 0), &mut dispatch);
     assert_eq!(result.err(), None);
 }
@@ -102,7 +101,8 @@ fn on_device_optional_features_are_enabled() {
          }",
     );
     let buffers = vec![bytes(&[7, 0, 0])];
-    let mut dispatch = Dispatch { groups: [1; 3], buffers, push: Vec::new() };
+    let mut dispatch =
+        Dispatch { groups: [1; 3], buffers, push: Vec::new(), overrides: Vec::new() };
     open().run(&module, &interface(&[(0, 0, BufferKind::Write)], 0), &mut dispatch).unwrap();
     assert_eq!(words(&dispatch.buffers[0]), [0, 7, Scalar::F16.round(3.0) as u32]);
 }
@@ -135,7 +135,12 @@ fn what_the_device_lacks_is_named() {
     let mut interface = interface(&[(u32::MAX, u32::MAX, BufferKind::Write)], 1 << 16);
     interface.workgroup = [1 << 16, 1, 1];
     let buffers = vec![Vec::new()];
-    let mut dispatch = Dispatch { groups: [1, u32::MAX, 1], buffers, push: vec![0; 1 << 16] };
+    let mut dispatch = Dispatch {
+        groups: [1, u32::MAX, 1],
+        buffers,
+        push: vec![0; 1 << 16],
+        overrides: Vec::new(),
+    };
     let message = device.run(&module, &interface, &mut dispatch).unwrap_err().to_string();
     for part in [
         "lacks the feature shaderFloat64",

@@ -13,7 +13,9 @@ use reknit_ir::{Builder, Func, Kernel, Module, Op, Prim, Terminator, Type};
 const WIDEST: u32 = 8;
 
 pub(super) fn need_guard(module: &Module, kernel: &Kernel) -> bool {
-    if kernel.workgroup[0] == 1 || kernel.workgroup[0].is_multiple_of(WIDEST) {
+    if kernel.overridden.is_none()
+        && (kernel.workgroup[0] == 1 || kernel.workgroup[0].is_multiple_of(WIDEST))
+    {
         return false;
     }
     let reached = module.call_order([kernel.function]);
@@ -34,7 +36,10 @@ pub(super) fn guard(mut b: Builder, kernel: &Kernel) {
     let position = b.prim(Prim::LocalId, &[]);
     let (x, width) = (
         b.inst(Op::Extract(0), Type::U32, &[position]),
-        b.bits(Type::U32, kernel.workgroup[0].into()),
+        match kernel.overridden {
+            Some([x, ..]) => b.inst(Op::Override(x), Type::U32, &[]),
+            None => b.bits(Type::U32, kernel.workgroup[0].into()),
+        },
     );
     let is_missing = b.prim(Prim::Ge, &[x, width]);
     b.branch(is_missing, leave, body);
@@ -44,7 +49,9 @@ pub(super) fn guard(mut b: Builder, kernel: &Kernel) {
 
 /// The functions that ask for the number of subgroups where the last may be partly filled.
 pub(super) fn miscounting(module: &Module) -> Vec<Func> {
-    let odd = module.kernels.iter().filter(|kernel| !kernel.workgroup[0].is_multiple_of(WIDEST));
+    let odd = module.kernels.iter().filter(|kernel| {
+        kernel.overridden.is_some() || !kernel.workgroup[0].is_multiple_of(WIDEST)
+    });
     let mut reached = module.call_order(odd.map(|kernel| kernel.function));
     reached.retain(|&func| {
         module.functions[func].insts().any(|inst| inst.op == Op::Prim(Prim::NumSubgroups))

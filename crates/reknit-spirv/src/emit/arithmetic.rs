@@ -11,36 +11,10 @@ impl Emitter<'_> {
     pub(super) fn operator(&mut self, prim: Prim, ty: Type, args: &[Arg]) -> Val {
         let a = self.val(args[0]);
         let scalar = a.scalar();
-        let bitwise = |int, logical| if scalar == Scalar::Bool { logical } else { int };
         let op = match prim {
             Prim::Div | Prim::Rem if scalar.is_int() => return self.divide(prim, a, args[1]),
             Prim::Shl | Prim::Shr => return self.shift(prim, a, args[1]),
-            Prim::Add => by_kind(scalar, [Op::IAdd, Op::IAdd, Op::FAdd]),
-            Prim::Sub => by_kind(scalar, [Op::ISub, Op::ISub, Op::FSub]),
-            Prim::Mul => by_kind(scalar, [Op::IMul, Op::IMul, Op::FMul]),
-            Prim::Neg => by_kind(scalar, [Op::SNegate, Op::SNegate, Op::FNegate]),
-            Prim::Div => Op::FDiv,
-            Prim::Rem => Op::FRem,
-            Prim::Scale => Op::VectorTimesScalar,
-            Prim::And => bitwise(Op::BitwiseAnd, Op::LogicalAnd),
-            Prim::Or => bitwise(Op::BitwiseOr, Op::LogicalOr),
-            Prim::Xor => bitwise(Op::BitwiseXor, Op::LogicalNotEqual),
-            Prim::Not => bitwise(Op::Not, Op::LogicalNot),
-            Prim::Eq => by_kind(scalar, [Op::IEqual, Op::IEqual, Op::FOrdEqual, Op::LogicalEqual]),
-            Prim::Ne => by_kind(
-                scalar,
-                [Op::INotEqual, Op::INotEqual, Op::FUnordNotEqual, Op::LogicalNotEqual],
-            ),
-            Prim::Lt => by_kind(scalar, [Op::ULessThan, Op::SLessThan, Op::FOrdLessThan]),
-            Prim::Le => {
-                by_kind(scalar, [Op::ULessThanEqual, Op::SLessThanEqual, Op::FOrdLessThanEqual])
-            }
-            Prim::Gt => by_kind(scalar, [Op::UGreaterThan, Op::SGreaterThan, Op::FOrdGreaterThan]),
-            Prim::Ge => by_kind(
-                scalar,
-                [Op::UGreaterThanEqual, Op::SGreaterThanEqual, Op::FOrdGreaterThanEqual],
-            ),
-            _ => unreachable!("{prim:?} is no operator"),
+            _ => opcode(prim, scalar),
         };
         match args.get(1).map(|&b| self.val(b)) {
             Some(b) => self.raw(op, ty, &[a.id, b.id]),
@@ -102,7 +76,40 @@ impl Emitter<'_> {
                 self.op_with(Op::BitwiseAnd, amount, mask)
             }
         };
-        let right = by_kind(a.scalar(), [Op::ShiftRightLogical, Op::ShiftRightArithmetic]);
-        self.op(if prim == Prim::Shl { Op::ShiftLeftLogical } else { right }, a, amount)
+        self.op(opcode(prim, a.scalar()), a, amount)
+    }
+}
+
+/// The instruction for an operator, for the arguments where SPIR-V defines it.
+pub(super) fn opcode(prim: Prim, scalar: Scalar) -> Op {
+    let bitwise = |int, logical| if scalar == Scalar::Bool { logical } else { int };
+    match prim {
+        Prim::Shl => Op::ShiftLeftLogical,
+        Prim::Shr => by_kind(scalar, [Op::ShiftRightLogical, Op::ShiftRightArithmetic]),
+        Prim::Add => by_kind(scalar, [Op::IAdd, Op::IAdd, Op::FAdd]),
+        Prim::Sub => by_kind(scalar, [Op::ISub, Op::ISub, Op::FSub]),
+        Prim::Mul => by_kind(scalar, [Op::IMul, Op::IMul, Op::FMul]),
+        Prim::Neg => by_kind(scalar, [Op::SNegate, Op::SNegate, Op::FNegate]),
+        Prim::Div => Op::FDiv,
+        Prim::Rem => Op::FRem,
+        Prim::Scale => Op::VectorTimesScalar,
+        Prim::And => bitwise(Op::BitwiseAnd, Op::LogicalAnd),
+        Prim::Or => bitwise(Op::BitwiseOr, Op::LogicalOr),
+        Prim::Xor => bitwise(Op::BitwiseXor, Op::LogicalNotEqual),
+        Prim::Not => bitwise(Op::Not, Op::LogicalNot),
+        Prim::Eq => by_kind(scalar, [Op::IEqual, Op::IEqual, Op::FOrdEqual, Op::LogicalEqual]),
+        Prim::Ne => {
+            by_kind(scalar, [Op::INotEqual, Op::INotEqual, Op::FUnordNotEqual, Op::LogicalNotEqual])
+        }
+        Prim::Lt => by_kind(scalar, [Op::ULessThan, Op::SLessThan, Op::FOrdLessThan]),
+        Prim::Le => {
+            by_kind(scalar, [Op::ULessThanEqual, Op::SLessThanEqual, Op::FOrdLessThanEqual])
+        }
+        Prim::Gt => by_kind(scalar, [Op::UGreaterThan, Op::SGreaterThan, Op::FOrdGreaterThan]),
+        Prim::Ge => by_kind(
+            scalar,
+            [Op::UGreaterThanEqual, Op::SGreaterThanEqual, Op::FOrdGreaterThanEqual],
+        ),
+        _ => unreachable!("{prim:?} is no operator"),
     }
 }

@@ -36,13 +36,13 @@ impl Body<'_, '_> {
             let args: SmallVec<[Word; 2]> = inst.args.iter().map(|&arg| self.arg(arg)).collect();
             return self.e.unguarded(inst, &args).id;
         }
-        if let Op::Prim(prim) = inst.op {
+        if let Op::Prim(prim) | Op::Precise(prim) = inst.op {
             let arg = |&value| match self.function.as_const(value) {
                 Some(constant) => Arg::Const(constant),
                 None => Arg::Val(Val { id: self.arg(value), ty: self.function[value].ty }),
             };
             let args: SmallVec<[Arg; 3]> = inst.args.iter().map(arg).collect();
-            return match prim.group() {
+            let id = match prim.group() {
                 Group::Operator => self.e.operator(prim, inst.ty, &args).id,
                 Group::Maths if prim == reknit_ir::Prim::Clamp => self.e.clamp(&args).id,
                 group => {
@@ -55,6 +55,12 @@ impl Body<'_, '_> {
                     }
                 }
             };
+            if let Op::Precise(_) = inst.op {
+                self.e.decorate(id, None, spirv::Decoration::NoContraction, None);
+            }
+            return id;
+        } else if let Op::Print(message) = inst.op {
+            return self.print(inst, message);
         }
         if let Some(var) = inst.op.var() {
             return self.access(inst, var);
@@ -64,6 +70,7 @@ impl Body<'_, '_> {
         let op = match inst.op {
             Op::Convert => return self.e.convert(first(), inst.ty).id,
             Op::FromBits => return self.e.float_from_bits(first(), inst.ty).id,
+            Op::Override(spec) => return self.e.spec(spec),
             Op::Construct => Spv::CompositeConstruct,
             Op::ExtractAt => Spv::VectorExtractDynamic,
             Op::InsertAt => Spv::VectorInsertDynamic,
@@ -189,8 +196,8 @@ pub(super) fn by_kind<T: Copy, const N: usize>(scalar: Scalar, choices: [T; N]) 
     let kind = match scalar {
         Scalar::U32 | Scalar::U64 => 0,
         Scalar::I32 | Scalar::I64 => 1,
-        Scalar::F16 | Scalar::F32 | Scalar::F64 => 2,
         Scalar::Bool => 3,
+        _ => 2,
     };
     choices[kind.min(N - 1)]
 }

@@ -194,7 +194,9 @@ impl Source for Body<'_, '_> {
             .map(|(value, operand)| (value, self.resolve(ids, value, operand)))
             .collect();
         self.chain = None;
+        self.e.debug.current = None;
         for &value in &data.insts {
+            self.e.line(self.function[value].span);
             self.ids[value] = self.inst(value);
         }
     }

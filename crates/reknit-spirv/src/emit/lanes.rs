@@ -48,10 +48,11 @@ impl Body<'_, '_> {
         // may call reads a variable instead, which each kernel sets.
         let is_input = built_in != BuiltIn::WorkgroupSize;
         let kernels = &self.e.module.kernels;
-        if let Some(kernel) = self.kernel().or(kernels
-            .first()
-            .filter(|first| kernels.iter().all(|k| k.workgroup == first.workgroup)))
-            && !is_input
+        if let Some(kernel) = self.kernel().or(kernels.first().filter(|first| {
+            kernels
+                .iter()
+                .all(|k| (k.workgroup, k.overridden) == (first.workgroup, first.overridden))
+        })) && !is_input
         {
             return self.workgroup_size(kernel);
         }
@@ -75,7 +76,7 @@ impl Body<'_, '_> {
     }
 
     fn workgroup_size(&mut self, kernel: &Kernel) -> Val {
-        let sizes = kernel.workgroup.map(|size| self.word(size));
+        let sizes = self.e.workgroup(kernel);
         self.e.raw(Op::CompositeConstruct, SIZE, &sizes)
     }
 

@@ -8,9 +8,11 @@ mod arithmetic;
 mod bits;
 mod code;
 mod convert;
+mod debug;
 mod function;
 mod lanes;
 mod maths;
+mod overrides;
 mod types;
 mod usage;
 mod variables;
@@ -26,11 +28,22 @@ use spirv::{
     StorageClass, Word,
 };
 
+pub use self::debug::SourceFile;
 use crate::stream::{MOST_IDS, MOST_WORDS, Stream};
 use crate::{Error, Options};
 
 /// Gives the words of the module. It fails only where SPIR-V has a limit.
 pub fn emit(module: &Module, options: &Options) -> Result<Vec<u32>, Error> {
+    emit_with_sources(module, options, &[])
+}
+
+/// The same, with the source files and their lines for a debugger. If there are any, messages go
+/// to debug printf.
+pub fn emit_with_sources(
+    module: &Module,
+    options: &Options,
+    files: &[SourceFile],
+) -> Result<Vec<u32>, Error> {
     let module = &*crate::drivers::work_around(module);
     let functions = module.live_functions();
     let mut emitter = Emitter {
@@ -42,7 +55,10 @@ pub fn emit(module: &Module, options: &Options) -> Result<Vec<u32>, Error> {
         stream: Stream::new(1),
         capabilities: vec![Capability::Shader],
         ids: Declared::default(),
+        debug: Default::default(),
     };
+    emitter.sources(files);
+    emitter.overrides()?;
     for kernel in &module.kernels {
         kernel.buffers.iter().chain(&kernel.push).for_each(|&var| _ = emitter.variable(var));
     }
@@ -64,6 +80,7 @@ struct Emitter<'a> {
     stream: Stream,
     capabilities: Vec<Capability>,
     ids: Declared,
+    debug: debug::Debug<'a>,
 }
 
 /// The ids of what has been declared. In a dense map, 0 stands for none.
@@ -85,6 +102,7 @@ struct Declared {
     /// The global variables that each function names, each with whether it is an input.
     globals: SecondaryMap<Func, Vec<(Word, bool)>>,
     glsl: Option<Word>,
+    specs: SecondaryMap<reknit_ir::Spec, Word>,
 }
 
 fn instruction(op: Op, operands: impl Into<Vec<Operand>>) -> dr::Instruction {
@@ -153,14 +171,9 @@ impl Emitter<'_> {
         let operands: Vec<_> =
             operands.into_iter().chain(globals.into_iter().map(Operand::IdRef)).collect();
         self.head.entry_points.push(instruction(Op::EntryPoint, operands));
-        let [x, y, z] = kernel.workgroup.map(Operand::LiteralBit32);
-        let modes = &mut self.head.execution_modes;
-        modes.push(instruction(
-            Op::ExecutionMode,
-            [id.clone(), ExecutionMode::LocalSize.into(), x, y, z],
-        ));
+        self.local_size(kernel, &id);
         if self.options.maximal_reconvergence {
-            modes.push(instruction(
+            self.head.execution_modes.push(instruction(
                 Op::ExecutionMode,
                 [id, ExecutionMode::MaximallyReconvergesKHR.into()],
             ));

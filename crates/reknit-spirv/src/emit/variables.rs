@@ -34,10 +34,10 @@ impl Emitter<'_> {
         if self.ids.variables[var] != 0 {
             return self.ids.variables[var];
         }
-        let (data, class, form) = (&self.module.vars[var], self.class(var), self.form(var));
+        let (data, class) = (&self.module.vars[var], self.class(var));
         let ty = match data.space {
             Space::Buffer(_) | Space::Push => self.block_type(var),
-            _ => self.type_in(data.ty, form),
+            _ => self.sized_type(var),
         };
         let pointer = self.pointer(class, ty);
         let id = match data.space {

@@ -1,12 +1,18 @@
 //! The `reknit` command, as a user sees it. These tests need spirv-val and a Vulkan driver.
 
+mod bounds;
 mod build;
 mod check;
+mod debug;
+mod imports;
 mod inspect;
 #[cfg(target_os = "linux")]
 mod output;
+mod overrides;
 mod par;
 mod pictures;
+mod precise;
+mod reflect;
 mod run;
 mod structurize;
 mod test;
@@ -122,6 +128,21 @@ impl Folder {
     #[track_caller]
     fn run(&self, line: &str, status: i32) -> Said {
         finish(&mut self.command(line), status)
+    }
+
+    /// Validates a file, and runs it on both runners with and without the optimizer. Each must
+    /// leave these numbers in `out`.
+    #[track_caller]
+    fn gives(&self, file_and_flags: &str, arguments: &str, out: impl Into<serde_json::Value>) {
+        let out = out.into();
+        for level in ["-O0", "-O1"] {
+            self.run(&format!("validate {file_and_flags} {level}"), 0);
+            for on in ["interpreter", "vulkan"] {
+                let line = format!("run {file_and_flags} {level} {arguments} --json --on {on}");
+                let found: serde_json::Value = self.run(&line, 0).out.parse().unwrap();
+                assert_eq!(found["out"], out, "{line}");
+            }
+        }
     }
 
     /// Runs a command with a file as its standard input.

@@ -12,7 +12,7 @@ use reknit_ir::host::{Binding, Buffer, BufferKind, Dispatch, Field, Interface, L
 use super::*;
 
 fn slice(element: Layout, stride: u32) -> Layout {
-    Layout::Array { element: element.into(), stride, len: None }
+    Layout::array(element, stride, None)
 }
 
 fn numbers(scalar: Scalar) -> Layout {
@@ -20,27 +20,20 @@ fn numbers(scalar: Scalar) -> Layout {
 }
 
 fn field(name: &str, offset: u32, layout: Layout) -> Field {
-    Field { name: name.into(), offset, layout }
+    Field::new(name, offset, layout)
 }
 
 /// A slice of `struct P { id: u32, at: vec3<f32> }`, which has padding inside and at the end.
 fn particles() -> Layout {
     let id = field("id", 0, Layout::Scalar(Scalar::U32));
     let fields = vec![id, field("at", 16, Layout::Vector(Scalar::F32, 3))];
-    slice(Layout::Struct { name: "P".into(), fields, size: 32 }, 32)
+    slice(Layout::structure("P", fields, 32), 32)
 }
 
 fn kernel(layout: Layout) -> Interface {
-    let binding = Binding { set: 0, index: 0, kind: BufferKind::Write };
-    let buffers = vec![Buffer { name: "x".into(), binding, layout }];
-    Interface {
-        name: "k".into(),
-        workgroup: [1; 3],
-        buffers,
-        values: Vec::new(),
-        push_size: 0,
-        groups: Default::default(),
-    }
+    let mut interface = Interface::new("k", [1; 3]);
+    interface.buffers.push(Buffer::new("x", Binding::new(0, 0, BufferKind::Write), layout));
+    interface
 }
 
 fn given(interface: &Interface, arguments: &[&str]) -> Result<Dispatch, Error> {

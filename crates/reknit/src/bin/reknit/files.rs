@@ -26,6 +26,14 @@ pub fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
 }
 
+pub fn read_all(from: &mut dyn Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if from.take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_INPUT_BYTES {
+        return Err(io::Error::other(format!("it is larger than {} MiB", MAX_INPUT_BYTES >> 20)));
+    }
+    Ok(bytes)
+}
+
 /// A file that has been read.
 pub struct Input {
     pub name: String,
@@ -35,19 +43,24 @@ pub struct Input {
 impl Input {
     pub fn read(path: &Path) -> Outcome<Self> {
         let name = if is_standard(path) { "<stdin>".into() } else { path.display().to_string() };
-        let mut bytes = Vec::new();
-        let mut read = |from: &mut dyn Read| from.take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes);
-        let size = if is_standard(path) {
-            read(&mut io::stdin())
+        let bytes = if is_standard(path) {
+            read_all(&mut io::stdin())
         } else {
-            File::open(path).and_then(|mut file| read(&mut file))
+            File::open(path).and_then(|mut file| read_all(&mut file))
         };
-        let cause = match size {
-            Ok(size) if size as u64 <= MAX_INPUT_BYTES => return Ok(Self { name, bytes }),
-            Ok(_) => format!("it is larger than {} MiB", MAX_INPUT_BYTES >> 20),
-            Err(cause) => cause.to_string(),
-        };
-        Err(error(format!("cannot read `{name}`: {cause}")).into())
+        let bytes = bytes.map_err(|cause| error(format!("cannot read `{name}`: {cause}")))?;
+        Ok(Self { name, bytes })
+    }
+
+    /// Compiles it, with the files that it imports.
+    pub fn compile_quietly(&self, options: &Options, goal: Goal) -> Outcome<Program> {
+        Ok(internal::compile_with(
+            &self.name,
+            &self.bytes,
+            options,
+            goal,
+            &mut crate::imports::Disk,
+        )?)
     }
 
     /// The words of a module, in its own byte order.
@@ -69,7 +82,7 @@ impl Input {
 
     /// Compiles it, and shows the warnings.
     pub fn compile(&self, options: &Options, goal: Goal, format: Format) -> Outcome<Program> {
-        let program = internal::compile(&self.name, &self.bytes, options, goal)?;
+        let program = self.compile_quietly(options, goal)?;
         say(&program.sources.render(&program.warnings, format));
         Ok(program)
     }

@@ -54,6 +54,20 @@ pub struct Compiler {
     /// -Werror makes warnings errors
     #[arg(short = 'W', value_name = "error", value_parser = ["error"], hide_possible_values = true)]
     warnings: Option<String>,
+    /// Replace the value of a const
+    #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = define)]
+    defines: Vec<(String, String)>,
+    /// Make reads out of range give zero, and drop writes out of range
+    #[arg(long)]
+    bounds_checks: bool,
+    /// Embed the source and its lines, and send print and assert to debug printf
+    #[arg(short = 'g')]
+    debug: bool,
+}
+
+fn define(text: &str) -> Result<(String, String), &'static str> {
+    let parts = text.split_once('=').filter(|(name, value)| !name.is_empty() && !value.is_empty());
+    parts.map(|(name, value)| (name.into(), value.into())).ok_or("write NAME=VALUE")
 }
 
 impl Compiler {
@@ -65,6 +79,8 @@ impl Compiler {
         options.target = self.target_env.unwrap_or(options.target);
         options.maximal_reconvergence = self.reconvergence == Some(Reconvergence::Maximal);
         options.warnings_are_errors = self.warnings.is_some();
+        options.defines = self.defines.clone();
+        (options.bounds_checks, options.debug) = (self.bounds_checks, self.debug);
         options
     }
 }

@@ -11,7 +11,7 @@ use reknit_ir::host::{Dispatch, Groups, Interface};
 use reknit_run::Settings;
 use reknit_run::vulkan::{self, Device};
 
-use crate::failure::{Failure, Outcome};
+use crate::failure::{Failure, Outcome, say};
 use crate::flags::Compiler;
 
 #[derive(Clone, Copy)]
@@ -49,6 +49,7 @@ impl Machine<'_> {
     /// say otherwise.
     pub fn options(self, flags: &Compiler) -> Options {
         let mut options = flags.options();
+        options.interpreted = matches!(self, Self::Interpreter { .. });
         if let (Self::Vulkan(device), None) = (self, flags.reconvergence) {
             options.maximal_reconvergence = device.supports_maximal_reconvergence();
         }
@@ -66,13 +67,13 @@ impl Machine<'_> {
     /// large one.
     pub fn groups(self, interface: &Interface) -> u32 {
         match (interface.groups, self) {
-            (Groups::Given | Groups::OneSuffices, _) => 1,
             (Groups::Any, Self::Interpreter { .. }) => 4,
             (Groups::Any, Self::Vulkan(_)) => {
                 let lanes =
                     interface.workgroup.iter().fold(1, |n: u32, &size| n.saturating_mul(size));
                 (1_u32 << 18).div_ceil(lanes).min(4096)
             }
+            _ => 1,
         }
     }
 
@@ -83,18 +84,32 @@ impl Machine<'_> {
         match self {
             Self::Interpreter { settings, sequential } => {
                 let kernel = &program.module.kernels[kernel];
-                let interpret = |module, dispatch: &mut Dispatch| {
-                    reknit_run::interpret(module, kernel, dispatch, &settings)
-                        .map_err(|fault| Failure::at(&program.sources, diagnostic(fault)))
+                let interpret = |module, dispatch: &mut Dispatch, prints: bool| {
+                    let mut printer = |line: &str| {
+                        if prints {
+                            say(&format!("{line}\n"))
+                        }
+                    };
+                    reknit_run::interpret_printing(
+                        module,
+                        kernel,
+                        dispatch,
+                        &settings,
+                        &mut printer,
+                    )
+                    .map_err(|fault| Failure::at(&program.sources, diagnostic(fault)))
                 };
                 match program.sequential.as_ref().filter(|_| kernel.groups != Groups::Given) {
-                    Some(module) if sequential => interpret(module, dispatch)?,
+                    Some(module) if sequential => interpret(module, dispatch, true)?,
                     // One thread goes first, to find the iterations that are not independent.
                     Some(module) => {
-                        interpret(module, &mut dispatch.clone())?;
-                        interpret(&program.module, dispatch)?;
+                        if interpret(module, &mut dispatch.clone(), false).is_err() {
+                            // Once more, to show what is printed before the fault.
+                            return interpret(module, dispatch, true).map(|()| String::new());
+                        }
+                        interpret(&program.module, dispatch, true)?;
                     }
-                    None => interpret(&program.module, dispatch)?,
+                    None => interpret(&program.module, dispatch, true)?,
                 }
                 Ok(format!("interpreter time: {}", ms(start.elapsed())))
             }

@@ -4,7 +4,9 @@ mod commands;
 mod failure;
 mod files;
 mod flags;
+mod imports;
 mod machine;
+mod reflect;
 mod validator;
 
 use std::backtrace::{Backtrace, BacktraceStatus};

@@ -7,7 +7,7 @@ use reknit::internal::Goal;
 
 use crate::failure::{Failure, Outcome, human};
 use crate::files::{self, Input, Output};
-use crate::{flags, validator};
+use crate::{flags, imports, reflect, validator};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,6 +20,12 @@ pub struct Args {
     /// Check the module with spirv-val before writing it
     #[arg(long)]
     validate: bool,
+    /// Write what the host needs to know, as JSON
+    #[arg(long, value_name = "OUT.json")]
+    reflect: Option<PathBuf>,
+    /// Write the files that the module depends on, for Make, Ninja or CMake
+    #[arg(long, value_name = "OUT.d")]
+    depfile: Option<PathBuf>,
     #[command(flatten)]
     compiler: flags::Compiler,
 }
@@ -33,12 +39,34 @@ pub fn execute(args: &Args) -> Outcome {
     if files::is_standard(&output) && io::stdout().is_terminal() {
         return Err(Failure::usage("SPIR-V is not for a terminal; name a file with `-o`"));
     }
+    let paths: Vec<&PathBuf> =
+        [&output].into_iter().chain(&args.reflect).chain(&args.depfile).collect();
+    for (index, &path) in paths.iter().enumerate() {
+        let clashes = |other: &&PathBuf| {
+            files::same_file(path, other) || files::is_standard(path) && files::is_standard(other)
+        };
+        if paths[..index].iter().any(clashes) {
+            return Err(Failure::usage(format!("two outputs would go to `{}`", path.display())));
+        }
+    }
     let input = Input::read(&args.input)?;
-    files::spare_source(&output, &args.input)?;
+    paths.iter().try_for_each(|path| files::spare_source(path, &args.input))?;
     let options = args.compiler.options();
     let program = input.compile(&options, Goal::Spirv, human())?;
     if args.validate {
         validator::compiled(&input.name, &program.words, options.target)?;
     }
-    Output::prepare(&output, &files::module_bytes(&program.words))?.commit()
+    let mut contents = vec![files::module_bytes(&program.words)];
+    if args.reflect.is_some() {
+        contents.push(reflect::reflect(&program, options.target)?.into());
+    }
+    if args.depfile.is_some() {
+        contents.push(imports::depfile(&output, &args.input, &program.imports)?.into());
+    }
+    let outputs = paths.iter().zip(&contents).map(|(path, bytes)| {
+        program.imports.iter().try_for_each(|import| files::spare_source(path, import.as_ref()))?;
+        Output::prepare(path, bytes)
+    });
+    // The module comes last, so that a build tool never takes it for done without the others.
+    outputs.collect::<Outcome<Vec<_>>>()?.into_iter().rev().try_for_each(Output::commit)
 }

@@ -15,7 +15,7 @@ pub struct Args {
     /// The source file
     #[arg(value_name = "IN.rk")]
     input: PathBuf,
-    /// Each parameter: a number, 1,2,3, zeros:N, iota:N or @FILE (.npy, raw .bin, or text)
+    /// Each parameter, and any override: a number, 1,2,3, zeros:N, iota:N or @FILE (.npy, raw .bin, or text)
     #[arg(value_name = "NAME=VALUE")]
     arguments: Vec<String>,
     /// How many workgroups to run [default: 1, or many for `par` loops that they can share]
@@ -70,7 +70,8 @@ pub fn execute(args: &Args) -> Outcome {
     let groups = args.groups.unwrap_or([machine.groups(interface), 1, 1]);
     let mut dispatch = data::dispatch(interface, groups, &args.arguments, Path::new(""))?;
     // A wrong name is better found before a long run than after it.
-    for (name, _) in &args.out {
+    for (name, path) in &args.out {
+        program.imports.iter().try_for_each(|import| files::spare_source(path, import.as_ref()))?;
         data::export(interface, &dispatch, name, Format::Raw)?;
     }
 
@@ -80,6 +81,11 @@ pub fn execute(args: &Args) -> Outcome {
         _ => String::new(),
     };
     say(&format!("running on {machine}{remark}\n"));
+    if !options.interpreted && !options.debug && !program.module.messages.is_empty() {
+        say(
+            "note: `print` and `assert` do nothing here; use `--on interpreter`, or `-g` under the validation layer\n",
+        );
+    }
     let time = machine.run(&program, kernel, &mut dispatch)?;
     if args.time {
         say(&(time + "\n"));

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use reknit::Options;
-use reknit::internal::{self, Goal, Program};
+use reknit::internal::{Goal, Program};
 use reknit_front::{Diagnostic, Sources};
 use reknit_ir::Span;
 use reknit_run::data::{self, ExpectedError, Run, Test};
@@ -31,7 +31,7 @@ impl<'a> Case<'a> {
 
     /// Compiles it without showing warnings.
     pub fn compile(&self, options: &Options) -> Outcome<Program> {
-        Ok(internal::compile(&self.input.name, &self.input.bytes, options, Goal::Check)?)
+        self.input.compile_quietly(options, Goal::Check)
     }
 
     /// A line without the white space around it.

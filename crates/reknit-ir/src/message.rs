@@ -1,0 +1,36 @@
+//! What `print` and a failed `assert` say.
+
+use cranelift_entity::entity_impl;
+
+/// A text of a module, which [`Op::Print`](crate::Op::Print) shows.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Message(u32);
+entity_impl!(Message, "message");
+
+/// A text with a hole for each of the instruction's arguments, which are scalars.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MessageData {
+    /// The text, with [`Self::HOLE`] where a value goes.
+    pub text: Box<str>,
+    /// Whether it tells of a fault, at which the interpreter stops.
+    pub is_failure: bool,
+}
+
+impl MessageData {
+    /// The one character that a string of SPIR-V cannot hold.
+    pub const HOLE: char = '\0';
+
+    /// The text with these in its holes. `escape` is applied to the rest.
+    pub fn fill(
+        &self,
+        values: impl IntoIterator<Item = impl AsRef<str>>,
+        escape: impl Fn(&str) -> String,
+    ) -> String {
+        let (mut out, mut values) = (String::new(), values.into_iter());
+        for piece in self.text.split(Self::HOLE) {
+            out += &escape(piece);
+            values.next().into_iter().for_each(|value| out += value.as_ref());
+        }
+        out
+    }
+}

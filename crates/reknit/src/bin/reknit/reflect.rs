@@ -1,0 +1,99 @@
+//! What the host sees of a module, as JSON. `docs/host-interface.md` is its definition.
+
+use reknit::host::{Buffer, BufferKind, Field, Groups, Interface, Layout, Override, Scalar};
+use reknit::internal::Program;
+use reknit_run::vulkan::Needs;
+use serde_json::{Value, json};
+
+use crate::failure::Outcome;
+use crate::flags::target_name;
+
+/// It goes up only if a key is removed or changes its meaning.
+const VERSION: u32 = 1;
+
+pub fn reflect(program: &Program, target: reknit::Target) -> Outcome<String> {
+    let first = &program.kernels[0];
+    // Vulkan asks for the features of a whole module, whichever kernel runs.
+    let needs = Needs::of(&program.words, &first.name)?;
+    let whole = json!({
+        "format": "reknit-reflection",
+        "version": VERSION,
+        "target_env": target_name(target),
+        "features": needs.features.iter().map(ToString::to_string).collect::<Value>(),
+        "overrides": first.overrides.iter().map(given).collect::<Value>(),
+        "kernels": program.kernels.iter().map(|each| kernel(program, each)).collect::<Outcome<Value>>()?,
+    });
+    Ok(format!("{whole:#}\n"))
+}
+
+fn given(each: &Override) -> Value {
+    let (scalar, bits) = (each.scalar, each.default);
+    let default = match scalar {
+        Scalar::Bool => json!(bits != 0),
+        _ if scalar.is_float() => scalar.show(bits).parse::<f64>().ok().into(),
+        _ if scalar.is_signed() => json!(scalar.to_int(bits) as i64),
+        _ => json!(bits),
+    };
+    json!({
+        "name": each.name,
+        "id": each.id,
+        "type": scalar.name(),
+        "size": each.size(),
+        "default": default,
+        "default_bits": format!("{bits:#x}"),
+    })
+}
+
+fn kernel(program: &Program, kernel: &Interface) -> Outcome<Value> {
+    let shared = match kernel.sizes(&[]).ok().and_then(|sizes| sizes.shared_bytes) {
+        Some(bytes) => bytes,
+        None => Needs::of(&program.words, &kernel.name)?.shared_bytes,
+    };
+    let groups = match kernel.groups {
+        Groups::Any => "any",
+        Groups::OneSuffices => "one_suffices",
+        _ => "given",
+    };
+    Ok(json!({
+        "name": kernel.name,
+        "workgroup": {"size": kernel.workgroup, "overrides": kernel.workgroup_overrides()},
+        "groups": groups,
+        "shared_bytes": shared,
+        "buffers": kernel.buffers.iter().map(buffer).collect::<Value>(),
+        "push_constants": {"size": kernel.push_size, "fields": fields(&kernel.values)},
+    }))
+}
+
+fn buffer(buffer: &Buffer) -> Value {
+    let binding = buffer.binding;
+    json!({
+        "name": buffer.name,
+        "set": binding.set,
+        "binding": binding.index,
+        "descriptor": if binding.kind == BufferKind::Uniform { "uniform_buffer" } else { "storage_buffer" },
+        "writable": binding.kind == BufferKind::Write,
+        "type": layout(&buffer.layout),
+    })
+}
+
+fn fields(fields: &[Field]) -> Value {
+    let field = |each: &Field| json!({"name": each.name, "offset": each.offset, "type": layout(&each.layout)});
+    fields.iter().map(field).collect()
+}
+
+fn layout(of: &Layout) -> Value {
+    let size = of.size();
+    match of {
+        Layout::Scalar(scalar) => json!({"kind": "scalar", "size": size, "scalar": scalar.name()}),
+        Layout::Vector(scalar, len) => {
+            json!({"kind": "vector", "size": size, "scalar": scalar.name(), "length": len})
+        }
+        Layout::Array { element, stride, len, .. } => {
+            json!({"kind": "array", "size": size, "length": len, "stride": stride, "element": layout(element)})
+        }
+        Layout::Struct { name, fields: members, .. } => {
+            json!({"kind": "struct", "size": size, "name": name, "fields": fields(members)})
+        }
+        _ => unreachable!("the compiler gives no other layout"),
+    }
+}

@@ -1,0 +1,56 @@
+//! `--reflect`.
+
+use serde_json::{Value, json};
+
+use crate::Folder;
+
+fn reflect(source: &str) -> Value {
+    let folder = Folder::new();
+    folder.write("k.rk", source);
+    folder.run("build k.rk --validate --reflect -", 0).out.parse().unwrap()
+}
+
+#[test]
+fn the_example_in_the_manual_is_what_the_compiler_writes() {
+    let page = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/host-interface.md");
+    let page = std::fs::read_to_string(page).unwrap();
+    let section = page.split_once("## Reflection").unwrap().1;
+    let block = |tag| section.split_once(tag).unwrap().1.split_once("```").unwrap().0;
+    assert_eq!(reflect(block("```rust rk")), block("```json").parse::<Value>().unwrap());
+}
+
+#[test]
+fn uniform_buffers_features_and_defaults() {
+    let found = reflect(
+        "override L: i64 = -2; override F: f32 = f32::INFINITY; override B: bool = true;
+        kernel é(#[binding(2, 7)] #[uniform_buffer] u: &[f32; 3], out: &mut f64) {
+            *out = subgroup_add(u[1]) as f64;
+        }
+        kernel second(x: &mut [u32]) { par for i in 0..x.len() { x[i] = i; } }",
+    );
+    let features = ["shaderInt64", "shaderFloat64", "VK_SUBGROUP_FEATURE_ARITHMETIC_BIT"];
+    assert!(
+        features.iter().all(|&name| found["features"].as_array().unwrap().contains(&name.into())),
+        "{found}"
+    );
+    let defaults = [0, 1, 2]
+        .map(|id| ["default", "default_bits", "size"].map(|key| &found["overrides"][id][key]));
+    assert_eq!(
+        json!(defaults),
+        json!([[-2, "0xfffffffffffffffe", 8], [null, "0x7f800000", 4], [true, "0x1", 4]])
+    );
+    let (kernel, uniform) = (&found["kernels"][0], &found["kernels"][0]["buffers"][0]);
+    assert_eq!(
+        json!([kernel["name"], kernel["groups"], found["kernels"][1]["groups"]]),
+        json!(["é", "given", "any"])
+    );
+    assert_eq!(
+        json!([
+            uniform["set"],
+            uniform["binding"],
+            uniform["descriptor"],
+            uniform["type"]["stride"]
+        ]),
+        json!([2, 7, "uniform_buffer", 16])
+    );
+}
