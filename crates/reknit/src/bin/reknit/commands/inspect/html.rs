@@ -38,7 +38,7 @@ pub fn show(subject: &Subject) -> String {
 <body>
 <header><h1>{name}</h1>
 {legend}</header>
-<section id="text"><h2>Text <small>Click a line or a block.</small></h2><div class="pane">
+<section id="text"><h2>Text <small>Click a line, a block or a heading.</small></h2><div class="pane">
 {text}</div></section>
 <section id="before"><h2>{}</h2><div class="pane">
 {}</div></section>

@@ -122,11 +122,15 @@ fn solve(picture: &Picture, sizes: &[Point], labels: &[Point], align: Option<Ali
         graph.set_node(card(index), Some(NodeLabel { width, height, ..NodeLabel::default() }));
         graph.set_parent(&card(index), data.frame.map(frame).as_deref());
     }
+    let mut fans = vec![0; sizes.len()];
+    picture.arrows.iter().for_each(|arrow| fans[arrow.from] += 1);
     for (index, (arrow, &(width, height))) in picture.arrows.iter().zip(labels).enumerate() {
         let [upper, lower] = ends(arrow).map(card);
         let weight = if arrow.is_branch && arrow.route != Route::Back { 4 } else { 1 };
+        // The cases of a large switch are narrower in three layers than in one.
+        let minlen = if fans[arrow.from] > 5 { 1 + index as i32 % 3 } else { 1 };
         let labelpos = LabelPos::Center;
-        let label = EdgeLabel { width, height, weight, labelpos, ..EdgeLabel::default() };
+        let label = EdgeLabel { width, height, weight, minlen, labelpos, ..EdgeLabel::default() };
         if upper != lower {
             graph.set_edge(upper, lower, Some(label), Some(&index.to_string()));
         }
