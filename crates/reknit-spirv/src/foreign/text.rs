@@ -24,6 +24,11 @@ impl Function<'_> {
         format!("%{}", self.body[block].label)
     }
 
+    /// The line of [`Function::block_text`] for a block's first convergent instruction.
+    pub fn first_convergent(&self, block: Block) -> Option<String> {
+        self.body[block].convergent.map(|offset| self.module.line(self.module.at(offset)))
+    }
+
     /// A block's instructions after its label, one line each.
     pub fn block_text(&self, block: Block) -> impl Iterator<Item = String> {
         let insts = self.module.insts(self.body[block].words.clone());

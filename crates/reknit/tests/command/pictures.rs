@@ -123,3 +123,22 @@ fn dot_has_a_cluster_for_each_region_and_quotes_the_source() {
     assert_eq!(outside.matches('{').count(), outside.matches('}').count());
     assert!(!outside.contains("data"), "{outside}");
 }
+
+#[test]
+fn a_module_is_drawn_beside_its_disassembly() {
+    let folder = Folder::bare();
+    folder.write("k.rk", NESTED);
+    folder.run("build k.rk -O0", 0);
+    let show = |stage: &str| folder.run(&format!("inspect k.spv --show {stage}"), 0).out;
+    holds(&show("loops"), &["\n    loop at %", "latches: %", "\n        loop at %"]);
+    holds(&show("structured"), &["loop {", "loop {", " -> %", "break"]);
+    holds(&show("dot"), &["cluster_before", "OpGroupNonUniformIAdd", "label=\"true\""]);
+    holds(&folder.run("inspect k.spv --show dot --optimized", 2).err, &["needs a source file"]);
+    let script = "
+        click(find('#text p', 'OpGroupNonUniformIAdd'));
+        say(all('.card.chosen .together').map(row => row.textContent.includes('IAdd')));
+        click(all('#after h2')[0]);
+        say(box(all('#after')[0]).width == innerWidth);
+        say(find('header', 'divergence not analysed') != null);";
+    assert_eq!(browse(&show("html"), script), "true,true\ntrue\ntrue\n");
+}

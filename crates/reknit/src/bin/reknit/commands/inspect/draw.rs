@@ -5,7 +5,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::layout::{self, Budget, CURL, Path, Point, Rect};
 use super::picture::{Arrow, Card, Picture, Route};
-use super::subject::{Flow, printable};
+use super::subject::{Flow, Subject, printable};
 
 pub const STYLE: &str = include_str!("picture.css");
 
@@ -191,7 +191,7 @@ fn stroke(class: &str, line: &str, (x, y): Point, (dx, dy): Point) -> String {
 }
 
 /// What each colour means, in rows of about this width.
-pub fn legend(width: f64) -> Drawing {
+pub fn legend(subject: &Subject, width: f64) -> Drawing {
     const ITEMS: [(&str, &str); 10] = [
         ("frame", "region, loop"),
         ("card convergent", "convergent"),
@@ -205,7 +205,14 @@ pub fn legend(width: f64) -> Drawing {
         ("merge", "merge and branch"),
     ];
     let (mut body, mut x, mut y, mut widest) = (String::new(), 1.0, 3.0, 0.0);
+    let mut blocks = subject.functions.iter().flat_map(|flow| &flow.blocks);
+    let has_levels = blocks.any(|facts| facts.control.is_some());
     for (class, meaning) in ITEMS {
+        let (class, meaning) = match class {
+            "card divergent" if !has_levels => ("card plain", "divergence not analysed"),
+            "card by-subgroup" if !has_levels => continue,
+            _ => (class, meaning),
+        };
         let length = 44.0 + meaning.len() as f64 * SMALL_CHARACTER;
         if x + length > width {
             (x, y) = (1.0, y + 22.0);

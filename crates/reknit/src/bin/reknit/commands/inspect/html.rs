@@ -57,7 +57,7 @@ pub fn show(subject: &Subject) -> String {
         name = escape(&subject.name),
         page_style = include_str!("page.css"),
         picture_style = draw::STYLE,
-        legend = draw::legend(f64::MAX).element(r#"aria-label="Legend""#),
+        legend = draw::legend(subject, f64::MAX).element(r#"aria-label="Legend""#),
         text = text(subject),
         script = include_str!("page.js"),
     )

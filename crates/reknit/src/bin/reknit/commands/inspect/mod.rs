@@ -98,6 +98,9 @@ pub fn execute(args: &Args) -> Outcome {
 
 /// Shows a stage for another compiler's module.
 fn foreign(input: &Input, args: &Args) -> Outcome<String> {
+    if args.optimized {
+        return Err(Failure::usage("`--optimized` needs a source file, and this is a module"));
+    }
     let words = match args.show {
         Stage::Asm => structurize(input, args.compiler.options().warnings_are_errors)?,
         _ => input.words()?,

@@ -1,29 +1,52 @@
-//! Describes another compiler's module: its functions, with one line for each instruction.
+//! Describes a SPIR-V module from any compiler, with its disassembly as the text. There is no
+//! uniformity analysis for it, so no level is known.
 
-use reknit_cfg::{Block, Cfg};
-use reknit_spirv::foreign::Module;
+use std::collections::HashMap;
 
-use super::subject::{Facts, Flow, Line, Part, Subject};
+use reknit_cfg::{Block, Cfg, Graph};
+use reknit_spirv::foreign::{Function, Module};
+
+use super::subject::{Facts, Flow, Line, Part, Subject, labels};
 
 pub fn describe(name: &str, module: &Module) -> Subject {
-    let (mut lines, mut functions) = (Vec::new(), Vec::new());
-    for function in module.functions() {
-        let cfg = Cfg::new(&function);
-        let blocks = (0..cfg.block_count()).map(Block::new).map(|block| {
-            let (name, first) = (function.block_name(block), lines.len());
-            let insts = function.block_text(block).map(|text| format!("    {text}"));
-            let texts = [format!("{name} = OpLabel")].into_iter().chain(insts);
-            lines.extend((first + 1..).zip(texts).map(|(number, text)| Line { number, text }));
-            let parts = (first..lines.len()).map(|line| Part {
-                line,
-                bytes: 0..lines[line].text.len(),
-                has_branch: line + 1 == lines.len() && cfg.successors(block).len() > 1,
+    let lines: Vec<_> =
+        (1..).zip(module.lines()).map(|(number, text)| Line { number, text }).collect();
+    let starts = lines.iter().enumerate().filter_map(|(index, line)| {
+        Some((line.text.trim_end().strip_suffix(" = OpLabel")?, index + 1))
+    });
+    let starts: HashMap<_, _> = starts.collect();
+    let functions = module.functions().map(|function| {
+        let blocks = (0..function.block_count()).map(Block::new).map(|block| {
+            let name = function.block_name(block);
+            let start = starts.get(name.as_str()).copied().unwrap_or(lines.len());
+            let ends = |line: &Line| {
+                line.text.contains(" = OpLabel") || line.text.starts_with("OpFunctionEnd")
+            };
+            let own = lines[start..].iter().take_while(|line| !ends(line));
+            let convergent = function.first_convergent(block);
+            let parts = (start..).zip(own).map(|(index, line)| Part {
+                line: index,
+                bytes: 0..line.text.len(),
+                is_convergent: convergent.as_ref() == Some(&line.text),
                 ..Part::default()
             });
-            Facts { name, parts: parts.collect(), ..Facts::default() }
+            let (parts, labels) = (parts.collect(), labels(cases(&function, block)));
+            Facts { place: Some(name.clone()), name, parts, labels, ..Facts::default() }
         });
-        let blocks = blocks.collect();
-        functions.push(Flow::new(&function.name, cfg, blocks));
-    }
-    Subject { name: name.into(), lines, functions }
+        Flow::new(&function.name, Cfg::new(&function), blocks.collect())
+    });
+    Subject { name: name.into(), functions: functions.collect(), lines }
+}
+
+/// The name of each way out of a block that has several, with its target.
+fn cases(function: &Function, block: Block) -> Vec<(String, Block)> {
+    let terminator = function.block_text(block).last().unwrap_or_default();
+    let mut words = terminator.split_whitespace();
+    let names = match words.next() {
+        Some("OpBranchConditional") => vec!["true", "false"],
+        // After the selector and the default's label, values and labels alternate.
+        Some("OpSwitch") => ["else"].into_iter().chain(words.skip(2).step_by(2)).collect(),
+        _ => Vec::new(),
+    };
+    names.into_iter().map(String::from).zip(function.successors(block)).collect()
 }

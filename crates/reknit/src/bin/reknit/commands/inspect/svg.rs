@@ -31,7 +31,7 @@ pub fn show(subject: &Subject) -> String {
         }
         y += drawings[0].size.1.max(drawings[1].size.1) + 2.0 * GAP;
     }
-    let legend = draw::legend(width - 2.0 * GAP);
+    let legend = draw::legend(subject, width - 2.0 * GAP);
     body += &legend.element(&at(GAP, y));
     let size = (width, y + legend.size.1 + GAP);
     Drawing { size, body }.element(r#"xmlns="http://www.w3.org/2000/svg""#)
