@@ -128,7 +128,9 @@ fn solve(picture: &Picture, sizes: &[Point], labels: &[Point], align: Option<Ali
         let [upper, lower] = ends(arrow).map(card);
         let weight = if arrow.is_branch && arrow.route != Route::Back { 4 } else { 1 };
         // The cases of a large switch are narrower in three layers than in one.
-        let minlen = if fans[arrow.from] > 5 { 1 + index as i32 % 3 } else { 1 };
+        let is_case = fans[arrow.from] > 5;
+        let (minlen, weight) =
+            if is_case { (1 + index as i32 % 3, 2 * weight) } else { (1, weight) };
         let labelpos = LabelPos::Center;
         let label = EdgeLabel { width, height, weight, minlen, labelpos, ..EdgeLabel::default() };
         if upper != lower {
