@@ -6,8 +6,27 @@ use fastrand::Rng;
 use super::{Collective, Cond, GraphKind, Id, Repeat, Sample, Stmt};
 
 impl Sample {
-    /// The program for a seed. One in four is a `goto` graph.
+    /// The program for a seed. One in four is a `goto` graph, and a few stand so deep in loops or
+    /// branches that the structurizer flattens them.
     pub fn new(seed: u64) -> Self {
+        let mut sample = Self::shallow(seed);
+        let (depth, wrap): (Id, fn(Id, Vec<Stmt>) -> Stmt) = match seed % 40 {
+            7 => (15, |id, body| Stmt::Loop(1000 + id, Repeat::For(Err(1)), body)),
+            2 | 19 => (31, |id, body| {
+                Stmt::If(
+                    Cond::Not(unless_tired(Cond::Tired).into()),
+                    body,
+                    vec![Stmt::Mix(0, 1, id as u32)],
+                )
+            }),
+            _ => return sample,
+        };
+        let body = [Stmt::Rest].into_iter().chain(sample.0[0].drain(..)).collect();
+        sample.0[0] = (0..depth).fold(body, |body, id| vec![wrap(id, body)]);
+        sample
+    }
+
+    fn shallow(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed.wrapping_mul(0x9E37_79B9_7F4A_7C15));
         if seed % 4 == 3 {
             return Self::graph(GraphKind::ALL[rng.usize(0..3)], rng.usize(4..14), seed);

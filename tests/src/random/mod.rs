@@ -71,6 +71,8 @@ enum Stmt {
     Keep(Id),
     /// Hashes a kept value, or a `for`'s counter, into the first variable.
     Recall(Id),
+    /// Starts the count of iterations afresh.
+    Rest,
     Call(usize, Var),
     If(Cond, Vec<Stmt>, Vec<Stmt>),
     /// On three bits of a variable. The list has the arm for each value.

@@ -89,6 +89,7 @@ impl Printer<'_> {
                 };
                 format!("s = s * 31 + {result};")
             }
+            Stmt::Rest => "t = 0;".into(),
             Stmt::Keep(id) => format!("let v{id} = a;"),
             Stmt::Recall(id) => format!("a = a * 22695477 + v{id} * 12345;"),
             Stmt::Call(callee, var) => {

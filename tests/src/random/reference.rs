@@ -165,6 +165,7 @@ impl Lane<'_> {
                 frame.vars[to] = hash(vars[to] ^ vars[from] >> 7, 1664525, number)
             }
             Stmt::Store(index, var) => frame.array[vars[index] as usize >> 30] = vars[var],
+            Stmt::Rest => frame.ticks = 0,
             Stmt::Keep(id) => _ = frame.kept.insert(id, vars[0]),
             Stmt::Recall(id) => {
                 frame.vars[0] = hash(vars[0], 22695477, frame.kept.get(&id)?.wrapping_mul(12345))

@@ -17,8 +17,12 @@ use cranelift_entity::SecondaryMap;
 use reknit_cfg::{Block, Cfg, Dominators, Loop, LoopKind, Regions};
 use reknit_ir::{Function, Group, Op, Prim, Terminator, Value};
 
+/// A larger loop stays as it is, since rewriting it can take room in the square of its size.
+const MOST_BLOCKS: u32 = 500;
+
 #[derive(Clone, Default)]
 struct Facts {
+    blocks: u32,
     /// Whether all lanes of a workgroup leave together, as they must if it holds a barrier.
     has_barrier: bool,
     /// Whether an exit may set the structurizer's label and `break` on that later, which makes
@@ -43,6 +47,7 @@ pub(super) fn find(function: &Function, cfg: &Cfg, regions: &Regions) -> Vec<Loo
             let has_barrier =
                 data.insts.iter().any(|&inst| function[inst].op == Op::Prim(Prim::Barrier));
             for id in regions.around(block) {
+                facts[id.index()].blocks += 1;
                 facts[id.index()].has_barrier |= has_barrier;
                 facts[id.index()].exits_by_label |=
                     is_switch(function, block) || !regions.loops().contains(id, block);
@@ -71,7 +76,9 @@ pub(super) fn find(function: &Function, cfg: &Cfg, regions: &Regions) -> Vec<Loo
     let dominators = std::cell::LazyCell::new(|| Dominators::new(cfg));
     let is_fragile = |&id: &Loop| {
         let (facts, header) = (&facts[id.index()], regions.header(id));
-        let Some(&(first, _)) = exits[id.index()].first().filter(|_| !facts.has_barrier) else {
+        let Some(&(first, _)) =
+            exits[id.index()].first().filter(|_| !facts.has_barrier && facts.blocks <= MOST_BLOCKS)
+        else {
             return false;
         };
         let follows = |block: Block| first == header || dominators.dominates(first, block);

@@ -46,7 +46,7 @@ pub(super) fn rewrite(b: Builder, cfg: &Cfg, regions: &Regions, mut loops: Vec<L
     for (&header, &top) in &tops {
         blocks[top].within = blocks[header].within.replace(top);
     }
-    rewriter.restore_ssa();
+    rewriter.restore_ssa(&tops);
 }
 
 struct Rewriter<'a> {
@@ -55,8 +55,9 @@ struct Rewriter<'a> {
     /// The innermost loop of each block, new ones included.
     owners: SecondaryMap<Block, Option<Loop>>,
     slots: PrimaryMap<Slot, Type>,
-    /// The slot that takes each parameter's value to it by way of a new header.
-    passed: FxHashMap<Value, Slot>,
+    /// The slots that take arguments by way of the new header, by position and type. All targets
+    /// share them, or their number would grow with that of the edges.
+    passed: FxHashMap<(usize, Type), Slot>,
 }
 
 impl Rewriter<'_> {
@@ -71,8 +72,18 @@ impl Rewriter<'_> {
         self.b.block
     }
 
-    fn slot(&mut self, param: Value) -> Slot {
-        *self.passed.entry(param).or_insert_with(|| self.slots.push(self.b.ty(param)))
+    /// The slots for a block's parameters.
+    fn slots_of(&mut self, block: Block) -> Vec<Slot> {
+        let types = self.b.function.blocks[block].params.iter().map(|&param| self.b.ty(param));
+        let slot =
+            |key: (usize, Type)| *self.passed.entry(key).or_insert_with(|| self.slots.push(key.1));
+        types.enumerate().map(slot).collect()
+    }
+
+    /// Mentions a slot in a header, so that it keeps its value from one iteration to the next.
+    fn keep(&mut self, slot: Slot, top: Block) {
+        self.b.block = top;
+        self.b.inst(Op::Get(slot), self.slots[slot], &[]);
     }
 
     /// Gives a loop its new header.
@@ -94,10 +105,7 @@ impl Rewriter<'_> {
                 targets.extend((number == targets.len()).then_some(edge.target));
                 let step = self.start(self.owners[from]);
                 let Edge { target, args } = std::mem::replace(edge, step.into());
-                for (param, arg) in
-                    self.b.function.blocks[target].params.clone().into_iter().zip(args)
-                {
-                    let slot = self.slot(param);
+                for (slot, arg) in self.slots_of(target).into_iter().zip(args) {
                     self.b.inst(Op::Set(slot), Type::UNIT, &[arg]);
                 }
                 let number = self.b.bits(Type::U32, number as u64);
@@ -107,6 +115,9 @@ impl Rewriter<'_> {
         }
         let stay = self.dispatch(state, 0, &targets[..entries], Some(id));
         let leave = self.dispatch(state, entries, &targets[entries..], self.regions.parent(id));
+        let mut slots: Vec<Slot> = self.passed.drain().map(|each| each.1).collect();
+        slots.sort_unstable();
+        slots.into_iter().for_each(|slot| self.keep(slot, top));
         self.b.block = top;
         let count = self.b.bits(Type::U32, entries as u64);
         let stays = self.b.prim(Prim::Lt, &[state, count]);
@@ -124,10 +135,8 @@ impl Rewriter<'_> {
     ) -> Block {
         let block = self.start(owner);
         let edge = |&target: &Block| {
-            let args = self.b.function.blocks[target].params.clone().into_iter().map(|param| {
-                let slot = self.slot(param);
-                self.b.inst(Op::Get(slot), self.slots[slot], &[])
-            });
+            let slots = self.slots_of(target).into_iter();
+            let args = slots.map(|slot| self.b.inst(Op::Get(slot), self.slots[slot], &[]));
             Edge { target, args: args.collect() }
         };
         let mut edges: Vec<Edge> = targets.iter().map(edge).collect();
@@ -140,7 +149,7 @@ impl Rewriter<'_> {
     }
 
     /// Sends each value that no longer dominates a use there through a slot.
-    fn restore_ssa(mut self) {
+    fn restore_ssa(mut self, tops: &FxHashMap<Block, Block>) {
         let function = &mut *self.b.function;
         let dominators = Dominators::new(&Cfg::new(function));
         let mut homes = SecondaryMap::<Value, Option<Block>>::new();
@@ -148,7 +157,7 @@ impl Rewriter<'_> {
             data.params.iter().chain(&data.insts).for_each(|&value| homes[value] = Some(block));
         }
         let mut kept = FxHashMap::<Value, Slot>::default();
-        let mut sets = Vec::new();
+        let (first_slot, mut sets) = (self.slots.len() as u32, Vec::new());
         for &block in dominators.preorder() {
             let mut data = std::mem::take(&mut function.blocks[block]);
             let mut gets = Vec::new();
@@ -185,7 +194,12 @@ impl Rewriter<'_> {
             data.insts.splice(..0, gets);
             function.blocks[block] = data;
         }
-        sets.into_iter().for_each(|(home, set)| function.blocks[home].insts.push(set));
+        for (slot, (home, set)) in (first_slot..).map(Slot::from_u32).zip(sets) {
+            self.b.function.blocks[home].insts.push(set);
+            let top = self.owners[home].and_then(|id| tops.get(&self.regions.header(id)));
+            top.into_iter().for_each(|&top| self.keep(slot, top));
+        }
+        let function = &mut *self.b.function;
         ssa::construct(function, self.b.consts, &self.slots);
         function.sort_blocks();
         function.prune_params();
