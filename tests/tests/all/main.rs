@@ -29,6 +29,7 @@ mod foreign;
 mod large;
 mod layout;
 mod memory_order;
+mod optimizer;
 mod par;
 mod subgroups;
 mod suite;
