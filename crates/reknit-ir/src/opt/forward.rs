@@ -62,8 +62,9 @@ impl<'a> Memory<'a> {
     }
 
     /// Takes note of an instruction that is not pure. Gives the value of a load if that is known,
-    /// and a store itself if the place holds its value already.
-    pub fn visit(&mut self, cx: &Context, block: Block, value: Value) -> Option<Value> {
+    /// and a store itself if the place holds its value already. A load from within a known value
+    /// becomes an extraction.
+    pub fn visit(&mut self, cx: &mut Context, block: Block, value: Value) -> Option<Value> {
         let inst = &cx.function[value];
         let (Op::Load(var) | Op::Store(var)) = inst.op else {
             match inst.op.var() {
@@ -78,6 +79,15 @@ impl<'a> Memory<'a> {
         let places = self.places.entry(var).or_default();
         places.retain(|old| old.time > since && self.shape.dominators.dominates(old.block, block));
         let held = places.iter().find(|old| old.path[..] == *path).map(|old| old.value);
+        if let (None, None, Some((&last, around))) = (held, stored, path.split_last())
+            && let Some(whole) = places.iter().find(|old| old.path[..] == *around)
+            && let Some(index) = cx.bits(last)
+            && index < cx.types.member_count(cx.function[whole.value].ty).into()
+        {
+            let inst = &mut cx.function.values[value];
+            (inst.op, inst.args) = (Op::Extract(index as u32), Args::from_elem(whole.value, 1));
+            return cx.simplify(value);
+        }
         match stored {
             None if held.is_some() => return held,
             None => {}

@@ -20,6 +20,7 @@ mod ranges;
 mod selects;
 mod shape;
 mod simplify;
+mod split;
 mod tidy;
 mod unroll;
 
@@ -70,6 +71,10 @@ impl Job<'_> {
                 break;
             }
             self.run("propagate", propagate::run);
+            self.run("tidy", tidy::run);
+        }
+        if self.run("split", split::run) {
+            self.run("split", split::run);
             self.run("tidy", tidy::run);
         }
         self.run("selects", selects::run);

@@ -1,12 +1,14 @@
 //! Loads, stores and atomics.
 
-use reknit_ir::{Args, Atomic, Inst, Op, Space, Type, Var};
+use reknit_ir::{Args, Atomic, Op, Space, Type, Value, Var};
 use smallvec::SmallVec;
 use spirv::{Capability, Op as Spv, Scope, Word};
 
 use super::code::by_kind;
 use super::function::Body;
-use super::types::Form;
+
+/// How many of a block's pointers are kept for use again.
+const MOST_CHAINS: usize = 8;
 
 /// A pointer, with the variable and the path that it was made from.
 pub(super) struct Chain {
@@ -16,19 +18,20 @@ pub(super) struct Chain {
 }
 
 impl Body<'_, '_> {
-    pub(super) fn access(&mut self, inst: &Inst, var: Var) -> Word {
+    pub(super) fn access(&mut self, value: Value, var: Var) -> Word {
+        let inst = &self.function[value];
         if let Op::Len(_) = inst.op {
             return self.e.raw(Spv::ArrayLength, Type::U32, &[self.e.ids.variables[var], 0]).id;
         }
         let (path, operands) = inst.path();
         let ty = operands.first().map_or(inst.ty, |&operand| self.function[operand].ty);
-        let (form, plain) = (self.e.form(var), Form::default());
+        let form = self.e.form(var);
         let stored = self.e.type_in(ty, form);
         let pointer = self.pointer(var, path, stored);
         let mut values = SmallVec::<[Word; 2]>::new();
         for &operand in operands {
             let id = self.arg(operand);
-            values.push(self.reform(id, ty, plain, form));
+            values.push(self.reform(id, ty, self.form_of(operand), form));
         }
         let found = match inst.op {
             Op::Atomic(atomic, _) => self.atomic(atomic, var, ty, [stored, pointer], &values),
@@ -38,12 +41,12 @@ impl Body<'_, '_> {
                 None
             }
         };
-        found.map_or(0, |id| self.reform(id, ty, form, plain))
+        found.map_or(0, |id| self.reform(id, ty, form, self.form_of(value)))
     }
 
-    fn pointer(&mut self, var: Var, path: &[reknit_ir::Value], to: Word) -> Word {
+    fn pointer(&mut self, var: Var, path: &[Value], to: Word) -> Word {
         if let Some(chain) =
-            self.chain.as_ref().filter(|chain| chain.var == var && chain.path[..] == *path)
+            self.chains.iter().find(|chain| chain.var == var && chain.path[..] == *path)
         {
             return chain.id;
         }
@@ -57,25 +60,9 @@ impl Body<'_, '_> {
         }
         let ty = self.e.pointer(self.e.class(var), to);
         let id = self.e.stream.value(Spv::AccessChain, ty, &operands);
-        self.chain.insert(Chain { var, path: Args::from_slice(path), id }).id
-    }
-
-    /// Turns a value of one form into the other, member by member.
-    fn reform(&mut self, id: Word, ty: Type, from: Form, to: Form) -> Word {
-        let [old, new] = [from, to].map(|form| self.e.type_in(ty, form));
-        if old == new {
-            return id;
-        } else if ty.scalar().is_some() {
-            return self.e.stream.value(Spv::Bitcast, new, &[id]);
-        }
-        let module = self.e.module;
-        let members = (0..).zip(module.types.members(ty)).map(|(index, member)| {
-            let member_type = self.e.type_in(member, from);
-            let part = self.e.stream.value(Spv::CompositeExtract, member_type, &[id, index]);
-            self.reform(part, member, from, to)
-        });
-        let members: Vec<Word> = members.collect();
-        self.e.stream.value(Spv::CompositeConstruct, new, &members)
+        self.chains.truncate(MOST_CHAINS - 1);
+        self.chains.push_front(Chain { var, path: Args::from_slice(path), id });
+        id
     }
 
     fn atomic(

@@ -63,7 +63,9 @@ impl Body<'_, '_> {
             return self.print(inst, message);
         }
         if let Some(var) = inst.op.var() {
-            return self.access(inst, var);
+            return self.access(value, var);
+        } else if let Some(id) = self.in_form(value) {
+            return id;
         }
         let mut args: SmallVec<[Word; 8]> = inst.args.iter().map(|&arg| self.arg(arg)).collect();
         let first = || Val { id: args[0], ty: self.function[inst.args[0]].ty };

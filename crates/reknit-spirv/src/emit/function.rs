@@ -1,5 +1,7 @@
 //! One function: structurizes it, repairs its SSA form, and supplies its blocks to [`flow`].
 
+use std::collections::VecDeque;
+
 use cranelift_entity::SecondaryMap;
 use reknit_cfg::{Assignment, Block, Cfg, Listing, Operand, Regions, Repair, structurize};
 use reknit_ir::{Func, Function, Terminator, Type, Unroll, Value};
@@ -9,6 +11,7 @@ use spirv::{LoopControl, Op, StorageClass, Word};
 
 use super::Emitter;
 use super::access::Chain;
+use super::types::Form;
 use crate::Error;
 use crate::flow::{self, Ids, Selector, Source};
 use crate::stream::Stream;
@@ -23,11 +26,13 @@ pub(super) struct Body<'a, 'e> {
     /// What each block parameter has become.
     params: SecondaryMap<Value, Option<Operand<Value>>>,
     /// For each block, what stands in for the values that no longer dominate it.
-    carried: FxHashMap<Block, Vec<(Value, Operand<Value>)>>,
+    pub carried: FxHashMap<Block, Vec<(Value, Operand<Value>)>>,
     /// The same for the block that is being written.
     renamed: FxHashMap<Value, Word>,
-    /// The last pointer that this block has made.
-    pub chain: Option<Chain>,
+    /// The last pointers that this block has made.
+    pub chains: VecDeque<Chain>,
+    /// The values that have the form of a buffer's contents.
+    pub forms: FxHashMap<Value, Form>,
 }
 
 impl Emitter<'_> {
@@ -59,9 +64,12 @@ impl Emitter<'_> {
             let ty = self.ty(function[param].ty);
             ids[param] = self.stream.value(Op::FunctionParameter, ty, &[]);
         }
-        let mut body = Body { e: self, func, function, ids, params, carried, renamed, chain: None };
+        let (chains, forms) = Default::default();
+        let mut body =
+            Body { e: self, func, function, ids, params, carried, renamed, chains, forms };
         let mut repair = Repair::new(&listing, &regions);
         body.repair(&cfg, &mut repair);
+        body.choose_forms();
         flow::write(&mut body, &cfg, &listing, repair);
         self.stream.inst(Op::FunctionEnd, &[]);
         Ok(())
@@ -193,8 +201,8 @@ impl Source for Body<'_, '_> {
             .into_iter()
             .map(|(value, operand)| (value, self.resolve(ids, value, operand)))
             .collect();
-        self.chain = None;
         self.e.debug.current = None;
+        self.chains.clear();
         for &value in &data.insts {
             self.e.line(self.function[value].span);
             self.ids[value] = self.inst(value);

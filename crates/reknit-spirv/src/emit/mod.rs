@@ -9,6 +9,7 @@ mod bits;
 mod code;
 mod convert;
 mod debug;
+mod forms;
 mod function;
 mod lanes;
 mod maths;
