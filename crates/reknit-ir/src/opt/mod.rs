@@ -21,6 +21,8 @@ mod selects;
 mod shape;
 mod simplify;
 mod split;
+#[cfg(test)]
+mod tests;
 mod tidy;
 mod unroll;
 

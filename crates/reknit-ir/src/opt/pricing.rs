@@ -92,11 +92,11 @@ impl Family {
         let used = self.nodes.iter().enumerate().filter(|(_, node)| node.is_used);
         let mut needed = used.fold(set, |needed, (index, _)| needed | 1 << index);
         let (mut cost, mut exit) = (KEEP * set.count_ones(), None);
+        // Without its own counter, a loop's length is harder for a driver to see.
+        cost += u32::from(self.exit.is_some_and(|exit| set >> exit.1 & 1 == 0));
         for (index, node) in self.nodes.iter().enumerate().rev() {
             if self.exit.is_some_and(|exit| exit.1 == index) && needed >> index & 1 == 0 {
                 exit = members(set).find(|&kept| self.can_end(cx, kept));
-                // The new bound takes a little work before the loop.
-                cost += u32::from(exit.is_some());
                 needed |= u32::from(exit.is_none()) << index;
             }
             if needed >> index & 1 == 0 {

@@ -1,0 +1,92 @@
+//! Runs each pass on the file of its name. A file is one module; the comments in a function say
+//! what that function's text must hold afterwards: `// 2: mul` asks for `mul` on exactly two lines.
+
+use super::*;
+use crate::{parse, verify};
+
+fn check(text: &str, pass: impl FnOnce(&mut Module)) {
+    let mut module = parse(text).unwrap_or_else(|error| panic!("{error}"));
+    verify(&module).unwrap_or_else(|error| panic!("{error}"));
+    pass(&mut module);
+    verify(&module).unwrap_or_else(|error| panic!("{error}\n{module}"));
+    let (printed, mut checked) = (module.to_string(), 0);
+    for function in text.split("\nfn ").skip(1) {
+        let name = function.split(' ').next();
+        let after = printed.split("\nfn ").skip(1).find(|after| after.split(' ').next() == name);
+        for wish in function.lines().filter_map(|line| line.trim().strip_prefix("// ")) {
+            let Some((Ok(count), part)) = wish.split_once(": ").map(|(n, p)| (n.parse(), p)) else {
+                continue;
+            };
+            let after = after.expect("the function is gone");
+            let found = after.lines().skip(1).filter(|line| line.contains(part)).count();
+            assert_eq!(found, count, "lines with `{part}` in\n{after}");
+            checked += 1;
+        }
+    }
+    assert!(checked > 0);
+}
+
+fn each_function(module: &mut Module, pass: impl Fn(&mut Context)) {
+    let mut facts = Facts::new(module);
+    for func in module.functions.keys() {
+        let mut job = Job { module, facts: &facts, func, remarks: None };
+        pass(&mut job.context());
+        facts.effects[func] = Effects::of(&job.context());
+    }
+}
+
+fn numbered(cx: &mut Context) {
+    let shape = Shape::new(cx.function);
+    number::run(cx, &shape, &Writes::new(cx, &shape));
+}
+
+fn hoisted(cx: &mut Context) -> (Shape, hoist::Homes) {
+    let shape = Shape::new(cx.function);
+    let homes = hoist::run(cx, &shape, &Writes::new(cx, &shape));
+    (shape, homes)
+}
+
+macro_rules! passes {
+    ($($name:ident: $pass:expr;)+) => {$(
+        #[test]
+        fn $name() {
+            let text = include_str!(concat!(stringify!($name), ".ir"));
+            check(text, |module| each_function(module, $pass));
+        }
+    )+};
+}
+
+passes! {
+    promote: |cx| _ = promote::run(cx);
+    split: |cx| { split::run(cx); numbered(cx); dead::run(cx) };
+    propagate: propagate::run;
+    tidy: |cx| _ = tidy::run(cx);
+    unroll: |cx| { unroll::run(cx, &mut 100); propagate::run(cx); tidy::run(cx); };
+    selects: |cx| _ = selects::run(cx);
+    simplify: |cx| { numbered(cx); dead::run(cx) };
+    number: numbered;
+    forward: numbered;
+    hoist: |cx| _ = hoisted(cx);
+    induction: |cx| { let (shape, homes) = hoisted(cx); induction::run(cx, &shape, &homes); dead::run(cx) };
+    dead: dead::run;
+    guards: guards::run;
+}
+
+#[test]
+fn calls() {
+    check(include_str!("calls.ir"), |module| calls::run(module, None));
+}
+
+#[test]
+fn helpers_that_each_call_the_last_twice_stay_small() {
+    let mut text = "var $x: u32 shared\nkernel @f40 workgroup(1, 1, 1)\n".to_owned();
+    text += "fn @f0 {\nb0:\n atomic_store $x, 1u32\n return\n}\n";
+    for i in 0..40 {
+        text += &format!("fn @f{} {{\nb0:\n call @f{i}\n call @f{i}\n return\n}}\n", i + 1);
+    }
+    let mut module = parse(&text).unwrap();
+    optimize(&mut module, None);
+    assert!(
+        module.functions.values().map(|function| function.insts().count()).sum::<usize>() < 400
+    );
+}
