@@ -10,7 +10,7 @@
 
 use crate::{Block, Cfg, Construct, Dominators, Exit, Listing, LoopKind, Loops, Node, Test};
 
-/// How many nodes a lookup may visit for each definition and use.
+/// How many nodes a lookup may visit, and how many paths it may join, for each definition and use.
 const BUDGET: usize = 40;
 
 /// Something that the repaired program can use. `V` is the client's type for values.
@@ -219,17 +219,19 @@ impl<'a, V: Copy + PartialEq, T: Copy> Repair<'a, V, T> {
             .filter(|&node| !at_end || unknown_end(&self.known, node))
             .collect();
         let mut visited = smallvec::SmallVec::<[Node; 8]>::new();
-        while let Some(node) = work.pop().filter(|_| visited.len() <= budget) {
+        let mut fits = true;
+        while let Some(node) = work.pop().filter(|_| fits) {
             if self.known[node.index()][0].replace(undefined).is_none() {
                 visited.push(node);
-                let sources = self.sources(node, &assigned, headers);
+                let sources = self.sources(node, &assigned, headers, budget.saturating_add(1));
+                fits = visited.len() <= budget && sources.len() <= budget;
                 work.extend(
                     sources.into_iter().filter(|&s| s >= first && unknown_end(&self.known, s)),
                 );
             }
         }
 
-        let found = (visited.len() <= budget).then(|| {
+        let found = fits.then(|| {
             let end = |this: &Self, node: Node| {
                 let [start, end] = this.known[node.index()];
                 end.or(start).unwrap_or(undefined)
@@ -237,7 +239,7 @@ impl<'a, V: Copy + PartialEq, T: Copy> Repair<'a, V, T> {
             visited.sort_unstable();
             let first_phi = self.phis.len();
             for &node in &visited {
-                let sources = self.sources(node, &assigned, headers);
+                let sources = self.sources(node, &assigned, headers, usize::MAX);
                 let mut inputs =
                     sources.iter().map(|&s| end(self, s)).filter(|i| i.0 != Operand::Undefined);
                 let one = inputs.next().unwrap_or(undefined);
@@ -270,12 +272,13 @@ impl<'a, V: Copy + PartialEq, T: Copy> Repair<'a, V, T> {
         found
     }
 
-    /// The nodes at whose ends the variable is what it is at the start of this one.
+    /// Up to `most` of the nodes at whose ends the variable is what it is at the start of this one.
     fn sources(
         &self,
         node: Node,
         assigned: &[Node],
         headers: &[Node],
+        most: usize,
     ) -> smallvec::SmallVec<[Node; 4]> {
         if headers.binary_search(&node).is_err() {
             let Some(parent) = self.dominators.parent(as_block(node)).map(as_node) else {
@@ -290,6 +293,6 @@ impl<'a, V: Copy + PartialEq, T: Copy> Repair<'a, V, T> {
         let predecessors = self.graph.predecessors(as_block(node));
         let count =
             if is_loop && headers.binary_search(&node).is_err() { 1 } else { predecessors.len() };
-        predecessors[..count].iter().copied().map(as_node).collect()
+        predecessors[..count.min(most)].iter().copied().map(as_node).collect()
     }
 }
