@@ -34,6 +34,7 @@ const NAMES: &[&str] = &[
     "arrayLength:a.len()",
     "rsqrt:inverse_sqrt",
     "lerp:mix",
+    "printf println debugPrintfEXT:print(\"x = {}\", x)",
     "ln:log",
     "powf powi:pow",
     "mul_add:fma",
@@ -101,6 +102,12 @@ pub fn in_syntax(before: &str, after: &str) -> Option<String> {
         ("__shared__" | "groupshared", _) => "write `shared name: [f32; 64];`".into(),
         (_, "void" | "__global__" | "layout") => {
             "write `kernel name(data: &mut [f32]) { … }` or `fn name(x: u32) -> u32 { … }`".into()
+        }
+        (_, "include" | "use" | "mod") | ("import", _) => {
+            r#"write `import "path.rk";` outside functions"#.into()
+        }
+        ("assert" | "print" | "println", _) if after.starts_with('!') => {
+            r#"there are no macros; write `assert(c)` or `print("x = {}", x)`"#.into()
         }
         (_, "pub") => "items need no `pub`".into(),
         _ => match ty? {

@@ -19,6 +19,32 @@ fn every_form_survives_a_round_trip() {
 }
 
 #[test]
+fn overrides_and_messages_survive_a_round_trip() {
+    let text = r"override o0: u32 = id 0 $N 4u32
+override o1: u32 = 1u32
+override o2: u32 = add o0, o1
+var $tile: [[f32]] shared(o0, o2)
+kernel @k workgroup(4, 1, 1) overridden(o0, o1, o1)
+
+fn @k {
+b0:
+    v0: u32 = override o2
+    v1: f32 = load $tile[0u32, 0u32]
+    v2: f32 = precise add, v1, v1
+    print failure $\00\20of\20\00, v2, v0
+    return
+}
+";
+    let module = parse(text).unwrap();
+    verify(&module).unwrap();
+    assert_eq!(module.to_string(), text);
+    for (right, wrong) in [("add o0, o1", "lt o0, o1"), ("(o0, o2)", "(o0)"), (", v2, v0", ", v2")]
+    {
+        assert!(verify(&parse(&text.replace(right, wrong)).unwrap()).is_err(), "{wrong}");
+    }
+}
+
+#[test]
 fn values_are_renumbered_and_slots_are_shown() {
     let text = "fn @f { // a comment\r\n\n b0:\nv9:u32=get slot3\nset slot3,v9\nreturn\n}";
     let printed = "\nfn @f {\nb0:\n    v0: u32 = get slot3\n    set slot3, v0\n    return\n}\n";

@@ -47,3 +47,27 @@ fn threads_get_the_same_words() {
         assert_eq!(thread.join().unwrap(), words());
     }
 }
+
+#[test]
+fn a_loader_is_asked_for_each_file_once() {
+    let source = r#"import "a.rk"; import "./x/../a.rk"; #[workgroup(N * 2)] kernel k() {}"#;
+    let mut asked = Vec::new();
+    let mut loader = |name: &str| {
+        asked.push(name.to_owned());
+        Ok("override N: u32 = 3;".into())
+    };
+    let compiled = reknit::compile_with("in/k.rk", source, &Options::default(), &mut loader);
+    let kernel = &compiled.unwrap().kernels[0];
+    assert_eq!(asked, ["in/a.rk"]);
+    assert_eq!(
+        (kernel.workgroup, kernel.sizes(&[(0, 5)]).unwrap().workgroup),
+        ([6, 1, 1], [10, 1, 1])
+    );
+    assert!(kernel.sizes(&[(0, 0)]).is_err());
+    assert!(
+        compile("k.rk", source, &Options::default())
+            .unwrap_err()
+            .to_string()
+            .contains("compile_with")
+    );
+}

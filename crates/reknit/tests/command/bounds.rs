@@ -87,3 +87,18 @@ fn checks_change_no_result_of_the_example_kernels() {
         Folder::new().command("test --validate --on interpreter,vulkan --bounds-checks -g");
     crate::finish(command.current_dir(shaders).args(names.map(|name| format!("{name}.rk"))), 0);
 }
+
+#[test]
+fn a_reduction_knows_that_sub_slices_may_overlap() {
+    let sum = |added| {
+        format!(
+            "let mut a = [1; 3];
+        par for i in 0..x.len() reduce(+: a[1..][0]) {{ a[1..][0] += {added}; }}
+        out[0] = digits(&a);"
+        )
+    };
+    kernel(&sum("x[i]")).gives("k.rk -g", "x=1,2,3 out=0 n=0", [171]);
+    for same in ["a[..][1]", "a[1]"] {
+        holds(&kernel(&sum(same)).run("check k.rk", 1).err, &["a reduction's place"]);
+    }
+}

@@ -37,6 +37,12 @@ impl Lowerer<'_> {
                     steps.push(Step::Member(member.into()));
                     of
                 }
+                (&Kind::Index(of, range), _) if matches!(self.ast[range], Kind::Range { .. }) => of,
+                // Two numbers may be one element, in two sub-slices.
+                (&Kind::Index(of, _), _) if self.is_sub_slice(of) => {
+                    steps.push(Step::Written(expr));
+                    of
+                }
                 (&Kind::Index(of, index), _) => {
                     steps.push(self.literal(index).map_or(Step::Written(index), Step::Member));
                     of
@@ -55,6 +61,17 @@ impl Lowerer<'_> {
             |&index: &Value| self.b.as_int(index).map_or(Step::Passed(index), Step::Member);
         let steps = home.path.iter().map(passed).chain(steps.into_iter().rev()).collect();
         Some(Path { local, root: home.root, steps })
+    }
+
+    fn is_sub_slice(&self, expr: Expr) -> bool {
+        match (&self.ast[expr], self.tables.meanings[expr]) {
+            (&Kind::Index(_, index), _) => matches!(self.ast[index], Kind::Range { .. }),
+            (&Kind::Deref(of), _) => self.is_sub_slice(of),
+            (Kind::Name(_), Meaning::Local(local)) => {
+                self.homes.get(&local).is_some_and(|home| home.place.window.is_some())
+            }
+            _ => false,
+        }
     }
 
     fn literal(&self, expr: Expr) -> Option<i128> {
@@ -103,6 +120,10 @@ impl Lowerer<'_> {
                 (Kind::Float(x, ..), Kind::Float(y, ..)) => x == y,
                 (Kind::Bool(x), Kind::Bool(y)) => x == y,
                 (Kind::Unary(x, _), Kind::Unary(y, _)) => x == y,
+                (
+                    Kind::Range { start: x, inclusive: i, .. },
+                    Kind::Range { start: y, inclusive: j, .. },
+                ) => (x.is_some(), i) == (y.is_some(), j),
                 (Kind::Binary(x, ..), Kind::Binary(y, ..)) => x == y,
                 (x, y) => discriminant(x) == discriminant(y) && !x.is_block_like(),
             };
