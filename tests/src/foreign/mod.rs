@@ -78,22 +78,11 @@ pub fn pipe(program: impl AsRef<Path>, arguments: &[&str], input: &[u8]) -> Outp
 
 /// Runs `main` of a module that has one buffer, with a word of it for each lane.
 pub fn run(device: &Device, module: &[u32], data: &[u32]) -> (Vec<u32>, Timing) {
-    let buffer = Buffer {
-        name: "data".into(),
-        binding: Binding { set: 0, index: 0, kind: BufferKind::Write },
-        layout: Layout::Array { element: Layout::Scalar(Scalar::U32).into(), stride: 4, len: None },
-    };
-    let (name, workgroup, buffers) = ("main".into(), [WORKGROUP, 1, 1], vec![buffer]);
-    let interface = Interface {
-        name,
-        workgroup,
-        buffers,
-        values: Vec::new(),
-        push_size: 0,
-        groups: Default::default(),
-    };
+    let layout = Layout::array(Layout::Scalar(Scalar::U32), 4, None);
+    let mut interface = Interface::new("main", [WORKGROUP, 1, 1]);
+    interface.buffers.push(Buffer::new("data", Binding::new(0, 0, BufferKind::Write), layout));
     let groups = [data.len() as u32 / WORKGROUP, 1, 1];
-    let mut dispatch = Dispatch { groups, buffers: vec![bytes(data)], push: Vec::new() };
+    let mut dispatch = Dispatch { groups, buffers: vec![bytes(data)], ..Dispatch::default() };
     let timing = device.run(module, &interface, &mut dispatch).unwrap_or_else(|e| panic!("{e}"));
     (words(&dispatch.buffers[0]), timing)
 }

@@ -83,7 +83,7 @@ impl Sample {
                 let mut dispatch = Dispatch {
                     groups: [1; 3],
                     buffers: vec![vec![0; 8 * LANES as usize]],
-                    push: Vec::new(),
+                    ..Dispatch::default()
                 };
                 let error = match runner {
                     "the interpreter" => {
