@@ -45,6 +45,12 @@ pub trait Graph {
     fn within(&self, _block: Block) -> Option<Block> {
         None
     }
+
+    /// Whether the block's code may stand in a loop's continue target, which can save a block or
+    /// a guard. That of a convergent block never does.
+    fn fits_latch(&self, _block: Block) -> bool {
+        true
+    }
 }
 
 /// One list for each index, all in one allocation.
@@ -87,6 +93,8 @@ pub struct Cfg {
     /// Each reachable block and its parent in the depth-first tree, in preorder.
     pub(crate) preorder: Vec<(Block, Block)>,
     convergent: Vec<bool>,
+    /// The blocks with one target that may stand in a continue target.
+    pub(crate) fits_latch: Vec<bool>,
     /// Each block that names a header, with that header, in [`Cfg::order`].
     pub(crate) within: Vec<(Block, Block)>,
 }
@@ -135,13 +143,19 @@ impl Cfg {
             rank[block.index()] = position as u32;
             convergent[block.index()] = graph.is_convergent(block);
         }
+        let fits_latch = (0..count).map(|index| {
+            successors.get(index).len() == 1
+                && !convergent[index]
+                && graph.fits_latch(Block::new(index))
+        });
+        let fits_latch = fits_latch.collect();
         let edges = order.iter().flat_map(|&source| {
             successors.get(source.index()).iter().map(move |target| (target.index(), source))
         });
         let predecessors = Lists::group(count, edges);
         let within =
             order.iter().filter_map(|&block| Some((block, graph.within(block)?))).collect();
-        Self { successors, predecessors, order, rank, preorder, convergent, within }
+        Self { successors, predecessors, order, rank, preorder, convergent, fits_latch, within }
     }
 
     /// The graph with `count` blocks and these edges, entered at `entry`.

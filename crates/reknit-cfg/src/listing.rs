@@ -310,7 +310,7 @@ impl<'a> Writer<'a, '_> {
             && continues.is_empty()
             && last != top
             && Some(last) != self.last_merge
-            && !self.listing.blocks(last).iter().any(|&block| self.cfg.is_convergent(block));
+            && self.listing.blocks(last).iter().all(|block| self.cfg.fits_latch[block.index()]);
         if !last_will_do {
             continues.extend(fallen);
             self.start(continues);

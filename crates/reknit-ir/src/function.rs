@@ -263,4 +263,12 @@ impl Graph for Function {
     fn within(&self, block: Block) -> Option<Block> {
         self.blocks[block].within
     }
+
+    /// lavapipe 22.3 runs vector code in a continue target once more for lanes that have left.
+    fn fits_latch(&self, block: Block) -> bool {
+        self.blocks[block].insts.iter().map(|&value| &self[value]).all(|inst| {
+            let is_scalar = inst.ty.scalar().is_some() && inst.ty.components() == 1;
+            (is_scalar || inst.ty == Type::UNIT) && !matches!(inst.op, Op::Call { .. })
+        })
+    }
 }

@@ -140,6 +140,8 @@ impl Maker {
             {
                 Stmt::Recall(id)
             }
+            5 => Stmt::Turn,
+            6 if self.rng.bool() => Stmt::Sight(self.var()),
             2..10 => collective(&mut self.rng, id),
             10..15 => self.exit(depth),
             15 | 16 => Stmt::If(

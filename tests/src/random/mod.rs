@@ -73,6 +73,10 @@ enum Stmt {
     Recall(Id),
     /// Starts the count of iterations afresh.
     Rest,
+    /// Changes the vector.
+    Turn,
+    /// Adds a component of the vector to a variable.
+    Sight(Var),
     Call(usize, Var),
     If(Cond, Vec<Stmt>, Vec<Stmt>),
     /// On three bits of a variable. The list has the arm for each value.

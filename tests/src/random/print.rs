@@ -17,16 +17,16 @@ impl Sample {
                     format!(
                         "#[workgroup({LANES})]\nkernel k{suffix}(out: &mut [vec2<u32>]) {{\n    let x = (local_index() + 1) * 2654435761;"
                     ),
-                    "out[local_index()] = vec2(a ^ b ^ c ^ m[a & 3], s); return;",
+                    "out[local_index()] = vec2(a ^ b ^ c ^ m[a & 3] ^ w.x, s); return;",
                 ),
                 _ => (
                     format!("fn f{index}{suffix}(x: u32) -> vec2<u32> {{"),
-                    "return vec2(a ^ b ^ c ^ m[a & 3], s);",
+                    "return vec2(a ^ b ^ c ^ m[a & 3] ^ w.x, s);",
                 ),
             };
             text += &head;
             text += "\n    let mut a = x; let mut b = x * 747796405; let mut c = x * 277803737;";
-            text += "\n    let mut s = 0u32; let mut t = 0u32; let mut m = [0u32; 4];\n";
+            text += "\n    let mut s = 0u32; let mut t = 0u32; let mut m = [0u32; 4]; let mut w = vec3(a, b, c);\n";
             let mut printer = Printer { text: &mut text, suffix, leave, depth: 0 };
             printer.body(body);
             text += &format!("    {leave}\n}}\n");
@@ -89,6 +89,8 @@ impl Printer<'_> {
                 };
                 format!("s = s * 31 + {result};")
             }
+            Stmt::Turn => "w = w.zxy * 3 + 1;".into(),
+            Stmt::Sight(var) => format!("{} += w.y * 40503;", VARS[var]),
             Stmt::Rest => "t = 0;".into(),
             Stmt::Keep(id) => format!("let v{id} = a;"),
             Stmt::Recall(id) => format!("a = a * 22695477 + v{id} * 12345;"),

@@ -67,6 +67,7 @@ struct Lane<'a> {
 struct Frame {
     vars: [u32; 3],
     array: [u32; 4],
+    vector: [u32; 3],
     sum: u32,
     ticks: u32,
     kept: HashMap<Id, u32>,
@@ -87,6 +88,7 @@ impl Lane<'_> {
             vars: [1, 747796405, 277803737].map(|factor| x.wrapping_mul(factor)),
             ..Frame::default()
         };
+        frame.vector = frame.vars;
         let (mut at, mut iterations) = (0, vec![0; loops.len()]);
         while self.steps < MOST_STEPS {
             self.steps += 1;
@@ -122,7 +124,12 @@ impl Lane<'_> {
                     )
                 }
                 Step::Jump => {}
-                Step::Return => return Some([a ^ b ^ c ^ frame.array[a as usize & 3], frame.sum]),
+                Step::Return => {
+                    return Some([
+                        a ^ b ^ c ^ frame.array[a as usize & 3] ^ frame.vector[0],
+                        frame.sum,
+                    ]);
+                }
             }
             let next = targets[at][choice];
             for ((_, holds), iteration) in
@@ -165,6 +172,8 @@ impl Lane<'_> {
                 frame.vars[to] = hash(vars[to] ^ vars[from] >> 7, 1664525, number)
             }
             Stmt::Store(index, var) => frame.array[vars[index] as usize >> 30] = vars[var],
+            Stmt::Turn => frame.vector = [2, 0, 1].map(|index| hash(frame.vector[index], 3, 1)),
+            Stmt::Sight(var) => frame.vars[var] = hash(frame.vector[1], 40503, vars[var]),
             Stmt::Rest => frame.ticks = 0,
             Stmt::Keep(id) => _ = frame.kept.insert(id, vars[0]),
             Stmt::Recall(id) => {

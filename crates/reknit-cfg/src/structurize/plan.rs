@@ -157,8 +157,7 @@ fn latch(cfg: &Cfg, loops: &Loops, id: Loop) -> Option<Block> {
     let fits = loops.kind(id) == LoopKind::Natural
         && latch != header
         && loops.innermost(latch) == Some(id)
-        && cfg.successors(latch).len() == 1
         && cfg.predecessors(latch).len() > 1
-        && !cfg.is_convergent(latch);
+        && cfg.fits_latch[latch.index()];
     fits.then_some(latch)
 }

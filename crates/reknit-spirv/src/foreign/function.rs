@@ -34,6 +34,8 @@ pub(super) struct BlockData {
     /// The offset of its first convergent instruction.
     pub convergent: Option<usize>,
     pub within: Option<Block>,
+    /// lavapipe 22.3 runs vector code in a continue target once more for lanes that have left.
+    pub has_vectors: bool,
 }
 
 #[derive(Default)]
@@ -122,6 +124,18 @@ impl Body {
 
     /// Resolves the labels in branches and merge instructions.
     pub fn link(&mut self, module: &Module) -> Result<(), Error> {
+        let is_vector = |id| {
+            module
+                .type_of(id)
+                .and_then(|ty| module.definition(ty))
+                .is_some_and(|ty| ty.is(Op::TypeVector))
+        };
+        for block in &mut self.blocks {
+            block.has_vectors = module
+                .insts(block.words.clone())
+                .filter_map(|inst| module.result(inst))
+                .any(is_vector);
+        }
         for index in 0..self.blocks.len() {
             let branch = module.at(self.blocks[index].terminator);
             let block = |label: Word| module.block(self, label);
@@ -194,5 +208,9 @@ impl Graph for Body {
 
     fn within(&self, block: Block) -> Option<Block> {
         self[block].within
+    }
+
+    fn fits_latch(&self, block: Block) -> bool {
+        !self[block].has_vectors
     }
 }

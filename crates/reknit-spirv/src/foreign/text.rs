@@ -52,6 +52,10 @@ impl Graph for Function<'_> {
     fn within(&self, block: Block) -> Option<Block> {
         self.body.within(block)
     }
+
+    fn fits_latch(&self, block: Block) -> bool {
+        self.body.fits_latch(block)
+    }
 }
 
 /// Keeps the text of the last instruction that rspirv parses.

@@ -92,9 +92,7 @@ fn random_programs_compute_the_same_when_optimized() {
 fn optimized_random_programs_compute_the_same_on_the_device() {
     let runner = Runner::Interpreter(reknit_tests::device().info().subgroup_size);
     for seed in seeds().step_by(15) {
-        // At every level, lavapipe 22.3 reads wrong components after an inner loop that only
-        // rotates a vector. The interpreter's test above keeps that statement.
-        let source = generate::program(seed).replace("v=v.zxy;", "");
+        let source = generate::program(seed);
         let program = Program::new(&source);
         let expected = results(&program, seed, runner);
         assert_eq!(results(&program, seed, Runner::Device), expected, "seed {seed}:\n{source}");
