@@ -35,6 +35,14 @@ fn compile(
     internal::compile("random.rk", source.as_bytes(), &options, goal)
 }
 
+fn first_error(error: &reknit::Error) -> String {
+    let lines = error.diagnostics().render(reknit::Format::Short);
+    lines
+        .lines()
+        .find_map(|line| line.split_once("error: "))
+        .map_or(lines.clone(), |parts| parts.1.into())
+}
+
 fn is_refusal(error: &reknit::Error) -> bool {
     !error.is_internal() && error.to_string().contains("loop with more than one entry")
 }
@@ -75,7 +83,9 @@ impl Sample {
                 Err(error) if is_refusal(&error) && self.has_loop_with_several_entries() => {
                     return Outcome::Unfit;
                 }
-                Err(error) => return Outcome::Fails(format!("it does not compile:\n{error}")),
+                Err(error) => {
+                    return Outcome::Fails(format!("it does not compile:\n{}", first_error(&error)));
+                }
             };
             let Program { module, words, kernels, .. } = &program;
             let settings = Settings { subgroup_size, ..Settings::default() };

@@ -5,12 +5,15 @@ use fastrand::Rng;
 
 use super::{Collective, Cond, GraphKind, Id, Repeat, Sample, Stmt};
 
+/// Puts a statement with this number around a body.
+type Wrap = fn(Id, Vec<Stmt>) -> Stmt;
+
 impl Sample {
     /// The program for a seed. One in four is a `goto` graph, and a few stand so deep in loops or
     /// branches that the structurizer flattens them.
     pub fn new(seed: u64) -> Self {
         let mut sample = Self::shallow(seed);
-        let (depth, wrap): (Id, fn(Id, Vec<Stmt>) -> Stmt) = match seed % 40 {
+        let (depth, wrap): (Id, Wrap) = match seed % 40 {
             7 => (15, |id, body| Stmt::Loop(1000 + id, Repeat::For(Err(1)), body)),
             2 | 19 => (31, |id, body| {
                 Stmt::If(

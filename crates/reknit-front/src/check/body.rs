@@ -198,7 +198,7 @@ impl Checker<'_> {
     ) -> Option<u32> {
         let span = self.ast.span(expr);
         let constant = self.constant(expr, |this, found| {
-            this.body.likely_same.push((found, Ty::Known(Scalar::I64.into())));
+            this.body.likely_same.push((found, Ty::Known(Type::U32)));
             this.require(span, found, Class::INT, what)
         })?;
         self.constant_in(constant, span, range, what)

@@ -68,7 +68,7 @@ impl Checker<'_> {
         let (span, outer) = (self.ast.span(expr), self.begin(None));
         self.body.names_override = Some(false);
         let found = self.value(expr);
-        self.body.likely_same.push((found, Ty::Known(Scalar::I64.into())));
+        self.body.likely_same.push((found, Ty::Known(Scalar::U32.into())));
         self.body.has_errors |= !self.require(span, found, Class::INT, what);
         let names_override = self.body.names_override == Some(true);
         let is_sound = self.end(outer);

@@ -117,6 +117,7 @@ impl Reduction {
             (Prim::Min, _) => scalar.wrap(scalar.range().1),
             (Prim::Max, _) => scalar.wrap(scalar.range().0),
             (Prim::And, _) => scalar.mask(),
+            (Prim::Add, true) => scalar.round(-0.0),
             _ => 0,
         };
         b.bits(ty, bits)

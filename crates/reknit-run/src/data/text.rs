@@ -11,7 +11,7 @@ pub(super) fn read(shape: Shape, bytes: &[u8]) -> Result<Vec<u8>, String> {
     if text.contains('\0') {
         return Err("this is not text; a file of raw bytes must have the extension .bin".into());
     }
-    let lines = text.split(['\n', '\r']).map(|line| line.split('#').next().unwrap_or(line));
+    let lines = text.split(['\n', '\r']).map(without_comment);
     let mut rows: Vec<_> = (1..).zip(lines).collect();
     rows.retain(|(_, row)| !row.chars().all(is_separator) && !row.starts_with("sep="));
 
@@ -35,6 +35,10 @@ pub(super) fn read(shape: Shape, bytes: &[u8]) -> Result<Vec<u8>, String> {
     let mut numbers = Vec::new();
     for (line, row) in rows {
         let cells = cells(row).map_err(|cause| format!("line {line}: {cause}"))?;
+        let columns = header.trim_end_matches(is_separator).split([',', ';']).count();
+        if row.trim_end().ends_with([',', ';']) && cells.len() < columns {
+            return Err(format!("line {line}: a number is missing in the last column"));
+        }
         numbers.extend(cells.into_iter().map(|cell| (line, cell)));
     }
     shape.encode(shape.elements(numbers.len())?, |index, scalar| {
@@ -43,8 +47,21 @@ pub(super) fn read(shape: Shape, bytes: &[u8]) -> Result<Vec<u8>, String> {
     })
 }
 
+/// A spreadsheet's `#N/A` or `#DIV/0!` is no comment, and so is reported as no number.
+fn without_comment(line: &str) -> &str {
+    const ERRORS: [&str; 7] = ["N/A", "DIV/0!", "NAME?", "NULL!", "NUM!", "REF!", "VALUE!"];
+    match line.split_once('#') {
+        Some((data, rest)) if !ERRORS.iter().any(|error| rest.starts_with(error)) => data,
+        _ => line,
+    }
+}
+
 /// Splits one row. A comma or semicolon may end it, but may not follow another.
 pub(super) fn cells(row: &str) -> Result<Vec<&str>, String> {
+    let mut inside = row.split('(').skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
+    if let Some(lone) = inside.find(|text| !text.is_empty() && !text.contains(is_separator)) {
+        return Err(format!("({lone}) could be a negative number; write it without brackets"));
+    }
     let row = row.trim_end_matches(is_separator);
     let mut cells = Vec::new();
     for column in row.split([',', ';']).filter(|_| !row.is_empty()) {

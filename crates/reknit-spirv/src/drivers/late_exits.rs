@@ -35,7 +35,7 @@ pub(super) fn rewrite(b: Builder, cfg: &Cfg, regions: &Regions, mut loops: Vec<L
                 .edges()
                 .iter()
                 .for_each(|edge| added.entry(edge.target).or_default().push(block));
-            std::iter::successors(regions.parent(id), |&id| regions.parent(id))
+            std::iter::successors(rewriter.owners[block], |&id| regions.parent(id))
                 .for_each(|outer| sources[outer.index()].push(block));
         }
     }
