@@ -84,7 +84,10 @@ impl Sample {
                     return Outcome::Unfit;
                 }
                 Err(error) => {
-                    return Outcome::Fails(format!("it does not compile:\n{}", first_error(&error)));
+                    return Outcome::Fails(format!(
+                        "it does not compile:\n{}",
+                        first_error(&error)
+                    ));
                 }
             };
             let Program { module, words, kernels, .. } = &program;

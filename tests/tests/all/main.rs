@@ -24,6 +24,7 @@ mod barriers;
 mod diagnostics;
 mod differential;
 mod docs;
+mod emitted;
 mod faults;
 mod foreign;
 mod large;

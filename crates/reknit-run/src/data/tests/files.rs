@@ -45,6 +45,9 @@ fn doubtful_text_is_refused() {
         ("1x\n2\n", "line 1: `1x` is not a number"),
         ("a\n1\nb\n", "line 3: `b` is not a number"),
         ("1.0,2,3\r\n4,,6\r\n", "line 2: a number is missing"),
+        ("1.5,2\n#N/A,7\n", "line 2: `#N/A` is not a number"),
+        ("1.5\n(3)\n", "line 2: (3) could be a negative number"),
+        ("x,y\n1.5,\n2.5,3\n", "line 2: a number is missing in the last column"),
         ("\0\0\0\0", "extension .bin"),
     ] {
         says(echo_file(numbers(F32), "a.csv", file), message);

@@ -1,0 +1,74 @@
+//! What only the emitted code shows, since software drivers hide it.
+
+fn assembly(source: &str, optimize: bool) -> String {
+    let mut options = reknit::Options::default();
+    options.optimize = optimize;
+    let words = reknit::compile("k.rk", source, &options).unwrap().words;
+    reknit_spirv::disassemble(&words).unwrap()
+}
+
+/// The operation that defines the last operand of the one instruction with this operation.
+fn last_operand_of(assembly: &str, op: &str) -> String {
+    let lines = || assembly.lines().map(|line| line.split_whitespace().collect::<Vec<_>>());
+    let users: Vec<_> = lines().filter(|words| words.get(2) == Some(&op)).collect();
+    assert_eq!(users.len(), 1, "{assembly}");
+    lines().find(|words| words.first() == users[0].last()).unwrap()[2].into()
+}
+
+#[test]
+fn what_spirv_leaves_undefined_is_guarded() {
+    let cases = [
+        ("i32", "x[0] % x[1]", "OpSDiv", "OpSelect"),
+        ("i32", "x[0] / x[1]", "OpSDiv", "OpSelect"),
+        ("u32", "x[0] % x[1]", "OpUMod", "OpExtInst"),
+        ("u32", "x[0] << x[1]", "OpShiftLeftLogical", "OpBitwiseAnd"),
+        ("i32", "f32::from_bits(x[0] as u32) as i32", "OpConvertFToS", "OpSelect"),
+    ];
+    for (ty, value, op, guard) in cases {
+        for optimize in [false, true] {
+            let text =
+                assembly(&format!("kernel k(x: &mut [{ty}]) {{ x[0] = {value}; }}"), optimize);
+            assert_eq!(last_operand_of(&text, op), guard, "{text}");
+            assert!(!text.contains("OpSRem") && !text.contains("OpSMod"), "{text}");
+        }
+    }
+}
+
+#[test]
+fn a_scalar_packs_behind_a_vec3() {
+    let text =
+        assembly("struct P { a: vec3<f32>, b: f32 } kernel k(p: &mut [P]) { p[0].b = 1.0; }", true);
+    assert!(text.contains("1 Offset 12") && text.contains("ArrayStride 16"), "{text}");
+}
+
+#[test]
+fn scalars_and_vectors_take_no_memory_and_no_other_capability() {
+    let source = "
+        override BITS: u32 = 3;
+        #[workgroup(1 << BITS)]
+        kernel k(x: &mut [f32]) {
+            let mut v = vec2(x[0], 1.0);
+            for i in 0..x.len() { if x[i] > 0.0 { continue; } v.y += x[i]; }
+            x[0] = v.y;
+        }";
+    let text = assembly(source, false);
+    assert!(
+        !text.lines().any(|line| line.contains("OpVariable") && line.ends_with("Function")),
+        "{text}"
+    );
+    assert_eq!(text.matches("OpCapability").count(), 1, "{text}");
+}
+
+#[test]
+fn early_exits_and_inlined_calls_grow_the_code_linearly() {
+    let size = |count: usize| {
+        let step = |i| format!("a = step(a, x[{i}]); if a == {i} {{ break 'all; }}");
+        let steps: String = (0..count).map(step).collect();
+        let helper = "fn step(a: u32, b: u32) -> u32 { if a > b { return a - b; } a * b }";
+        let source = format!(
+            "{helper} kernel k(x: &mut [u32]) {{ let mut a = x[0]; 'all: {{ {steps} }} x[0] = a; }}"
+        );
+        assembly(&source, true).lines().count()
+    };
+    assert!(size(1000) < 12 * size(100));
+}
