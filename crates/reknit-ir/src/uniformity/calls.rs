@@ -6,7 +6,8 @@ use std::rc::Rc;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use super::spread::{Shape, Spread};
+use super::shape::Shape;
+use super::spread::Spread;
 use super::{Cause, Differences, DivergentBarrier, Level};
 use crate::{Func, Module, Op, Prim, Space, Span, Var};
 

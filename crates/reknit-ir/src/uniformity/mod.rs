@@ -11,6 +11,8 @@
 
 mod calls;
 mod control;
+mod shape;
+mod sources;
 mod spread;
 
 use cranelift_entity::{EntitySet, SecondaryMap};

@@ -8,50 +8,14 @@ use reknit_cfg::Block;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::calls::{Facts, Finding, Input, Pattern, Program, Summary, Why, route};
-use super::control::{Control, promised_exit};
+use super::control::promised_exit;
+use super::shape::{Shape, User};
+use super::sources::{is_reduction, own_level};
 use super::{Cause, Differences, Level};
-use crate::{Func, Function, Group, Op, Prim, Space, Span, Terminator, Value, Var};
+use crate::{Func, Function, Op, Space, Span, Terminator, Value, Var};
 
 /// How many findings a function passes on to its callers.
 const MOST_FINDINGS: usize = 20;
-
-#[derive(Clone, Copy)]
-enum User {
-    /// The instruction at this index of a block.
-    Inst(Block, usize),
-    Param(Value),
-    Terminator(Block),
-}
-
-/// A function's control dependence, and the users of its values.
-pub(super) struct Shape {
-    control: Control,
-    /// Sorted by value.
-    users: Vec<(Value, User)>,
-}
-
-impl Shape {
-    pub fn new(function: &Function) -> Self {
-        let control = Control::new(function);
-        let mut users: Vec<_> = function
-            .param_sources()
-            .into_iter()
-            .map(|(param, arg)| (arg, User::Param(param)))
-            .collect();
-        for &block in control.cfg.order() {
-            let data = &function.blocks[block];
-            for (index, &inst) in data.insts.iter().enumerate() {
-                users
-                    .extend(function[inst].args.iter().map(|&arg| (arg, User::Inst(block, index))));
-            }
-            users.extend(
-                data.terminator.operand().map(|operand| (operand, User::Terminator(block))),
-            );
-        }
-        users.sort_by_key(|user| user.0);
-        Self { control, users }
-    }
-}
 
 /// The condition at which lanes part, and why it varies.
 type Parting = (Span, Rc<Why>);
@@ -81,39 +45,6 @@ pub(super) struct Spread<'a> {
     inputs: FxHashMap<Value, BTreeMap<Input, Rc<Why>>>,
     callees: FxHashMap<Value, Rc<Summary>>,
     summary: Summary,
-}
-
-/// The lanes that agree on an operation's result when they agree on its arguments.
-fn own_level(op: Op) -> Level {
-    use Prim::*;
-    match op {
-        Op::Prim(WorkgroupId | NumWorkgroups | WorkgroupSize | NumSubgroups | SubgroupSize) => {
-            Level::Workgroup
-        }
-        Op::Prim(SubgroupId) => Level::Subgroup,
-        op if is_reduction(op) => Level::Subgroup,
-        Op::Prim(prim) if matches!(prim.group(), Group::Position | Group::Subgroup) => {
-            Level::Varying
-        }
-        Op::Atomic(..) => Level::Varying,
-        _ => Level::Workgroup,
-    }
-}
-
-/// Whether all lanes that run it together get the same result, whatever their arguments.
-fn is_reduction(op: Op) -> bool {
-    use Prim::*;
-    let Op::Prim(prim) = op else { return false };
-    matches!(
-        prim,
-        SubgroupAdd
-            | SubgroupMul
-            | SubgroupMin
-            | SubgroupMax
-            | SubgroupAnd
-            | SubgroupOr
-            | SubgroupXor
-    ) || matches!(prim, SubgroupAll | SubgroupAny | SubgroupBallot | SubgroupCount | SubgroupFirst)
 }
 
 impl<'a> Spread<'a> {

@@ -1,0 +1,145 @@
+//! The structured tree as a list of basic blocks with merge blocks and continue targets, which is
+//! how SPIR-V spells it.
+//!
+//! The shapes keep to what every known consumer reads rightly: only loop headers, merge blocks
+//! and continue targets have several predecessors; each case of a switch has a block of its own
+//! and leaves through the merge block; a continue construct is one block with a plain branch.
+
+mod write;
+
+use std::ops::Range;
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use smallvec::SmallVec;
+
+use crate::{Block, Cfg, Graph, Structured, Test};
+
+/// A basic block of a [`Listing`]. The numbers give the order to write them in.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
+pub struct Node(u32);
+entity_impl!(Node, "n");
+
+impl Node {
+    /// The node's number.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// The construct that a node is the header of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Construct {
+    /// An `if` or a switch.
+    Selection {
+        /// Where its arms meet.
+        merge: Node,
+    },
+    /// A loop.
+    Loop {
+        /// Where its exits meet.
+        merge: Node,
+        /// Its continue target, which has the one back edge.
+        latch: Node,
+        /// Its first entry in the graph.
+        header: Block,
+    },
+}
+
+/// How a node picks among its targets.
+#[derive(Clone, Debug, Default)]
+pub enum Exit<'a> {
+    /// It has one.
+    Jump,
+    /// The first if the test holds, else the second.
+    If(&'a Test),
+    /// The first unless a test holds; after it, one for each test.
+    Switch(Vec<&'a Test>),
+    /// Always the second; the first is its loop's merge block. See [`Listing::with_idle_exits`].
+    Idle,
+    /// It leaves the graph as this block does.
+    Leave(Block),
+    /// No lane gets here.
+    #[default]
+    Unreachable,
+}
+
+/// The contents of a node.
+#[derive(Clone, Debug, Default)]
+pub struct NodeData<'a> {
+    pub(crate) blocks: Range<u32>,
+    /// The construct that begins at its branch.
+    pub construct: Option<Construct>,
+    /// Its branch.
+    pub exit: Exit<'a>,
+    /// The targets of its branch, all different.
+    pub targets: SmallVec<[Node; 2]>,
+}
+
+/// A structured graph. Node 0 is its entry, and every construct is a range of nodes.
+#[derive(Clone, Debug)]
+pub struct Listing<'a> {
+    pub(crate) structured: &'a Structured,
+    pub(crate) nodes: PrimaryMap<Node, NodeData<'a>>,
+    pub(crate) blocks: Vec<Block>,
+    /// For each block, its node and its index in `blocks`.
+    homes: Vec<(Node, u32)>,
+}
+
+impl<'a> Listing<'a> {
+    /// Lists the tree that [`structurize`](crate::structurize) gave for `cfg`.
+    pub fn new(cfg: &Cfg, structured: &'a Structured) -> Self {
+        Self::write(cfg, structured, None)
+    }
+
+    /// The same, but a loop begins with an exit that no lane takes, unless a real one comes after
+    /// none but `quiet` blocks. All that the loop computes then leaves it through phis, which some
+    /// drivers need. [`check`](crate::check) does not take such a listing.
+    pub fn with_idle_exits(cfg: &Cfg, structured: &'a Structured, quiet: &[bool]) -> Self {
+        Self::write(cfg, structured, Some(quiet))
+    }
+
+    /// The nodes, in order.
+    pub fn nodes(&self) -> impl ExactSizeIterator<Item = (Node, &NodeData<'a>)> {
+        self.nodes.iter()
+    }
+
+    /// The blocks that run in a node, in order.
+    pub fn blocks(&self, node: Node) -> &[Block] {
+        let Range { start, end } = self.nodes[node].blocks;
+        &self.blocks[start as usize..end as usize]
+    }
+
+    /// The node that a reachable block runs in.
+    pub fn home(&self, block: Block) -> Node {
+        self.homes[block.index()].0
+    }
+
+    /// How many blocks stand before a reachable block.
+    pub fn position(&self, block: Block) -> usize {
+        self.homes[block.index()].1 as usize
+    }
+
+    /// See [`Structured::labels`].
+    pub fn labels(&self, block: Block) -> &'a [(Block, u32)] {
+        self.structured.labels(block)
+    }
+}
+
+impl<'a> std::ops::Index<Node> for Listing<'a> {
+    type Output = NodeData<'a>;
+
+    fn index(&self, node: Node) -> &NodeData<'a> {
+        &self.nodes[node]
+    }
+}
+
+/// The nodes as a graph, each as the block with its number.
+impl Graph for Listing<'_> {
+    fn block_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    fn successors(&self, block: Block) -> impl Iterator<Item = Block> {
+        self.nodes[Node(block.as_u32())].targets.iter().map(|node| Block::new(node.index()))
+    }
+}
