@@ -13,6 +13,10 @@ impl Sample {
     /// branches that the structurizer flattens them.
     pub fn new(seed: u64) -> Self {
         let mut sample = Self::shallow(seed);
+        if seed % 5 < 2 {
+            let mut rng = Rng::with_seed(seed);
+            sample.0.iter_mut().for_each(|body| overlap(&mut rng, body));
+        }
         let (depth, wrap): (Id, Wrap) = match seed % 40 {
             7 => (15, |id, body| Stmt::Loop(1000 + id, Repeat::For(Err(1)), body)),
             2 | 19 => (31, |id, body| {
@@ -49,6 +53,17 @@ impl Sample {
             maker.body(0)
         };
         Self((0..functions).map(function).collect())
+    }
+}
+
+/// Makes each loop compute some next values early, so that they are live beside the present ones.
+fn overlap(rng: &mut Rng, body: &mut [Stmt]) {
+    for statement in body {
+        statement.bodies_mut().into_iter().for_each(|body| overlap(rng, body));
+        if let Stmt::Loop(_, _, body) = statement {
+            body.insert(rng.usize(1..=body.len()), Stmt::Commit);
+            body.insert(0, Stmt::Prepare);
+        }
     }
 }
 

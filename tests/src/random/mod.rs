@@ -75,6 +75,10 @@ enum Stmt {
     Rest,
     /// Changes the vector.
     Turn,
+    /// Computes next values for the vector and the second variable.
+    Prepare,
+    /// Gives them those values.
+    Commit,
     /// Adds a component of the vector to a variable.
     Sight(Var),
     Call(usize, Var),

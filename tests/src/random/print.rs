@@ -26,7 +26,8 @@ impl Sample {
             };
             text += &head;
             text += "\n    let mut a = x; let mut b = x * 747796405; let mut c = x * 277803737;";
-            text += "\n    let mut s = 0u32; let mut t = 0u32; let mut m = [0u32; 4]; let mut w = vec3(a, b, c);\n";
+            text += "\n    let mut s = 0u32; let mut t = 0u32; let mut m = [0u32; 4]; let mut w = vec3(a, b, c);";
+            text += "\n    let mut u = w; let mut d = b;\n";
             let mut printer = Printer { text: &mut text, suffix, leave, depth: 0 };
             printer.body(body);
             text += &format!("    {leave}\n}}\n");
@@ -90,6 +91,8 @@ impl Printer<'_> {
                 format!("s = s * 31 + {result};")
             }
             Stmt::Turn => "w = w.zxy * 3 + 1;".into(),
+            Stmt::Prepare => "u = w.zxy * 3 + 1; d = b * 747796405 + 1;".into(),
+            Stmt::Commit => "w = u; b = d;".into(),
             Stmt::Sight(var) => format!("{} += w.y * 40503;", VARS[var]),
             Stmt::Rest => "t = 0;".into(),
             Stmt::Keep(id) => format!("let v{id} = a;"),

@@ -68,6 +68,7 @@ struct Frame {
     vars: [u32; 3],
     array: [u32; 4],
     vector: [u32; 3],
+    next: ([u32; 3], u32),
     sum: u32,
     ticks: u32,
     kept: HashMap<Id, u32>,
@@ -89,6 +90,7 @@ impl Lane<'_> {
             ..Frame::default()
         };
         frame.vector = frame.vars;
+        frame.next = (frame.vector, frame.vars[1]);
         let (mut at, mut iterations) = (0, vec![0; loops.len()]);
         while self.steps < MOST_STEPS {
             self.steps += 1;
@@ -173,6 +175,11 @@ impl Lane<'_> {
             }
             Stmt::Store(index, var) => frame.array[vars[index] as usize >> 30] = vars[var],
             Stmt::Turn => frame.vector = [2, 0, 1].map(|index| hash(frame.vector[index], 3, 1)),
+            Stmt::Prepare => {
+                let vector = [2, 0, 1].map(|index| hash(frame.vector[index], 3, 1));
+                frame.next = (vector, hash(vars[1], 747796405, 1));
+            }
+            Stmt::Commit => (frame.vector, frame.vars[1]) = frame.next,
             Stmt::Sight(var) => frame.vars[var] = hash(frame.vector[1], 40503, vars[var]),
             Stmt::Rest => frame.ticks = 0,
             Stmt::Keep(id) => _ = frame.kept.insert(id, vars[0]),

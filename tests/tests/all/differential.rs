@@ -24,10 +24,11 @@ fn slice_of_random_programs_agrees_with_the_reference() {
     assert!(agreeing((0..50).map(Sample::new)) > 40);
 }
 
-/// A loop's exit leads into another loop, and both are left at the start of an iteration.
+/// In the first two, a vector is used after a loop that has its next value. In the last, a loop's
+/// exit leads into another loop, and both are left at the start of an iteration.
 #[test]
-fn a_seed_that_once_failed_agrees_with_the_reference() {
-    assert_eq!(agreeing([15_103].into_iter().map(Sample::new)), 1);
+fn slice_of_random_programs_that_once_failed_agrees_with_the_reference() {
+    assert_eq!(agreeing([134, 7592, 15_103].into_iter().map(Sample::new)), 3);
 }
 
 #[test]

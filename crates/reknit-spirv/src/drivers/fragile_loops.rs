@@ -12,13 +12,27 @@
 //!
 //! A value is safe if an earlier `break` passes it by, as the test of a `for` or a `while` does:
 //! it then leaves through a phi that the driver cannot fold away.
+//!
+//! A phi of the header is safe only if it is a scalar. The driver turns it into a choice between
+//! the old value and the next, which it may then make by component, and those are no phis. A lane
+//! that got its next value before it left ends up with that.
+
+use std::cell::LazyCell;
 
 use cranelift_entity::SecondaryMap;
 use reknit_cfg::{Block, Cfg, Dominators, Loop, LoopKind, Regions};
-use reknit_ir::{Function, Group, Op, Prim, Terminator, Value};
+use reknit_ir::{Function, Group, Op, Prim, Terminator, Type, TypeData, Types, Value};
 
 /// A larger loop stays as it is, since rewriting it can take room in the square of its size.
 const MOST_BLOCKS: u32 = 500;
+
+#[derive(Default)]
+pub(super) struct Findings {
+    /// The loops whose results must all pass through the header.
+    pub loops: Vec<Loop>,
+    /// The headers of other loops, each with the vector parameters to split, sorted.
+    pub vectors: Vec<(Block, Vec<Value>)>,
+}
 
 #[derive(Clone, Default)]
 struct Facts {
@@ -32,13 +46,24 @@ struct Facts {
     results: Vec<(Value, Block)>,
 }
 
+/// The block of each value that is defined in a loop.
+type Homes = SecondaryMap<Value, Option<Block>>;
+
 fn is_switch(function: &Function, block: Block) -> bool {
     matches!(&function.blocks[block].terminator, Terminator::Switch(switch) if switch.edges.len() > 2)
 }
 
-pub(super) fn find(function: &Function, cfg: &Cfg, regions: &Regions) -> Vec<Loop> {
+fn holds_vector(types: &Types, ty: Type) -> bool {
+    match &types[ty] {
+        TypeData::Vector(..) => true,
+        TypeData::Array(element, _) => holds_vector(types, *element),
+        _ => types.members(ty).any(|member| holds_vector(types, member)),
+    }
+}
+
+fn gather(function: &Function, cfg: &Cfg, regions: &Regions) -> (Vec<Facts>, Homes) {
     let mut facts = vec![Facts::default(); regions.iter().len()];
-    let mut homes = SecondaryMap::<Value, Option<Block>>::new();
+    let mut homes = Homes::new();
     homes.resize(function.values.len());
     for &block in cfg.order() {
         let data = &function.blocks[block];
@@ -53,59 +78,93 @@ pub(super) fn find(function: &Function, cfg: &Cfg, regions: &Regions) -> Vec<Loo
                     is_switch(function, block) || !regions.loops().contains(id, block);
             }
         }
-        let args = data.insts.iter().flat_map(|&inst| function[inst].args.iter().copied());
-        let passed = data
-            .terminator
-            .edges()
-            .iter()
-            .flat_map(|edge| edge.args.iter().map(|&arg| (arg, edge.target)));
-        for (value, user) in
-            args.chain(data.terminator.operand()).map(|value| (value, block)).chain(passed)
-        {
-            let Some(home) =
-                homes[value].filter(|&home| regions.innermost(home) != regions.innermost(user))
-            else {
-                continue;
-            };
+        let mut note = |value: Value, user: Block| {
+            let Some(home) = homes[value] else { return };
             let left = regions.around(home).take_while(|&id| !regions.contains(id, user));
             left.for_each(|id| facts[id.index()].results.push((value, home)));
+        };
+        for &inst in &data.insts {
+            function[inst].args.iter().for_each(|&value| note(value, block));
+        }
+        data.terminator.operand().into_iter().for_each(|value| note(value, block));
+        for edge in data.terminator.edges() {
+            edge.args.iter().for_each(|&value| note(value, edge.target));
         }
     }
+    (facts, homes)
+}
 
-    let exits = regions.exits(cfg);
-    let dominators = std::cell::LazyCell::new(|| Dominators::new(cfg));
-    let is_fragile = |&id: &Loop| {
-        let (facts, header) = (&facts[id.index()], regions.header(id));
-        let Some(&(first, _)) =
-            exits[id.index()].first().filter(|_| !facts.has_barrier && facts.blocks <= MOST_BLOCKS)
-        else {
-            return false;
-        };
+pub(super) fn find(types: &Types, function: &Function, cfg: &Cfg, regions: &Regions) -> Findings {
+    let (facts, homes) = gather(function, cfg, regions);
+    let all_exits = regions.exits(cfg);
+    let dominators = LazyCell::new(|| Dominators::new(cfg));
+    let mut findings = Findings::default();
+    for id in regions.iter() {
+        let (facts, exits, header) =
+            (&facts[id.index()], &all_exits[id.index()], regions.header(id));
+        let Some(&(first, _)) = exits.first() else { continue };
+        if facts.has_barrier {
+            continue;
+        }
+        let is_natural = regions.kind(id) == LoopKind::Natural;
         let follows = |block: Block| first == header || dominators.dominates(first, block);
-        let above = std::iter::successors(Some(first), |&block| {
+        let mut above = std::iter::successors(Some(first), |&block| {
             (block != header).then(|| dominators.parent(block)).flatten()
         });
         // Whether the first exit is a `break` of its own, and comes before all the others.
-        let shields = regions.kind(id) == LoopKind::Natural
+        let shields = is_natural
             && regions.loops().innermost(first) == Some(id)
-            && exits[id.index()].iter().all(|exit| follows(exit.0))
-            && { above }.all(|block| !is_switch(function, block));
+            && exits.iter().all(|exit| follows(exit.0))
+            && above.all(|block| !is_switch(function, block));
+
+        let params = &function.blocks[header].params;
+        // What the back edges pass for a parameter.
+        let nexts = |param: Value| {
+            let index = params.iter().position(|&other| other == param);
+            let latches =
+                cfg.predecessors(header).iter().filter(|&&from| regions.contains(id, from));
+            let edges = latches.flat_map(|&from| function.blocks[from].terminator.edges());
+            let edges = edges.filter(move |edge| edge.target == header);
+            index.map(|index| edges.map(move |edge| edge.args[index]))
+        };
         let is_inside =
             |value: &Value| homes[*value].is_some_and(|home| regions.contains(id, home));
-        let is_safe = |&(value, home): &(Value, Block)| {
-            let params = &function.blocks[header].params;
-            let mut inner = function[value].args.iter().copied().filter(is_inside);
-            shields && home != first && follows(home)
-                || home == header && function[value].op == Op::Param && regions.kind(id) == LoopKind::Natural
-                // A counter's next value shares the counter's place, or else can be computed again.
-                || matches!(function[value].op, Op::Prim(prim) if prim.group() == Group::Operator)
-                    && inner.all(|arg| params.iter().position(|&param| param == arg).is_some_and(|index| {
-                        let latches = cfg.predecessors(header).iter().filter(|&&from| regions.contains(id, from));
-                        let mut edges = latches.flat_map(|&from| function.blocks[from].terminator.edges());
-                        edges.all(|edge| edge.target != header || edge.args[index] == value)
-                    }))
+        // Whether lanes leave before anything but the header has run, and that only reads `param`.
+        let leaves_early = |param: Value| {
+            let is_later = |next: Value| homes[next] != Some(header);
+            exits.iter().all(|exit| exit.0 == header)
+                && nexts(param).is_some_and(|mut nexts| {
+                    nexts.all(|next| is_later(next) && function[next].op != Op::Param)
+                })
         };
-        !shields && facts.exits_by_label || !facts.results.iter().all(is_safe)
-    };
-    regions.iter().filter(is_fragile).collect()
+        let mut vectors = Vec::new();
+        let is_safe = |&(value, home): &(Value, Block)| {
+            let ty = function[value].ty;
+            if shields && home != first && follows(home) {
+                return true;
+            }
+            match function[value].op {
+                Op::Param if home == header && is_natural => {
+                    let is_whole = !holds_vector(types, ty) || leaves_early(value);
+                    vectors.extend((!is_whole && ty.components() > 1).then_some(value));
+                    is_whole || ty.components() > 1
+                }
+                // A counter's next value shares the counter's place, or else can be computed again.
+                Op::Prim(prim) if prim.group() == Group::Operator && ty.components() == 1 => {
+                    let mut inner = function[value].args.iter().copied().filter(is_inside);
+                    inner.all(|arg| nexts(arg).is_some_and(|mut all| all.all(|next| next == value)))
+                }
+                _ => false,
+            }
+        };
+        let is_sound = facts.results.iter().all(is_safe) && (shields || !facts.exits_by_label);
+        if !is_sound && facts.blocks <= MOST_BLOCKS {
+            findings.loops.push(id);
+        } else if !vectors.is_empty() {
+            vectors.sort_unstable();
+            vectors.dedup();
+            findings.vectors.push((header, vectors));
+        }
+    }
+    findings
 }

@@ -3,12 +3,15 @@
 
 mod fragile_loops;
 mod late_exits;
+mod loose_vectors;
 mod missing_lanes;
 
 use std::borrow::Cow;
 
 use reknit_cfg::{Cfg, Regions};
 use reknit_ir::{Builder, Function, Module};
+
+use self::fragile_loops::Findings;
 
 /// The module as it should be written. It is copied only if something must change.
 pub fn work_around(original: &Module) -> Cow<'_, Module> {
@@ -20,15 +23,18 @@ pub fn work_around(original: &Module) -> Cow<'_, Module> {
         }
         let cfg = Cfg::new(function);
         let regions = Regions::new(&cfg);
-        let fragile = fragile_loops::find(function, &cfg, &regions);
-        if !fragile.is_empty() {
-            let Module { types, consts, functions, .. } = module.to_mut();
-            late_exits::rewrite(
-                Builder::new(types, consts, &mut functions[func]),
-                &cfg,
-                &regions,
-                fragile,
-            );
+        let Findings { loops, vectors } =
+            fragile_loops::find(&original.types, function, &cfg, &regions);
+        if loops.is_empty() && vectors.is_empty() {
+            continue;
+        }
+        let Module { types, consts, functions, .. } = module.to_mut();
+        let mut b = Builder::new(types, consts, &mut functions[func]);
+        for (header, vectors) in vectors {
+            loose_vectors::split(&mut b, &cfg, header, &vectors);
+        }
+        if !loops.is_empty() {
+            late_exits::rewrite(b, &cfg, &regions, loops);
         }
     }
     for kernel in
