@@ -3,23 +3,31 @@
 //! The same lanes run together afterwards: what was convergent outside all of the callee's loops
 //! now belongs to the loop of the call.
 
-use cranelift_entity::{EntitySet, SecondaryMap, packed_option::PackedOption};
+use std::borrow::Cow;
+
+use cranelift_entity::EntitySet;
 use reknit_cfg::{Block, Cfg};
-use rustc_hash::FxHashMap;
 
 use crate::prune::set_of;
-use crate::{Args, BlockData, Edge, Func, Function, Inst, Module, Op, Terminator, Type, Value};
+use crate::{Args, BlockData, Consts, Edge, Func, Function, Inst, Module, Op, Terminator, Type, Value};
 
 /// Inlines the calls of `caller` for which `chosen` holds. It is given the callee and the call,
 /// and is asked about the calls in the copies too. The caller's blocks and values keep their
 /// numbers; the value of a call becomes a parameter of the block that follows the copy.
-pub fn inline(module: &mut Module, caller: Func, mut chosen: impl FnMut(Func, &Inst) -> bool) {
-    if module.functions[caller].callees().next().is_none() {
-        return;
-    }
-    let function = std::mem::replace(&mut module.functions[caller], Function::new("", Type::UNIT));
+pub fn inline(module: &mut Module, caller: Func, chosen: impl FnMut(Func, &Inst) -> bool) {
+    inline_moving(module, caller, chosen, &EntitySet::new());
+}
+
+/// The same, but a function in `spent` is moved and left empty, so it must have only one copy.
+pub(crate) fn inline_moving(
+    module: &mut Module,
+    caller: Func,
+    mut chosen: impl FnMut(Func, &Inst) -> bool,
+    spent: &EntitySet<Func>,
+) {
+    let function = take(module, caller);
     let headers = set_of(convergent_headers(&function));
-    let mut inliner = Inliner { module, function, headers, callee_headers: FxHashMap::default() };
+    let mut inliner = Inliner { function, headers, numbers: Vec::new() };
     let mut work: Vec<Block> = inliner.function.blocks.keys().rev().collect();
     while let Some(mut block) = work.pop() {
         let data = &mut inliner.function.blocks[block];
@@ -32,7 +40,11 @@ pub fn inline(module: &mut Module, caller: Func, mut chosen: impl FnMut(Func, &I
                 && chosen(callee, inst)
             {
                 inliner.function.blocks[block].insts = insts[done..position].to_vec();
-                block = inliner.call(block, value, callee, around);
+                let callee = match spent.contains(callee) {
+                    true => Cow::Owned(take(module, callee)),
+                    false => Cow::Borrowed(&module.functions[callee]),
+                };
+                block = inliner.call(&module.consts, block, value, callee, around);
                 work.extend((block.index() + 1..inliner.function.blocks.len()).map(Block::new));
                 done = position + 1;
             }
@@ -41,6 +53,11 @@ pub fn inline(module: &mut Module, caller: Func, mut chosen: impl FnMut(Func, &I
         inliner.function.blocks[block].insts = insts;
     }
     module.functions[caller] = inliner.function;
+}
+
+/// Takes a function out of its module, and leaves an empty one.
+pub(crate) fn take(module: &mut Module, func: Func) -> Function {
+    std::mem::replace(&mut module.functions[func], Function::new("", Type::UNIT))
 }
 
 /// The loop headers that hold a convergent call. Their `within` is not the loop of that call.
@@ -58,17 +75,24 @@ pub(crate) fn is_header(cfg: &Cfg, block: Block) -> bool {
     cfg.predecessors(block).last().is_some_and(|&from| cfg.rank(from) >= cfg.rank(block))
 }
 
-struct Inliner<'a> {
-    module: &'a Module,
+struct Inliner {
     function: Function,
     headers: EntitySet<Block>,
-    callee_headers: FxHashMap<Func, Vec<Block>>,
+    /// For each value of the callee in hand, the caller's.
+    numbers: Vec<Value>,
 }
 
-impl Inliner<'_> {
+impl Inliner {
     /// Ends `block` with a copy of the callee, and gives the block where the rest goes.
-    fn call(&mut self, block: Block, call: Value, func: Func, around: Option<Block>) -> Block {
-        let (function, callee) = (&mut self.function, &self.module.functions[func]);
+    fn call(
+        &mut self,
+        consts: &Consts,
+        block: Block,
+        call: Value,
+        mut callee: Cow<Function>,
+        around: Option<Block>,
+    ) -> Block {
+        let Self { function, headers, numbers } = self;
         let rest = function.add_block();
         let copy = |block: Block| Block::new(rest.index() + 1 + block.index());
         let inst = &mut function.values[call];
@@ -86,38 +110,59 @@ impl Inliner<'_> {
             ..BlockData::default()
         };
 
-        let mut values = SecondaryMap::<Value, PackedOption<Value>>::new();
-        values.resize(callee.values.len());
-        callee.params().iter().zip(args).for_each(|(&param, arg)| values[param] = arg.into());
-        let mut rename = |function: &mut Function, value: &mut Value| {
-            *value = values[*value].expand().unwrap_or_else(|| match callee.as_const(*value) {
-                Some(constant) => function.constant(&self.module.consts, constant),
-                None => {
-                    let new = function.values.push(callee[*value].clone());
-                    values[*value] = new.into();
-                    new
-                }
-            });
-        };
+        headers.extend(convergent_headers(&callee).into_iter().map(copy));
         let named = callee.named_blocks();
-        for (old, data) in callee.blocks.iter() {
-            let mut data = data.clone();
-            if old.index() == 0 {
-                data.params.clear();
+
+        numbers.clear();
+        numbers.extend(callee.values.values().map(|inst| match inst.op {
+            Op::Const(constant) => function.constant(consts, constant),
+            _ => call,
+        }));
+        let number = |value: Value| value.as_u32() as usize;
+        callee.params().iter().zip(args).for_each(|(&param, arg)| numbers[number(param)] = arg);
+        let mut blocks = match &mut callee {
+            Cow::Owned(callee) => std::mem::take(&mut callee.blocks),
+            Cow::Borrowed(callee) => callee.blocks.clone(),
+        };
+        blocks[Block::new(0)].params.clear();
+        let mut next = function.values.len() as u32..;
+        for data in blocks.values() {
+            for values in [&data.params[..], &data.insts] {
+                let pairs = values.iter().zip(&mut next);
+                pairs.for_each(|(&old, new)| numbers[number(old)] = Value::from_u32(new));
             }
-            data.params.iter_mut().chain(&mut data.insts).for_each(|value| rename(function, value));
-            data.rename_uses(function, &mut rename);
+        }
+
+        let rename = |value: &mut Value| *value = numbers[number(*value)];
+        for (old, mut data) in blocks {
+            for values in [&mut data.params[..], &mut data.insts] {
+                for value in values {
+                    let Inst { op, ty, ref args, span } = callee[*value];
+                    *value = function.values.push(Inst { op, ty, args: copied(args), span });
+                    function.values[*value].args.iter_mut().for_each(rename);
+                }
+            }
+            data.terminator.uses_mut().for_each(rename);
             data.terminator.edges_mut().iter_mut().for_each(|edge| edge.target = copy(edge.target));
             if let Terminator::Return(value) = data.terminator {
                 data.terminator =
                     Terminator::Jump(Edge { target: rest, args: Args::from_iter(value) });
             }
-            let matters = |_: &Block| named.contains(old) || callee.first_convergent(old).is_some();
+            let matters = |_: &Block| {
+                named.contains(old) || data.insts.iter().any(|&v| function[v].op.is_convergent())
+            };
             data.within = data.within.map(copy).or(around.filter(matters));
             function.blocks.push(data);
         }
-        let headers = self.callee_headers.entry(func).or_insert_with(|| convergent_headers(callee));
-        self.headers.extend(headers.iter().map(|&header| copy(header)));
         rest
+    }
+}
+
+/// Several times faster than `clone`, for the usual lengths.
+fn copied(args: &Args) -> Args {
+    match args[..] {
+        [a] => Args::from_buf_and_len([a; 4], 1),
+        [a, b] => Args::from_buf_and_len([a, b, b, b], 2),
+        ref args => Args::from_slice(args),
     }
 }

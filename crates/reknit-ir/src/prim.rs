@@ -153,6 +153,12 @@ macro_rules! prims {
                 }
             }
 
+            /// What kind of operation it is.
+            #[inline]
+            pub fn group(self) -> Group {
+                match self { $($($(Self::$prim)|+)|+ => Group::$group,)+ }
+            }
+
             /// The operation's row of the table.
             pub fn signature(self) -> &'static Signature {
                 match self { $($(
@@ -248,11 +254,6 @@ impl Prim {
     /// The name in source and in the text form.
     pub fn name(self) -> &'static str {
         self.signature().name
-    }
-
-    /// What kind of operation it is.
-    pub fn group(self) -> Group {
-        self.signature().group
     }
 }
 

@@ -3,11 +3,12 @@
 //!
 //! Each helper may add a bounded amount of code, so the result stays linear in the input.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use reknit_cfg::MAX_LOOP_DEPTH;
 
+use crate::inline::{inline_moving, take};
 use crate::prune::set_of;
-use crate::{Block, Func, Function, Module, Op, Remark, Terminator, Type, inline};
+use crate::{Block, Func, Function, Module, Op, Remark, Terminator};
 
 /// What a function takes beside its body and parameters, in instructions of SPIR-V.
 const FRAME: u64 = 6;
@@ -37,15 +38,19 @@ pub(super) fn run(module: &mut Module, remarks: Option<&mut Vec<Remark>>) {
     let mut prices = SecondaryMap::<Func, Price>::new();
     let mut depths = SecondaryMap::<Func, u32>::new();
     let mut convergent = EntitySet::new();
+    let mut callees = SecondaryMap::<Func, Vec<Func>>::new();
     for &func in &order {
-        let mut deepest = 0;
-        for inst in module.functions[func].insts() {
-            let Op::Call { callee, convergent: is_convergent } = inst.op else { continue };
+        let function = &module.functions[func];
+        let (mut deepest, mut converges) = (0, false);
+        function.insts().for_each(|inst| {
+            converges |= inst.op.is_convergent();
+            let Op::Call { callee, convergent: is_convergent } = inst.op else { return };
+            callees[func].push(callee);
             prices[callee].calls += 1;
             deepest = deepest.max(depths[callee]);
             convergent.extend(is_convergent.then_some(callee));
-        }
-        depths[func] = deepest + nesting(&module.functions[func]);
+        });
+        depths[func] = deepest + if converges { nesting(function) } else { 0 };
     }
     // Lanes are defined only in so many loops of one function.
     let is_shallow = depths.values().all(|&depth| depth < MAX_LOOP_DEPTH / 2);
@@ -53,8 +58,8 @@ pub(super) fn run(module: &mut Module, remarks: Option<&mut Vec<Remark>>) {
     let mut chosen = EntitySet::new();
     for &func in order.iter().filter(|&&func| !kernels.contains(func)) {
         let function = &module.functions[func];
-        let inside = function.callees().filter(|&callee| chosen.contains(callee));
-        let size = size(function) + inside.map(|callee| prices[callee].size).sum::<u64>();
+        let inside = callees[func].iter().filter(|&&callee| chosen.contains(callee));
+        let size = size(function) + inside.map(|&callee| prices[callee].size).sum::<u64>();
         let calls = prices[func].calls;
         let allowed = FRAME + function.params().len() as u64 + calls + BUDGET;
         prices[func] = Price { calls, size, allowed };
@@ -70,26 +75,46 @@ pub(super) fn run(module: &mut Module, remarks: Option<&mut Vec<Remark>>) {
             remarks.push(Remark { span: call.span, message, notes: vec![reason(prices[callee])] });
         }
     }
+    // The helpers that have only one copy.
+    let mut spent = EntitySet::new();
+    for &func in order.iter().rev() {
+        if !chosen.contains(func) || spent.contains(func) {
+            let once = |&callee: &Func| chosen.contains(callee) && prices[callee].calls == 1;
+            spent.extend(callees[func].iter().copied().filter(once));
+        }
+    }
+    // How many values and blocks each function gains.
+    let mut growths = SecondaryMap::<Func, [usize; 2]>::new();
+    for &func in &order {
+        for &callee in callees[func].iter().filter(|&&callee| chosen.contains(callee)) {
+            let (function, [values, blocks]) = (&module.functions[callee], growths[callee]);
+            growths[func][0] += values + function.values.len();
+            growths[func][1] += blocks + function.blocks.len() + 1;
+        }
+    }
     order.retain(|&func| !chosen.contains(func));
-    if !chosen.is_empty() {
-        order.iter().for_each(|&func| inline(module, func, |callee, _| chosen.contains(callee)));
+    for &func in order.iter().filter(|&&func| growths[func][1] > 0) {
+        module.functions[func].values.reserve(growths[func][0]);
+        module.functions[func].blocks.reserve(growths[func][1]);
+        inline_moving(module, func, |callee, _| chosen.contains(callee), &spent);
     }
     keep_only(module, &order);
 }
 
 /// Drops all other functions, and numbers these in their order.
 fn keep_only(module: &mut Module, order: &[Func]) {
-    let mut old = std::mem::take(&mut module.functions);
+    let mut kept = PrimaryMap::new();
     let mut renamed = SecondaryMap::with_default(Func::from_u32(0));
     for &func in order {
-        let mut function = std::mem::replace(&mut old[func], Function::new("", Type::UNIT));
+        let mut function = take(module, func);
         for inst in function.values.values_mut() {
             if let Op::Call { callee, .. } = &mut inst.op {
                 *callee = renamed[*callee];
             }
         }
-        renamed[func] = module.functions.push(function);
+        renamed[func] = kept.push(function);
     }
+    module.functions = kept;
     module.kernels.iter_mut().for_each(|kernel| kernel.function = renamed[kernel.function]);
 }
 
@@ -120,9 +145,6 @@ fn nesting(function: &Function) -> u32 {
         chain.take(MAX_LOOP_DEPTH as usize).count() as u32
     };
     let blocks = function.blocks.keys();
-    blocks
-        .filter(|&block| function.first_convergent(block).is_some())
-        .map(around)
-        .max()
-        .unwrap_or(0)
+    let convergent = blocks.filter(|&block| function.first_convergent(block).is_some());
+    convergent.map(around).max().unwrap_or(0)
 }

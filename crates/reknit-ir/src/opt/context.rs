@@ -1,6 +1,6 @@
 //! What the passes share: the function with its surroundings, and facts about instructions.
 
-use cranelift_entity::{PrimaryMap, SecondaryMap, packed_option::PackedOption};
+use cranelift_entity::{EntityRef, PrimaryMap};
 use smallvec::SmallVec;
 
 use super::facts::Facts;
@@ -43,8 +43,17 @@ impl Context<'_> {
     }
 
     /// The bits of a constant scalar, or of a constant vector whose components are all alike.
+    #[inline]
     pub fn bits(&self, value: Value) -> Option<u64> {
-        let (constant, ty) = (self.function.as_const(value)?, self.function[value].ty);
+        let constant = self.function.as_const(value)?;
+        match self.consts[constant] {
+            ConstData::Bits(bits) => Some(bits),
+            _ => self.splat_bits(constant),
+        }
+    }
+
+    fn splat_bits(&self, constant: Const) -> Option<u64> {
+        let ty = self.consts.ty(constant);
         let first = self.consts.component(constant, 0).filter(|_| ty.scalar().is_some())?;
         let is_same = |index| self.consts.component(constant, index) == Some(first);
         (1..ty.components()).all(is_same).then_some(first)
@@ -76,16 +85,23 @@ impl Context<'_> {
     }
 
     /// The constant that an instruction gives, if `known` has one for each of its arguments.
+    #[inline]
     pub fn evaluate(
         &mut self,
         value: Value,
         known: impl Fn(&Function, Value) -> Option<Const>,
     ) -> Option<Const> {
-        let inst = &self.function[value];
-        let mut args = SmallVec::<[Const; 4]>::new();
-        for &arg in &inst.args {
-            args.push(known(self.function, arg)?);
+        let args = &self.function[value].args;
+        if args.iter().any(|&arg| known(self.function, arg).is_none()) {
+            return None;
         }
+        let args: SmallVec<[Const; 4]> =
+            args.iter().filter_map(|&arg| known(self.function, arg)).collect();
+        self.apply(value, &args)
+    }
+
+    fn apply(&mut self, value: Value, args: &[Const]) -> Option<Const> {
+        let inst = &self.function[value];
         match inst.op {
             Op::Prim(Prim::WorkgroupSize) => {
                 let sizes = self.facts.workgroups[self.func]?;
@@ -100,7 +116,7 @@ impl Context<'_> {
                 })
             }
             Op::Insert(_) if self.types.member_count(inst.ty) > MOST_FOLDED => None,
-            op => fold(self.types, self.consts, op, inst.ty, &args),
+            op => fold(self.types, self.consts, op, inst.ty, args),
         }
     }
 
@@ -120,6 +136,7 @@ impl Context<'_> {
     }
 
     /// Whether, in one lane, the same arguments always give the same value and nothing more.
+    #[inline]
     pub fn is_pure(&self, op: Op) -> bool {
         match op {
             Op::Prim(prim) => {
@@ -135,6 +152,7 @@ impl Context<'_> {
     }
 
     /// Whether it must run even if nothing uses its value.
+    #[inline]
     pub fn has_effect(&self, op: Op) -> bool {
         match op {
             Op::Call { callee, .. } => self.facts.effects[callee].acts,
@@ -194,35 +212,39 @@ impl Context<'_> {
 /// Values that others now stand for.
 #[derive(Default)]
 pub(super) struct Aliases {
-    to: SecondaryMap<Value, PackedOption<Value>>,
-    any: bool,
+    /// Empty until there is one. Then a value that stays stands for itself.
+    to: Vec<Value>,
 }
 
 impl Aliases {
     pub fn set(&mut self, old: Value, new: Value) {
-        (self.to[old], self.any) = (new.into(), true);
+        self.to.extend((self.to.len() as u32..old.as_u32() + 1).map(Value::from_u32));
+        self.to[old.index()] = new;
     }
 
+    #[inline]
     pub fn contains(&self, value: Value) -> bool {
-        self.to[value].is_some()
+        self.to.get(value.index()).is_some_and(|&other| other != value)
     }
 
     /// The value that stands for this one. It halves the path, as union-find does.
+    #[inline]
     pub fn resolve(&mut self, mut value: Value) -> Value {
-        while let Some(next) = self.to[value].expand() {
-            let Some(further) = self.to[next].expand() else { return next };
-            self.to[value] = further.into();
-            value = further;
+        while self.contains(value) {
+            let next = self.to[value.index()];
+            self.to[value.index()] = self.to.get(next.index()).copied().unwrap_or(next);
+            value = self.to[value.index()];
         }
         value
     }
 
     /// Replaces every use, and tells whether there was anything to replace.
     pub fn apply(&mut self, function: &mut Function) -> bool {
-        if self.any {
+        let any = !self.to.is_empty();
+        if any {
             function.map_uses(|value| self.resolve(value));
         }
-        self.any
+        any
     }
 }
 

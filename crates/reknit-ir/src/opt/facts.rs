@@ -1,10 +1,9 @@
 //! What the passes know of the module beyond the function in hand.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 
 use super::context::Context;
-use crate::prune::set_of;
-use crate::{Func, Function, Module, Op, Space, Var};
+use crate::{Func, Module, Op, Space, Var};
 
 /// What a call may do.
 #[derive(Clone, Copy)]
@@ -18,10 +17,10 @@ pub(super) struct Effects {
 impl Effects {
     pub fn of(cx: &Context) -> Self {
         let mut effects = Self { acts: false, reads: false };
-        for inst in cx.function.insts() {
+        for inst in cx.function.insts().filter(|inst| !cx.is_pure(inst.op)) {
             if !inst.op.var().is_some_and(|var| cx.is_private(var)) {
                 effects.acts |= cx.has_effect(inst.op);
-                effects.reads |= !cx.is_pure(inst.op);
+                effects.reads = true;
             }
         }
         effects
@@ -44,6 +43,10 @@ enum Users {
 
 pub(super) struct Facts {
     users: SecondaryMap<Var, Users>,
+    /// The functions that some other calls.
+    pub called: EntitySet<Func>,
+    /// The functions that name a local variable.
+    pub has_locals: EntitySet<Func>,
     /// The worst, until the function has been optimized.
     pub effects: SecondaryMap<Func, Effects>,
     /// The size of the workgroups that run each function, where it has only one.
@@ -52,22 +55,27 @@ pub(super) struct Facts {
 
 impl Facts {
     pub fn new(module: &Module) -> Self {
-        let called = set_of(module.functions.values().flat_map(Function::callees));
-        let mut users = SecondaryMap::new();
+        let (mut called, mut has_locals) = (EntitySet::new(), EntitySet::new());
+        let mut accesses = Vec::new();
         for (func, function) in module.functions.iter() {
-            for inst in function.insts() {
-                let (Op::Load(var) | Op::Store(var) | Op::Atomic(_, var)) = inst.op else {
-                    continue;
-                };
-                users[var] = match (module.vars[var].space, users[var]) {
-                    (Space::Buffer(_), _) | (_, Users::Several) => Users::Several,
-                    (_, Users::None) => Users::One(func),
-                    (_, Users::One(first)) if first == func => continue,
-                    (_, Users::One(first)) if called.contains(first) => Users::Several,
-                    _ if called.contains(func) => Users::Several,
-                    _ => Users::Kernels,
-                };
-            }
+            function.insts().for_each(|inst| match inst.op {
+                Op::Call { callee, .. } => _ = called.insert(callee),
+                Op::Load(var) | Op::Store(var) | Op::Atomic(_, var) => accesses.push((func, var)),
+                _ => {}
+            });
+        }
+        accesses.dedup();
+        let mut users = SecondaryMap::new();
+        for (func, var) in accesses {
+            has_locals.extend((module.vars[var].space == Space::Local).then_some(func));
+            users[var] = match (module.vars[var].space, users[var]) {
+                (Space::Buffer(_), _) | (_, Users::Several) => Users::Several,
+                (_, Users::None) => Users::One(func),
+                (_, Users::One(first)) if first == func => continue,
+                (_, Users::One(first)) if called.contains(first) => Users::Several,
+                _ if called.contains(func) => Users::Several,
+                _ => Users::Kernels,
+            };
         }
         let known =
             |kernel: &crate::Kernel| kernel.overridden.is_none().then_some(kernel.workgroup);
@@ -78,7 +86,7 @@ impl Facts {
             workgroups[kernel.function] = known(kernel);
         }
         let effects = SecondaryMap::with_default(Effects { acts: true, reads: true });
-        Self { users, effects, workgroups }
+        Self { users, called, has_locals, effects, workgroups }
     }
 
     /// Whether a function that names the variable sees every access to it.

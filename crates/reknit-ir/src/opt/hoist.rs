@@ -12,7 +12,7 @@ use super::counter::Counter;
 use super::shape::{Shape, Writes};
 use crate::{Block, Inst, Op, Value};
 
-/// The block that defines each value. A constant counts as defined in the entry.
+/// The block that defines each value. What no loop defines may count as defined in the entry.
 pub(super) type Homes = SecondaryMap<Value, Block>;
 
 /// A loop that has a preheader.
@@ -41,7 +41,7 @@ pub(super) fn run(cx: &mut Context, shape: &Shape, writes: &Writes) -> Homes {
     let mut sites: Vec<Option<Site>> = shape.loops.iter().map(site).collect();
     let mut homes = Homes::new();
     homes.resize(cx.function.values.len());
-    for &block in shape.cfg.order() {
+    for &block in shape.cfg.order().iter().filter(|&&b| shape.loops.innermost(b).is_some()) {
         cx.function.blocks[block].params.iter().for_each(|&param| homes[param] = block);
         let mut insts = std::mem::take(&mut cx.function.blocks[block].insts);
         insts.retain(|&value| {

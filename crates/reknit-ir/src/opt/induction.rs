@@ -9,9 +9,9 @@ use super::pricing::{KEEP, Plan, Way, members, signed};
 use super::shape::Shape;
 use crate::{Args, Block, Op, Prim, Remark, Terminator, Type, Value};
 
-/// Tells whether it changed a loop. What is no longer needed is left for `dead`.
-pub(super) fn run(cx: &mut Context, shape: &Shape, homes: &Homes) -> bool {
-    let (mut aliases, mut changed) = (Aliases::default(), false);
+/// Gives the number of loops that it changed. What is no longer needed is left for `dead`.
+pub(super) fn run(cx: &mut Context, shape: &Shape, homes: &Homes) -> usize {
+    let (mut aliases, mut changed) = (Aliases::default(), 0);
     for family in affine::families(cx, shape, homes).iter().filter(|family| family.has_choice()) {
         let plan = family.cheapest(cx);
         if cx.remarks.is_some() {
@@ -20,7 +20,7 @@ pub(super) fn run(cx: &mut Context, shape: &Shape, homes: &Homes) -> bool {
         }
         if plan.set != family.basics() {
             rewrite(cx, family, &plan, &mut aliases);
-            changed = true;
+            changed += 1;
         }
     }
     aliases.apply(cx.function);

@@ -34,6 +34,9 @@ use crate::{Func, Module, Remark};
 
 /// How often the passes are repeated on a function while they find work for each other.
 const MOST_ROUNDS: usize = 3;
+/// They are repeated only for at least one change in this many blocks: a round takes time for the
+/// whole function, and gains only near a change.
+const BLOCKS_A_CHANGE: usize = 16;
 /// How deep a nest of loops is unrolled.
 const MOST_NESTED: usize = 8;
 
@@ -46,7 +49,9 @@ pub fn optimize(module: &mut Module, mut remarks: Option<&mut Vec<Remark>>) {
         let mut job = Job { module, facts: &facts, func, remarks: remarks.as_deref_mut() };
         job.check("calls");
         job.passes();
-        facts.effects[func] = Effects::of(&job.context());
+        if facts.called.contains(func) {
+            facts.effects[func] = Effects::of(&job.context());
+        }
     }
     if let Some(remarks) = remarks {
         remarks.sort_by(|a, b| (a.span, &a.message).cmp(&(b.span, &b.message)));
@@ -66,35 +71,36 @@ impl Job<'_> {
     fn passes(&mut self) {
         self.run("promote", promote::run);
         self.run("propagate", propagate::run);
-        self.run("tidy", tidy::run);
+        self.run("tidy", |cx| tidy::run(cx, false));
         let mut budget = unroll::BUDGET;
         for _ in 0..MOST_NESTED {
             if !self.run("unroll", |cx| unroll::run(cx, &mut budget)) {
                 break;
             }
             self.run("propagate", propagate::run);
-            self.run("tidy", tidy::run);
+            self.run("tidy", |cx| tidy::run(cx, false));
         }
         if self.run("split", split::run) {
             self.run("split", split::run);
-            self.run("tidy", tidy::run);
+            self.run("tidy", |cx| tidy::run(cx, true));
         }
         self.run("selects", selects::run);
         for round in 0..MOST_ROUNDS {
             let shape = Shape::new(&self.module.functions[self.func]);
             let writes = Writes::new(&self.context(), &shape);
             self.run("number", |cx| number::run(cx, &shape, &writes));
-            let mut again = false;
+            let mut changes = 0;
             if shape.loops.iter().len() > 0 {
                 let homes = self.run("hoist", |cx| hoist::run(cx, &shape, &writes));
-                again =
-                    round == 0 && self.run("induction", |cx| induction::run(cx, &shape, &homes));
+                if round == 0 {
+                    changes = self.run("induction", |cx| induction::run(cx, &shape, &homes));
+                }
             }
             self.run("dead", dead::run);
-            again |= self.run("promote", promote::run);
-            again |= self.run("tidy", tidy::run);
-            again |= self.run("selects", selects::run);
-            if !again {
+            let promoted = self.run("promote", promote::run);
+            changes += self.run("tidy", |cx| tidy::run(cx, true));
+            changes += self.run("selects", selects::run);
+            if !promoted && changes * BLOCKS_A_CHANGE < shape.cfg.order().len() {
                 break;
             }
         }

@@ -4,31 +4,49 @@
 //! The walk is in preorder, so an entry that does not dominate the block in hand never will again,
 //! and the table needs no scopes. Convergent operations are not pure, and never get a number.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{SecondaryMap, packed_option::PackedOption};
 use rustc_hash::FxHashMap;
 
 use super::context::{Aliases, Context};
 use super::forward::Memory;
 use super::shape::{Shape, Writes};
-use crate::{Block, Inst, Op, Prim, Space, Terminator, Type, Value};
+use crate::{Block, Function, Inst, Op, Prim, Space, Terminator, Type, Value};
 
 /// An instruction of up to four arguments, with a value that does not exist for the rest.
 type Key = (Op, Type, [Value; 4]);
 
-fn key(inst: &Inst) -> Option<Key> {
-    let mut args = [Value::from_u32(u32::MAX - 1); 4];
-    args.get_mut(..inst.args.len())?.copy_from_slice(&inst.args);
-    Some((inst.op, inst.ty, args))
+/// The instructions that have been seen, each with its block.
+struct Table {
+    /// For each value, the first instruction that has it as its newest argument. Most values have
+    /// no other, so most instructions are never hashed.
+    first: SecondaryMap<Value, (PackedOption<Value>, Block)>,
+    others: FxHashMap<Key, (PackedOption<Value>, Block)>,
+}
+
+impl Table {
+    /// The one place for all instructions that are like this one.
+    fn place(&mut self, function: &Function, inst: &Inst) -> Option<&mut (PackedOption<Value>, Block)> {
+        if let Some(&newest) = inst.args.iter().max() {
+            let place = &mut self.first[newest];
+            let is_like = |old: &Inst| old.op == inst.op && old.ty == inst.ty && old.args == inst.args;
+            if place.0.expand().is_none_or(|old| is_like(&function[old])) {
+                return Some(place);
+            }
+        }
+        let mut args = [Value::from_u32(u32::MAX - 1); 4];
+        args.get_mut(..inst.args.len())?.copy_from_slice(&inst.args);
+        Some(self.others.entry((inst.op, inst.ty, args)).or_default())
+    }
 }
 
 pub(super) fn run(cx: &mut Context, shape: &Shape, writes: &Writes) {
-    let count = cx.function.blocks.values().map(|block| block.insts.len()).sum();
-    let mut table = FxHashMap::<Key, (Value, Block)>::default();
-    table.reserve(count);
+    let mut table = Table { first: SecondaryMap::new(), others: FxHashMap::default() };
+    table.first.resize(cx.function.values.len());
     let mut aliases = Aliases::default();
     let mut memory = Memory::new(shape, writes);
     // For a condition, the last block that was entered only where it is true, or only where false.
     let mut decided = SecondaryMap::<Value, Option<(Block, bool)>>::new();
+    decided.resize(cx.function.values.len());
     let entry = shape.cfg.entry();
     for &block in shape.dominators.preorder() {
         memory.enter(block);
@@ -46,15 +64,14 @@ pub(super) fn run(cx: &mut Context, shape: &Shape, writes: &Writes) {
                 if !cx.is_pure(inst.op) {
                     return memory.visit(cx, block, value);
                 }
-                let key = key(inst)?;
-                if is_input(cx, inst) {
+                let place = table.place(cx.function, inst)?;
+                if place.0.is_some() && shape.dominators.dominates(place.1, block) {
+                    return place.0.expand();
+                } else if is_input(cx, inst) {
                     home = entry;
                 }
-                let known = table.entry(key).or_insert((value, home));
-                if !shape.dominators.dominates(known.1, block) {
-                    *known = (value, home);
-                }
-                Some(known.0).filter(|&known| known != value)
+                *place = (value.into(), home);
+                None
             });
             match other {
                 // A store that changes nothing stands for itself.

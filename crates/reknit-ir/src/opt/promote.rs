@@ -35,6 +35,9 @@ struct Parts {
 
 /// Tells whether any variable was replaced.
 pub(super) fn run(cx: &mut Context) -> bool {
+    if !cx.facts.has_locals.contains(cx.func) {
+        return false;
+    }
     let mut parts = Parts::default();
     for inst in cx.function.insts() {
         let Some(var) = inst.op.var().filter(|&var| cx.is_private(var)) else { continue };

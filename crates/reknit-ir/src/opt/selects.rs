@@ -24,29 +24,30 @@ struct Converter<'a, 'c> {
     aliases: Aliases,
 }
 
-/// Tells whether it removed a branch.
-pub(super) fn run(cx: &mut Context) -> bool {
+/// Gives the number of branches that it removed.
+pub(super) fn run(cx: &mut Context) -> usize {
     let (counts, headers) = (edge_counts(cx.function), headers(cx.function));
     let mut converter = Converter { cx, counts, headers, aliases: Aliases::default() };
-    let mut changed = false;
+    let mut removed = 0;
     for block in converter.cx.function.blocks.keys().rev() {
         while converter.convert(block).or_else(|| converter.combine(block)).is_some() {
-            changed = true;
+            removed += 1;
         }
     }
     converter.aliases.apply(converter.cx.function);
-    changed
+    removed
 }
 
 impl Converter<'_, '_> {
-    /// The cost of running an edge's target in all lanes, if that may be done.
+    /// The cost of running an edge's target in all lanes, if that may be done within the budget.
     fn price(&self, edge: &Edge) -> Option<u32> {
         let (cx, data) = (&*self.cx, &self.cx.function.blocks[edge.target]);
         if self.counts[edge.target] > 1 || !edge.args.is_empty() || data.insts.len() > LONGEST {
             return None;
         }
-        let insts = data.insts.iter().map(|&value| &cx.function[value]);
-        insts.map(|inst| cx.can_speculate(inst).then(|| cx.cost(inst))).sum()
+        data.insts.iter().map(|&value| &cx.function[value]).try_fold(0, |sum, inst| {
+            Some(sum + cx.cost(inst)).filter(|&sum| sum <= BUDGET && cx.can_speculate(inst))
+        })
     }
 
     /// Moves a block's instructions to the end of the one before it, and drops it.
@@ -122,7 +123,7 @@ impl Converter<'_, '_> {
             let shared = &outer[1 - side];
             let other = inner.iter().position(|edge| edge.target == shared.target)?;
             let fits = !self.headers.contains(block)
-                && self.price(&outer[side])? <= BUDGET
+                && self.price(&outer[side]).is_some()
                 && self.can_select(shared, &inner[other]);
             fits.then(|| (side, *second, inner.clone(), other))
         })?;

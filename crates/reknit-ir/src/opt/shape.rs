@@ -1,12 +1,26 @@
 //! The analyses of a function's graph, shared by the passes that leave its edges alone.
 
-use reknit_cfg::{Cfg, Dominators, Loop, LoopKind, Loops};
+use reknit_cfg::{Cfg, Dominators, Graph, Loop, LoopKind, Loops};
 use rustc_hash::FxHashSet;
 
 use super::context::Context;
 use crate::{Block, Function, Op, Span, Var};
 
+/// A function's edges alone, which can be read without a look at its instructions.
+struct Edges<'a>(&'a Function);
+
+impl Graph for Edges<'_> {
+    fn block_count(&self) -> usize {
+        self.0.block_count()
+    }
+
+    fn successors(&self, block: Block) -> impl Iterator<Item = Block> {
+        self.0.successors(block)
+    }
+}
+
 pub(super) struct Shape {
+    /// It does not know which blocks are convergent.
     pub cfg: Cfg,
     pub dominators: Dominators,
     pub loops: Loops,
@@ -14,7 +28,7 @@ pub(super) struct Shape {
 
 impl Shape {
     pub fn new(function: &Function) -> Self {
-        let cfg = Cfg::new(function);
+        let cfg = Cfg::new(&Edges(function));
         Self { dominators: Dominators::new(&cfg), loops: Loops::new(&cfg), cfg }
     }
 
@@ -60,7 +74,10 @@ impl Writes {
         for &block in shape.cfg.order().iter().filter(|&&b| shape.loops.innermost(b).is_some()) {
             for &value in &cx.function.blocks[block].insts {
                 let op = cx.function[value].op;
-                for id in shape.loops.around(block).take_while(|_| cx.has_effect(op)) {
+                if !cx.has_effect(op) {
+                    continue;
+                }
+                for id in shape.loops.around(block) {
                     match op {
                         Op::Store(var) | Op::Atomic(_, var) if writes.pairs.insert((id, var)) => {
                             writes.vars[id.index()].push(var);

@@ -35,6 +35,7 @@ impl Context<'_> {
             if let Some(constant) = self.evaluate(value, Function::as_const) {
                 return Some(self.constant(constant));
             }
+            self.order_args(value);
             let inst = &self.function[value];
             let simpler = match (inst.op, &inst.args[..]) {
                 (Op::Prim(Prim::Select), &[no, yes, test]) => self.select(inst.ty, no, yes, test),
@@ -53,6 +54,24 @@ impl Context<'_> {
             }
         }
         None
+    }
+
+    /// One order for each pair: constants last, and otherwise the older value first.
+    fn order_args(&mut self, value: Value) {
+        use Prim::*;
+        let inst = &self.function[value];
+        let (Op::Prim(op), &[a, b]) = (inst.op, &inst.args[..]) else { return };
+        let rank = |value: Value| (self.function.as_const(value).is_some(), value);
+        let turned = match op {
+            Gt => Lt,
+            Ge => Le,
+            Add | Mul | And | Or | Xor | Eq | Ne if rank(a) > rank(b) => op,
+            Min | Max if inst.ty.scalar().is_some_and(Scalar::is_int) && rank(a) > rank(b) => op,
+            _ => return,
+        };
+        let inst = &mut self.function.values[value];
+        inst.op = Op::Prim(turned);
+        inst.args.swap(0, 1);
     }
 
     fn unary(&self, op: Op, ty: Type, a: Value) -> Option<Simpler> {
@@ -82,15 +101,6 @@ impl Context<'_> {
     fn binary(&mut self, op: Prim, ty: Type, a: Value, b: Value) -> Option<Simpler> {
         use Prim::*;
         let scalar = self.function[a].ty.scalar()?;
-        // One order for each pair: constants last, and otherwise the older value first.
-        let rank = |value: Value| (self.function.as_const(value).is_some(), value);
-        match op {
-            Gt => return prim(Lt, &[b, a]),
-            Ge => return prim(Le, &[b, a]),
-            Add | Mul | And | Or | Xor | Eq | Ne if rank(a) > rank(b) => return prim(op, &[b, a]),
-            Min | Max if scalar.is_int() && rank(a) > rank(b) => return prim(op, &[b, a]),
-            _ => {}
-        }
         if scalar.is_float() {
             let neutral = match op {
                 Mul | Div | Scale => 1.0,

@@ -5,16 +5,17 @@
 //! and `within` stands only on convergent blocks and on the headers that they name. No header is
 //! skipped or joined to the block before it, so each loop stays a loop of its own.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::{EntitySet, SecondaryMap, packed_option::PackedOption};
 
 use super::context::{Aliases, Context};
 use super::propagate::taken;
 use crate::prune::set_of;
 use crate::{Block, Function, Terminator, Value};
 
-/// Tells whether it folded a branch or dropped a parameter, which may leave work for other passes.
-pub(super) fn run(cx: &mut Context) -> bool {
-    let mut folded = false;
+/// Gives the number of branches folded and parameters dropped, which may leave work for other
+/// passes. `is_sorted` says that the blocks are still in the order that an earlier run gave them.
+pub(super) fn run(cx: &mut Context, is_sorted: bool) -> usize {
+    let mut folded = 0;
     for block in cx.function.blocks.keys() {
         // These claims speak of the source's branches and loops, which will not all stay.
         let data = &mut cx.function.blocks[block];
@@ -29,20 +30,22 @@ pub(super) fn run(cx: &mut Context) -> bool {
         if let Some(index) = only {
             let edge = terminator.edges()[index].clone();
             cx.function.blocks[block].terminator = Terminator::Jump(edge);
-            folded = true;
+            folded += 1;
         }
     }
     let function = &mut *cx.function;
     if function.blocks.len() == 1 {
         return folded;
     }
-    function.sort_blocks();
+    if folded > 0 || !is_sorted {
+        function.sort_blocks();
+    }
     let headers = headers(function);
     settle_within(function, &headers);
     let dropped = drop_params(function);
     join_rows(function);
     skip_empty(function, &headers);
-    folded || dropped
+    folded + dropped
 }
 
 /// The targets of the edges that lead backward.
@@ -80,35 +83,35 @@ fn settle_within(function: &mut Function, headers: &EntitySet<Block>) {
     }
 }
 
-fn drop_params(function: &mut Function) -> bool {
+fn drop_params(function: &mut Function) -> usize {
     // What each parameter has been passed so far; itself, once that is more than one value.
-    let mut passed = SecondaryMap::<Value, Option<Value>>::new();
-    let mut aliases = Aliases::default();
+    let mut passed = SecondaryMap::<Value, PackedOption<Value>>::new();
+    passed.resize(function.values.len());
+    let (mut aliases, mut dropped) = (Aliases::default(), 0);
     for backward in [true, false] {
         for (block, data) in function.blocks.iter() {
             for &param in data.params.iter().filter(|_| !backward) {
-                passed[param]
-                    .filter(|&v| v != param)
-                    .into_iter()
-                    .for_each(|v| aliases.set(param, v));
+                if let Some(only) = passed[param].expand().filter(|&only| only != param) {
+                    aliases.set(param, only);
+                    dropped += 1;
+                }
             }
             let edges = data.terminator.edges().iter();
             for edge in edges.filter(|edge| (edge.target <= block) == backward) {
                 for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
                     let arg = aliases.resolve(arg);
                     if arg != param {
-                        let agrees = passed[param].is_none_or(|old| aliases.resolve(old) == arg);
-                        passed[param] = Some(if agrees { arg } else { param });
+                        let agrees = passed[param].expand().is_none_or(|old| aliases.resolve(old) == arg);
+                        passed[param] = if agrees { arg } else { param }.into();
                     }
                 }
             }
         }
     }
-    let any = aliases.apply(function);
-    if any {
+    if aliases.apply(function) {
         function.retain_params(|param| !aliases.contains(param));
     }
-    any
+    dropped
 }
 
 /// Moves a block to the end of the only one that leads to it, unless they differ in the loop that
@@ -143,6 +146,7 @@ fn join_rows(function: &mut Function) {
 fn skip_empty(function: &mut Function, headers: &EntitySet<Block>) {
     let counts = edge_counts(function);
     let mut last_source = SecondaryMap::<Block, Option<Block>>::new();
+    last_source.resize(function.blocks.len());
     for block in function.blocks.keys() {
         let mut terminator = std::mem::take(&mut function.blocks[block].terminator);
         terminator.edges().iter().for_each(|edge| last_source[edge.target] = Some(block));

@@ -60,8 +60,8 @@ passes! {
     promote: |cx| _ = promote::run(cx);
     split: |cx| { split::run(cx); numbered(cx); dead::run(cx) };
     propagate: propagate::run;
-    tidy: |cx| _ = tidy::run(cx);
-    unroll: |cx| { unroll::run(cx, &mut 100); propagate::run(cx); tidy::run(cx); };
+    tidy: |cx| _ = tidy::run(cx, false);
+    unroll: |cx| { unroll::run(cx, &mut 100); propagate::run(cx); tidy::run(cx, false); };
     selects: |cx| _ = selects::run(cx);
     simplify: |cx| { numbered(cx); dead::run(cx) };
     number: numbered;
