@@ -9,7 +9,9 @@ use cranelift_entity::EntitySet;
 use reknit_cfg::{Block, Cfg};
 
 use crate::prune::set_of;
-use crate::{Args, BlockData, Consts, Edge, Func, Function, Inst, Module, Op, Terminator, Type, Value};
+use crate::{
+    Args, BlockData, Consts, Edge, Func, Function, Inst, Module, Op, Terminator, Type, Value,
+};
 
 /// Inlines the calls of `caller` for which `chosen` holds. It is given the callee and the call,
 /// and is asked about the calls in the copies too. The caller's blocks and values keep their

@@ -33,7 +33,9 @@ impl Stream {
         self.ids(1)
     }
 
-    /// Writes an instruction whose operands come in two parts.
+    /// Writes an instruction whose operands come in two parts. Inlined, a copy of a few words
+    /// needs no call.
+    #[inline(always)]
     pub fn parts(&mut self, op: Op, first: &[Word], rest: &[Word]) {
         let count = 1 + first.len() + rest.len();
         self.overflowed |= count > MOST_WORDS;
@@ -42,11 +44,13 @@ impl Stream {
         self.words.extend_from_slice(rest);
     }
 
+    #[inline(always)]
     pub fn inst(&mut self, op: Op, operands: &[Word]) {
         self.parts(op, operands, &[]);
     }
 
     /// Writes an instruction that has a result of type `ty`, and gives its id.
+    #[inline(always)]
     pub fn value(&mut self, op: Op, ty: Word, operands: &[Word]) -> Word {
         let id = self.id();
         self.parts(op, &[ty, id], operands);

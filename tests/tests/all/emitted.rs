@@ -35,6 +35,51 @@ fn what_spirv_leaves_undefined_is_guarded() {
 }
 
 #[test]
+fn a_barrier_orders_two_writes_to_a_buffer_that_nothing_reads() {
+    let (first, second) = ("x[local_index()] = 1;", "x[63 - local_index()] = 2;");
+    let cases = [
+        (format!("{first} barrier(); {second}"), true),
+        (format!("for _i in 0..n {{ barrier(); if n > 9 {{ {first} }} }}"), true),
+        (format!("put(x); barrier(); {second}"), true),
+        (format!("{first} wait(); {second}"), true),
+        (format!("barrier(); {second}"), false),
+    ];
+    for (body, is_ordered) in cases {
+        for optimize in [false, true] {
+            let source = format!(
+                "fn put(x: &mut [u32]) {{ {first} }} fn wait() {{ barrier(); }}
+                 #[workgroup(64)] kernel k(x: &mut [u32], n: u32) {{ {body} }}"
+            );
+            let text = assembly(&source, optimize);
+            assert_eq!(text.contains("Coherent"), is_ordered, "{text}");
+            // AcquireRelease and WorkgroupMemory, with UniformMemory or without.
+            let semantics = format!("  {}\n", if is_ordered { 0x148 } else { 0x108 });
+            assert!(text.contains(&semantics), "{text}");
+        }
+    }
+}
+
+#[test]
+fn a_struct_in_a_buffer_is_its_own_block_unless_it_is_copied_whole() {
+    let structs = |body| {
+        let source =
+            format!("struct S {{ a: u32, b: u32 }} kernel k(x: &S, y: &mut S) {{ {body} }}");
+        let text = assembly(&source, true);
+        assert_eq!(text.matches("NonWritable").count(), 1, "{text}");
+        text.matches("OpTypeStruct").count()
+    };
+    assert_eq!(structs("y.a = x.b;"), 2);
+    assert_eq!(structs("*y = *x;"), 3);
+}
+
+#[test]
+fn an_election_needs_no_capability_beside_that_of_a_sum() {
+    let source = "kernel k(x: &mut [u32]) { x[0] = subgroup_add(subgroup_elect() as u32); }";
+    assert!(!assembly(source, true).contains("Ballot"));
+    assert!(!assembly(&source.replace("subgroup_add", ""), true).contains("Arithmetic"));
+}
+
+#[test]
 fn a_scalar_packs_behind_a_vec3() {
     let text =
         assembly("struct P { a: vec3<f32>, b: f32 } kernel k(p: &mut [P]) { p[0].b = 1.0; }", true);

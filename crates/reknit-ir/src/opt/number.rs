@@ -25,10 +25,15 @@ struct Table {
 
 impl Table {
     /// The one place for all instructions that are like this one.
-    fn place(&mut self, function: &Function, inst: &Inst) -> Option<&mut (PackedOption<Value>, Block)> {
+    fn place(
+        &mut self,
+        function: &Function,
+        inst: &Inst,
+    ) -> Option<&mut (PackedOption<Value>, Block)> {
         if let Some(&newest) = inst.args.iter().max() {
             let place = &mut self.first[newest];
-            let is_like = |old: &Inst| old.op == inst.op && old.ty == inst.ty && old.args == inst.args;
+            let is_like =
+                |old: &Inst| old.op == inst.op && old.ty == inst.ty && old.args == inst.args;
             if place.0.expand().is_none_or(|old| is_like(&function[old])) {
                 return Some(place);
             }

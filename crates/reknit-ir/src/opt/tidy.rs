@@ -101,7 +101,8 @@ fn drop_params(function: &mut Function) -> usize {
                 for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
                     let arg = aliases.resolve(arg);
                     if arg != param {
-                        let agrees = passed[param].expand().is_none_or(|old| aliases.resolve(old) == arg);
+                        let agrees =
+                            passed[param].expand().is_none_or(|old| aliases.resolve(old) == arg);
                         passed[param] = if agrees { arg } else { param }.into();
                     }
                 }

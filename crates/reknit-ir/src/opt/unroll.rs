@@ -54,7 +54,8 @@ pub(super) fn run(cx: &mut Context, budget: &mut usize) -> bool {
             continue;
         };
         let size: usize = blocks.iter().map(|&b| 1 + cx.function.blocks[b].insts.len()).sum();
-        let is_convergent = blocks.iter().any(|&block| cx.function.first_convergent(block).is_some());
+        let is_convergent =
+            blocks.iter().any(|&block| cx.function.first_convergent(block).is_some());
         let copies = match plan(cx, &shape, id, wish) {
             _ if has_tail[id.index()] => Err("a path out of it holds a convergent operation"),
             Ok(copies) if copies[0].is_none() && is_convergent => {

@@ -51,7 +51,7 @@ impl Body<'_, '_> {
             return chain.id;
         }
         let mut operands = SmallVec::<[Word; 8]>::from_slice(&[self.e.ids.variables[var]]);
-        if let Space::Buffer(_) = self.e.module.vars[var].space {
+        if self.e.is_wrapped(var) {
             operands.push(self.word(0));
         }
         operands.extend(path.iter().map(|&index| self.arg(index)));

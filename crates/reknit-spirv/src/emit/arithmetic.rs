@@ -8,17 +8,15 @@ use super::Emitter;
 use super::code::{Arg, Val, by_kind};
 
 impl Emitter<'_> {
-    pub(super) fn operator(&mut self, prim: Prim, ty: Type, args: &[Arg]) -> Val {
-        let a = self.val(args[0]);
-        let scalar = a.scalar();
-        let op = match prim {
-            Prim::Div | Prim::Rem if scalar.is_int() => return self.divide(prim, a, args[1]),
-            Prim::Shl | Prim::Shr => return self.shift(prim, a, args[1]),
-            _ => opcode(prim, scalar),
-        };
-        match args.get(1).map(|&b| self.val(b)) {
-            Some(b) => self.raw(op, ty, &[a.id, b.id]),
-            None => self.raw(op, ty, &[a.id]),
+    /// An operator that takes two arguments.
+    pub(super) fn operator(&mut self, prim: Prim, ty: Type, a: Val, b: Arg) -> Val {
+        match prim {
+            Prim::Div | Prim::Rem if a.scalar().is_int() => self.divide(prim, a, b),
+            Prim::Shl | Prim::Shr => self.shift(prim, a, b),
+            _ => {
+                let b = self.val(b);
+                self.raw(opcode(prim, a.scalar()), ty, &[a.id, b.id])
+            }
         }
     }
 
@@ -38,9 +36,9 @@ impl Emitter<'_> {
     /// Dividing by 1 instead gives the language's results in all the undefined cases.
     fn divide(&mut self, prim: Prim, a: Val, divisor: Arg) -> Val {
         let scalar = a.scalar();
-        let is_safe = |&bits: &u64| bits != 0 && scalar.to_int(bits) != -1;
+        let is_safe = |bits: u64| bits != 0 && scalar.to_int(bits) != -1;
         let mut b = self.val(divisor);
-        if !self.known(divisor).is_some_and(|parts| parts.iter().all(is_safe)) {
+        if !(0..a.ty.components()).all(|index| self.known(divisor, index).is_some_and(is_safe)) {
             let one = self.splat(a.ty, 1);
             b = if scalar.is_signed() {
                 let is_least = self.compare_with(Op::IEqual, a, scalar.wrap(scalar.range().0));
@@ -67,9 +65,9 @@ impl Emitter<'_> {
 
     pub(super) fn shift(&mut self, prim: Prim, a: Val, amount: Arg) -> Val {
         let mask = u64::from(a.scalar().width() - 1);
-        let amount = match self.known(amount) {
-            Some(parts) if parts.iter().all(|&part| part == parts[0]) => {
-                self.splat(a.ty.with(Scalar::U32), parts[0] & mask)
+        let amount = match self.known(amount, 0) {
+            Some(bits) if (1..a.ty.components()).all(|i| self.known(amount, i) == Some(bits)) => {
+                self.splat(a.ty.with(Scalar::U32), bits & mask)
             }
             _ => {
                 let amount = self.val(amount);
@@ -81,6 +79,7 @@ impl Emitter<'_> {
 }
 
 /// The instruction for an operator, for the arguments where SPIR-V defines it.
+#[inline]
 pub(super) fn opcode(prim: Prim, scalar: Scalar) -> Op {
     let bitwise = |int, logical| if scalar == Scalar::Bool { logical } else { int };
     match prim {

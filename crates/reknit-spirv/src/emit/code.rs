@@ -1,11 +1,12 @@
 //! The dispatch on an instruction's operation, and the means to write one as several.
 
-use reknit_ir::{Const, Group, Op, Scalar, Type, Value};
+use reknit_ir::{Const, Group, Op, Prim, Scalar, Type, Value};
 use rspirv::dr;
 use smallvec::SmallVec;
 use spirv::{GlslStd450Op as Glsl, Op as Spv, Word};
 
 use super::Emitter;
+use super::arithmetic::opcode;
 use super::function::Body;
 
 /// A value that has been written.
@@ -29,6 +30,15 @@ pub(super) enum Arg {
 }
 
 impl Body<'_, '_> {
+    #[inline]
+    pub(super) fn val(&mut self, value: Value) -> Val {
+        Val { id: self.arg(value), ty: self.function[value].ty }
+    }
+
+    fn lazy(&mut self, value: Value) -> Arg {
+        self.function.as_const(value).map_or_else(|| Arg::Val(self.val(value)), Arg::Const)
+    }
+
     /// Writes an instruction, and gives the id of its value.
     pub(super) fn inst(&mut self, value: Value) -> Word {
         let inst = &self.function[value];
@@ -37,17 +47,21 @@ impl Body<'_, '_> {
             return self.e.unguarded(inst, &args).id;
         }
         if let Op::Prim(prim) | Op::Precise(prim) = inst.op {
-            let arg = |&value| match self.function.as_const(value) {
-                Some(constant) => Arg::Const(constant),
-                None => Arg::Val(Val { id: self.arg(value), ty: self.function[value].ty }),
-            };
-            let args: SmallVec<[Arg; 3]> = inst.args.iter().map(arg).collect();
-            let id = match prim.group() {
-                Group::Operator => self.e.operator(prim, inst.ty, &args).id,
-                Group::Maths if prim == reknit_ir::Prim::Clamp => self.e.clamp(&args).id,
-                group => {
-                    let args: SmallVec<[Val; 3]> =
-                        args.into_iter().map(|arg| self.e.val(arg)).collect();
+            let id = match (prim.group(), &inst.args[..]) {
+                (Group::Operator, &[a, b]) => {
+                    let (a, b) = (self.val(a), self.lazy(b));
+                    self.e.operator(prim, inst.ty, a, b).id
+                }
+                (Group::Operator, &[a]) => {
+                    let a = self.val(a);
+                    self.e.raw(opcode(prim, a.scalar()), inst.ty, &[a.id]).id
+                }
+                (_, &[x, low, high]) if prim == Prim::Clamp => {
+                    let args = [x, low, high].map(|arg| self.lazy(arg));
+                    self.e.clamp(&args).id
+                }
+                (group, args) => {
+                    let args: SmallVec<[Val; 3]> = args.iter().map(|&arg| self.val(arg)).collect();
                     if group == Group::Maths {
                         self.e.maths(prim, inst.ty, &args).id
                     } else {
@@ -103,6 +117,7 @@ impl Body<'_, '_> {
 }
 
 impl Emitter<'_> {
+    #[inline]
     pub(super) fn val(&mut self, arg: Arg) -> Val {
         match arg {
             Arg::Val(val) => val,
@@ -112,12 +127,10 @@ impl Emitter<'_> {
         }
     }
 
-    /// The bits of each of an argument's components, if it is a constant.
-    pub(super) fn known(&self, arg: Arg) -> Option<SmallVec<[u64; 4]>> {
-        let (Arg::Const(constant), consts) = (arg, &self.module.consts) else { return None };
-        (0..consts.ty(constant).components())
-            .map(|index| consts.component(constant, index))
-            .collect()
+    /// The bits of one of an argument's components, if it is a constant.
+    pub(super) fn known(&self, arg: Arg, index: u32) -> Option<u64> {
+        let Arg::Const(constant) = arg else { return None };
+        self.module.consts.component(constant, index)
     }
 
     /// A constant with these bits in every component.
@@ -125,6 +138,7 @@ impl Emitter<'_> {
         Val { id: self.number(ty, bits & ty.scalar().map_or(0, Scalar::mask)), ty }
     }
 
+    #[inline(always)]
     pub(super) fn raw(&mut self, op: Spv, ty: Type, operands: &[Word]) -> Val {
         let type_id = self.ty(ty);
         Val { id: self.stream.value(op, type_id, operands), ty }

@@ -4,13 +4,9 @@ use reknit_ir::{Inst, Message, Scalar, Span, Type};
 use rspirv::dr::{self, Operand};
 use spirv::{Op, SourceLanguage, Word};
 
-use super::code::Val;
 use super::function::Body;
-use super::{Emitter, instruction};
-use crate::stream::MOST_WORDS;
+use super::{Emitter, MOST_BYTES, instruction};
 
-/// The most text that fits an instruction beside a few other operands.
-const MOST_BYTES: usize = 4 * (MOST_WORDS - 8);
 /// The only instruction of `NonSemantic.DebugPrintf`.
 const DEBUG_PRINTF: Word = 1;
 
@@ -77,11 +73,15 @@ impl<'a> Emitter<'a> {
     }
 
     /// Says which line the next instructions come from, if the sources are embedded.
+    #[inline]
     pub(super) fn line(&mut self, span: Span) {
-        let debug = &mut self.debug;
-        if debug.lines.is_empty() || span == Span::default() {
-            return;
+        if !self.debug.lines.is_empty() && span != Span::default() {
+            self.move_to_line(span);
         }
+    }
+
+    fn move_to_line(&mut self, span: Span) {
+        let debug = &mut self.debug;
         let index = debug.lines.partition_point(|line| line.0 <= span.start).saturating_sub(1);
         if debug.current.replace(index) != Some(index) {
             let (start, file, line) = debug.lines[index];
@@ -120,7 +120,7 @@ impl Body<'_, '_> {
         let Some(line) = self.e.debug.current else { return 0 };
         let (mut values, mut holes) = (Vec::new(), Vec::new());
         for &arg in &inst.args {
-            let val = Val { id: self.arg(arg), ty: self.function[arg].ty };
+            let val = self.val(arg);
             let (shown, hole) = match val.scalar() {
                 Scalar::I32 => (Type::I32, "%d"),
                 Scalar::U32 | Scalar::Bool => (Type::U32, "%u"),

@@ -7,6 +7,7 @@ use spirv::{Op as Spv, Word};
 
 use super::function::Body;
 use super::types::Form;
+use crate::stream::MOST_IDS;
 
 impl Body<'_, '_> {
     /// Chooses the values that keep a buffer's form. None of them is passed through a phi.
@@ -72,7 +73,8 @@ impl Body<'_, '_> {
             return id;
         }
         let [old, new] = [from, to].map(|form| self.e.type_in(ty, form));
-        if old == new {
+        // A module with too many ids is refused, and each further copy could take a million.
+        if old == new || self.e.stream.bound > MOST_IDS {
             return id;
         } else if ty.scalar().is_some() {
             return self.e.stream.value(Spv::Bitcast, new, &[id]);

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use cranelift_entity::SecondaryMap;
-use reknit_cfg::{Assignment, Block, Cfg, Listing, Operand, Regions, Repair, structurize};
+use reknit_cfg::{Block, Cfg, Listing, Operand, Regions, Repair, structurize};
 use reknit_ir::{Func, Function, Terminator, Type, Unroll, Value};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -24,11 +24,11 @@ pub(super) struct Body<'a, 'e> {
     pub function: &'a Function,
     ids: SecondaryMap<Value, Word>,
     /// What each block parameter has become.
-    params: SecondaryMap<Value, Option<Operand<Value>>>,
-    /// For each block, what stands in for the values that no longer dominate it.
+    pub params: SecondaryMap<Value, Option<Operand<Value>>>,
+    /// For each block, what stands in for the values that no longer dominate it, in order.
     pub carried: FxHashMap<Block, Vec<(Value, Operand<Value>)>>,
-    /// The same for the block that is being written.
-    renamed: FxHashMap<Value, Word>,
+    /// The same for the block that is being written, in the order of the values.
+    renamed: Vec<(Value, Word)>,
     /// The last pointers that this block has made.
     pub chains: VecDeque<Chain>,
     /// The values that have the form of a buffer's contents.
@@ -69,7 +69,9 @@ impl Emitter<'_> {
             Body { e: self, func, function, ids, params, carried, renamed, chains, forms };
         let mut repair = Repair::new(&listing, &regions);
         body.repair(&cfg, &mut repair);
-        body.choose_forms();
+        if body.e.usage.copies_aggregates {
+            body.choose_forms();
+        }
         flow::write(&mut body, &cfg, &listing, repair);
         self.stream.inst(Op::FunctionEnd, &[]);
         Ok(())
@@ -77,66 +79,13 @@ impl Emitter<'_> {
 }
 
 impl Body<'_, '_> {
-    fn repair(&mut self, cfg: &Cfg, repair: &mut Repair<Value, Word>) {
-        let function = self.function;
-        let mut homes = SecondaryMap::<Value, Option<Block>>::new();
-        homes.resize(function.values.len());
-        let mut lost = Vec::new();
-        for &block in cfg.order() {
-            let data = &function.blocks[block];
-            data.params.iter().chain(&data.insts).for_each(|&value| homes[value] = Some(block));
-            let uses = data.insts.iter().flat_map(|&inst| function[inst].args.iter().copied());
-            for value in uses.chain(data.terminator.uses()) {
-                lost.extend(
-                    homes[value]
-                        .filter(|&home| home != block && !repair.reaches(home, block))
-                        .map(|home| (value, home, block)),
-                );
-            }
-        }
-        lost.sort_unstable();
-        lost.dedup();
-        let mut stand_ins = FxHashMap::default();
-        for uses in lost.chunk_by(|a, b| a.0 == b.0) {
-            let (value, home, _) = uses[0];
-            let users: Vec<Block> = uses.iter().map(|each| each.2).collect();
-            for (&user, operand) in
-                users.iter().zip(repair.value(value, self.e.ty(function[value].ty), home, &users))
-            {
-                self.carried.entry(user).or_default().push((value, operand));
-                stand_ins.insert((user, value), operand);
-            }
-        }
-
-        let edges = cfg.order().iter().flat_map(|&from| {
-            function.blocks[from].terminator.edges().iter().map(move |edge| (from, edge))
-        });
-        let mut edges: Vec<_> = edges.filter(|(_, edge)| !edge.args.is_empty()).collect();
-        edges.sort_by_key(|(_, edge)| edge.target);
-        let mut passed = Vec::new();
-        for edges in edges.chunk_by(|a, b| a.1.target == b.1.target) {
-            let target = edges[0].1.target;
-            for (index, &param) in function.blocks[target].params.iter().enumerate() {
-                passed.clear();
-                passed.extend(edges.iter().map(|&(block, edge)| {
-                    match stand_ins.get(&(block, edge.args[index])) {
-                        Some(&value) => Assignment { block, value, home: Some(block) },
-                        None => Assignment {
-                            block,
-                            value: Operand::Value(edge.args[index]),
-                            home: homes[edge.args[index]],
-                        },
-                    }
-                }));
-                self.params[param] =
-                    Some(repair.parameter(target, self.e.ty(function[param].ty), &passed));
-            }
-        }
-    }
-
     /// The id of a value, for a use in the block that is being written.
+    #[inline]
     pub fn arg(&mut self, value: Value) -> Word {
-        self.renamed.get(&value).copied().unwrap_or_else(|| self.id(value))
+        match self.renamed.binary_search_by_key(&value, |pair| pair.0) {
+            Ok(index) => self.renamed[index].1,
+            Err(_) => self.id(value),
+        }
     }
 
     fn resolve(&mut self, ids: &Ids, value: Value, operand: Operand<Value>) -> Word {
@@ -172,6 +121,7 @@ impl Source for Body<'_, '_> {
         self.e.undefined(ty)
     }
 
+    #[inline]
     fn id(&mut self, value: Value) -> Word {
         match self.function.as_const(value) {
             Some(constant) => self.e.constant(constant),
@@ -180,7 +130,7 @@ impl Source for Body<'_, '_> {
     }
 
     fn prologue(&mut self) {
-        for var in self.function.insts().filter_map(|inst| inst.op.var()) {
+        for var in std::mem::take(&mut self.e.usage.vars[self.func]) {
             let id = self.e.variable(var);
             if self.e.class(var) != StorageClass::Function {
                 self.e.ids.globals[self.func].push((id, false));
@@ -196,11 +146,13 @@ impl Source for Body<'_, '_> {
                 self.ids[param] = self.resolve(ids, param, operand);
             }
         }
-        let carried = self.carried.remove(&block).unwrap_or_default();
-        self.renamed = carried
-            .into_iter()
-            .map(|(value, operand)| (value, self.resolve(ids, value, operand)))
-            .collect();
+        self.renamed.clear();
+        if !self.carried.is_empty() {
+            for (value, operand) in self.carried.remove(&block).unwrap_or_default() {
+                let id = self.resolve(ids, value, operand);
+                self.renamed.push((value, id));
+            }
+        }
         self.e.debug.current = None;
         self.chains.clear();
         for &value in &data.insts {

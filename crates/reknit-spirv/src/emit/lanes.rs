@@ -48,12 +48,10 @@ impl Body<'_, '_> {
         // may call reads a variable instead, which each kernel sets.
         let is_input = built_in != BuiltIn::WorkgroupSize;
         let kernels = &self.e.module.kernels;
-        if let Some(kernel) = self.kernel().or(kernels.first().filter(|first| {
-            kernels
-                .iter()
-                .all(|k| (k.workgroup, k.overridden) == (first.workgroup, first.overridden))
-        })) && !is_input
-        {
+        let size = |kernel: &Kernel| (kernel.workgroup, kernel.overridden);
+        let common =
+            || kernels.first().filter(|first| kernels.iter().all(|k| size(k) == size(first)));
+        if !is_input && let Some(kernel) = self.kernel().or_else(common) {
             return self.workgroup_size(kernel);
         }
         if matches!(prim, Prim::LaneId | Prim::SubgroupId | Prim::NumSubgroups | Prim::SubgroupSize)
@@ -113,19 +111,10 @@ impl Body<'_, '_> {
     }
 
     fn subgroup(&mut self, prim: Prim, ty: Type, args: &[Val]) -> Val {
-        use Capability::{
-            GroupNonUniformArithmetic, GroupNonUniformBallot, GroupNonUniformShuffle,
-            GroupNonUniformShuffleRelative, GroupNonUniformVote,
-        };
         let scalar = args.first().map_or(Scalar::U32, |arg| arg.scalar());
         let bitwise = |int, logical| if scalar == Scalar::Bool { logical } else { int };
-        let arithmetic = |op| (op, GroupNonUniformArithmetic);
-        let (op, capability) = match prim {
-            Prim::SubgroupElect => {
-                let lane = self.position(Prim::LaneId, Type::U32);
-                let first = self.subgroup(Prim::SubgroupFirst, Type::U32, &[lane]);
-                return self.e.raw(Op::IEqual, ty, &[lane.id, first.id]);
-            }
+        let op = match prim {
+            Prim::SubgroupElect => return self.elect(),
             Prim::SubgroupCount | Prim::SubgroupRank => {
                 let sum = if prim == Prim::SubgroupCount {
                     Prim::SubgroupAdd
@@ -135,62 +124,78 @@ impl Body<'_, '_> {
                 let ones = self.e.convert(args[0], ty);
                 return self.subgroup(sum, ty, &[ones]);
             }
-            Prim::SubgroupAll => (Op::GroupNonUniformAll, GroupNonUniformVote),
-            Prim::SubgroupAny => (Op::GroupNonUniformAny, GroupNonUniformVote),
-            Prim::SubgroupBallot => (Op::GroupNonUniformBallot, GroupNonUniformBallot),
-            Prim::SubgroupFirst => (Op::GroupNonUniformBroadcastFirst, GroupNonUniformBallot),
-            Prim::SubgroupShuffle => (Op::GroupNonUniformShuffle, GroupNonUniformShuffle),
-            Prim::SubgroupShuffleXor => (Op::GroupNonUniformShuffleXor, GroupNonUniformShuffle),
-            Prim::SubgroupShuffleUp => {
-                (Op::GroupNonUniformShuffleUp, GroupNonUniformShuffleRelative)
-            }
-            Prim::SubgroupShuffleDown => {
-                (Op::GroupNonUniformShuffleDown, GroupNonUniformShuffleRelative)
-            }
+            Prim::SubgroupAll => Op::GroupNonUniformAll,
+            Prim::SubgroupAny => Op::GroupNonUniformAny,
+            Prim::SubgroupBallot => Op::GroupNonUniformBallot,
+            Prim::SubgroupFirst => Op::GroupNonUniformBroadcastFirst,
+            Prim::SubgroupShuffle => Op::GroupNonUniformShuffle,
+            Prim::SubgroupShuffleXor => Op::GroupNonUniformShuffleXor,
+            Prim::SubgroupShuffleUp => Op::GroupNonUniformShuffleUp,
+            Prim::SubgroupShuffleDown => Op::GroupNonUniformShuffleDown,
             Prim::SubgroupAnd => {
-                arithmetic(bitwise(Op::GroupNonUniformBitwiseAnd, Op::GroupNonUniformLogicalAnd))
+                bitwise(Op::GroupNonUniformBitwiseAnd, Op::GroupNonUniformLogicalAnd)
             }
-            Prim::SubgroupOr => {
-                arithmetic(bitwise(Op::GroupNonUniformBitwiseOr, Op::GroupNonUniformLogicalOr))
-            }
+            Prim::SubgroupOr => bitwise(Op::GroupNonUniformBitwiseOr, Op::GroupNonUniformLogicalOr),
             Prim::SubgroupXor => {
-                arithmetic(bitwise(Op::GroupNonUniformBitwiseXor, Op::GroupNonUniformLogicalXor))
+                bitwise(Op::GroupNonUniformBitwiseXor, Op::GroupNonUniformLogicalXor)
             }
-            Prim::SubgroupMin => arithmetic(by_kind(
+            Prim::SubgroupMin => by_kind(
                 scalar,
                 [Op::GroupNonUniformUMin, Op::GroupNonUniformSMin, Op::GroupNonUniformFMin],
-            )),
-            Prim::SubgroupMax => arithmetic(by_kind(
+            ),
+            Prim::SubgroupMax => by_kind(
                 scalar,
                 [Op::GroupNonUniformUMax, Op::GroupNonUniformSMax, Op::GroupNonUniformFMax],
-            )),
-            Prim::SubgroupMul => arithmetic(if scalar.is_float() {
-                Op::GroupNonUniformFMul
-            } else {
-                Op::GroupNonUniformIMul
-            }),
-            _ => arithmetic(if scalar.is_float() {
-                Op::GroupNonUniformFAdd
-            } else {
-                Op::GroupNonUniformIAdd
-            }),
+            ),
+            Prim::SubgroupMul if scalar.is_float() => Op::GroupNonUniformFMul,
+            Prim::SubgroupMul => Op::GroupNonUniformIMul,
+            _ if scalar.is_float() => Op::GroupNonUniformFAdd,
+            _ => Op::GroupNonUniformIAdd,
         };
         self.e.require(Capability::GroupNonUniform);
-        self.e.require(capability);
-        let operation = (capability == GroupNonUniformArithmetic).then_some(match prim {
-            Prim::SubgroupInclusiveAdd => GroupOperation::InclusiveScan as Word,
-            Prim::SubgroupExclusiveAdd => GroupOperation::ExclusiveScan as Word,
-            _ => GroupOperation::Reduce as Word,
-        });
+        self.e.require(capability(prim));
+        let operation =
+            (capability(prim) == Capability::GroupNonUniformArithmetic).then_some(match prim {
+                Prim::SubgroupInclusiveAdd => GroupOperation::InclusiveScan as Word,
+                Prim::SubgroupExclusiveAdd => GroupOperation::ExclusiveScan as Word,
+                _ => GroupOperation::Reduce as Word,
+            });
         let scope = self.word(Scope::Subgroup as Word);
         let operands: SmallVec<[Word; 4]> =
             [scope].into_iter().chain(operation).chain(args.iter().map(|arg| arg.id)).collect();
         self.e.raw(op, ty, &operands)
     }
+
+    /// The lowest lane has no lanes before it, and its number is the first. The count serves where
+    /// it saves the module a capability.
+    fn elect(&mut self) -> Val {
+        let has = |prim| self.e.usage.subgroups.contains(&capability(prim));
+        if has(Prim::SubgroupExclusiveAdd) && !has(Prim::SubgroupFirst) {
+            let one = self.e.splat(Type::U32, 1);
+            let before = self.subgroup(Prim::SubgroupExclusiveAdd, Type::U32, &[one]);
+            return self.e.compare_with(Op::IEqual, before, 0);
+        }
+        let lane = self.position(Prim::LaneId, Type::U32);
+        let first = self.subgroup(Prim::SubgroupFirst, Type::U32, &[lane]);
+        self.e.raw(Op::IEqual, Type::BOOL, &[lane.id, first.id])
+    }
+}
+
+/// What a subgroup operation needs. `subgroup_elect` adapts itself to the others.
+pub(super) fn capability(prim: Prim) -> Capability {
+    use Prim::*;
+    match prim {
+        SubgroupElect => Capability::GroupNonUniform,
+        SubgroupAll | SubgroupAny => Capability::GroupNonUniformVote,
+        SubgroupBallot | SubgroupFirst => Capability::GroupNonUniformBallot,
+        SubgroupShuffle | SubgroupShuffleXor => Capability::GroupNonUniformShuffle,
+        SubgroupShuffleUp | SubgroupShuffleDown => Capability::GroupNonUniformShuffleRelative,
+        _ => Capability::GroupNonUniformArithmetic,
+    }
 }
 
 impl<'a> Body<'a, '_> {
     fn kernel(&self) -> Option<&'a Kernel> {
-        self.e.module.kernels.iter().find(|kernel| kernel.function == self.func)
+        self.e.usage.kernels[self.func].map(|index| &self.e.module.kernels[index])
     }
 }

@@ -83,12 +83,11 @@ impl Emitter<'_> {
     /// GLSL's clamp is undefined if the bounds cross, so it serves only where they cannot.
     pub(super) fn clamp(&mut self, args: &[Arg]) -> Val {
         let [x, low, high] = [0, 1, 2].map(|index| self.val(args[index]));
-        let in_order = |(low, high)| eval::component(Prim::Le, x.scalar(), low, high, 0) == Some(1);
-        if self
-            .known(args[1])
-            .zip(self.known(args[2]))
-            .is_some_and(|(low, high)| low.into_iter().zip(high).all(in_order))
-        {
+        let in_order = |index| {
+            let (low, high) = (self.known(args[1], index)?, self.known(args[2], index)?);
+            eval::component(Prim::Le, x.scalar(), low, high, 0)
+        };
+        if (0..x.ty.components()).all(|index| in_order(index) == Some(1)) {
             return self.maths(Prim::Clamp, x.ty, &[x, low, high]);
         }
         let raised = self.maths(Prim::Max, x.ty, &[x, low]);

@@ -6,6 +6,7 @@
 mod access;
 mod arithmetic;
 mod bits;
+mod carry;
 mod code;
 mod convert;
 mod debug;
@@ -33,6 +34,9 @@ pub use self::debug::SourceFile;
 use crate::stream::{MOST_IDS, MOST_WORDS, Stream};
 use crate::{Error, Options};
 
+/// The longest string that every consumer takes.
+const MOST_BYTES: usize = 0xFFFF;
+
 /// Gives the words of the module. It fails only where SPIR-V has a limit.
 pub fn emit(module: &Module, options: &Options) -> Result<Vec<u32>, Error> {
     emit_with_sources(module, options, &[])
@@ -53,6 +57,7 @@ pub fn emit_with_sources(
         usage: usage::Usage::new(module, &functions),
         extents: [Rules::Std430, Rules::Std140].map(|rules| Extents::new(&module.types, rules)),
         head: dr::Module::new(),
+        declarations: Stream::new(0),
         stream: Stream::new(1),
         capabilities: vec![Capability::Shader],
         ids: Declared::default(),
@@ -76,8 +81,10 @@ struct Emitter<'a> {
     usage: usage::Usage,
     /// By [`Rules`].
     extents: [Extents; 2],
-    /// All that stands before the functions.
+    /// All that stands before the declarations.
     head: dr::Module,
+    /// Types, constants and global variables. Their ids come from `stream`.
+    declarations: Stream,
     stream: Stream,
     capabilities: Vec<Capability>,
     ids: Declared,
@@ -98,6 +105,7 @@ struct Declared {
     numbers: FxHashMap<(Word, u64), Word>,
     undefined: FxHashMap<Word, Word>,
     variables: SecondaryMap<Var, Word>,
+    global_count: usize,
     positions: FxHashMap<reknit_ir::Prim, Word>,
     functions: SecondaryMap<Func, Word>,
     /// The global variables that each function names, each with whether it is an input.
@@ -121,7 +129,9 @@ impl Emitter<'_> {
     fn declare(&mut self, op: Op, ty: Option<Word>, operands: impl Into<Vec<Operand>>) -> Word {
         let (id, operands) = (self.stream.id(), operands.into());
         self.stream.overflowed |= operands.len() + 3 > MOST_WORDS;
-        self.head.types_global_values.push(dr::Instruction::new(op, ty, Some(id), operands));
+        self.ids.global_count += usize::from(op == Op::Variable);
+        dr::Instruction::new(op, ty, Some(id), operands)
+            .assemble_into(&mut self.declarations.words);
         id
     }
 
@@ -167,7 +177,8 @@ impl Emitter<'_> {
         globals.sort_unstable();
         globals.dedup();
         let name = self.module.name(kernel);
-        self.stream.overflowed |= name.len() / 4 + globals.len() + 4 > MOST_WORDS;
+        self.stream.overflowed |=
+            name.len() > MOST_BYTES || name.len() / 4 + globals.len() + 4 > MOST_WORDS;
         let operands = [ExecutionModel::GLCompute.into(), id.clone(), name.into()];
         let operands: Vec<_> =
             operands.into_iter().chain(globals.into_iter().map(Operand::IdRef)).collect();
@@ -183,7 +194,6 @@ impl Emitter<'_> {
 
     fn finish(mut self) -> Result<Vec<u32>, Error> {
         let limit = |message: String| Err(Error { span: None, message });
-        let is_variable = |inst: &&dr::Instruction| inst.class.opcode == Op::Variable;
         if self.stream.overflowed {
             return limit(format!(
                 "an array value, a constant, a name or a join of branches is too large: an instruction of SPIR-V has at most {MOST_WORDS} words"
@@ -192,7 +202,7 @@ impl Emitter<'_> {
             return limit(format!(
                 "the program is too large: a module of SPIR-V has at most {MOST_IDS} ids"
             ));
-        } else if self.head.types_global_values.iter().filter(is_variable).count() > 0xFFFF {
+        } else if self.ids.global_count > 0xFFFF {
             return limit(
                 "the program is too large: a module of SPIR-V has at most 65535 global variables"
                     .into(),
@@ -216,7 +226,6 @@ impl Emitter<'_> {
         }
         let model = [AddressingModel::Logical.into(), MemoryModel::GLSL450.into()];
         self.head.memory_model = Some(instruction(Op::MemoryModel, model));
-        self.stream.words.splice(..0, self.head.assemble());
-        Ok(self.stream.words)
+        Ok([self.head.assemble(), self.declarations.words, self.stream.words].concat())
     }
 }

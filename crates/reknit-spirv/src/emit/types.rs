@@ -18,6 +18,7 @@ pub(super) struct Form {
 
 impl Emitter<'_> {
     /// The type of a value.
+    #[inline]
     pub(super) fn ty(&mut self, ty: Type) -> Word {
         if self.ids.plain_types[ty] == 0 {
             self.ids.plain_types[ty] = self.new_type(ty, Form::default());
@@ -143,14 +144,13 @@ impl Emitter<'_> {
 
     /// An integer or a float, of a type that has been declared.
     pub(super) fn literal(&mut self, ty: Word, is_wide: bool, bits: u64) -> Word {
-        self.ids.numbers.get(&(ty, bits)).copied().unwrap_or_else(|| {
-            let literal = if is_wide {
-                Operand::LiteralBit64(bits)
-            } else {
-                Operand::LiteralBit32(bits as u32)
-            };
-            let id = self.declare(Op::Constant, Some(ty), [literal]);
-            *self.ids.numbers.entry((ty, bits)).or_insert(id)
+        *self.ids.numbers.entry((ty, bits)).or_insert_with(|| {
+            let (id, low) = (self.stream.id(), bits as Word);
+            match is_wide {
+                true => self.declarations.inst(Op::Constant, &[ty, id, low, (bits >> 32) as Word]),
+                false => self.declarations.inst(Op::Constant, &[ty, id, low]),
+            }
+            id
         })
     }
 
@@ -161,24 +161,27 @@ impl Emitter<'_> {
         })
     }
 
+    #[inline]
     pub(super) fn constant(&mut self, constant: Const) -> Word {
         if self.ids.constants[constant] == 0 {
-            let ty = self.module.consts.ty(constant);
-            let type_id = self.ty(ty);
-            self.ids.constants[constant] = match self.module.consts[constant] {
-                ConstData::Bits(bits) => self.number(ty, bits),
-                ConstData::Undefined => self.undefined(type_id),
-                ConstData::Zero if ty.scalar().is_some() => self.number(ty, 0),
-                ConstData::Zero => self.declare(Op::ConstantNull, Some(type_id), []),
-                ConstData::Members(ref members) => {
-                    let members: Vec<_> = members
-                        .iter()
-                        .map(|&member| Operand::IdRef(self.constant(member)))
-                        .collect();
-                    self.declare(Op::ConstantComposite, Some(type_id), members)
-                }
-            };
+            self.ids.constants[constant] = self.new_constant(constant);
         }
         self.ids.constants[constant]
+    }
+
+    fn new_constant(&mut self, constant: Const) -> Word {
+        let ty = self.module.consts.ty(constant);
+        let type_id = self.ty(ty);
+        match self.module.consts[constant] {
+            ConstData::Bits(bits) => self.number(ty, bits),
+            ConstData::Undefined => self.undefined(type_id),
+            ConstData::Zero if ty.scalar().is_some() => self.number(ty, 0),
+            ConstData::Zero => self.declare(Op::ConstantNull, Some(type_id), []),
+            ConstData::Members(ref members) => {
+                let members = members.iter().map(|&member| Operand::IdRef(self.constant(member)));
+                let members: Vec<_> = members.collect();
+                self.declare(Op::ConstantComposite, Some(type_id), members)
+            }
+        }
     }
 }

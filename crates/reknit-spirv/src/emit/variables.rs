@@ -2,7 +2,7 @@
 
 use reknit_ir::host::{Binding, BufferKind};
 use reknit_ir::layout::Rules;
-use reknit_ir::{Scalar, Space, Var};
+use reknit_ir::{Scalar, Space, TypeData, Var};
 use rspirv::dr::Operand;
 use spirv::{Capability, Decoration, Op, StorageClass, Word};
 
@@ -27,6 +27,14 @@ impl Emitter<'_> {
             rules: Rules::of(self.module.vars[var].space),
             holds_bits: self.usage.of[var].holds_bits,
         }
+    }
+
+    /// Whether a buffer's contents are the one member of its block. A struct is the block itself,
+    /// unless it is also needed as a value.
+    pub(super) fn is_wrapped(&self, var: Var) -> bool {
+        let data = &self.module.vars[var];
+        let is_struct = matches!(self.module.types[data.ty], TypeData::Struct(..));
+        matches!(data.space, Space::Buffer(_)) && (!is_struct || self.usage.of[var].is_whole)
     }
 
     /// A variable of one function is declared at the current end of the stream.
@@ -54,6 +62,9 @@ impl Emitter<'_> {
         if let Space::Buffer(binding) = data.space {
             self.decorate(id, None, Decoration::DescriptorSet, Some(binding.set.into()));
             self.decorate(id, None, Decoration::Binding, Some(binding.index.into()));
+            if binding.kind == BufferKind::Read && !self.is_wrapped(var) {
+                self.decorate(id, None, Decoration::NonWritable, None);
+            }
             if self.usage.is_coherent(var) {
                 self.decorate(id, None, Decoration::Coherent, None);
             }
@@ -62,8 +73,7 @@ impl Emitter<'_> {
         id
     }
 
-    /// The struct that the host's memory is declared as. A buffer's has its contents as the one
-    /// member; that of the push constants has the kernel's value parameters.
+    /// The struct that the host's memory is declared as.
     fn block_type(&mut self, var: Var) -> Word {
         let (data, form) = (&self.module.vars[var], self.form(var));
         if self.module.types.holds(data.ty, Scalar::F16) {
@@ -73,13 +83,13 @@ impl Emitter<'_> {
                 _ => Capability::StorageBuffer16BitAccess,
             });
         }
-        let Space::Buffer(binding) = data.space else {
+        if !self.is_wrapped(var) {
             let block = self.new_type(data.ty, form);
             self.decorate(block, None, Decoration::Block, None);
             return block;
-        };
-        let (contents, is_read_only) =
-            (self.type_in(data.ty, form), binding.kind == BufferKind::Read);
+        }
+        let contents = self.type_in(data.ty, form);
+        let is_read_only = matches!(data.space, Space::Buffer(at) if at.kind == BufferKind::Read);
         self.ids.blocks.get(&(contents, is_read_only)).copied().unwrap_or_else(|| {
             let block = self.declare(Op::TypeStruct, None, [Operand::IdRef(contents)]);
             self.decorate(block, None, Decoration::Block, None);

@@ -1,0 +1,73 @@
+//! Tells [`Repair`] what the structured function must carry: the values that no longer dominate
+//! their uses, and the arguments of each block parameter.
+
+use cranelift_entity::{SecondaryMap, packed_option::PackedOption};
+use reknit_cfg::{Assignment, Block, Cfg, Operand, Repair};
+use reknit_ir::Value;
+use rustc_hash::FxHashMap;
+use spirv::Word;
+
+use super::function::Body;
+
+impl Body<'_, '_> {
+    pub(super) fn repair(&mut self, cfg: &Cfg, repair: &mut Repair<Value, Word>) {
+        let function = self.function;
+        let mut homes = SecondaryMap::<Value, PackedOption<Block>>::new();
+        homes.resize(function.values.len());
+        let mut lost = Vec::new();
+        for &block in cfg.order() {
+            let data = &function.blocks[block];
+            for values in [&data.params[..], &data.insts] {
+                values.iter().for_each(|&value| homes[value] = block.into());
+            }
+            let mut check = |value: Value| match homes[value].expand() {
+                Some(home) if home != block && !repair.reaches(home, block) => {
+                    lost.push((value, home, block));
+                }
+                _ => {}
+            };
+            for &inst in &data.insts {
+                function[inst].args.iter().for_each(|&arg| check(arg));
+            }
+            data.terminator.uses().for_each(check);
+        }
+        lost.sort_unstable();
+        lost.dedup();
+        let mut stand_ins = FxHashMap::default();
+        for uses in lost.chunk_by(|a, b| a.0 == b.0) {
+            let (value, home, _) = uses[0];
+            let users: Vec<Block> = uses.iter().map(|each| each.2).collect();
+            for (&user, operand) in
+                users.iter().zip(repair.value(value, self.e.ty(function[value].ty), home, &users))
+            {
+                self.carried.entry(user).or_default().push((value, operand));
+                stand_ins.insert((user, value), operand);
+            }
+        }
+
+        let edges = cfg.order().iter().flat_map(|&from| {
+            function.blocks[from].terminator.edges().iter().map(move |edge| (from, edge))
+        });
+        let mut edges: Vec<_> = edges.filter(|(_, edge)| !edge.args.is_empty()).collect();
+        edges.sort_by_key(|(_, edge)| edge.target);
+        let mut passed = Vec::new();
+        for edges in edges.chunk_by(|a, b| a.1.target == b.1.target) {
+            let target = edges[0].1.target;
+            for (index, &param) in function.blocks[target].params.iter().enumerate() {
+                passed.clear();
+                passed.extend(edges.iter().map(|&(block, edge)| {
+                    match stand_ins.get(&(block, edge.args[index])) {
+                        Some(&value) => Assignment { block, value, home: Some(block) },
+                        None => Assignment {
+                            block,
+                            value: Operand::Value(edge.args[index]),
+                            home: homes[edge.args[index]].expand(),
+                        },
+                    }
+                }));
+                self.params[param] =
+                    Some(repair.parameter(target, self.e.ty(function[param].ty), &passed));
+            }
+        }
+    }
+}
