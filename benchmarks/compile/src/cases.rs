@@ -16,7 +16,7 @@ pub struct Case {
     /// The size of the input, for the table.
     pub size: &'static str,
     pub input: fn() -> Dispatch,
-    /// The share of the output that rounding may change, where the kernel branches on floats.
+    /// The share of the output that a GPU's rounding may change, where the kernel branches on floats.
     pub rounding: f64,
 }
 

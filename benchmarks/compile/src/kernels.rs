@@ -24,7 +24,9 @@ pub fn kernels() -> Result<()> {
     for case in cases::ALL {
         let [rk, glsl] = case.sources()?;
         let (twins, input) = (Twins::new(&rk, case.entry, &glsl)?, (case.input)());
-        let differing = twins.compare(&device, &input, case.rounding).context(case.name)?;
+        // lavapipe rounds both alike, so there a word that differs is a fault.
+        let share = if device.info().kind == DeviceKind::Cpu { 0.0 } else { case.rounding };
+        let differing = twins.compare(&device, &input, share).context(case.name)?;
         let [(ours, our_pipeline), (theirs, their_pipeline)] = twins.time(&device, &input)?;
         row(&[
             &case.name,

@@ -201,6 +201,11 @@ impl Function {
         })
     }
 
+    /// The values that stand for constants, used or not, in no order.
+    pub fn constants(&self) -> impl Iterator<Item = (Value, Const)> + '_ {
+        self.constants.iter().map(|(&constant, &value)| (value, constant))
+    }
+
     /// The constant that a value is, if it is one.
     pub fn as_const(&self, value: Value) -> Option<Const> {
         match self.values[value].op {

@@ -62,14 +62,11 @@ fn a_barrier_orders_two_writes_to_a_buffer_that_nothing_reads() {
 #[test]
 fn a_struct_in_a_buffer_is_its_own_block_unless_it_is_copied_whole() {
     let structs = |body| {
-        let source =
-            format!("struct S {{ a: u32, b: u32 }} kernel k(x: &S, y: &mut S) {{ {body} }}");
-        let text = assembly(&source, true);
-        assert_eq!(text.matches("NonWritable").count(), 1, "{text}");
-        text.matches("OpTypeStruct").count()
+        let source = format!("struct S {{ a: u32, b: u32 }} kernel k(s: &mut S) {{ {body} }}");
+        assembly(&source, true).matches("OpTypeStruct").count()
     };
-    assert_eq!(structs("y.a = x.b;"), 2);
-    assert_eq!(structs("*y = *x;"), 3);
+    assert_eq!(structs("s.a = s.b;"), 1);
+    assert_eq!(structs("*s = S { a: s.b, b: 1 };"), 2);
 }
 
 #[test]
@@ -77,6 +74,32 @@ fn an_election_needs_no_capability_beside_that_of_a_sum() {
     let source = "kernel k(x: &mut [u32]) { x[0] = subgroup_add(subgroup_elect() as u32); }";
     assert!(!assembly(source, true).contains("Ballot"));
     assert!(!assembly(&source.replace("subgroup_add", ""), true).contains("Arithmetic"));
+}
+
+#[test]
+fn what_naga_refuses_is_spelt_otherwise() {
+    let cases = [
+        ("x[0] = any((v.xy == v.zw) & (v.xy < v.yz)) as u32;", "OpLogical"),
+        ("x[0] = ((v as vec4<i32>) / (v.wzyx as vec4<i32>)).x as u32;", "OpLogical"),
+        ("x[0] = subgroup_xor(v.x > 1) as u32;", "OpGroupNonUniformLogical"),
+        ("f[0] = vec2(1.0, f32::INFINITY);", "inf"),
+    ];
+    let source =
+        |body| format!("kernel k(x: &mut [u32], f: &mut [vec2<f32>], v: vec4<u32>) {{ {body} }}");
+    for (body, refused) in cases {
+        let text = assembly(&source(body), true);
+        assert!(!text.contains(refused), "{text}");
+    }
+    let text = assembly("kernel k(x: &[u32], y: &mut [u32]) { y[0] = x[0]; }", true);
+    let read_only: Vec<_> = text.lines().filter(|line| line.contains("NonWritable")).collect();
+    assert!(matches!(read_only[..], [line] if line.contains("OpDecorate")), "{text}");
+    let after_loop = "let mut n = 0; while n < v.x { n += 2; } atomic_add(&mut x[0], n);";
+    assert_eq!(
+        last_operand_of(&assembly(&source(after_loop), true), "OpAtomicIAdd"),
+        "OpCopyObject"
+    );
+    let in_branch = "let n = x[1]; if n > 3 { atomic_add(&mut x[0], n); }";
+    assert_eq!(last_operand_of(&assembly(&source(in_branch), true), "OpAtomicIAdd"), "OpLoad");
 }
 
 #[test]

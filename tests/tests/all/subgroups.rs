@@ -134,6 +134,17 @@ fn reductions_leave_out_inactive_lanes(runner: Runner) {
     check(runner, &cases.iter().map(|case| (&*case.0, &case.1 as Reference)).collect::<Vec<_>>());
 }
 
+/// Without a ballot in the module, the election is made by a sum.
+fn elections(runner: Runner) {
+    let cases: &[(&str, Reference)] = &[
+        ("r = subgroup_elect() as u32;", &|all, me| (all[0].id == me.id).into()),
+        ("if odd { r = subgroup_add(x * subgroup_elect() as u32); }", &|all, me| {
+            all.iter().find(|lane| lane.odd() && me.odd()).map_or(0, |lane| lane.x)
+        }),
+    ];
+    check(runner, cases);
+}
+
 fn shuffles(runner: Runner) {
     let cases: &[(&str, Reference)] = &[
         ("r = subgroup_shuffle(x, x % subgroup_count(true));", &|all, me| {
@@ -210,6 +221,7 @@ fn positions(runner: Runner) {
 on_both!(
     reductions,
     reductions_leave_out_inactive_lanes,
+    elections,
     shuffles,
     lanes_meet_by_the_rule,
     positions

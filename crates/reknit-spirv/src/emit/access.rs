@@ -30,7 +30,10 @@ impl Body<'_, '_> {
         let pointer = self.pointer(var, path, stored);
         let mut values = SmallVec::<[Word; 2]>::new();
         for &operand in operands {
-            let id = self.arg(operand);
+            let mut id = self.arg(operand);
+            if matches!(inst.op, Op::Atomic(op, _) if op != Atomic::Store && op.operands() == 1) {
+                id = self.in_scope(operand, id, stored);
+            }
             values.push(self.reform(id, ty, self.form_of(operand), form));
         }
         let found = match inst.op {

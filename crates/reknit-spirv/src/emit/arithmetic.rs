@@ -13,6 +13,10 @@ impl Emitter<'_> {
         match prim {
             Prim::Div | Prim::Rem if a.scalar().is_int() => self.divide(prim, a, b),
             Prim::Shl | Prim::Shr => self.shift(prim, a, b),
+            Prim::And | Prim::Or if a.scalar() == Scalar::Bool => {
+                let b = self.val(b);
+                self.logical(prim, a, b)
+            }
             _ => {
                 let b = self.val(b);
                 self.raw(opcode(prim, a.scalar()), ty, &[a.id, b.id])
@@ -43,9 +47,9 @@ impl Emitter<'_> {
             b = if scalar.is_signed() {
                 let is_least = self.compare_with(Op::IEqual, a, scalar.wrap(scalar.range().0));
                 let is_minus_one = self.compare_with(Op::IEqual, b, u64::MAX);
-                let overflows = self.op(Op::LogicalAnd, is_least, is_minus_one);
+                let overflows = self.logical(Prim::And, is_least, is_minus_one);
                 let is_zero = self.compare_with(Op::IEqual, b, 0);
-                let is_undefined = self.op(Op::LogicalOr, is_zero, overflows);
+                let is_undefined = self.logical(Prim::Or, is_zero, overflows);
                 self.select(is_undefined, one, b)
             } else {
                 self.glsl(Glsl::UMax, a.ty, &[b, one])

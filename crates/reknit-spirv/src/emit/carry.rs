@@ -1,7 +1,6 @@
 //! Tells [`Repair`] what the structured function must carry: the values that no longer dominate
 //! their uses, and the arguments of each block parameter.
 
-use cranelift_entity::{SecondaryMap, packed_option::PackedOption};
 use reknit_cfg::{Assignment, Block, Cfg, Operand, Repair};
 use reknit_ir::Value;
 use rustc_hash::FxHashMap;
@@ -12,7 +11,7 @@ use super::function::Body;
 impl Body<'_, '_> {
     pub(super) fn repair(&mut self, cfg: &Cfg, repair: &mut Repair<Value, Word>) {
         let function = self.function;
-        let mut homes = SecondaryMap::<Value, PackedOption<Block>>::new();
+        let homes = &mut self.homes;
         homes.resize(function.values.len());
         let mut lost = Vec::new();
         for &block in cfg.order() {

@@ -36,7 +36,10 @@ impl Body<'_, '_> {
     }
 
     fn lazy(&mut self, value: Value) -> Arg {
-        self.function.as_const(value).map_or_else(|| Arg::Val(self.val(value)), Arg::Const)
+        match self.ids[value] {
+            0 if let Some(constant) = self.function.as_const(value) => Arg::Const(constant),
+            _ => Arg::Val(self.val(value)),
+        }
     }
 
     /// Writes an instruction, and gives the id of its value.

@@ -2,16 +2,16 @@
 
 use std::collections::VecDeque;
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap, packed_option::PackedOption};
 use reknit_cfg::{Block, Cfg, Listing, Operand, Regions, Repair, structurize};
 use reknit_ir::{Func, Function, Terminator, Type, Unroll, Value};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use spirv::{LoopControl, Op, StorageClass, Word};
 
-use super::Emitter;
 use super::access::Chain;
 use super::types::Form;
+use super::{Emitter, naga};
 use crate::Error;
 use crate::flow::{self, Ids, Selector, Source};
 use crate::stream::Stream;
@@ -22,7 +22,14 @@ pub(super) struct Body<'a, 'e> {
     pub e: &'e mut Emitter<'a>,
     pub func: Func,
     pub function: &'a Function,
-    ids: SecondaryMap<Value, Word>,
+    /// 0 for a constant that is declared.
+    pub ids: SecondaryMap<Value, Word>,
+    /// The block that defines each value but the constants.
+    pub homes: SecondaryMap<Value, PackedOption<Block>>,
+    /// The block that is being written.
+    pub block: Block,
+    /// See [`naga::outermost`]. Only atomics need it.
+    pub outermost: EntitySet<Block>,
     /// What each block parameter has become.
     pub params: SecondaryMap<Value, Option<Operand<Value>>>,
     /// For each block, what stands in for the values that no longer dominate it, in order.
@@ -64,9 +71,23 @@ impl Emitter<'_> {
             let ty = self.ty(function[param].ty);
             ids[param] = self.stream.value(Op::FunctionParameter, ty, &[]);
         }
-        let (chains, forms) = Default::default();
-        let mut body =
-            Body { e: self, func, function, ids, params, carried, renamed, chains, forms };
+        let (homes, block, chains, forms) = Default::default();
+        let outermost =
+            self.usage.has_atomics.then(|| naga::outermost(&listing)).unwrap_or_default();
+        let mut body = Body {
+            e: self,
+            func,
+            function,
+            ids,
+            homes,
+            block,
+            outermost,
+            params,
+            carried,
+            renamed,
+            chains,
+            forms,
+        };
         let mut repair = Repair::new(&listing, &regions);
         body.repair(&cfg, &mut repair);
         if body.e.usage.copies_aggregates {
@@ -123,9 +144,9 @@ impl Source for Body<'_, '_> {
 
     #[inline]
     fn id(&mut self, value: Value) -> Word {
-        match self.function.as_const(value) {
-            Some(constant) => self.e.constant(constant),
-            None => self.ids[value],
+        match self.ids[value] {
+            0 if let Some(constant) = self.function.as_const(value) => self.e.constant(constant),
+            id => id,
         }
     }
 
@@ -137,6 +158,7 @@ impl Source for Body<'_, '_> {
             }
         }
         self.announce_workgroup_size();
+        self.compute_constants();
     }
 
     fn block(&mut self, block: Block, ids: &Ids) {
@@ -153,7 +175,7 @@ impl Source for Body<'_, '_> {
                 self.renamed.push((value, id));
             }
         }
-        self.e.debug.current = None;
+        (self.block, self.e.debug.current) = (block, None);
         self.chains.clear();
         for &value in &data.insts {
             self.e.line(self.function[value].span);

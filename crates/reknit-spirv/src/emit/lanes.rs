@@ -1,7 +1,7 @@
 //! Positions, barriers and subgroup operations.
 //!
-//! naga reads neither `OpGroupNonUniformElect` nor the bit counts of a ballot, so `subgroup_elect`,
-//! `subgroup_count` and `subgroup_rank` are built from other operations.
+//! naga reads neither `OpGroupNonUniformElect`, nor the bit counts of a ballot, nor the logical
+//! reductions, so those are built from other operations.
 
 use reknit_ir::{Group, Kernel, Prim, Scalar, Type};
 use rspirv::dr::Operand;
@@ -112,7 +112,6 @@ impl Body<'_, '_> {
 
     fn subgroup(&mut self, prim: Prim, ty: Type, args: &[Val]) -> Val {
         let scalar = args.first().map_or(Scalar::U32, |arg| arg.scalar());
-        let bitwise = |int, logical| if scalar == Scalar::Bool { logical } else { int };
         let op = match prim {
             Prim::SubgroupElect => return self.elect(),
             Prim::SubgroupCount | Prim::SubgroupRank => {
@@ -132,13 +131,14 @@ impl Body<'_, '_> {
             Prim::SubgroupShuffleXor => Op::GroupNonUniformShuffleXor,
             Prim::SubgroupShuffleUp => Op::GroupNonUniformShuffleUp,
             Prim::SubgroupShuffleDown => Op::GroupNonUniformShuffleDown,
-            Prim::SubgroupAnd => {
-                bitwise(Op::GroupNonUniformBitwiseAnd, Op::GroupNonUniformLogicalAnd)
+            Prim::SubgroupAnd | Prim::SubgroupOr | Prim::SubgroupXor if scalar == Scalar::Bool => {
+                let ones = self.e.convert(args[0], ty.with(Scalar::U32));
+                let result = self.subgroup(prim, ones.ty, &[ones]);
+                return self.e.compare_with(Op::INotEqual, result, 0);
             }
-            Prim::SubgroupOr => bitwise(Op::GroupNonUniformBitwiseOr, Op::GroupNonUniformLogicalOr),
-            Prim::SubgroupXor => {
-                bitwise(Op::GroupNonUniformBitwiseXor, Op::GroupNonUniformLogicalXor)
-            }
+            Prim::SubgroupAnd => Op::GroupNonUniformBitwiseAnd,
+            Prim::SubgroupOr => Op::GroupNonUniformBitwiseOr,
+            Prim::SubgroupXor => Op::GroupNonUniformBitwiseXor,
             Prim::SubgroupMin => by_kind(
                 scalar,
                 [Op::GroupNonUniformUMin, Op::GroupNonUniformSMin, Op::GroupNonUniformFMin],

@@ -75,8 +75,8 @@ impl Emitter<'_> {
         let is_odd = self.compare_with(Op::FOrdEqual, parity, half);
         let [over, tie] =
             [Op::FOrdGreaterThan, Op::FOrdEqual].map(|op| self.compare_with(op, rest, half));
-        let to_even = self.op(Op::LogicalAnd, tie, is_odd);
-        let up = self.op(Op::LogicalOr, over, to_even);
+        let to_even = self.logical(Prim::And, tie, is_odd);
+        let up = self.logical(Prim::Or, over, to_even);
         self.select(up, above, below)
     }
 

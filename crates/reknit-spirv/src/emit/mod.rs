@@ -14,6 +14,7 @@ mod forms;
 mod function;
 mod lanes;
 mod maths;
+mod naga;
 mod overrides;
 mod types;
 mod usage;
@@ -98,8 +99,8 @@ struct Declared {
     other_types: FxHashMap<(Type, types::Form), Word>,
     pointers: FxHashMap<(StorageClass, Word), Word>,
     function_types: FxHashMap<Vec<Word>, Word>,
-    /// By their contents, and whether they are read-only.
-    blocks: FxHashMap<(Word, bool), Word>,
+    /// By their contents.
+    blocks: FxHashMap<Word, Word>,
     constants: SecondaryMap<Const, Word>,
     /// By type and bits.
     numbers: FxHashMap<(Word, u64), Word>,

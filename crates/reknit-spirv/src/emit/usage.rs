@@ -41,6 +41,7 @@ pub(super) struct Usage {
     pub kernels: SecondaryMap<Func, Option<usize>>,
     /// Whether some load or store takes an array or a struct.
     pub copies_aggregates: bool,
+    pub has_atomics: bool,
     /// The capabilities that subgroup operations need.
     pub subgroups: Vec<Capability>,
     /// Whether some function holds a barrier or a fence.
@@ -92,6 +93,7 @@ impl Usage {
         of.is_read |= matches!(inst.op, Op::Load(_) | Op::Atomic(..));
         of.is_written |= matches!(inst.op, Op::Store(_))
             || matches!(inst.op, Op::Atomic(op, _) if op != Atomic::Load);
+        self.has_atomics |= matches!(inst.op, Op::Atomic(..));
         of.is_whole |= path.is_empty();
         of.holds_bits |= matches!(inst.op, Op::Atomic(..)) && inst.ty == Type::F32;
         let ty = operands.first().map_or(inst.ty, |&operand| function[operand].ty);

@@ -62,7 +62,7 @@ impl Emitter<'_> {
         if let Space::Buffer(binding) = data.space {
             self.decorate(id, None, Decoration::DescriptorSet, Some(binding.set.into()));
             self.decorate(id, None, Decoration::Binding, Some(binding.index.into()));
-            if binding.kind == BufferKind::Read && !self.is_wrapped(var) {
+            if binding.kind == BufferKind::Read {
                 self.decorate(id, None, Decoration::NonWritable, None);
             }
             if self.usage.is_coherent(var) {
@@ -89,15 +89,11 @@ impl Emitter<'_> {
             return block;
         }
         let contents = self.type_in(data.ty, form);
-        let is_read_only = matches!(data.space, Space::Buffer(at) if at.kind == BufferKind::Read);
-        self.ids.blocks.get(&(contents, is_read_only)).copied().unwrap_or_else(|| {
+        self.ids.blocks.get(&contents).copied().unwrap_or_else(|| {
             let block = self.declare(Op::TypeStruct, None, [Operand::IdRef(contents)]);
             self.decorate(block, None, Decoration::Block, None);
             self.decorate(block, Some(0), Decoration::Offset, Some(Operand::LiteralBit32(0)));
-            if is_read_only {
-                self.decorate(block, Some(0), Decoration::NonWritable, None);
-            }
-            *self.ids.blocks.entry((contents, is_read_only)).or_insert(block)
+            *self.ids.blocks.entry(contents).or_insert(block)
         })
     }
 }
