@@ -13,7 +13,8 @@ use std::time::Duration;
 
 use cpu_time::{ProcessTime, ThreadTime};
 use fastrand::Rng;
-use foreign::{Kind, RandomGraph, WORKGROUP, bytes, count, is_merge, pipe, run, without};
+use foreign::{Kind, RandomGraph, WORKGROUP, bytes, count, is_merge, pipe, without, words};
+use reknit_ir::host::Dispatch;
 use reknit_run::vulkan::Device;
 use spirv::Op;
 
@@ -23,7 +24,7 @@ type Tool = fn(&[u32]) -> Option<Vec<u32>>;
 const TOOLS: [(&str, Tool); 2] = [("reknit", reknit), ("SPIR-T", spirt)];
 const LANES: u32 = 1 << 18;
 /// Of this many runs, the fastest counts.
-const RUNS: usize = 3;
+const RUNS: usize = 5;
 /// SPIR-T recurses on the graph, so it gets far more than a default stack.
 const SPIRT_STACK: usize = 1 << 30;
 
@@ -96,16 +97,22 @@ fn graphs() {
     }
 }
 
-/// The results, and the CPU seconds beyond those for one workgroup. lavapipe compiles inside the
-/// first dispatch of a pipeline, so its own clock would count that too.
+/// The results, and the CPU seconds beyond those for one workgroup on the same buffer. lavapipe
+/// compiles inside the first dispatch of a pipeline, so its own clock would count that too.
 fn dispatch(device: &Device, module: &[u32], data: &[u32]) -> (Vec<u32>, f64) {
-    let few = &data[..WORKGROUP as usize];
-    // The first run fills the driver's cache.
-    let [_, (_, small), (results, large)] = [few, few, data].map(|data| {
-        let start = ProcessTime::now();
-        (run(device, module, data).0, start.elapsed().as_secs_f64())
-    });
-    (results, large - small)
+    let (interface, input) = (foreign::interface(), bytes(data));
+    let (mut least, mut results) = ([f64::INFINITY; 2], Vec::new());
+    for _ in 0..RUNS {
+        for (least, groups) in least.iter_mut().zip([1, LANES / WORKGROUP]) {
+            let buffers = vec![input.clone()];
+            let mut dispatch = Dispatch { groups: [groups, 1, 1], buffers, ..Dispatch::default() };
+            let start = ProcessTime::now();
+            device.run(module, &interface, &mut dispatch).unwrap_or_else(|e| panic!("{e}"));
+            *least = least.min(start.elapsed().as_secs_f64());
+            results = dispatch.buffers.remove(0);
+        }
+    }
+    (words(&results), least[1] - least[0])
 }
 
 fn shaders() {

@@ -10,7 +10,7 @@ use std::process::{Command, Output, Stdio};
 pub use graphs::{Kind, RandomGraph};
 use reknit_ir::Scalar;
 use reknit_ir::host::{Binding, Buffer, BufferKind, Dispatch, Interface, Layout};
-use reknit_run::vulkan::{Device, Timing};
+use reknit_run::vulkan::Device;
 pub use shaders::{Shader, assemble, shaders};
 use spirv::Op;
 
@@ -76,13 +76,18 @@ pub fn pipe(program: impl AsRef<Path>, arguments: &[&str], input: &[u8]) -> Outp
     child.wait_with_output().unwrap()
 }
 
-/// Runs `main` of a module that has one buffer, with a word of it for each lane.
-pub fn run(device: &Device, module: &[u32], data: &[u32]) -> (Vec<u32>, Timing) {
+/// That of a `main` that has one buffer, with a word of it for each lane.
+pub fn interface() -> Interface {
     let layout = Layout::array(Layout::Scalar(Scalar::U32), 4, None);
     let mut interface = Interface::new("main", [WORKGROUP, 1, 1]);
     interface.buffers.push(Buffer::new("data", Binding::new(0, 0, BufferKind::Write), layout));
+    interface
+}
+
+/// Runs a module with that interface.
+pub fn run(device: &Device, module: &[u32], data: &[u32]) -> Vec<u32> {
     let groups = [data.len() as u32 / WORKGROUP, 1, 1];
     let mut dispatch = Dispatch { groups, buffers: vec![bytes(data)], ..Dispatch::default() };
-    let timing = device.run(module, &interface, &mut dispatch).unwrap_or_else(|e| panic!("{e}"));
-    (words(&dispatch.buffers[0]), timing)
+    device.run(module, &interface(), &mut dispatch).unwrap_or_else(|e| panic!("{e}"));
+    words(&dispatch.buffers[0])
 }

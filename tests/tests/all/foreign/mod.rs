@@ -35,7 +35,7 @@ fn inputs() -> Vec<u32> {
 }
 
 fn run(module: &[u32]) -> Vec<u32> {
-    foreign::run(device(), module, &inputs()).0
+    foreign::run(device(), module, &inputs())
 }
 
 /// A kernel of these blocks. It has loaded the lane's word `%x` from `%place`, and enters at `%a`.
