@@ -111,7 +111,7 @@ fn broadcast(lanes: &mut Lanes, team: Team, waiting: &mut Vec<Value>, value: Val
         });
         (Op::Prim(Prim::SubgroupFirst), results[0])
     } else {
-        let scratch = lanes.scratch(ty, 0);
+        let scratch = lanes.mailbox(ty);
         let store =
             Inst { op: Op::Store(scratch), ty: Type::UNIT, args: [zero, own][..].into(), span };
         waiting.push(lanes.b.function.values.push(store));

@@ -8,15 +8,19 @@ use rustc_hash::FxHashMap;
 use super::tree::Team;
 use super::{Level, Levels};
 use crate::{
-    Block, BlockData, Builder, Func, Module, Op, Prim, Space, Terminator, Type, TypeData, Value,
+    Block, BlockData, Builder, Kernel, Module, Op, Prim, Space, Terminator, Type, TypeData, Value,
     Var, VarData,
 };
 
 /// The workgroups beyond this many stay idle, so that a stride fits 32 bits.
 const MOST_GANGS: u32 = 0xFFFF;
 
-/// How many values of one reduction pass through shared memory at a time.
-pub const SLOTS: u32 = 32;
+/// How many values of one reduction pass through shared memory at a time, if not all do.
+const SLOTS: u32 = 32;
+
+/// The bytes of shared memory that may go to arrays with a slot for every subgroup. Each device has
+/// twice as many.
+const ROOM: u32 = 8192;
 
 /// The parts of a team.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -48,15 +52,20 @@ pub struct Lanes<'a> {
     /// Where the facts gather until they move to the entry.
     prologue: Block,
     known: FxHashMap<(Among, bool), Value>,
-    scratch: FxHashMap<(Type, usize), Var>,
+    /// The lanes of a workgroup, unless an override sets them.
+    size: Option<u32>,
+    /// The arrays in shared memory, by their element, length and number among their like.
+    scratch: FxHashMap<(Type, u32, usize), Var>,
 }
 
 impl<'a> Lanes<'a> {
-    pub fn new(module: &'a mut Module, func: Func, top: Team) -> Self {
+    pub fn new(module: &'a mut Module, kernel: usize, top: Team) -> Self {
+        let Kernel { function: func, workgroup, overridden, .. } = module.kernels[kernel];
+        let size = overridden.is_none().then_some(workgroup[0]);
         let Module { types, consts, vars, functions, .. } = module;
         let b = Builder::new(types, consts, &mut functions[func]);
         let (prologue, (known, scratch)) = (b.function.add_block(), Default::default());
-        Self { b, vars, top, prologue, known, scratch }
+        Self { b, vars, top, prologue, known, size, scratch }
     }
 
     pub fn u32(&mut self, number: u32) -> Value {
@@ -95,7 +104,10 @@ impl<'a> Lanes<'a> {
             (Among::VectorLanes, false) => self.b.prim(Prim::SubgroupRank, &[all]),
             (Among::VectorLanes, true) => self.b.prim(Prim::SubgroupCount, &[all]),
             (Among::Locals, false) => self.b.prim(Prim::LocalIndex, &[]),
-            (Among::Locals, true) => self.volume(Prim::WorkgroupSize),
+            (Among::Locals, true) => match self.size {
+                Some(size) => self.u32(size),
+                None => self.axes::<1>(Prim::WorkgroupSize)[0],
+            },
         };
         self.b.block = block;
         *self.known.entry((among, is_count)).or_insert(value)
@@ -163,16 +175,35 @@ impl<'a> Lanes<'a> {
             .prim(if team == Team::Subgroup { Prim::SubgroupBarrier } else { Prim::Barrier }, &[]);
     }
 
-    /// The `nth` array of [`SLOTS`] in shared memory for a type. Each use ends with a barrier.
-    pub fn scratch(&mut self, ty: Type, nth: usize) -> Var {
-        *self.scratch.entry((ty, nth)).or_insert_with(|| {
-            let ty = self.b.types.intern(TypeData::Array(ty, SLOTS));
-            self.vars.push(VarData {
-                name: "partials".into(),
-                ty,
-                space: Space::Shared,
-                span: self.b.span,
-            })
+    /// An array in shared memory for each type, and their length if it may be less than the
+    /// number of subgroups. Other loops get the same arrays.
+    pub fn scratch(&mut self, types: &[Type]) -> (Vec<Var>, Option<u32>) {
+        let keys = |len: u32| {
+            let nth = |index| types[..index].iter().filter(|&&ty| ty == types[index]).count();
+            (0..types.len()).map(move |index| (types[index], len, nth(index)))
+        };
+        let bytes = |(ty, len, _): (Type, u32, usize)| {
+            let scalar = ty.scalar().map_or(0, |scalar| scalar.width().max(32) / 8);
+            u64::from(len) * u64::from(scalar * ty.components().next_power_of_two())
+        };
+        // A subgroup may be a single lane.
+        let whole = self.size.filter(|&size| {
+            let new = keys(size).filter(|key| !self.scratch.contains_key(key));
+            new.chain(self.scratch.keys().copied()).map(bytes).sum::<u64>() <= ROOM.into()
+        });
+        let arrays = keys(whole.unwrap_or(SLOTS)).map(|key| self.shared(key));
+        (arrays.collect(), whole.is_none().then_some(SLOTS))
+    }
+
+    /// An array of one element in shared memory, which no reduction uses.
+    pub fn mailbox(&mut self, ty: Type) -> Var {
+        self.shared((ty, 1, usize::MAX))
+    }
+
+    fn shared(&mut self, key @ (ty, len, _): (Type, u32, usize)) -> Var {
+        *self.scratch.entry(key).or_insert_with(|| {
+            let (name, ty) = ("partials".into(), self.b.types.intern(TypeData::Array(ty, len)));
+            self.vars.push(VarData { name, ty, space: Space::Shared, span: self.b.span })
         })
     }
 

@@ -52,7 +52,7 @@ pub fn lower(module: &mut Module, findings: &mut Vec<Finding>) -> Vec<Division> 
             kernel.workgroup = [lanes, 1, 1];
             kernel.overridden = kernel.overridden.map(|sizes| module.overrides.in_one_row(sizes));
             kernel.groups = if is_spread { Groups::Any } else { Groups::OneSuffices };
-            findings.extend(rewrite(module, func, &tree, &summaries));
+            findings.extend(rewrite(module, index, &tree, &summaries));
         }
     }
     let blocks = module.functions.values_mut().flat_map(|function| function.blocks.values_mut());
@@ -99,14 +99,21 @@ fn plan(
     Some(tree)
 }
 
-fn rewrite(module: &mut Module, func: Func, tree: &Tree, summaries: &Summaries) -> Option<Finding> {
+fn rewrite(
+    module: &mut Module,
+    kernel: usize,
+    tree: &Tree,
+    summaries: &Summaries,
+) -> Option<Finding> {
+    let func = module.kernels[kernel].function;
     let barriers = barriers::place(module, &module.functions[func], tree);
     let has_locals = summaries[func].has_locals;
-    let mut lanes = Lanes::new(module, func, tree.team(None));
+    let mut lanes = Lanes::new(module, kernel, tree.team(None));
     let ends = beside::guard(&mut lanes, tree, &barriers, has_locals);
+    let last = tree.last(|id| reduce::uses_shared_memory(tree, id));
     for (id, node) in tree.divided() {
         stride::divide(&mut lanes, tree, id, ends[node.before]);
-        reduce::combine(&mut lanes, tree, id, &barriers);
+        reduce::combine(&mut lanes, tree, id, &barriers, last == Some(id));
     }
     lanes.finish();
 

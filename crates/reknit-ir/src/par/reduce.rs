@@ -6,10 +6,10 @@
 
 use super::barriers::Barriers;
 use super::effects::FOLDS;
-use super::lanes::{Among, Lanes, SLOTS};
+use super::lanes::{Among, Lanes};
 use super::tree::{Id, Node, Team, Tree};
 use super::{Level, Reduction};
-use crate::{Op, Prim, Type, Value, Var};
+use crate::{Op, Prim, Type, Value};
 
 /// Whether more than the first lane of a workgroup has partial results.
 fn is_shared_out(node: &Node) -> bool {
@@ -24,7 +24,8 @@ pub fn uses_shared_memory(tree: &Tree, id: Id) -> bool {
         && tree.team(node.context) <= Team::Workgroup
 }
 
-pub fn combine(lanes: &mut Lanes, tree: &Tree, id: Id, barriers: &Barriers) {
+/// `is_last` says that no reduction uses shared memory after this one.
+pub fn combine(lanes: &mut Lanes, tree: &Tree, id: Id, barriers: &Barriers, is_last: bool) {
     let node = &tree.nodes[id];
     let (reductions, team) = (&node.mark.reductions[..], tree.team(node.context));
     if reductions.is_empty() {
@@ -42,7 +43,8 @@ pub fn combine(lanes: &mut Lanes, tree: &Tree, id: Id, barriers: &Barriers) {
         }
     }
     if uses_shared_memory(tree, id) {
-        totals = among_subgroups(lanes, reductions, &totals, node.local_reduction.is_some());
+        totals =
+            among_subgroups(lanes, reductions, &totals, node.local_reduction.is_some(), is_last);
     }
 
     let function = &mut *lanes.b.function;
@@ -70,29 +72,25 @@ pub fn combine(lanes: &mut Lanes, tree: &Tree, id: Id, barriers: &Barriers) {
     lanes.b.end(exit.terminator);
 }
 
-/// Folds the values of a workgroup's subgroups, [`SLOTS`] at a time. Only the leader gets the
-/// results, unless they are `for_all`.
+/// Folds the values of a workgroup's subgroups, in several rounds if shared memory is short. Only
+/// the leader gets the results, unless they are `for_all`.
 fn among_subgroups(
     lanes: &mut Lanes,
     reductions: &[Reduction],
     values: &[Value],
     for_all: bool,
+    is_last: bool,
 ) -> Vec<Value> {
     let types: Vec<Type> = values.iter().map(|&value| lanes.b.ty(value)).collect();
-    let nth = |index: usize| types[..index].iter().filter(|&&ty| ty == types[index]).count();
-    let arrays: Vec<Var> =
-        (0..types.len()).map(|index| lanes.scratch(types[index], nth(index))).collect();
+    let (arrays, slots) = lanes.scratch(&types);
     let identities =
         reductions.iter().zip(&types).map(|(each, &ty)| each.identity(&mut lanes.b, ty));
     let identities: Vec<Value> = identities.collect();
-    let (worker, workers, slots) =
-        (lanes.index(Among::Workers), lanes.count(Among::Workers), lanes.u32(SLOTS));
+    let (worker, workers) = (lanes.index(Among::Workers), lanes.count(Among::Workers));
+    let leads = lanes.leads(Team::Subgroup);
 
-    repeat(lanes, workers, SLOTS, &identities, |lanes, base, totals| {
-        let slot = lanes.b.prim(Prim::Sub, &[worker, base]);
-        let (has_slot, leads) =
-            (lanes.b.prim(Prim::Lt, &[slot, slots]), lanes.leads(Team::Subgroup));
-        let writes = lanes.b.prim(Prim::And, &[has_slot, leads]);
+    // The lanes where `writes` holds each fill one of the first `filled` slots.
+    let round = |lanes: &mut Lanes, [writes, slot, filled]: [Value; 3], totals: &[Value]| {
         lanes.when(writes, &[], |lanes| {
             for (&array, &value) in arrays.iter().zip(values) {
                 lanes.b.access(Op::Store(array), Type::UNIT, &[slot], &[value]);
@@ -100,8 +98,6 @@ fn among_subgroups(
             Vec::new()
         });
         lanes.barrier(Team::Workgroup);
-        let left = lanes.b.prim(Prim::Sub, &[workers, base]);
-        let filled = lanes.b.prim(Prim::Min, &[left, slots]);
         let fold = |lanes: &mut Lanes| {
             repeat(lanes, filled, 1, totals, |lanes, slot, totals| {
                 let fold = |index: usize| {
@@ -117,8 +113,19 @@ fn among_subgroups(
             let leads = lanes.leads(Team::Workgroup);
             lanes.when(leads, totals, fold)
         };
-        lanes.barrier(Team::Workgroup);
+        if slots.is_some() || !is_last {
+            lanes.barrier(Team::Workgroup);
+        }
         totals
+    };
+    let Some(slots) = slots else { return round(lanes, [leads, worker, workers], &identities) };
+    repeat(lanes, workers, slots, &identities, |lanes, base, totals| {
+        let (slots, b) = (lanes.u32(slots), &mut lanes.b);
+        let [slot, left] = [worker, workers].map(|value| b.prim(Prim::Sub, &[value, base]));
+        let has_slot = b.prim(Prim::Lt, &[slot, slots]);
+        let (writes, filled) =
+            (b.prim(Prim::And, &[has_slot, leads]), b.prim(Prim::Min, &[left, slots]));
+        round(lanes, [writes, slot, filled], totals)
     })
 }
 

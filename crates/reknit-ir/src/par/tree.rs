@@ -2,7 +2,7 @@
 //! since only the header leaves the loop. The header and the exit count as outside it.
 
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl};
-use reknit_cfg::{Cfg, Dominators};
+use reknit_cfg::{Cfg, Dominators, Loops};
 
 use super::effects::{Effects, Summaries, used_values};
 use super::{Division, Level, Levels, Mark, Parts, Reduction};
@@ -164,6 +164,13 @@ impl Tree {
     /// The loops that have levels.
     pub fn divided(&self) -> impl Iterator<Item = (Id, &Node)> {
         self.nodes.iter().filter(|(_, node)| !node.levels.is_empty())
+    }
+
+    /// The one among some divided loops after which none of them can run, itself included.
+    pub fn last(&self, is_among: impl Fn(Id) -> bool) -> Option<Id> {
+        let among = self.divided().filter(|&(id, _)| is_among(id));
+        let (id, node) = among.max_by_key(|(_, node)| self.cfg.rank(node.before))?;
+        Loops::new(&self.cfg).innermost(node.before).is_none().then_some(id)
     }
 
     pub fn has_repeated_work(&self) -> bool {

@@ -124,6 +124,19 @@ fn reductions_of_each_type(runner: Runner) {
     });
 }
 
+/// Shared memory has no room for a value of each subgroup, if those are single lanes.
+fn reductions_in_several_rounds(runner: Runner) {
+    let source = "#[workgroup(520)] kernel k(out: &mut [vec4<u32>]) {
+        let mut sum = vec4(1u32, 2, 3, 4);
+        par(worker, vector) for n in 0..1000u32 reduce(+: sum) { sum += vec4(n, 1, n * n, 0); }
+        out[0] = sum;
+    }";
+    each_way(runner, source, |launch, runner| {
+        let squares: u32 = (0..1000).map(|n| n * n).sum();
+        assert_eq!(launch.zeros(4).run(runner).get::<u32>(0), [499_501, 1002, squares + 3, 4]);
+    });
+}
+
 fn float_atomics_beside_loops_act_once(runner: Runner) {
     let source = "kernel k(count: &mut [f32], rows: &mut [f32], cells: &mut [f32]) {
         atomic_add(&mut count[0], 1.0);
@@ -157,6 +170,7 @@ on_both!(
     random_nests,
     ranges_at_the_ends_of_their_types,
     reductions_of_each_type,
+    reductions_in_several_rounds,
     float_atomics_beside_loops_act_once,
     the_example_kernels,
 );
