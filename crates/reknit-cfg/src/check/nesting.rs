@@ -96,6 +96,9 @@ pub(super) fn check<'a>(listing: &'a Listing<'a>) -> Result<Loops<'a>, Fault> {
         let fits = match (&data.exit, &data.targets[..]) {
             (Exit::Jump, [_]) => !selects,
             (Exit::If(_), &[yes, no]) => yes != no && (selects || is_jump(yes) || is_jump(no)),
+            (Exit::Idle, &[out, _]) => {
+                matches!(data.construct, Some(Construct::Loop { merge, .. }) if merge == out)
+            }
             (Exit::Switch(tests), targets) => {
                 selects
                     && targets.len() == tests.len() + 1

@@ -92,6 +92,7 @@ impl Walk<'_> {
         }
         let (tests, rest) = match &data.exit {
             Exit::Jump => (&[][..], 0),
+            Exit::Idle => (&[][..], 1),
             Exit::If(test) => (std::slice::from_ref(test), 1),
             Exit::Switch(tests) => (&tests[..], 0),
             _ if here.bound.is_empty() => return Ok(()),

@@ -12,7 +12,7 @@ use std::ops::Range;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use smallvec::SmallVec;
 
-use crate::{Block, Cfg, Graph, Structured, Test};
+use crate::{Block, Cfg, Graph, Jump, Sequence, Structured, Test};
 
 /// A basic block of a [`Listing`]. The numbers give the order to write them in.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
@@ -88,14 +88,18 @@ pub struct Listing<'a> {
 impl<'a> Listing<'a> {
     /// Lists the tree that [`structurize`](crate::structurize) gave for `cfg`.
     pub fn new(cfg: &Cfg, structured: &'a Structured) -> Self {
-        Self::write(cfg, structured, None)
+        Self::with_idle_exits(cfg, structured, |_, _| false)
     }
 
-    /// The same, but a loop begins with an exit that no lane takes, unless a real one comes after
-    /// none but `quiet` blocks. All that the loop computes then leaves it through phis, which some
-    /// drivers need. [`check`](crate::check) does not take such a listing.
-    pub fn with_idle_exits(cfg: &Cfg, structured: &'a Structured, quiet: &[bool]) -> Self {
-        Self::write(cfg, structured, Some(quiet))
+    /// The same, but some loops begin with an exit that no lane takes: those for whose header and
+    /// body `is_chosen` holds. All that such a loop computes then leaves it through phis, which
+    /// some drivers need.
+    pub fn with_idle_exits(
+        cfg: &Cfg,
+        structured: &'a Structured,
+        is_chosen: impl Fn(Block, &Sequence<Jump>) -> bool,
+    ) -> Self {
+        Self::write(cfg, structured, &is_chosen)
     }
 
     /// The nodes, in order.

@@ -12,13 +12,15 @@ use crate::{Block, Cfg, End, Jump, Sequence, Statement, Structured, Test};
 /// A loop gets this many.
 const BARE_JUMPS: u32 = 8;
 
+type LoopTest<'a> = &'a dyn Fn(Block, &Sequence<Jump>) -> bool;
+
 impl<'a> Listing<'a> {
-    pub(super) fn write(cfg: &Cfg, structured: &'a Structured, quiet: Option<&[bool]>) -> Self {
+    pub(super) fn write(cfg: &Cfg, structured: &'a Structured, has_idle_exit: LoopTest) -> Self {
         let nodes = PrimaryMap::with_capacity(cfg.block_count() + cfg.block_count() / 2);
         let homes = vec![(Node::default(), 0); cfg.block_count()];
         let listing = Self { structured, nodes, blocks: Vec::new(), homes };
         let mut writer =
-            Writer { cfg, quiet, listing, innermost: Open::default(), last_merge: None };
+            Writer { cfg, has_idle_exit, listing, innermost: Open::default(), last_merge: None };
         writer.start([]);
         writer.sequence(&structured.body);
         writer.listing
@@ -39,7 +41,7 @@ struct Open {
 
 struct Writer<'a, 'c> {
     cfg: &'c Cfg,
-    quiet: Option<&'c [bool]>,
+    has_idle_exit: LoopTest<'c>,
     listing: Listing<'a>,
     innermost: Open,
     last_merge: Option<Node>,
@@ -165,7 +167,7 @@ impl<'a> Writer<'a, '_> {
         let top = self.start([entry]);
         let outer =
             std::mem::replace(&mut self.innermost, Open { header: Some(top), ..Open::default() });
-        if self.quiet.is_some_and(|quiet| !tests_first(body, quiet)) {
+        if (self.has_idle_exit)(header, body) {
             self.end(Exit::Idle, 2);
             self.jump(Jump::Break, (top, 0));
             self.start([(top, 1)]);
@@ -188,14 +190,4 @@ impl<'a> Writer<'a, '_> {
         let merge = self.start_merge(breaks);
         self.listing.nodes[top].construct = Some(Construct::Loop { merge, latch, header });
     }
-}
-
-/// Whether a loop's body may break before it has run any but quiet blocks.
-fn tests_first(body: &Sequence<Jump>, quiet: &[bool]) -> bool {
-    let is_quiet =
-        |s: &&Statement<Jump>| matches!(s, Statement::Run(block) if quiet[block.index()]);
-    let Some(Statement::If(_, arms)) = body.statements.iter().find(|s| !is_quiet(s)) else {
-        return false;
-    };
-    arms.iter().any(|arm| arm.end == End::Jump(Jump::Break))
 }

@@ -16,6 +16,8 @@
 //! A phi of the header is safe only if it is a scalar. The driver turns it into a choice between
 //! the old value and the next, which it may then make by component, and those are no phis. A lane
 //! that got its next value before it left ends up with that.
+//!
+//! A loop with a result that is not safe gets an [idle exit](reknit_cfg::Listing::with_idle_exits).
 
 use std::cell::LazyCell;
 
@@ -23,20 +25,8 @@ use cranelift_entity::SecondaryMap;
 use reknit_cfg::{Block, Cfg, Dominators, Loop, LoopKind, Regions};
 use reknit_ir::{Function, Group, Op, Prim, Terminator, Type, TypeData, Types, Value};
 
-/// A larger loop stays as it is, since rewriting it can take room in the square of its size.
-const MOST_BLOCKS: u32 = 500;
-
-#[derive(Default)]
-pub(super) struct Findings {
-    /// The loops whose results must all pass through the header.
-    pub loops: Vec<Loop>,
-    /// The headers of other loops, each with the vector parameters to split, sorted.
-    pub vectors: Vec<(Block, Vec<Value>)>,
-}
-
 #[derive(Clone, Default)]
 struct Facts {
-    blocks: u32,
     /// Whether all lanes of a workgroup leave together, as they must if it holds a barrier.
     has_barrier: bool,
     /// Whether an exit may set the structurizer's label and `break` on that later, which makes
@@ -72,7 +62,6 @@ fn gather(function: &Function, cfg: &Cfg, regions: &Regions) -> (Vec<Facts>, Hom
             let has_barrier =
                 data.insts.iter().any(|&inst| function[inst].op == Op::Prim(Prim::Barrier));
             for id in regions.around(block) {
-                facts[id.index()].blocks += 1;
                 facts[id.index()].has_barrier |= has_barrier;
                 facts[id.index()].exits_by_label |=
                     is_switch(function, block) || !regions.loops().contains(id, block);
@@ -94,18 +83,18 @@ fn gather(function: &Function, cfg: &Cfg, regions: &Regions) -> (Vec<Facts>, Hom
     (facts, homes)
 }
 
-pub(super) fn find(types: &Types, function: &Function, cfg: &Cfg, regions: &Regions) -> Findings {
+/// Whether each loop may lose a result.
+pub fn find(types: &Types, function: &Function, cfg: &Cfg, regions: &Regions) -> Vec<bool> {
+    if regions.iter().len() == 0 {
+        return Vec::new();
+    }
     let (facts, homes) = gather(function, cfg, regions);
     let all_exits = regions.exits(cfg);
     let dominators = LazyCell::new(|| Dominators::new(cfg));
-    let mut findings = Findings::default();
-    for id in regions.iter() {
+    let is_fragile = |id: Loop| {
         let (facts, exits, header) =
             (&facts[id.index()], &all_exits[id.index()], regions.header(id));
-        let Some(&(first, _)) = exits.first() else { continue };
-        if facts.has_barrier {
-            continue;
-        }
+        let Some(&(first, _)) = exits.first().filter(|_| !facts.has_barrier) else { return false };
         let is_natural = regions.kind(id) == LoopKind::Natural;
         let follows = |block: Block| first == header || dominators.dominates(first, block);
         let mut above = std::iter::successors(Some(first), |&block| {
@@ -137,7 +126,6 @@ pub(super) fn find(types: &Types, function: &Function, cfg: &Cfg, regions: &Regi
                     nexts.all(|next| is_later(next) && function[next].op != Op::Param)
                 })
         };
-        let mut vectors = Vec::new();
         let is_safe = |&(value, home): &(Value, Block)| {
             let ty = function[value].ty;
             if shields && home != first && follows(home) {
@@ -145,9 +133,7 @@ pub(super) fn find(types: &Types, function: &Function, cfg: &Cfg, regions: &Regi
             }
             match function[value].op {
                 Op::Param if home == header && is_natural => {
-                    let is_whole = !holds_vector(types, ty) || leaves_early(value);
-                    vectors.extend((!is_whole && ty.components() > 1).then_some(value));
-                    is_whole || ty.components() > 1
+                    !holds_vector(types, ty) || leaves_early(value)
                 }
                 // A counter's next value shares the counter's place, or else can be computed again.
                 Op::Prim(prim) if prim.group() == Group::Operator && ty.components() == 1 => {
@@ -157,14 +143,7 @@ pub(super) fn find(types: &Types, function: &Function, cfg: &Cfg, regions: &Regi
                 _ => false,
             }
         };
-        let is_sound = facts.results.iter().all(is_safe) && (shields || !facts.exits_by_label);
-        if !is_sound && facts.blocks <= MOST_BLOCKS {
-            findings.loops.push(id);
-        } else if !vectors.is_empty() {
-            vectors.sort_unstable();
-            vectors.dedup();
-            findings.vectors.push((header, vectors));
-        }
-    }
-    findings
+        !shields && facts.exits_by_label || !facts.results.iter().all(is_safe)
+    };
+    regions.iter().map(is_fragile).collect()
 }

@@ -7,6 +7,7 @@
 //!
 //! That driver also leaves such a subgroup out of `num_subgroups()`.
 
+use reknit_cfg::{Cfg, Loops};
 use reknit_ir::{Builder, Func, Kernel, Module, Op, Prim, Terminator, Type};
 
 /// That driver's subgroups run along x, and have at most this many lanes.
@@ -20,10 +21,9 @@ pub(super) fn need_guard(module: &Module, kernel: &Kernel) -> bool {
     }
     let reached = module.call_order([kernel.function]);
     let mut functions = reached.iter().map(|&func| &module.functions[func]);
-    functions.clone().any(|function| {
-        super::may_loop(function)
-            && reknit_cfg::Loops::new(&reknit_cfg::Cfg::new(function)).iter().len() > 0
-    }) && !functions.any(|function| function.insts().any(|inst| inst.op == Op::Prim(Prim::Barrier)))
+    functions.clone().any(|function| Loops::new(&Cfg::new(function)).iter().len() > 0)
+        && !functions
+            .any(|function| function.insts().any(|inst| inst.op == Op::Prim(Prim::Barrier)))
 }
 
 pub(super) fn guard(mut b: Builder, kernel: &Kernel) {

@@ -13,6 +13,7 @@ use super::access::Chain;
 use super::types::Form;
 use super::{Emitter, naga};
 use crate::Error;
+use crate::drivers::fragile_loops;
 use crate::flow::{self, Ids, Selector, Source};
 use crate::stream::Stream;
 
@@ -55,7 +56,10 @@ impl Emitter<'_> {
         let cfg = Cfg::new(function);
         let regions = Regions::new(&cfg);
         let structured = structurize(&cfg, &regions);
-        let listing = Listing::new(&cfg, &structured);
+        let fragile = fragile_loops::find(&self.module.types, function, &cfg, &regions);
+        let listing = Listing::with_idle_exits(&cfg, &structured, |header, _| {
+            regions.entered_at(header).is_some_and(|id| fragile[id.index()])
+        });
         debug_assert_eq!(reknit_cfg::check(&cfg, &regions, &listing), Ok(()), "{structured}");
 
         let params = function.params().iter().map(|&param| function[param].ty);
@@ -140,6 +144,10 @@ impl Source for Body<'_, '_> {
 
     fn undefined(&mut self, ty: Word) -> Word {
         self.e.undefined(ty)
+    }
+
+    fn placeholder(&mut self, ty: Word) -> Word {
+        self.e.null(ty)
     }
 
     #[inline]

@@ -105,6 +105,7 @@ struct Declared {
     /// By type and bits.
     numbers: FxHashMap<(Word, u64), Word>,
     undefined: FxHashMap<Word, Word>,
+    nulls: FxHashMap<Word, Word>,
     variables: SecondaryMap<Var, Word>,
     global_count: usize,
     positions: FxHashMap<reknit_ir::Prim, Word>,

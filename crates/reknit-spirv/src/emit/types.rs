@@ -161,6 +161,13 @@ impl Emitter<'_> {
         })
     }
 
+    pub(super) fn null(&mut self, ty: Word) -> Word {
+        self.ids.nulls.get(&ty).copied().unwrap_or_else(|| {
+            let id = self.declare(Op::ConstantNull, Some(ty), []);
+            *self.ids.nulls.entry(ty).or_insert(id)
+        })
+    }
+
     #[inline]
     pub(super) fn constant(&mut self, constant: Const) -> Word {
         if self.ids.constants[constant] == 0 {
@@ -176,7 +183,7 @@ impl Emitter<'_> {
             ConstData::Bits(bits) => self.number(ty, bits),
             ConstData::Undefined => self.undefined(type_id),
             ConstData::Zero if ty.scalar().is_some() => self.number(ty, 0),
-            ConstData::Zero => self.declare(Op::ConstantNull, Some(type_id), []),
+            ConstData::Zero => self.null(type_id),
             ConstData::Members(ref members) => {
                 let members = members.iter().map(|&member| Operand::IdRef(self.constant(member)));
                 let members: Vec<_> = members.collect();

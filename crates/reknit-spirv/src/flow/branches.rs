@@ -123,16 +123,16 @@ impl Branch<'_> {
                 let Some(Construct::Loop { latch, .. }) = data.construct else {
                     unreachable!("an idle exit is a loop header's")
                 };
-                // A count in twos is never 1, and no driver sees that.
+                // Nothing is both 1 and 2. The driver that needs the exit sees that only once it
+                // has placed its phis, so the exit costs next to nothing.
                 let (ty, boolean) = (source.label_type(), source.bool_type());
                 let [zero, one, two] = [0, 1, 2].map(|value| number(source, value));
                 let [before, latch] =
                     [Node::from_u32(self.node.as_u32() - 1), latch].map(|node| self.ids.node(node));
                 let stream = source.stream();
-                let next = stream.id();
-                let count = stream.value(Op::Phi, ty, &[zero, before, next, latch]);
-                stream.inst(Op::IAdd, &[ty, next, count, two]);
-                let never = stream.value(Op::IEqual, boolean, &[count, one]);
+                let repeats = stream.value(Op::Phi, ty, &[zero, before, one, latch]);
+                let tests = [one, two].map(|n| stream.value(Op::IEqual, boolean, &[repeats, n]));
+                let never = stream.value(Op::LogicalAnd, boolean, &tests);
                 self.merge(source, None);
                 source.stream().inst(Op::BranchConditional, &[never, target(0), target(1)]);
             }

@@ -29,9 +29,7 @@ pub trait Source {
     fn integer(&mut self, ty: Word, is_wide: bool, bits: u64) -> Word;
     fn undefined(&mut self, ty: Word) -> Word;
     /// Any value of a type, for a phi that a driver is not to fold away.
-    fn placeholder(&mut self, ty: Word) -> Word {
-        self.undefined(ty)
-    }
+    fn placeholder(&mut self, ty: Word) -> Word;
     /// The id of a value whose definition has been written.
     fn id(&mut self, value: Self::Value) -> Word;
     /// Writes what must stand first in the function: its variables.

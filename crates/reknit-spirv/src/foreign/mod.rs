@@ -10,6 +10,7 @@ mod function;
 mod globals;
 mod grammar;
 mod module;
+mod quiet;
 mod rewrite;
 mod rules;
 mod text;

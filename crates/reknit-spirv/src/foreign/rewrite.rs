@@ -10,6 +10,7 @@ use super::function::{Body, cases};
 use super::globals::Globals;
 use super::grammar::{Inst, Role, literal};
 use super::module::Module;
+use super::quiet::{quiet_blocks, tests_first};
 use super::values::{Analysis, Values};
 use crate::Error;
 use crate::flow::{self, Ids, Selector, Source};
@@ -31,8 +32,9 @@ pub(super) fn function<'a>(
     globals: &mut Globals<'a>,
 ) -> Result<(), Error> {
     let structured = structurize(cfg, regions);
-    debug_assert_eq!(reknit_cfg::check(cfg, regions, &Listing::new(cfg, &structured)), Ok(()));
-    let listing = Listing::with_idle_exits(cfg, &structured, &quiet_blocks(module, body));
+    let quiet = quiet_blocks(module, body);
+    let listing = Listing::with_idle_exits(cfg, &structured, |_, body| !tests_first(body, &quiet));
+    debug_assert_eq!(reknit_cfg::check(cfg, regions, &listing), Ok(()));
     let mut repair = Repair::new(&listing, regions);
     let values = Analysis { module, body, cfg }.repair(globals, &mut repair)?;
 
@@ -50,29 +52,6 @@ pub(super) fn function<'a>(
     flow::write(&mut writer, cfg, &listing, repair);
     globals.code.words.extend(&module.words[last.end..body.words.end]);
     Ok(())
-}
-
-/// Which blocks compute nothing that outlives them, phis aside. lavapipe 22.3 loses any other value
-/// that leaves a loop without a phi: it goes on computing it for the lanes that have left.
-fn quiet_blocks(module: &Module, body: &Body) -> Vec<bool> {
-    let mut quiet = vec![true; body.blocks.len()];
-    for (index, data) in body.blocks.iter().enumerate() {
-        for inst in module.insts(data.words.clone()) {
-            quiet[index] &=
-                !(inst.is(Op::Store) || inst.is(Op::CopyMemory) || inst.is(Op::FunctionCall));
-            inst.uses(|word, _| {
-                let value = inst.words[word];
-                let is_computed = |def: Inst| !def.is(Op::Phi) && !def.is(Op::Label);
-                if let Some(home) = module.home(body, value)
-                    && (home.index() != index || inst.is(Op::Phi))
-                    && module.definition(value).is_some_and(is_computed)
-                {
-                    quiet[home.index()] = false;
-                }
-            });
-        }
-    }
-    quiet
 }
 
 impl Writer<'_, '_> {
