@@ -33,17 +33,21 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
+    #[cold]
+    #[inline(never)]
     fn new(severity: Severity, span: Option<Span>, message: String) -> Self {
         let (label, others, notes, helps) = Default::default();
         Self { severity, span, message: message.into(), label, others, notes, helps }
     }
 
     /// An error at a span, or with `None` at no place.
+    #[cold]
     pub fn error(span: impl Into<Option<Span>>, message: impl Into<String>) -> Self {
         Self::new(Severity::Error, span.into(), message.into())
     }
 
     /// A warning.
+    #[cold]
     pub fn warning(span: impl Into<Option<Span>>, message: impl Into<String>) -> Self {
         Self::new(Severity::Warning, span.into(), message.into())
     }
@@ -55,6 +59,7 @@ impl Diagnostic {
 
     /// Sets the text under the primary span.
     #[must_use]
+    #[inline(never)]
     pub fn label(mut self, text: impl Into<String>) -> Self {
         self.label = text.into().into();
         self
@@ -62,6 +67,7 @@ impl Diagnostic {
 
     /// Points at another place too.
     #[must_use]
+    #[inline(never)]
     pub fn also(mut self, span: Span, text: impl Into<String>) -> Self {
         self.others.push((span, text.into()));
         self
@@ -69,6 +75,7 @@ impl Diagnostic {
 
     /// Adds a fact that explains it.
     #[must_use]
+    #[inline(never)]
     pub fn note(mut self, text: impl Into<String>) -> Self {
         self.notes.push(text.into());
         self
@@ -76,6 +83,7 @@ impl Diagnostic {
 
     /// Adds a remedy.
     #[must_use]
+    #[inline(never)]
     pub fn help(mut self, text: impl Into<String>) -> Self {
         self.helps.push(text.into());
         self

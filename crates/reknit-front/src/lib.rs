@@ -54,7 +54,8 @@ pub fn compile_files(
     settings: Settings,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Option<Module> {
-    let ast = syntax::parse(sources, files, diagnostics)?;
+    let arena = bumpalo::Bump::new();
+    let ast = syntax::parse(sources, files, &arena, diagnostics)?;
     let mut found = Vec::new();
     let mut module = Module::default();
     let mut walk = || {

@@ -59,21 +59,40 @@ impl<'a> Builder<'a> {
     }
 
     /// Adds an instruction, or gives the constant that it comes to.
+    #[inline]
     pub fn inst(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
-        if !args.is_empty() && args.iter().all(|&arg| self.function.as_const(arg).is_some()) {
-            let constants: SmallVec<[Const; 4]> =
-                args.iter().filter_map(|&arg| self.function.as_const(arg)).collect();
-            if let Some(constant) = fold(self.types, self.consts, op, ty, &constants) {
-                return self.constant(constant);
-            }
+        if !args.is_empty()
+            && args.iter().all(|&arg| self.function.as_const(arg).is_some())
+            && let Some(folded) = self.fold(op, ty, args)
+        {
+            return folded;
         }
-        let inst = Inst { op, ty, args: Args::from_slice(args), span: self.span };
-        let value = self.function.values.push(inst);
-        self.function.blocks[self.block].insts.push(value);
+        // A copy of unknown length is a call.
+        let args = match *args {
+            [] => Args::new(),
+            [a] => Args::from_buf_and_len([a; 4], 1),
+            [a, b] => Args::from_buf_and_len([a, b, b, b], 2),
+            _ => Args::from_slice(args),
+        };
+        let value = self.function.values.push(Inst { op, ty, args, span: self.span });
+        let insts = &mut self.function.blocks[self.block].insts;
+        if insts.len() == insts.capacity() {
+            insts.reserve(14);
+        }
+        insts.push(value);
         value
     }
 
+    #[inline(never)]
+    fn fold(&mut self, op: Op, ty: Type, args: &[Value]) -> Option<Value> {
+        let constants: SmallVec<[Const; 4]> =
+            args.iter().filter_map(|&arg| self.function.as_const(arg)).collect();
+        let constant = fold(self.types, self.consts, op, ty, &constants)?;
+        Some(self.constant(constant))
+    }
+
     /// Adds an operator or built-in function.
+    #[inline]
     pub fn prim(&mut self, prim: Prim, args: &[Value]) -> Value {
         let t = args.first().map_or(Type::UNIT, |&first| self.ty(first));
         self.inst(Op::Prim(prim), prim.signature().result.at(t), args)

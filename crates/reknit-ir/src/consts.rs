@@ -27,7 +27,8 @@ pub enum ConstData {
 #[derive(Clone, Debug, Default)]
 pub struct Consts {
     entries: PrimaryMap<Const, (Type, ConstData)>,
-    known: FxHashMap<(Type, ConstData), Const>,
+    scalars: FxHashMap<(Type, u64), Const>,
+    others: FxHashMap<(Type, ConstData), Const>,
 }
 
 impl std::ops::Index<Const> for Consts {
@@ -40,12 +41,17 @@ impl std::ops::Index<Const> for Consts {
 
 impl Consts {
     fn intern(&mut self, ty: Type, data: ConstData) -> Const {
-        *self.known.entry((ty, data)).or_insert_with_key(|key| self.entries.push(key.clone()))
+        *self.others.entry((ty, data)).or_insert_with_key(|key| self.entries.push(key.clone()))
+    }
+
+    fn scalar(&mut self, ty: Type, bits: u64) -> Const {
+        let add = || self.entries.push((ty, ConstData::Bits(bits)));
+        *self.scalars.entry((ty, bits)).or_insert_with(add)
     }
 
     /// The scalar with these bits, or the vector with them in every component.
     pub fn splat(&mut self, ty: Type, bits: u64) -> Const {
-        let scalar = self.intern(ty.component(), ConstData::Bits(bits));
+        let scalar = self.scalar(ty.component(), bits);
         match ty.components() {
             1 => scalar,
             n => self.composite(ty, &[scalar; 4][..n as usize]),
@@ -61,7 +67,7 @@ impl Consts {
     /// The value of any type with all bits clear.
     pub fn zero(&mut self, ty: Type) -> Const {
         let scalar = ty.scalar().is_some() && ty.components() == 1;
-        self.intern(ty, if scalar { ConstData::Bits(0) } else { ConstData::Zero })
+        if scalar { self.scalar(ty, 0) } else { self.intern(ty, ConstData::Zero) }
     }
 
     /// The value that stands where any would do.

@@ -2,7 +2,7 @@
 //! edge leads to it.
 
 use cranelift_entity::{EntitySet, PrimaryMap};
-use reknit_cfg::{Block, Graph};
+use reknit_cfg::{Block, Cfg, Graph};
 use rustc_hash::FxHashMap;
 
 use crate::{Args, Const, Consts, Inst, Op, Span, Type, Value};
@@ -174,6 +174,27 @@ impl Function {
         let blocks = [BlockData::default()].into_iter().collect();
         let (values, unguarded, constants) = Default::default();
         Self { name: name.into(), result, blocks, values, unguarded, constants }
+    }
+
+    /// Makes room for so many more values, with the blocks and constants that go with them.
+    pub fn reserve(&mut self, values: usize) {
+        self.values.reserve(values);
+        self.blocks.reserve(values / 12);
+        self.constants.reserve((values / 8).min(1 << 10));
+    }
+
+    /// Its graph with the edges alone, which takes no look at the instructions.
+    pub fn shape(&self) -> Cfg {
+        struct Shape<'a>(&'a Function);
+        impl Graph for Shape<'_> {
+            fn block_count(&self) -> usize {
+                self.0.block_count()
+            }
+            fn successors(&self, block: Block) -> impl Iterator<Item = Block> {
+                self.0.successors(block)
+            }
+        }
+        Cfg::new(&Shape(self))
     }
 
     /// Its parameters.

@@ -1,9 +1,9 @@
 //! Removes the blocks that no lane reaches, and the block parameters that nothing uses.
 
 use cranelift_entity::{EntityRef, EntitySet};
-use reknit_cfg::{Block, Cfg, Regions};
+use reknit_cfg::{Block, Cfg, Graph, Regions};
 
-use crate::{Function, Op, Value};
+use crate::{Function, Value};
 
 pub(crate) fn set_of<K: EntityRef>(items: impl IntoIterator<Item = K>) -> EntitySet<K> {
     let mut set = EntitySet::new();
@@ -41,18 +41,33 @@ impl Function {
 
     /// Drops the unreachable blocks, and numbers the others in reverse postorder.
     pub fn sort_blocks(&mut self) {
-        let cfg = Cfg::new(self);
+        self.sort_blocks_in(&self.shape());
+    }
+
+    /// The same as [`Function::sort_blocks`], for a caller that has the function's graph.
+    pub fn sort_blocks_in(&mut self, cfg: &Cfg) {
         let renamed = |block: Block| Block::from_u32(cfg.rank(block));
-        let sorted = cfg.order().iter().map(|&block| {
-            let mut data = std::mem::take(&mut self.blocks[block]);
-            data.terminator
-                .edges_mut()
-                .iter_mut()
-                .for_each(|edge| edge.target = renamed(edge.target));
+        for data in self.blocks.values_mut() {
+            for edge in data.terminator.edges_mut() {
+                edge.target =
+                    if cfg.is_reachable(edge.target) { renamed(edge.target) } else { edge.target };
+            }
             data.within = data.within.filter(|&header| cfg.is_reachable(header)).map(renamed);
-            data
-        });
-        self.blocks = sorted.collect();
+        }
+        let mut ranks: Vec<u32> = self.blocks.keys().map(|block| cfg.rank(block)).collect();
+        let mut blocks: Vec<_> = std::mem::take(&mut self.blocks).into();
+        for at in 0..blocks.len() {
+            // Each swap puts one block in its place.
+            while let to = ranks[at] as usize
+                && to != at
+                && to < blocks.len()
+            {
+                blocks.swap(at, to);
+                ranks.swap(at, to);
+            }
+        }
+        blocks.truncate(cfg.order().len());
+        self.blocks = blocks.into();
     }
 
     /// For each block parameter, the values that edges pass to it: the pairs, sorted.
@@ -64,38 +79,76 @@ impl Function {
         pairs
     }
 
-    /// Drops the parameters that lead to no instruction and no terminator's operand.
-    pub fn prune_params(&mut self) {
-        let sources = self.param_sources();
-        if sources.is_empty() {
-            return;
-        }
-        let operands = self.blocks.values().filter_map(|block| block.terminator.operand());
-        let uses = self.insts().flat_map(|inst| inst.args.iter().copied()).chain(operands);
-        let mut work: Vec<Value> = uses.filter(|&value| self[value].op == Op::Param).collect();
-        let mut live = EntitySet::with_capacity(self.values.len());
-        while let Some(value) = work.pop() {
-            if live.insert(value) {
-                let rest = &sources[sources.partition_point(|pair| pair.0 < value)..];
-                work.extend(rest.iter().take_while(|pair| pair.0 == value).map(|pair| pair.1));
+    /// Adds to a set all that its values lead to along edges. Of a parameter and its argument,
+    /// `direct` tells which leads to which.
+    pub fn spread(
+        &self,
+        set: &mut EntitySet<Value>,
+        direct: impl Fn(Value, Value) -> (Value, Value),
+    ) {
+        // For each value, a linked list of those that it leads to. No link has the number 0.
+        let (mut first, mut links) = (vec![0; self.values.len()], vec![(Value::new(0), 0)]);
+        let mut work = Vec::new();
+        for edge in self.blocks.values().flat_map(|block| block.terminator.edges()) {
+            for (&param, &arg) in self.blocks[edge.target].params.iter().zip(&edge.args) {
+                let (from, to) = direct(param, arg);
+                if set.contains(from) {
+                    work.push(to);
+                } else {
+                    let next = std::mem::replace(&mut first[from.index()], links.len() as u32);
+                    links.push((to, next));
+                }
             }
         }
+        while let Some(value) = work.pop() {
+            let mut link = if set.insert(value) { first[value.index()] } else { 0 };
+            while link != 0 {
+                work.push(links[link as usize].0);
+                link = links[link as usize].1;
+            }
+        }
+    }
+
+    /// Drops the parameters that lead to no instruction and no terminator's operand.
+    pub fn prune_params(&mut self) {
+        if self.blocks.values().skip(1).all(|block| block.params.is_empty()) {
+            return;
+        }
+        let mut is_used = vec![false; self.values.len()];
+        for block in self.blocks.values() {
+            for &value in &block.insts {
+                self[value].args.iter().for_each(|arg| is_used[arg.index()] = true);
+            }
+            block.terminator.operand().into_iter().for_each(|value| is_used[value.index()] = true);
+        }
+        let mut live = EntitySet::with_capacity(self.values.len());
+        let params = self.blocks.values().flat_map(|block| &block.params);
+        live.extend(params.copied().filter(|param| is_used[param.index()]));
+        self.spread(&mut live, |param, arg| (param, arg));
         self.retain_params(|param| live.contains(param));
     }
 
     /// Keeps the parameters for which `keep` holds, with their arguments, and the function's own.
     pub fn retain_params(&mut self, keep: impl Fn(Value) -> bool) {
-        for block in self.blocks.keys() {
-            let mut terminator = std::mem::take(&mut self.blocks[block].terminator);
-            for edge in terminator.edges_mut() {
-                let mut params = self.blocks[edge.target].params.iter();
-                edge.args.retain(|_| params.next().is_some_and(|&param| keep(param)));
+        let mut changed = EntitySet::new();
+        for (block, data) in self.blocks.iter().skip(1) {
+            if !data.params.iter().all(|&param| keep(param)) {
+                changed.insert(block);
             }
-            self.blocks[block].terminator = terminator;
         }
-        self.blocks
-            .values_mut()
-            .skip(1)
-            .for_each(|block| block.params.retain(|param| keep(*param)));
+        if changed.is_empty() {
+            return;
+        }
+        for block in self.blocks.keys() {
+            if self.successors(block).any(|target| changed.contains(target)) {
+                let mut terminator = std::mem::take(&mut self.blocks[block].terminator);
+                for edge in terminator.edges_mut() {
+                    let mut params = self.blocks[edge.target].params.iter();
+                    edge.args.retain(|_| params.next().is_some_and(|&param| keep(param)));
+                }
+                self.blocks[block].terminator = terminator;
+            }
+        }
+        changed.iter().for_each(|block| self.blocks[block].params.retain(|param| keep(*param)));
     }
 }

@@ -21,12 +21,23 @@ pub fn construct(
     consts: &mut Consts,
     slots: &PrimaryMap<Slot, Type>,
 ) -> SecondaryMap<Value, PackedOption<Value>> {
-    let cfg = Cfg::new(function);
-    let dominators = Dominators::new(&cfg);
-    let added = place_params(function, &cfg, &dominators, slots);
+    construct_in(&function.shape(), function, consts, slots)
+}
+
+/// The same as [`construct`], for a caller that has the function's graph.
+pub fn construct_in(
+    cfg: &Cfg,
+    function: &mut Function,
+    consts: &mut Consts,
+    slots: &PrimaryMap<Slot, Type>,
+) -> SecondaryMap<Value, PackedOption<Value>> {
+    let dominators = Dominators::new(cfg);
+    let added = place_params(function, cfg, &dominators, slots);
 
     let mut resolved = SecondaryMap::<Value, PackedOption<Value>>::new();
     let mut current = SecondaryMap::<Slot, PackedOption<Value>>::new();
+    resolved.resize(function.values.len());
+    current.resize(slots.len());
     // What slots held before, each with the position in the walk at which it holds again.
     let mut undo: Vec<(usize, Slot, PackedOption<Value>)> = Vec::new();
     for (position, &block) in dominators.preorder().iter().enumerate() {
@@ -38,37 +49,35 @@ pub fn construct(
         for (&slot, &param) in added[block].iter().rev().zip(params) {
             undo.push((end, slot, std::mem::replace(&mut current[slot], param.into())));
         }
-        let mut data = std::mem::take(&mut function.blocks[block]);
         let mut read = |function: &mut Function, held: PackedOption<Value>, slot: Slot| {
             held.expand().unwrap_or_else(|| {
                 let undefined = consts.undefined(slots[slot]);
                 function.constant(consts, undefined)
             })
         };
-        data.insts.retain(|&value| {
-            let inst = &mut function.values[value];
+        let (mut insts, mut kept) = (std::mem::take(&mut function.blocks[block].insts), 0);
+        for at in 0..insts.len() {
+            let (value, inst) = (insts[at], &mut function.values[insts[at]]);
             inst.args.iter_mut().for_each(|arg| *arg = resolved[*arg].expand().unwrap_or(*arg));
             match inst.op {
                 Op::Get(slot) => resolved[value] = read(function, current[slot], slot).into(),
                 Op::Set(slot) => {
-                    undo.push((
-                        end,
-                        slot,
-                        std::mem::replace(&mut current[slot], inst.args[0].into()),
-                    ));
+                    let old = std::mem::replace(&mut current[slot], inst.args[0].into());
+                    undo.push((end, slot, old));
                 }
-                _ => return true,
+                _ => (insts[kept], kept) = (value, kept + 1),
             }
-            false
-        });
-        let (operand, edges) = data.terminator.parts_mut();
-        let uses = operand.into_iter().chain(edges.iter_mut().flat_map(|edge| &mut edge.args));
-        uses.for_each(|arg| *arg = resolved[*arg].expand().unwrap_or(*arg));
-        for edge in edges {
-            let slots = added[edge.target].iter();
-            edge.args.extend(slots.map(|&slot| read(function, current[slot], slot)));
         }
-        function.blocks[block] = data;
+        insts.truncate(kept);
+        function.blocks[block].insts = insts;
+        let mut terminator = std::mem::take(&mut function.blocks[block].terminator);
+        terminator.uses_mut().for_each(|arg| *arg = resolved[*arg].expand().unwrap_or(*arg));
+        for edge in terminator.edges_mut() {
+            for &slot in &added[edge.target] {
+                edge.args.push(read(function, current[slot], slot));
+            }
+        }
+        function.blocks[block].terminator = terminator;
     }
     resolved
 }
@@ -90,6 +99,7 @@ fn place_params(
     slots: &PrimaryMap<Slot, Type>,
 ) -> SecondaryMap<Block, SmallVec<[Slot; 4]>> {
     let mut uses = SecondaryMap::<Slot, Uses>::new();
+    uses.resize(slots.len());
     for &block in dominators.preorder() {
         for &value in &function.blocks[block].insts {
             let op @ (Op::Get(slot) | Op::Set(slot)) = function[value].op else { continue };
@@ -102,6 +112,7 @@ fn place_params(
         }
     }
     let mut added = SecondaryMap::<Block, SmallVec<[Slot; 4]>>::new();
+    added.resize(cfg.block_count());
     let mut joins = JoinEdges::new(cfg, dominators);
     let (mut work, mut found) = (Vec::new(), Vec::new());
     for (slot, uses) in uses.iter().filter(|(_, uses)| uses.is_read) {
@@ -141,14 +152,16 @@ struct JoinEdges {
 
 impl JoinEdges {
     fn new(cfg: &Cfg, dominators: &Dominators) -> Self {
-        let (mut targets, mut starts) = (Vec::new(), vec![0]);
+        let count = cfg.block_count() + 1;
+        let (mut targets, mut starts) = (Vec::with_capacity(count), Vec::with_capacity(count));
+        starts.push(0);
         for &block in dominators.preorder() {
             let successors = cfg.successors(block).iter().copied();
             targets.extend(successors.filter(|&to| dominators.parent(to) != Some(block)));
             starts.push(targets.len());
         }
-        let mut least = vec![0; targets.len()];
-        least.extend(targets.iter().map(|&to| dominators.depth(to)));
+        let leaves = targets.iter().map(|&to| dominators.depth(to));
+        let mut least: Vec<u32> = std::iter::repeat_n(0, targets.len()).chain(leaves).collect();
         for node in (1..targets.len()).rev() {
             least[node] = least[2 * node].min(least[2 * node + 1]);
         }
@@ -160,7 +173,10 @@ impl JoinEdges {
         self.least[node] = depth;
         while node > 1 {
             node /= 2;
-            self.least[node] = self.least[2 * node].min(self.least[2 * node + 1]);
+            let least = self.least[2 * node].min(self.least[2 * node + 1]);
+            if std::mem::replace(&mut self.least[node], least) == least {
+                break;
+            }
         }
     }
 
@@ -170,8 +186,12 @@ impl JoinEdges {
         let (mut low, mut high) =
             (self.starts[sources.start] + leaves, self.starts[sources.end] + leaves);
         while low < high {
-            self.stack.extend((low % 2 == 1).then_some(low));
-            self.stack.extend((high % 2 == 1).then_some(high - 1));
+            if low % 2 == 1 && self.least[low] <= depth {
+                self.stack.push(low);
+            }
+            if high % 2 == 1 && self.least[high - 1] <= depth {
+                self.stack.push(high - 1);
+            }
             (low, high) = (low.div_ceil(2), high / 2);
         }
         while let Some(node) = self.stack.pop() {

@@ -22,6 +22,10 @@ fn what_is_past_a_limit_is_refused() {
         (nest("{", "", "}"), "nested too deeply"),
         (format!("out[0] = {};", nest("!", "n", "")), "nested too deeply"),
         (format!("out[0] = {};", nest("", "n", ".abs()")), "nested too deeply"),
+        (
+            format!("out[0] = {};", nest("if ", "true", " { true } else { true }")),
+            "nested too deeply",
+        ),
         (format!("let a: {};", nest("[", "u32", "; 1]")), "nested too deeply"),
         (
             format!("let a0 = n; {}", lines(99, |i| format!("let a{} = [a{i}];", i + 1))),
@@ -62,6 +66,13 @@ fn long_flat_code_compiles() {
         kernel("out[me] = f3000(n);")
     );
     assert_eq!(computes(&chain, X), X.map(|x| x + 3000));
+}
+
+#[test]
+fn long_comments_and_names_compile() {
+    let (name, comments) = ("é".repeat(100_000), "// a\n/* b */\u{a0}".repeat(100_000));
+    let source = kernel(&format!("{comments} let {name} = n; out[me] = {name};"));
+    assert_eq!(computes(&source, X), X);
 }
 
 #[test]

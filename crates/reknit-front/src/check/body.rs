@@ -1,6 +1,6 @@
 //! The state of one function or constant while it is checked, and what is settled at its end.
 
-use reknit_ir::{Class, Const, Scalar, Span, Type};
+use reknit_ir::{Class, Const, Operand, Scalar, Span, Type};
 
 use super::infer::{Open, Shape, Ty};
 use super::labels::Jumps;
@@ -24,28 +24,36 @@ pub(super) struct Body {
     pub jumps: Jumps,
     /// Pairs of types that are made the same if nothing else decides them.
     pub likely_same: Vec<(Ty, Ty)>,
+    /// For each `to_bits` of a float whose type was open: the call, that type, and the result's.
+    pub open_bits: Vec<(Expr, Ty, Ty)>,
     pub locals: Vec<(Local, Ty)>,
     open_nodes: Vec<(Expr, Ty)>,
     open_classes: Vec<(Span, Ty, Class, &'static str)>,
 }
 
 impl Checker<'_> {
+    #[inline(always)]
     pub(super) fn record(&mut self, expr: Expr, ty: Ty) -> Ty {
-        let ty = self.inference.root(ty);
-        match ty {
-            Ty::Known(known) => self.tables.types[expr] = known,
-            _ => self.body.open_nodes.push((expr, ty)),
-        }
+        let Ty::Known(known) = ty else { return self.record_open(expr, ty) };
+        self.tables.types[expr] = known;
         ty
     }
 
+    fn record_open(&mut self, expr: Expr, ty: Ty) -> Ty {
+        self.body.open_nodes.push((expr, ty));
+        self.inference.root(ty)
+    }
+
     /// Requires that a scalar type is in a class, now or once it is known. `what` takes it.
+    #[inline]
     pub(super) fn require(&mut self, span: Span, ty: Ty, class: Class, what: &'static str) -> bool {
-        let fits =
-            |all: Class| Scalar::ALL.into_iter().all(|s| !all.contains(s) || class.contains(s));
+        ty.is_in(class) || self.require_open(span, ty, class, what)
+    }
+
+    fn require_open(&mut self, span: Span, ty: Ty, class: Class, what: &'static str) -> bool {
+        let fits = |all: Class| class.or(all) == class;
         match (self.inference.root(ty), self.inference.as_open(ty)) {
-            (Ty::Known(ty), _)
-                if ty.components() > 1 || !ty.scalar().is_some_and(|s| class.contains(s)) => {}
+            (known @ Ty::Known(_), _) if !known.is_in(class) => {}
             (_, Some(Open::Vector(..) | Open::Array(..) | Open::Slice(_))) => {}
             (_, Some(Open::Int)) if fits(Class::INT) => return true,
             (_, Some(Open::Float)) if fits(Class::FLOAT) => return true,
@@ -80,6 +88,16 @@ impl Checker<'_> {
     /// Settles what is open, goes back to the body around, and tells whether all was well.
     pub(super) fn end(&mut self, outer: Body) -> bool {
         self.resolve_gotos();
+        for (call, float, bits) in std::mem::take(&mut self.body.open_bits) {
+            let (float_part, bits_part) = (self.components(float).0, self.components(bits).0);
+            if self.inference.root(bits_part) == Ty::Known(Scalar::U64.into()) {
+                self.unify(float_part, Ty::Known(Scalar::F64.into()));
+            }
+            let found = Operand::Unsigned.at(self.settle(float));
+            if !self.body.has_errors {
+                self.agree(call, Ty::Known(found), bits);
+            }
+        }
         for (a, b) in std::mem::take(&mut self.body.likely_same) {
             self.unify(a, b);
         }

@@ -2,7 +2,7 @@
 
 use reknit_ir::{Atomic, Class, Group, Op, Operand, Prim, Type};
 
-use super::infer::{Shape, Ty};
+use super::infer::{Open, Shape, Ty};
 use super::{Checker, Meaning};
 use crate::Diagnostic;
 use crate::syntax::ast::{Expr, Kind, Name};
@@ -26,13 +26,13 @@ impl Checker<'_> {
         self.tables.meanings[expr] = meaning;
         Some(match meaning {
             _ if !self.count(name, args, count, is_method) => Ty::Error,
-            Meaning::Prim(prim) => self.prim(prim, args, is_method),
+            Meaning::Prim(prim) => self.prim(expr, prim, args, is_method),
             Meaning::Atomic(atomic) => self.atomic(atomic, args, is_method),
             _ => Ty::Error,
         })
     }
 
-    fn prim(&mut self, prim: Prim, args: &[Expr], is_method: bool) -> Ty {
+    fn prim(&mut self, expr: Expr, prim: Prim, args: &[Expr], is_method: bool) -> Ty {
         let signature = prim.signature();
         if let Some((function, _)) = self.body.function {
             self.tables.functions[function].is_convergent |= Op::Prim(prim).is_convergent();
@@ -81,6 +81,12 @@ impl Checker<'_> {
             Operand::Component => component,
             Operand::Each(_) | Operand::Fixed(_) => {
                 Ty::Known(signature.result.at(Type::of(reknit_ir::Scalar::U32, n)))
+            }
+            Operand::Unsigned if self.inference.as_open(component).is_some() => {
+                let integer = self.inference.fresh(Open::Int);
+                let bits = self.inference.vector(integer, n);
+                self.body.open_bits.push((expr, t, bits));
+                bits
             }
             Operand::Unsigned => {
                 let settled = self.inference.settle(&mut self.module.types, t);

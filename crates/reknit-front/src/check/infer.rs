@@ -1,7 +1,7 @@
 //! Types that are not known yet, and their unification. Only literals and `let x;` bring them in.
 
 use cranelift_entity::{PrimaryMap, entity_impl};
-use reknit_ir::{Scalar, Type, TypeData, Types};
+use reknit_ir::{Class, Type, TypeData, Types};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Unknown(u32);
@@ -18,6 +18,13 @@ pub enum Ty {
 impl Ty {
     pub const UNIT: Self = Self::Known(Type::UNIT);
     pub const BOOL: Self = Self::Known(Type::BOOL);
+
+    /// Whether it is known to be a scalar of a class.
+    pub fn is_in(self, class: Class) -> bool {
+        let is_it =
+            |ty: Type| ty.components() == 1 && ty.scalar().is_some_and(|s| class.contains(s));
+        matches!(self, Self::Known(ty) if is_it(ty))
+    }
 }
 
 /// What is known about an open type.
@@ -115,11 +122,12 @@ impl Inference {
             (Ty::Open(id), other) | (other, Ty::Open(id)) => (id, other),
             (a, b) => return a == Ty::Error || b == Ty::Error,
         };
-        let is = |class: fn(Scalar) -> bool| matches!(other, Ty::Known(ty) if ty.components() == 1 && ty.scalar().is_some_and(class));
         let fits = match (self.open[id], self.shape(types, other)) {
             (Open::Any, _) | (_, Shape::Error) => true,
-            (Open::Int, _) => is(Scalar::is_int) || self.as_open(other) == Some(Open::Int),
-            (Open::Float, _) => is(Scalar::is_float) || self.as_open(other) == Some(Open::Float),
+            (Open::Int, _) => other.is_in(Class::INT) || self.as_open(other) == Some(Open::Int),
+            (Open::Float, _) => {
+                other.is_in(Class::FLOAT) || self.as_open(other) == Some(Open::Float)
+            }
             (Open::Vector(a, n), Shape::Vector(b, m)) | (Open::Array(a, n), Shape::Array(b, m)) => {
                 n == m && self.unify(types, a, b)
             }

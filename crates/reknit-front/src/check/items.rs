@@ -34,12 +34,10 @@ impl Checker<'_> {
         let ids: FxHashMap<Item, u32> = overrides.map(|each| each.0).zip(0..).collect();
         for item in self.dependency_order() {
             let data = &ast.items[item];
-            self.no_attributes(&data.attributes);
+            self.no_attributes(data.attributes);
             self.states[item] = match data.kind {
                 ItemKind::Const { ty, value } => self.typed_constant(ty, value).map(State::Const),
-                ItemKind::Struct(ref fields) => {
-                    self.structure(data.name, fields).map(State::Struct)
-                }
+                ItemKind::Struct(fields) => self.structure(data.name, fields).map(State::Struct),
                 ItemKind::Override { ty, value } => {
                     self.define_override(data.name, ids[&item], ty, value).map(State::Override)
                 }
@@ -156,31 +154,34 @@ impl Checker<'_> {
         self.constant(value, |this, found| this.agree(value, found, wanted) && wanted != Ty::Error)
     }
 
-    fn structure(&mut self, name: Name, fields: &[(Name, Expr)]) -> Option<Type> {
-        self.distinct(fields.iter().map(|field| field.0), "declared");
-        if !(1..=MOST_FIELDS).contains(&fields.len()) {
+    fn structure(&mut self, name: Name, written: &[(Name, Expr)]) -> Option<Type> {
+        self.distinct(written.iter().map(|field| field.0), "declared");
+        if !(1..=MOST_FIELDS).contains(&written.len()) {
             self.refuse(name.span, format!("a struct must have from 1 to {MOST_FIELDS} fields"));
             return None;
         }
         let field =
             |&(name, ty): &(Name, Expr)| Some((self.ast.text(name).into(), self.value_type(ty)?));
-        let fields: Vec<_> = fields.iter().map(field).collect();
+        let fields: Vec<_> = written.iter().map(field).collect();
         let data = TypeData::Struct(
             self.ast.text(name).into(),
             fields.into_iter().collect::<Option<_>>()?,
         );
-        self.intern(data, name.span)
+        let ty = self.intern(data, name.span)?;
+        let keys = written.iter().map(|field| (ty, field.0.symbol));
+        self.tables.fields.extend(keys.zip(0..));
+        Some(ty)
     }
 
     fn signature(&mut self, item: Item) {
         let data = &self.ast.items[item];
-        let ItemKind::Function { is_kernel, ref params, result, .. } = data.kind else { return };
+        let ItemKind::Function { is_kernel, params, result, .. } = data.kind else { return };
         self.body.has_errors = false;
         self.tables.functions[item].workgroup = [64, 1, 1];
         self.distinct(params.iter().map(|param| param.binder.name), "declared");
         self.tables.functions[item].params = params.iter().map(|param| self.param(param)).collect();
         let returns = result.map_or(Some(Type::UNIT), |result| self.value_type(result));
-        for (attribute, name, args) in self.attributes(&data.attributes) {
+        for (attribute, name, args) in self.attributes(data.attributes) {
             match (name, args) {
                 ("precise", []) => self.tables.functions[item].is_precise = true,
                 ("precise", _) => _ = self.refuse(self.ast.span(attribute), "write `#[precise]`"),
@@ -191,7 +192,7 @@ impl Checker<'_> {
         if is_kernel {
             self.kernel(item, params, result);
         } else {
-            params.iter().for_each(|param| self.no_attributes(&param.attributes));
+            params.iter().for_each(|param| self.no_attributes(param.attributes));
             if params.len() > MOST_PARAMS {
                 self.refuse(
                     data.name.span,

@@ -75,6 +75,9 @@ fn holds(outer: Span, inner: Span) -> bool {
 impl Checker<'_> {
     /// Finds out ahead which labels a `goto` may make reachable.
     pub(super) fn note_gotos(&mut self, item: Item) {
+        if !self.ast.has_goto {
+            return;
+        }
         let (ast, jumps) = (self.ast, &mut self.body.jumps);
         let kinds = || ast.items[item].nodes().map(|node| &ast[node]);
         jumps.goto_names.extend(

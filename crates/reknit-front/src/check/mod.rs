@@ -30,7 +30,7 @@ use self::infer::{Inference, Shape, Ty};
 pub use self::names::suggest;
 pub use self::tables::{Local, LocalKind, Meaning, SideEntry, Tables};
 use crate::Diagnostic;
-use crate::syntax::ast::{Ast, Expr, Item, Kind, Symbol};
+use crate::syntax::ast::{Ast, Expr, Item, Kind, Link, Symbol};
 
 pub fn check(ast: &Ast, module: &mut Module, diagnostics: &mut Vec<Diagnostic>) -> Tables {
     let mut checker = Checker {
@@ -44,6 +44,7 @@ pub fn check(ast: &Ast, module: &mut Module, diagnostics: &mut Vec<Diagnostic>) 
         scope: names::Scope::default(),
         inference: Inference::default(),
         body: body::Body::default(),
+        links: Vec::new(),
     };
     checker.items();
     checker.tables
@@ -60,9 +61,12 @@ struct Checker<'a> {
     scope: names::Scope,
     inference: Inference,
     body: body::Body,
+    /// The operators that wait, of the chains around this point.
+    links: Vec<Link>,
 }
 
 impl Checker<'_> {
+    #[cold]
     fn fail(&mut self, error: Diagnostic) -> Ty {
         self.diagnostics.push(error);
         self.body.has_errors = true;
@@ -70,6 +74,7 @@ impl Checker<'_> {
     }
 
     /// Reports an error whose message says it all.
+    #[cold]
     fn refuse(&mut self, span: Span, message: impl Into<String>) -> Ty {
         self.fail(Diagnostic::error(span, message))
     }
@@ -78,26 +83,35 @@ impl Checker<'_> {
         self.inference.shape(&self.module.types, ty)
     }
 
+    #[inline]
     fn unify(&mut self, a: Ty, b: Ty) -> bool {
         a == b || self.inference.unify(&self.module.types, a, b)
     }
 
     /// The type's name, in backticks.
+    #[cold]
     fn show(&mut self, ty: Ty) -> String {
         format!("`{}`", self.inference.name(&self.module.types, ty))
     }
 
     /// Checks a node that must give a value of this type.
     fn expect(&mut self, expr: Expr, wanted: Ty) {
-        let found = self.value(expr);
+        let found = self.value_like(expr, wanted);
         self.agree(expr, found, wanted);
     }
 
     /// Requires that a checked node has this type.
-    fn agree(&mut self, mut expr: Expr, found: Ty, wanted: Ty) -> bool {
-        if self.unify(wanted, found) {
-            return true;
+    #[inline]
+    fn agree(&mut self, expr: Expr, found: Ty, wanted: Ty) -> bool {
+        let agrees = self.unify(wanted, found);
+        if !agrees {
+            self.mismatch(expr, found, wanted);
         }
+        agrees
+    }
+
+    #[cold]
+    fn mismatch(&mut self, mut expr: Expr, found: Ty, wanted: Ty) {
         while let Kind::Block(_, Some(tail)) = self.ast[expr] {
             expr = tail;
         }
@@ -109,7 +123,6 @@ impl Checker<'_> {
             None => error,
         };
         self.fail(error);
-        false
     }
 
     /// How to give a node the type that it lacks.

@@ -11,7 +11,7 @@ use crate::syntax::ast::{Binder, Expr, ItemKind, Name, Symbol};
 use crate::{Diagnostic, habits};
 
 /// Looking for a near name takes time in the number of names, so only the first errors do it.
-const MOST_SUGGESTIONS: usize = 100;
+pub(super) const MOST_SUGGESTIONS: usize = 100;
 
 #[derive(Clone, Copy)]
 pub(super) enum Bound {
@@ -76,6 +76,18 @@ impl Checker<'_> {
         self.bind(local, ty);
     }
 
+    /// The type of what most names are: a variable of this body that is no reference.
+    #[inline]
+    pub(super) fn own_variable(&mut self, expr: Expr, name: Name) -> Option<Ty> {
+        let Some(Bound::Local(local, ty)) = self.scope.get(name) else { return None };
+        let data = &mut self.tables.locals[local];
+        let is_value = !matches!(data.kind, LocalKind::Reference { .. } | LocalKind::Shared);
+        (is_value && self.body.function.is_some()).then(|| {
+            (data.is_used, self.tables.meanings[expr]) = (true, Meaning::Local(local));
+            ty
+        })
+    }
+
     pub(super) fn name(&mut self, expr: Expr, name: Name) -> Ty {
         let text = self.ast.text(name);
         let constant = match (self.scope.get(name), self.items[name.symbol]) {
@@ -114,6 +126,7 @@ impl Checker<'_> {
     }
 
     /// Reports a name that stands for nothing of the kind that is wanted.
+    #[cold]
     pub(super) fn unknown(&mut self, name: Name, wanted: Wanted) -> Ty {
         let text = self.ast.text(name);
         let what = ["value", "function", "type"][wanted as usize];

@@ -7,6 +7,7 @@ use super::infer::{Open, Shape, Ty};
 use crate::Diagnostic;
 use crate::syntax::ast::{Expr, Kind, Operator};
 
+#[inline(never)]
 fn symbol(prim: Prim) -> &'static str {
     match prim {
         Prim::Add => "+",
@@ -47,12 +48,19 @@ impl Checker<'_> {
     }
 
     pub(super) fn chain(&mut self, expr: Expr) -> Ty {
-        let (links, mut left) = self.ast.chain(expr);
+        let outer = self.links.len();
+        let mut left = self.ast.chain(expr, &mut self.links);
         let mut ty = self.value(left);
-        for &(node, operator, right) in links.iter().rev() {
+        while self.links.len() > outer
+            && let Some((node, operator, right)) = self.links.pop()
+        {
             ty = match operator {
                 Operator::Prim(prim) => {
-                    let right_ty = self.value(right);
+                    let right_ty = match (prim, self.ast[right]) {
+                        // An amount need not fit the type that is shifted.
+                        (Prim::Shl | Prim::Shr, Kind::Int(64.., _)) => self.value(right),
+                        _ => self.value_like(right, ty),
+                    };
                     self.binary(prim, (left, ty), (right, right_ty))
                 }
                 Operator::AndAlso | Operator::OrElse => {
@@ -69,8 +77,34 @@ impl Checker<'_> {
         ty
     }
 
-    /// A scalar beside a vector stands for each component, except in a comparison.
+    #[inline]
     pub(super) fn binary(&mut self, prim: Prim, left: (Expr, Ty), right: (Expr, Ty)) -> Ty {
+        let signature = prim.signature();
+        match left.1 {
+            Ty::Known(ty) if left.1 == right.1 && left.1.is_in(signature.class) => {
+                Ty::Known(signature.result.at(ty))
+            }
+            _ => self.mixed(prim, left, right),
+        }
+    }
+
+    /// `==` or `!=` on arrays, which compares all their numbers.
+    fn arrays(&mut self, prim: Prim, left: (Expr, Ty), right: (Expr, Ty)) -> Ty {
+        let mut inner = left.1;
+        while let Shape::Array(part, _) | Shape::Vector(part, _) = self.shape(inner) {
+            inner = part;
+        }
+        if self.agree(right.0, right.1, left.1) {
+            self.require(self.ast.span(left.0), inner, Class::ANY, symbol(prim));
+        }
+        Ty::BOOL
+    }
+
+    /// A scalar beside a vector stands for each component, except in a comparison.
+    fn mixed(&mut self, prim: Prim, left: (Expr, Ty), right: (Expr, Ty)) -> Ty {
+        if matches!((prim, self.shape(left.1)), (Prim::Eq | Prim::Ne, Shape::Array(..))) {
+            return self.arrays(prim, left, right);
+        }
         let ((a, n), (b, m)) = (self.components(left.1), self.components(right.1));
         let (left_span, right_span) = (self.ast.span(left.0), self.ast.span(right.0));
         let signature = prim.signature();

@@ -10,6 +10,11 @@ use super::{Checker, Meaning};
 use crate::syntax::ast::{Expr, Item, Kind, Name};
 use crate::{Diagnostic, lower};
 
+const WHERE_ALLOWED: &str =
+    "an override may stand in code, and in the size of a workgroup or of a `shared` array";
+const NO_DERIVED_DEFAULT: &str =
+    "SPIR-V fixes each default; take both defaults from a `const`, or compute this value in code";
+
 #[derive(Clone, Copy)]
 pub(super) struct Size {
     pub default: u32,
@@ -29,7 +34,15 @@ impl Checker<'_> {
         ty: Expr,
         value: Expr,
     ) -> Option<Spec> {
-        let constant = self.typed_constant(ty, value)?;
+        let before = self.diagnostics.len();
+        let Some(constant) = self.typed_constant(ty, value) else {
+            let found = self.diagnostics[before..].iter_mut();
+            for error in found.filter(|error| error.notes.iter().any(|note| note == WHERE_ALLOWED))
+            {
+                error.helps.push(NO_DERIVED_DEFAULT.into());
+            }
+            return None;
+        };
         let Module { types, consts, overrides, .. } = self.module;
         let TypeData::Scalar(scalar) = types[consts.ty(constant)] else {
             let error = Diagnostic::error(self.ast.span(ty), "an override is one number or `bool`");
@@ -48,10 +61,13 @@ impl Checker<'_> {
     pub(super) fn name_override(&mut self, expr: Expr, name: Name, item: Item) -> Ty {
         if self.body.function.is_none() && self.body.names_override.is_none() {
             self.used.insert(item);
-            let error = Diagnostic::error(name.span, format!("`{}` is not a constant", self.ast.text(name)))
-                .label("its value is needed at compile time")
-                .also(self.ast.items[item].name.span, "the host may set this override")
-                .note("an override may stand in code, and in the size of a workgroup or of a `shared` array");
+            let error = Diagnostic::error(
+                name.span,
+                format!("`{}` is not a constant", self.ast.text(name)),
+            )
+            .label("its value is needed at compile time")
+            .also(self.ast.items[item].name.span, "the host may set this override")
+            .note(WHERE_ALLOWED);
             return self.fail(error);
         }
         let State::Override(spec) = self.state(item, name) else {

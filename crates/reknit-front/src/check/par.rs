@@ -13,7 +13,7 @@ impl Checker<'_> {
     /// Gives each place of the clause its operation, in [`Tables::reductions`](super::Tables).
     pub(super) fn par(&mut self, par: &Par) {
         self.distinct(par.levels.iter().copied(), "named");
-        for &name in &par.levels {
+        for &name in par.levels {
             let text = self.ast.text(name);
             if Level::named(text).is_none() {
                 let error = Diagnostic::error(name.span, format!("`{text}` is not a level"))
@@ -21,7 +21,7 @@ impl Checker<'_> {
                 self.fail(suggest(error, text, Level::ALL.into_iter().map(Level::name)));
             }
         }
-        for (keyword, places) in &par.clauses {
+        for (keyword, places) in par.clauses {
             if self.ast.text(*keyword) != "reduce" {
                 let message =
                     format!("expected `reduce` or `{{`, found `{}`", self.ast.text(*keyword));

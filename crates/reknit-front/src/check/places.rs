@@ -131,7 +131,26 @@ impl Checker<'_> {
     }
 
     /// Requires that a checked place may be changed.
+    #[inline]
     pub(super) fn change(&mut self, place: Expr, verb: &str) {
+        let (base, swizzles) = self.base(place);
+        if let (false, Kind::Name(_), Meaning::Local(local)) =
+            (swizzles, self.ast[base], self.tables.meanings[base])
+        {
+            let data = &mut self.tables.locals[local];
+            data.is_changed = true;
+            if matches!(
+                data.kind,
+                LocalKind::Mutable | LocalKind::Shared | LocalKind::Reference { mutable: true }
+            ) {
+                return;
+            }
+        }
+        self.cannot_change(place, verb);
+    }
+
+    #[cold]
+    fn cannot_change(&mut self, place: Expr, verb: &str) {
         let span = self.ast.span(place);
         let error = match self.base(place) {
             (_, true) => Diagnostic::error(span, format!("cannot {verb} a swizzle"))
@@ -139,17 +158,13 @@ impl Checker<'_> {
             (base, _) => match (&self.ast[base], self.tables.meanings[base]) {
                 (Kind::Name(_), Meaning::Nothing) => return,
                 (Kind::Name(_), Meaning::Local(local)) => {
-                    let data = &mut self.tables.locals[local];
-                    data.is_changed = true;
+                    let data = &self.tables.locals[local];
                     let name = self.ast.text(data.name);
                     let (why, help) = match data.kind {
-                        LocalKind::Immutable | LocalKind::Deferred => {
-                            ("is not mutable", format!("declare it `mut {name}`"))
-                        }
-                        LocalKind::Reference { mutable: false } => {
+                        LocalKind::Reference { .. } => {
                             ("is a read-only reference", "declare it with `&mut`".into())
                         }
-                        _ => return,
+                        _ => ("is not mutable", format!("declare it `mut {name}`")),
                     };
                     Diagnostic::error(span, format!("cannot {verb} this, because `{name}` {why}"))
                         .also(data.name.span, "declared here")
@@ -167,6 +182,11 @@ impl Checker<'_> {
 
     pub(super) fn assign(&mut self, prim: Option<Prim>, place: Expr, value: Expr) {
         let found = self.value(value);
+        if prim.is_none()
+            && matches!(self.ast[place], Kind::Name(name) if self.ast.text(name) == "_")
+        {
+            return;
+        }
         // To be assigned whole is not to be used.
         let whole = match (&self.ast[place], prim) {
             (&Kind::Name(name), None) => self.scope.get(name),

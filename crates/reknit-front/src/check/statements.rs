@@ -20,19 +20,19 @@ impl Checker<'_> {
 
     fn labelled(&mut self, expr: Expr, labels: Labels) -> Ty {
         let ty = match self.ast[expr] {
-            Kind::Block(ref statements, tail) => self.block(expr, labels, statements, tail),
+            Kind::Block(statements, tail) => self.block(expr, labels, statements, tail),
             Kind::If { .. } => return self.conditional(expr),
-            Kind::Match(on, ref arms) => self.matching(on, arms),
+            Kind::Match(on, arms) => self.matching(on, arms),
             Kind::Loop(condition, body) => self.repeat(expr, labels, condition, body),
-            Kind::For { counter, range, body, ref par } => {
-                par.iter().for_each(|par| self.par(par));
-                self.count_over(expr, labels, counter, range, body)
+            Kind::For { counter, range, body } => {
+                counter.par.iter().for_each(|par| self.par(par));
+                self.count_over(expr, labels, counter.binder, range, body)
             }
             Kind::Break(label, value) => self.leave(expr, label, value),
             Kind::Continue(label) => self.go_on(expr, label),
             Kind::Goto(label) => self.goto(expr, label),
             Kind::Return(value) => self.give_back(expr, value),
-            Kind::Let { binder, ty, value } => self.variable(expr, binder, ty, value),
+            Kind::Let { binder: &binder, ty, value } => self.variable(expr, binder, ty, value),
             Kind::Shared(name, ty) => self.shared(expr, name, ty),
             Kind::Const { name, ty, value } => {
                 let constant = self.typed_constant(ty, value);
@@ -64,7 +64,8 @@ impl Checker<'_> {
                 Kind::Attribute(..) => attributes.push(statement),
                 _ => {
                     self.warn_if_unreachable(statement);
-                    attributes.drain(..).for_each(|attribute| self.attach(attribute, statement));
+                    attributes.iter().for_each(|&attribute| self.attach(attribute, statement));
+                    attributes.clear();
                     ty = self.labelled(statement, first_label..self.body.jumps.label_count());
                     first_label = self.body.jumps.label_count();
                 }

@@ -5,7 +5,7 @@ use reknit_ir::host::Binding;
 use reknit_ir::{Atomic, Const, MessageData, Prim, Span, Spec, Type, Unroll};
 use rustc_hash::FxHashMap;
 
-use crate::syntax::ast::{Expr, Item, Name};
+use crate::syntax::ast::{Expr, Item, Name, Symbol};
 
 /// A variable or a parameter.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -86,10 +86,12 @@ pub struct SideEntry {
 
 #[derive(Debug)]
 pub struct Tables {
-    pub types: SecondaryMap<Expr, Type>,
-    pub meanings: SecondaryMap<Expr, Meaning>,
+    pub types: PrimaryMap<Expr, Type>,
+    pub meanings: PrimaryMap<Expr, Meaning>,
     pub locals: PrimaryMap<Local, LocalData>,
     pub functions: SecondaryMap<Item, FunctionInfo>,
+    /// The index of each field of each struct.
+    pub fields: FxHashMap<(Type, Symbol), u32>,
     /// The statements that have `#[uniform]`.
     pub uniform: EntitySet<Expr>,
     /// The loops that have `#[unroll]` or `#[no_unroll]`.
@@ -106,17 +108,16 @@ pub struct Tables {
 
 impl Tables {
     pub fn new(nodes: usize) -> Self {
-        let (mut types, mut meanings) =
-            (SecondaryMap::with_default(Type::UNIT), SecondaryMap::new());
-        types.resize(nodes);
-        meanings.resize(nodes);
+        let (types, meanings) =
+            (vec![Type::UNIT; nodes].into(), vec![Meaning::Nothing; nodes].into());
         let (locals, functions, uniform, unroll, side_entries, reductions) = Default::default();
-        let (lengths, messages) = Default::default();
+        let (fields, lengths, messages) = Default::default();
         Self {
             types,
             meanings,
             locals,
             functions,
+            fields,
             uniform,
             unroll,
             side_entries,

@@ -3,21 +3,43 @@
 use reknit_ir::{Class, Scalar, Span, Type, TypeData};
 
 use super::infer::{Open, Shape, Ty};
-use super::names::suggest;
+use super::names::{MOST_SUGGESTIONS, suggest};
 use super::{Checker, Meaning};
 use crate::Diagnostic;
-use crate::syntax::ast::{Expr, Kind, Name};
+use crate::syntax::ast::{Expr, Fields, Kind, Name};
 
 impl Checker<'_> {
     /// Checks a node whose value is used.
+    #[inline]
     pub(super) fn value(&mut self, expr: Expr) -> Ty {
+        match self.ast[expr] {
+            Kind::Name(name) if let Some(ty) = self.own_variable(expr, name) => {
+                self.record(expr, ty)
+            }
+            Kind::Name(_) | Kind::Deref(_) | Kind::Index(..) => self.value_in_place(expr),
+            Kind::Binary(..) => self.chain(expr),
+            _ => self.operand(expr),
+        }
+    }
+
+    /// The same, for a node that is about to be unified with `other`. A literal that can takes
+    /// that type at once, which saves an unknown.
+    #[inline]
+    pub(super) fn value_like(&mut self, expr: Expr, other: Ty) -> Ty {
+        let class = match self.ast[expr] {
+            Kind::Int(_, None) => Class::INT,
+            Kind::Float(_, _, None) => Class::FLOAT,
+            _ => return self.value(expr),
+        };
+        if other.is_in(class) { self.record(expr, other) } else { self.operand(expr) }
+    }
+
+    fn value_in_place(&mut self, expr: Expr) -> Ty {
         let ty = self.operand(expr);
         let span = self.ast.span(expr);
         let is_reference = self.reference(expr).is_some();
         match self.ast[expr] {
-            Kind::Name(_) | Kind::Deref(_) | Kind::Index(..)
-                if matches!(self.shape(ty), Shape::Slice(_)) =>
-            {
+            _ if matches!(self.shape(ty), Shape::Slice(_)) => {
                 let error = Diagnostic::error(span, "a slice is not a value")
                     .note("references are not stored or returned");
                 self.fail(error.help("index it, ask for its `.len()`, or pass it to a function"))
@@ -45,22 +67,22 @@ impl Checker<'_> {
             Kind::Int(_, suffix) => literal(self, suffix, Open::Int),
             Kind::Float(_, _, suffix) => literal(self, suffix, Open::Float),
             Kind::Name(name) => self.name(expr, name),
-            Kind::Associated(ty, name, arg) => self.associated(expr, ty, name, arg),
+            Kind::Associated(&[ty, name], arg) => self.associated(expr, ty, name, arg),
             Kind::Unary(prim, of) => self.unary(prim, of),
             Kind::Binary(..) => return self.chain(expr),
             Kind::Cast(value, ty) => self.cast(span, value, ty),
             Kind::Deref(of) => self.deref(of),
             Kind::Field(of, name) => self.field(expr, of, name),
             Kind::Index(of, index) => self.index(of, index),
-            Kind::Call(name, ref args) => self.call(expr, name, args),
-            Kind::Method(name, ref args) => self.method(expr, name, args),
-            Kind::Vector(n, scalar, ref args) => self.vector(span, n, scalar, args),
-            Kind::Array(ref elements) => self.array(span, elements),
+            Kind::Call(name, args) => self.call(expr, name, args),
+            Kind::Method(name, args) => self.method(expr, name, args),
+            Kind::Vector(n, scalar, args) => self.vector(span, n, scalar.copied(), args),
+            Kind::Array(elements) => self.array(span, elements),
             Kind::Repeat(element, len) => match (self.value(element), self.array_len(len)) {
                 (element, Some(len)) => self.array_of(element, len, span),
                 _ => Ty::Error,
             },
-            Kind::Struct(name, ref fields) => self.struct_literal(name, fields),
+            Kind::Struct(name, fields) => self.struct_literal(name, fields),
             Kind::Borrow { of, .. } => {
                 self.operand(of);
                 let error = Diagnostic::error(span, "a reference cannot stand here");
@@ -151,7 +173,7 @@ impl Checker<'_> {
         self.array_of(element, elements.len() as u32, span)
     }
 
-    fn struct_literal(&mut self, name: Name, given: &[(Name, Expr)]) -> Ty {
+    fn struct_literal(&mut self, name: Name, &Fields { given, base }: &Fields) -> Ty {
         self.distinct(given.iter().map(|field| field.0), "given");
         let ty = self.named_type(name).unwrap_or(Type::UNIT);
         let mut missing = vec![true; self.module.types.member_count(ty) as usize];
@@ -159,6 +181,10 @@ impl Checker<'_> {
             let found = if ty == Type::UNIT { None } else { self.find_field(ty, field) };
             found.into_iter().for_each(|(index, _)| missing[index as usize] = false);
             self.expect(value, found.map_or(Ty::Error, |(_, ty)| Ty::Known(ty)));
+        }
+        if let Some(base) = base {
+            self.expect(base, if ty == Type::UNIT { Ty::Error } else { Ty::Known(ty) });
+            missing.clear();
         }
         let TypeData::Struct(_, fields) = &self.module.types[ty] else {
             return if ty == Type::UNIT {
@@ -180,14 +206,14 @@ impl Checker<'_> {
 
     /// A field's index and type. Reports it if there is none.
     pub(super) fn find_field(&mut self, ty: Type, name: Name) -> Option<(u32, Type)> {
+        if let Some(&index) = self.tables.fields.get(&(ty, name.symbol)) {
+            return Some((index, self.module.types.member(ty, index)?));
+        }
         let text = self.ast.text(name);
         let fields = match &self.module.types[ty] {
-            TypeData::Struct(_, fields) => &fields[..],
+            TypeData::Struct(_, fields) if self.diagnostics.len() < MOST_SUGGESTIONS => &fields[..],
             _ => &[],
         };
-        if let Some(index) = fields.iter().position(|field| *field.0 == *text) {
-            return Some((index as u32, fields[index].1));
-        }
         let error = Diagnostic::error(
             name.span,
             format!("`{}` has no field `{text}`", self.module.types.name(ty)),

@@ -32,21 +32,14 @@ impl Lowerer<'_> {
         if self.demands.is_empty() {
             return;
         }
-        let mut flows: Vec<_> =
-            self.b.function.param_sources().into_iter().map(|(param, arg)| (arg, param)).collect();
-        flows.sort_unstable();
-        let reach = |mut work: Vec<Value>| {
+        let clear = [self.b.bits(Type::BOOL, 0), self.b.undefined(Type::BOOL)];
+        let set = [self.b.bits(Type::BOOL, 1)];
+        let [unassigned, assigned] = [&clear[..], &set].map(|seeds| {
             let mut reached = EntitySet::new();
-            while let Some(value) = work.pop() {
-                if reached.insert(value) {
-                    let rest = &flows[flows.partition_point(|flow| flow.0 < value)..];
-                    work.extend(rest.iter().take_while(|flow| flow.0 == value).map(|flow| flow.1));
-                }
-            }
+            reached.extend(seeds.iter().copied());
+            self.b.function.spread(&mut reached, |param, arg| (arg, param));
             reached
-        };
-        let unassigned = reach(vec![self.b.bits(Type::BOOL, 0), self.b.undefined(Type::BOOL)]);
-        let assigned = reach(vec![self.b.bits(Type::BOOL, 1)]);
+        });
         let mut reported = EntitySet::new();
         for demand in std::mem::take(&mut self.demands) {
             let Some(flag) = resolve(demand.flag) else { continue };

@@ -28,7 +28,7 @@ pub(super) fn alone(
         Lowerer::new(ast, tables, &mut shared, Builder::new(types, consts, &mut function), None);
     let result = lowerer.value(expr);
     lowerer.b.end(Terminator::Return(Some(result)));
-    lowerer.leave_slots();
+    lowerer.leave_slots(&lowerer.b.function.shape());
     let has_errors = shared.errors.iter().any(Diagnostic::is_error);
     diagnostics.append(&mut shared.errors);
     (!has_errors).then_some((function, shared))

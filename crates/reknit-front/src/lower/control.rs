@@ -4,7 +4,7 @@ use reknit_ir::{Block, Terminator, Type, Value};
 
 use super::Lowerer;
 use crate::check::Meaning;
-use crate::syntax::ast::{Expr, Kind};
+use crate::syntax::ast::{Counter, Expr, Kind};
 
 /// A loop or labelled block around the point that is being lowered.
 pub(super) struct Breakable {
@@ -22,7 +22,10 @@ impl Lowerer<'_> {
             (Kind::If { .. }, _) => return self.conditional(expr),
             (Kind::Match(on, arms), _) => return self.matching(expr, *on, arms),
             (&Kind::Loop(condition, body), _) => return self.repeat_while(expr, condition, body),
-            (&Kind::For { range, body, par: Some(ref par), .. }, Meaning::Local(counter)) => {
+            (
+                &Kind::For { counter: Counter { par: Some(par), .. }, range, body },
+                Meaning::Local(counter),
+            ) => {
                 return self.par(expr, par, counter, range, body);
             }
             (&Kind::For { range, body, .. }, Meaning::Local(counter)) => {

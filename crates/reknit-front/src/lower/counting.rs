@@ -27,7 +27,7 @@ impl Lowerer<'_> {
                 step: None,
                 descends: false,
             },
-            Kind::Method(_, ref args) => {
+            Kind::Method(_, args) => {
                 let range = self.range(args[0]);
                 match args.get(1) {
                     Some(&step) => Range {
@@ -46,6 +46,11 @@ impl Lowerer<'_> {
         if is_constant && self.b.as_int(step).is_some_and(|step| step <= 0) {
             let error = Diagnostic::error(self.ast.span(expr), "a step must be positive");
             self.fail(error.help("`.rev()` counts down"));
+        }
+        if !is_constant && self.shared.settings.messages {
+            let zero = self.b.bits(self.b.ty(step), 0);
+            let holds = self.at(expr).prim(Prim::Gt, &[step, zero]);
+            self.ensure(holds, "a step must be positive, but this one is {}", &[step]);
         }
         let [from, to] = [step, counter]
             .map(|value| self.b.ty(value).scalar().map_or(Scalar::U32, Scalar::unsigned));
@@ -87,12 +92,14 @@ impl Lowerer<'_> {
             this.b.convert(difference, unsigned)
         };
         // Otherwise a flag says whether there was room for the last step.
+        let up_to_end = !inclusive && !descends && step.is_some_and(|(_, from_high)| !from_high);
         let flagged = if is_plain {
             self.b.jump(header, &[if descends { high } else { low }]);
             None
         } else {
             let any = self.b.prim(if inclusive { Prim::Le } else { Prim::Lt }, &[low, high]);
-            let top = if inclusive { high } else { self.b.prim(Prim::Sub, &[high, one]) };
+            let top =
+                if inclusive || up_to_end { high } else { self.b.prim(Prim::Sub, &[high, one]) };
             let (mut first, last) = if descends { (top, low) } else { (low, top) };
             if step.is_some_and(|(_, from_high)| from_high != descends) {
                 let whole = distance(self, first, last);
@@ -120,7 +127,8 @@ impl Lowerer<'_> {
             match flagged {
                 Some((_, last)) => {
                     let left = distance(this, index, last);
-                    let more = this.b.prim(Prim::Ge, &[left, size]);
+                    let more =
+                        this.b.prim(if up_to_end { Prim::Gt } else { Prim::Ge }, &[left, size]);
                     this.b.jump(header, &[next, more]);
                 }
                 None => this.b.jump(header, &[next]),

@@ -3,7 +3,7 @@
 use cranelift_entity::EntitySet;
 use reknit_ir::host::{Binding, BufferKind, Groups};
 use reknit_ir::{
-    Builder, Func, Function, Kernel, Module, Space, Terminator, Type, TypeData, Var, VarData, ssa,
+    Builder, Func, Function, Kernel, Module, Space, Terminator, Type, TypeData, Var, VarData,
 };
 
 use super::places::{Place, Root};
@@ -153,6 +153,7 @@ impl Program<'_> {
             if info.is_sound && self.copied <= MOST_COPIED {
                 // The kernels are the first functions.
                 let push = kernels.get(functions.len()).and_then(|kernel| kernel.push);
+                function.reserve(self.ast.items[item].nodes().size_hint().0);
                 let builder = Builder::new(types, consts, &mut function);
                 Lowerer::new(self.ast, self.tables, &mut self.shared, builder, Some(item))
                     .function(instance, push);
@@ -195,7 +196,7 @@ impl Lowerer<'_> {
                 if is_part {
                     let [start, len] =
                         [(); 2].map(|()| self.b.function.add_param(entry, Type::U32, span));
-                    place.window = Some(Window { start, len });
+                    place.window = Some(Window { start, len, written_len: None });
                 }
                 self.settle(local, place, false);
             } else if let Some(var) = push {
@@ -218,22 +219,15 @@ impl Lowerer<'_> {
         self.b
             .end(Terminator::Return(Some(result).filter(|_| self.b.function.result != Type::UNIT)));
 
-        self.leave_slots();
+        let cfg = self.b.function.shape();
+        self.leave_slots(&cfg);
         let mut blocks = self.b.function.blocks.values();
         if info.is_convergent || blocks.any(|block| block.uniform_branch || block.uniform_loop) {
             self.settle_convergence();
         } else {
             self.b.function.blocks.values_mut().for_each(|block| block.within = None);
         }
-        self.b.function.sort_blocks();
+        self.b.function.sort_blocks_in(&cfg);
         self.b.function.prune_params();
-    }
-
-    /// Turns slots into values, and reports the variables that may not be assigned.
-    pub(super) fn leave_slots(&mut self) {
-        if !self.slots.is_empty() {
-            let resolved = ssa::construct(self.b.function, self.b.consts, &self.slots);
-            self.check_demands(|get| resolved[get].expand());
-        }
     }
 }

@@ -61,7 +61,7 @@ impl Lowerer<'_> {
             && self.is_long(ty)
     }
 
-    fn is_long(&self, ty: Type) -> bool {
+    pub(super) fn is_long(&self, ty: Type) -> bool {
         self.b.types.has_array(ty) && self.b.types.scalar_count(ty) > MOST_UNROLLED.into()
     }
 
@@ -84,20 +84,30 @@ impl Lowerer<'_> {
     }
 
     fn copy(&mut self, from: &Place, to: &Place) {
+        if self.is_long(from.ty) {
+            return self.for_each_member(from, to, Self::copy);
+        }
+        let value = self.read(from);
+        self.write(to, value);
+    }
+
+    /// Visits the members of two places of one type in step; those of a long array, by a loop.
+    pub(super) fn for_each_member(
+        &mut self,
+        a: &Place,
+        b: &Place,
+        visit: impl Fn(&mut Self, &Place, &Place),
+    ) {
         let member = |this: &mut Self, index: Value| {
-            let (mut from, mut to) = (from.clone(), to.clone());
-            this.step(&mut from, index);
-            this.step(&mut to, index);
-            this.copy(&from, &to);
+            let (mut a, mut b) = (a.clone(), b.clone());
+            this.step(&mut a, index);
+            this.step(&mut b, index);
+            visit(this, &a, &b);
         };
-        match self.b.types[from.ty] {
-            _ if !self.is_long(from.ty) => {
-                let value = self.read(from);
-                self.write(to, value);
-            }
-            TypeData::Array(_, len) => self.times(len, member),
-            _ => (0..self.b.types.member_count(from.ty)).for_each(|field| {
-                let index = self.u32(field);
+        match self.b.types[a.ty] {
+            TypeData::Array(_, len) if self.is_long(a.ty) => self.times(len, member),
+            _ => (0..self.b.types.member_count(a.ty)).for_each(|position| {
+                let index = self.u32(position);
                 member(self, index);
             }),
         }

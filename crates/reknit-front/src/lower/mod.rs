@@ -13,6 +13,7 @@ mod constant;
 mod control;
 mod convergence;
 mod counting;
+mod equality;
 mod formula;
 mod functions;
 mod matching;
@@ -21,6 +22,7 @@ mod messages;
 mod par;
 mod places;
 mod slices;
+mod slots;
 mod values;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
@@ -32,7 +34,7 @@ pub use self::formula::formula;
 pub use self::functions::lower;
 use crate::Diagnostic;
 use crate::check::{Local, Tables};
-use crate::syntax::ast::{Ast, Expr, Item};
+use crate::syntax::ast::{Ast, Expr, Item, Link};
 
 /// A variable, and the way into it: a field's index, or `None` for an index that is passed.
 /// Last, whether it is a sub-slice, whose start and length are passed.
@@ -64,11 +66,13 @@ struct Lowerer<'a> {
     b: Builder<'a>,
     /// `None` in a constant.
     item: Option<Item>,
+    is_precise: bool,
     unit: Value,
     homes: FxHashMap<Local, places::Home>,
     slots: PrimaryMap<Slot, Type>,
-    /// What each slot was last seen to hold, and in which block.
-    latest: SecondaryMap<Slot, Option<(Block, Value)>>,
+    latest: SecondaryMap<Slot, Option<slots::Latest>>,
+    /// The operators that wait, of the chains around this point.
+    links: Vec<Link>,
     demands: Vec<assigned::Demand>,
     /// How many times a variable has been named. An expression that adds none is a constant.
     mentions: u32,
@@ -93,9 +97,11 @@ impl<'a> Lowerer<'a> {
             shared,
             b,
             item,
+            is_precise: item.is_some_and(|item| tables.functions[item].is_precise),
             homes: FxHashMap::default(),
             slots: PrimaryMap::new(),
             latest: SecondaryMap::new(),
+            links: Vec::new(),
             demands: Vec::new(),
             mentions: 0,
             breakables: Vec::new(),
@@ -105,6 +111,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
+    #[cold]
     fn fail(&mut self, error: Diagnostic) {
         self.shared.errors.push(error);
     }
@@ -120,6 +127,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Lowers a node, and tells whether it is a constant expression.
+    #[inline]
     fn maybe_constant(&mut self, expr: Expr) -> (Value, bool) {
         let before = self.mentions;
         let value = self.value(expr);

@@ -40,7 +40,7 @@ pub(super) struct Home {
 }
 
 impl Lowerer<'_> {
-    fn whole(&self, value: Value) -> Place {
+    pub(super) fn whole(&self, value: Value) -> Place {
         Place::new(Root::Value(value), self.b.ty(value))
     }
 
@@ -76,6 +76,22 @@ impl Lowerer<'_> {
         value.into_iter().for_each(|value| self.write(&place, value));
         if let Some(flag) = self.settle(local, place, may_skip || value.is_none()) {
             self.set_flag(flag, value.is_some());
+        }
+    }
+
+    /// What most names are: a variable that is outside memory and surely assigned.
+    #[inline]
+    pub(super) fn plain_variable(&mut self, expr: Expr) -> Option<Root> {
+        let Meaning::Local(local) = self.tables.meanings[expr] else { return None };
+        match self.homes[&local] {
+            Home {
+                place: Place { root: root @ (Root::Slot(_) | Root::Value(_)), .. },
+                flag: None,
+            } => {
+                self.mentions += 1;
+                Some(root)
+            }
+            _ => None,
         }
     }
 
@@ -130,16 +146,18 @@ impl Lowerer<'_> {
     fn element(&mut self, of: Expr, index_expr: Expr) -> Place {
         let mut place = self.place(of);
         let (index, is_constant) = self.maybe_constant(index_expr);
-        // A slice may stand for an array here, but its length is no constant to the author.
-        let len = self.b.types.member_count(self.tables.types[of]);
-        if let Some(index) =
-            self.b.as_int(index).filter(|&i| is_constant && (i < 0 || len > 0 && i >= len.into()))
+        let len = self.written_len(of, &place);
+        if let Some(index) = self
+            .b
+            .as_int(index)
+            .filter(|&i| is_constant && (i < 0 || len.is_some_and(|len| i >= len.into())))
         {
             let error = Diagnostic::error(
                 self.ast.span(index_expr),
                 format!("index {index} is out of range"),
             );
-            self.fail(if len > 0 { error.label(format!("the length is {len}")) } else { error });
+            let label = len.map(|len| format!("the length is {len}"));
+            self.fail(label.into_iter().fold(error, Diagnostic::label));
         }
         self.at(index_expr);
         let index = place.window.take().map_or(index, |window| self.index_in(window, index));
@@ -164,17 +182,6 @@ impl Lowerer<'_> {
         u32::try_from(self.b.as_int(index)?)
             .ok()
             .filter(|&member| member < self.b.types.member_count(ty))
-    }
-
-    fn get(&mut self, slot: Slot) -> Value {
-        match self.latest[slot] {
-            Some((block, value)) if block == self.b.block => value,
-            _ => {
-                let value = self.b.inst(Op::Get(slot), self.slots[slot], &[]);
-                self.latest[slot] = Some((self.b.block, value));
-                value
-            }
-        }
     }
 
     fn extract(&mut self, whole: Value, index: Value) -> Value {
@@ -206,8 +213,7 @@ impl Lowerer<'_> {
                         self.insert(whole, path, value)
                     }
                 };
-                self.b.inst(Op::Set(slot), Type::UNIT, &[value]);
-                self.latest[slot] = Some((self.b.block, value));
+                self.set(slot, value);
             }
             Root::Value(_) => {}
         }

@@ -12,9 +12,18 @@ use crate::syntax::ast::Expr;
 pub(super) struct Window {
     pub start: Value,
     pub len: Value,
+    /// The length, if the author gave it by constants.
+    pub written_len: Option<u32>,
 }
 
 impl Lowerer<'_> {
+    /// The length of the place that `of` came to, if it is a constant to the author. That of a
+    /// slice is not, even where it stands for an array.
+    pub(super) fn written_len(&self, of: Expr, place: &Place) -> Option<u32> {
+        let by_type = Some(self.b.types.member_count(self.tables.types[of])).filter(|&len| len > 0);
+        place.window.map_or(by_type, |window| window.written_len)
+    }
+
     pub(super) fn len(&mut self, place: &Place) -> Value {
         match (place.window, place.root, self.b.types.member_count(place.ty)) {
             (Some(window), ..) => window.len,
@@ -40,7 +49,7 @@ impl Lowerer<'_> {
     ) -> Place {
         let parent = self.place(of);
         let bounds = bounds.map(|bound| bound.map(|bound| self.maybe_constant(bound)));
-        self.review_range(expr, of, bounds, inclusive);
+        let written_len = self.review_range(expr, self.written_len(of, &parent), bounds, inclusive);
         self.at(expr);
         let parent = self.in_memory(parent, false);
         let (len, zero, one) = (self.len(&parent), self.u32(0), self.u32(1));
@@ -65,35 +74,36 @@ impl Lowerer<'_> {
         }
         let len = if start == zero { end } else { self.b.prim(Prim::Sub, &[end, start]) };
         let start = parent.window.map_or(start, |outer| self.offset(outer, start));
-        Place { window: Some(Window { start, len }), ..parent }
+        Place { window: Some(Window { start, len, written_len }), ..parent }
     }
 
-    /// Reports constant bounds that cannot be right.
+    /// Reports constant bounds that cannot be right, and gives the length that right ones come to.
     fn review_range(
         &mut self,
         expr: Expr,
-        of: Expr,
+        len: Option<u32>,
         bounds: [Option<(Value, bool)>; 2],
         inclusive: bool,
-    ) {
+    ) -> Option<u32> {
         let [start, end] = bounds
             .map(|bound| bound.filter(|bound| bound.1).and_then(|bound| self.b.as_int(bound.0)));
-        let (len, past) = (
-            self.b.types.member_count(self.tables.types[of]),
-            end.map(|end| end + i128::from(inclusive)),
-        );
+        let past = end.map(|end| end + i128::from(inclusive));
         let label = if [start, end].iter().flatten().any(|&bound| bound < 0) {
             "a bound is negative".into()
         } else if start.zip(past).is_some_and(|(start, past)| start > past) {
             "it starts after its end".into()
-        } else if len > 0 && start.max(past).is_some_and(|bound| bound > len.into()) {
+        } else if let Some(len) = len
+            && start.max(past).is_some_and(|bound| bound > len.into())
+        {
             format!("the length is {len}")
         } else {
-            return;
+            let past = if bounds[1].is_some() { past? } else { len?.into() };
+            return u32::try_from(past - if bounds[0].is_some() { start? } else { 0 }).ok();
         };
         self.fail(
             Diagnostic::error(self.ast.span(expr), "this sub-slice is out of range").label(label),
         );
+        None
     }
 
     fn offset(&mut self, window: Window, index: Value) -> Value {

@@ -4,28 +4,48 @@ use reknit_ir::{Args, Edge, Group, Op, Prim, Scalar, Space, Terminator, Type, Va
 
 use super::Lowerer;
 use super::memory::MOST_UNROLLED;
-use super::places::Root;
+use super::places::{Place, Root};
 use crate::Diagnostic;
 use crate::check::{LocalKind, Meaning};
-use crate::syntax::ast::{Expr, Kind, Operator};
+use crate::syntax::ast::{Expr, Fields, Kind, Operator};
 
 /// How many nodes the right side of `&&` or `||` may have and still be evaluated regardless.
 const MOST_SPECULATED: u32 = 24;
 
 impl Lowerer<'_> {
+    #[inline]
     pub(super) fn value(&mut self, expr: Expr) -> Value {
+        match self.ast[expr] {
+            Kind::Name(_) => self.name(expr),
+            Kind::Int(value, _) => self.integer(expr, value.into()),
+            Kind::Float(wide, narrow, _) => self.float(expr, wide, narrow),
+            Kind::Binary(..) => self.chain(expr),
+            Kind::Assign(prim, place, value) => self.assign(expr, prim, place, value),
+            _ => self.other(expr),
+        }
+    }
+
+    #[inline(never)]
+    fn name(&mut self, expr: Expr) -> Value {
+        self.at(expr);
+        match self.plain_variable(expr) {
+            Some(Root::Slot(slot)) => self.get(slot),
+            Some(Root::Value(value)) => value,
+            _ => self.other(expr),
+        }
+    }
+
+    fn other(&mut self, expr: Expr) -> Value {
         let ty = self.tables.types[expr];
         match (&self.ast[expr], self.tables.meanings[expr]) {
             (_, Meaning::Const(constant)) => self.b.constant(constant),
             (_, Meaning::Override(spec)) => self.at(expr).inst(Op::Override(spec), ty, &[]),
             (&Kind::Bool(value), _) => self.b.bits(Type::BOOL, value.into()),
-            (&Kind::Int(value, _), _) => self.integer(expr, value.into()),
-            (&Kind::Float(wide, narrow, _), _) => self.float(expr, wide, narrow),
             (&Kind::Unary(Prim::Neg, of), _) if let Kind::Int(value, _) = self.ast[of] => {
                 self.integer(expr, -i128::from(value))
             }
             (&Kind::Unary(prim, of), _) => self.apply(expr, Op::Prim(prim), &[of]),
-            (&Kind::Associated(_, _, Some(of)), _) => self.apply(expr, Op::FromBits, &[of]),
+            (&Kind::Associated(_, Some(of)), _) => self.apply(expr, Op::FromBits, &[of]),
             (&Kind::Field(of, _), Meaning::Swizzle(picks)) => {
                 let place = self.place(of);
                 self.at(expr);
@@ -37,7 +57,6 @@ impl Lowerer<'_> {
                 self.at(expr);
                 self.read(&place)
             }
-            (Kind::Binary(..), _) => self.chain(expr),
             (&Kind::Cast(of, _), _) => {
                 let value = self.value(of);
                 self.at(expr).convert(value, ty)
@@ -75,8 +94,6 @@ impl Lowerer<'_> {
                 self.settle(local, place, false);
                 self.unit
             }
-            (Kind::Assign(..), _) if self.update(expr) => self.unit,
-            (&Kind::Assign(prim, place, value), _) => self.assign(expr, prim, place, value),
             _ => self.control(expr),
         }
     }
@@ -90,10 +107,12 @@ impl Lowerer<'_> {
     /// In a precise function, makes arithmetic that has just been added precise.
     pub(super) fn as_written(&mut self, value: Value) -> Value {
         use Prim::{Add, Div, Dot, Fma, Mul, Rem, Scale, Sub};
+        if !self.is_precise {
+            return value;
+        }
         let inst = &mut self.b.function.values[value];
         if let Op::Prim(prim @ (Add | Sub | Mul | Div | Rem | Scale | Dot | Fma)) = inst.op
             && inst.ty.scalar().is_some_and(Scalar::is_float)
-            && self.item.is_some_and(|item| self.tables.functions[item].is_precise)
         {
             inst.op = Op::Precise(prim);
         }
@@ -102,6 +121,9 @@ impl Lowerer<'_> {
 
     fn integer(&mut self, expr: Expr, value: i128) -> Value {
         let scalar = self.tables.types[expr].scalar().unwrap_or(Scalar::I32);
+        if let Ok(small @ 0..) = i32::try_from(value) {
+            return self.b.bits(scalar.into(), small as u64);
+        }
         let (least, most) = scalar.range();
         if !(least..=most).contains(&value) {
             let error = Diagnostic::error(
@@ -140,23 +162,38 @@ impl Lowerer<'_> {
     }
 
     /// The fields are evaluated in the order that they are written.
-    fn structure(&mut self, expr: Expr, given: &[(crate::syntax::ast::Name, Expr)]) -> Value {
+    fn structure(&mut self, expr: Expr, &Fields { given, base }: &Fields) -> Value {
         let ty = self.tables.types[expr];
-        let mut values: Vec<(&str, Value)> =
-            given.iter().map(|&(name, value)| (self.ast.text(name), self.value(value))).collect();
-        values.sort_unstable();
-        let reknit_ir::TypeData::Struct(_, fields) = &self.b.types[ty] else { return self.unit };
-        let members: Args = fields
-            .iter()
-            .map(|field| values[values.partition_point(|value| value.0 < &*field.0)].1)
-            .collect();
+        let mut members = Args::from_elem(self.unit, self.b.types.member_count(ty) as usize);
+        for &(name, value) in given {
+            let index = self.tables.fields[&(ty, name.symbol)];
+            members[index as usize] = self.value(value);
+        }
+        if let Some(base) = base.map(|base| self.value(base)) {
+            let unit = self.unit;
+            for (index, member) in (0..).zip(&mut members).filter(|each| *each.1 == unit) {
+                let ty = self.b.types.member(ty, index).unwrap_or(Type::UNIT);
+                *member = self.at(expr).inst(Op::Extract(index), ty, &[base]);
+            }
+        }
         self.at(expr).inst(Op::Construct, ty, &members)
     }
 
     /// As in Rust, the value is evaluated before the place.
     fn assign(&mut self, expr: Expr, prim: Option<Prim>, target: Expr, source: Expr) -> Value {
+        if self.update(expr) {
+            return self.unit;
+        }
         let mut value = self.operand(prim, source);
-        let place = if prim.is_some() { self.place(target) } else { self.assigned_place(target) };
+        let place = match (self.ast[target], self.tables.meanings[target]) {
+            // It is `_`.
+            (Kind::Name(_), Meaning::Nothing) => return self.unit,
+            (Kind::Name(_), _) if let Some(root) = self.plain_variable(target) => {
+                Place::new(root, self.tables.types[target])
+            }
+            _ if prim.is_some() => self.place(target),
+            _ => self.assigned_place(target),
+        };
         if let Some(prim) = prim {
             self.at(target);
             let old = self.read(&place);
@@ -170,11 +207,19 @@ impl Lowerer<'_> {
     }
 
     /// The right operand of an operator.
+    #[inline]
     fn operand(&mut self, prim: Option<Prim>, expr: Expr) -> Value {
+        if matches!(prim, Some(Prim::Div | Prim::Rem)) {
+            self.divisor(expr)
+        } else {
+            self.value(expr)
+        }
+    }
+
+    fn divisor(&mut self, expr: Expr) -> Value {
         let (value, is_constant) = self.maybe_constant(expr);
         let ty = self.b.ty(value);
-        if let (Some(Prim::Div | Prim::Rem), true, Some(constant)) =
-            (prim, is_constant, self.b.function.as_const(value))
+        if let (true, Some(constant)) = (is_constant, self.b.function.as_const(value))
             && ty.scalar().is_some_and(Scalar::is_int)
             && (0..ty.components()).any(|index| self.b.consts.component(constant, index) == Some(0))
         {
@@ -187,20 +232,37 @@ impl Lowerer<'_> {
     }
 
     fn chain(&mut self, expr: Expr) -> Value {
-        let (links, first) = self.ast.chain(expr);
-        let first = self.value(first);
-        links.iter().rev().fold(first, |left, &(node, operator, right)| match operator {
-            Operator::Prim(prim) => {
-                let right = self.operand(Some(prim), right);
-                self.at(node);
-                let value = self.binary(prim, left, right);
-                self.as_written(value)
-            }
-            _ => self.short_circuit(node, operator == Operator::AndAlso, left, right),
-        })
+        let outer = self.links.len();
+        let first = self.ast.chain(expr, &mut self.links);
+        let mut left = self.value(first);
+        while self.links.len() > outer
+            && let Some((node, operator, right)) = self.links.pop()
+        {
+            let Operator::Prim(prim) = operator else {
+                left = self.short_circuit(node, operator == Operator::AndAlso, left, right);
+                continue;
+            };
+            let value = self.operand(Some(prim), right);
+            self.at(node);
+            left = match self.b.ty(left).scalar() {
+                Some(_) => self.binary(prim, left, value),
+                None => self.compare_arrays(prim, [left, value], self.ast.span(right)),
+            };
+            self.as_written(left);
+        }
+        left
     }
 
-    pub(super) fn binary(&mut self, prim: Prim, mut left: Value, mut right: Value) -> Value {
+    #[inline]
+    pub(super) fn binary(&mut self, prim: Prim, left: Value, right: Value) -> Value {
+        let ty = self.b.ty(left);
+        if ty == self.b.ty(right) && ty.component() != Type::BOOL {
+            return self.b.prim(prim, &[left, right]);
+        }
+        self.mixed(prim, left, right)
+    }
+
+    fn mixed(&mut self, prim: Prim, mut left: Value, mut right: Value) -> Value {
         let (a, b) = (self.b.ty(left), self.b.ty(right));
         if a.components() != b.components()
             && prim == Prim::Mul

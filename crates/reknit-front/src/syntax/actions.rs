@@ -1,44 +1,33 @@
 //! What the grammar's rules do: add nodes, apply precedence, and note errors.
 
-use lalrpop_util::{ErrorRecovery, ParseError};
+use bumpalo::Bump;
+use cranelift_entity::EntityRef;
 use reknit_ir::{Prim, Span};
 
-use super::ast::{Ast, Expr, ItemData, ItemKind, Kind, Name, Node, Operator};
-use super::errors::{self, Error};
-use super::lexer::Token;
-use super::{MAX_NESTING, number, too_deep};
+use super::ast::{
+    Ast, Binder, Counter, Expr, ItemData, ItemKind, Kind, List, Name, Node, Operator, Par,
+};
+use super::errors::Error;
+use super::lexer::Lexer;
+use super::seq::Seq;
+use super::symbols::Interner;
+use super::{MAX_NESTING, MOST_ERRORS, grammar, number, too_deep};
 use crate::{Diagnostic, Sources};
 
-/// The parser stops after this many errors.
-const MOST_ERRORS: usize = 50;
-
-type Recovery = ErrorRecovery<u32, Token, Box<Diagnostic>>;
-
-pub struct Actions<'a, 'b> {
-    pub sources: &'a Sources,
-    pub file: Span,
-    pub ast: &'b mut Ast<'a>,
+pub struct Actions<'a> {
+    sources: &'a Sources,
+    arena: &'a Bump,
+    pub ast: Ast<'a>,
+    pub interner: Interner<'a>,
+    /// Those that do not stop the parser.
     pub errors: Vec<Diagnostic>,
-    /// For each node of the file, how deep a walk from it recurses.
+    /// Those of the `match` arm that is being read.
+    pub patterns: Seq<'a, Expr>,
+    /// For each node, how deep a walk from it recurses.
     depths: Vec<u16>,
     /// The operands and operators that wait for a right operand.
     waiting: Vec<(Expr, Operator)>,
     item_start: u32,
-    errors_before_item: usize,
-    last_item_failed: bool,
-}
-
-/// A chain of binary operators, read so far.
-pub struct Chain {
-    /// How many of [`Actions::waiting`] are its own.
-    waiting: usize,
-    last: Expr,
-}
-
-impl From<Expr> for Chain {
-    fn from(last: Expr) -> Self {
-        Self { waiting: 0, last }
-    }
 }
 
 const COMPARISON: u8 = 3;
@@ -57,143 +46,173 @@ fn precedence(operator: Operator) -> u8 {
     }
 }
 
-impl<'a, 'b> Actions<'a, 'b> {
-    pub fn new(sources: &'a Sources, file: Span, ast: &'b mut Ast<'a>) -> Self {
-        let (depths, item_start) = (Vec::new(), ast.nodes.len() as u32);
-        let (errors, waiting, errors_before_item, last_item_failed) = Default::default();
-        Self {
-            sources,
-            file,
-            ast,
-            errors,
-            depths,
-            waiting,
-            item_start,
-            errors_before_item,
-            last_item_failed,
-        }
+impl<'a> Actions<'a> {
+    pub fn new(sources: &'a Sources, arena: &'a Bump) -> Self {
+        let (ast, interner, errors, patterns, depths, waiting, item_start) = Default::default();
+        Self { sources, arena, ast, interner, errors, patterns, depths, waiting, item_start }
     }
 
-    pub fn node(&mut self, start: u32, end: u32, kind: Kind) -> Expr {
-        let span = Span { start, end };
-        // Walks loop over a chain of operators or of `else if`, and recurse into all else.
+    /// Adds the items of a text that begins at `start` among the sources.
+    pub fn parse(&mut self, text: &str, start: u32) -> Result<(), Error> {
+        // Dense code has a node for every three bytes.
+        self.ast.nodes.reserve((text.len() / 3).min(1 << 20));
+        grammar::FileParser::new().parse(self, Lexer::new(text, start))
+    }
+
+    pub fn keep<T: Copy>(&self, value: T) -> &'a T {
+        self.arena.alloc(value)
+    }
+
+    pub fn then<T: Copy>(&self, items: Seq<'a, T>, item: T) -> Seq<'a, T> {
+        items.then(item, self.arena)
+    }
+
+    pub fn list<T: Copy>(&self, items: Seq<'a, T>) -> List<'a, T> {
+        self.ending(items, None)
+    }
+
+    #[inline(never)]
+    pub fn ending<T: Copy>(&self, items: Seq<'a, T>, last: Option<T>) -> List<'a, T> {
+        self.keep(items.finish(last, self.arena))
+    }
+
+    #[inline(always)]
+    fn add(&mut self, span: Span, kind: Kind<'a>, depth: u16) -> Expr {
+        if depth > self.ast.depth {
+            if depth > MAX_NESTING && self.ast.depth <= MAX_NESTING {
+                self.errors.push(too_deep(Span { end: span.start + 1, ..span }));
+            }
+            self.ast.depth = depth;
+        }
+        self.depths.push(depth);
+        self.ast.nodes.push(Node { kind, span })
+    }
+
+    /// How deep a walk recurses that goes into a child, by a loop if `is_flat`.
+    fn depth(&self, child: Expr, is_flat: bool) -> u16 {
+        self.depths[child.index()].saturating_add(u16::from(!is_flat))
+    }
+
+    #[inline(never)]
+    pub fn node(&mut self, start: u32, end: u32, kind: Kind<'a>) -> Expr {
+        // Walks loop over a chain of `else if`.
         let flat = match kind {
-            Kind::Binary(_, left, _) if matches!(self.ast[left], Kind::Binary(..)) => Some(left),
             Kind::If { otherwise: Some(next), .. } if matches!(self.ast[next], Kind::If { .. }) => {
                 Some(next)
             }
             _ => None,
         };
-        let (mut depth, first) = (0, self.ast.nodes.len() - self.depths.len());
-        kind.for_each_child(|child| {
-            let step = u16::from(Some(child) != flat);
-            depth = depth.max(self.depths[child.as_u32() as usize - first].saturating_add(step));
-        });
-        if depth > MAX_NESTING && self.ast.depth <= MAX_NESTING {
-            self.errors.push(too_deep(Span { start, end: start + 1 }));
-        }
-        self.ast.depth = self.ast.depth.max(depth);
-        self.depths.push(depth);
-        self.ast.nodes.push(Node { kind, span })
+        let mut depth = 0;
+        kind.for_each_child(|child| depth = depth.max(self.depth(child, Some(child) == flat)));
+        self.ast.has_goto |= matches!(kind, Kind::Goto(_));
+        self.add(Span { start, end }, kind, depth)
     }
 
+    #[inline(never)]
+    pub fn name(&mut self, start: u32, end: u32) -> Name {
+        let span = Span { start, end };
+        Name { symbol: self.interner.name(self.sources.text(span), self.arena), span }
+    }
+
+    pub fn label(&mut self, start: u32, end: u32) -> Name {
+        Name { span: Span { start, end }, ..self.name(start + 1, end) }
+    }
+
+    #[inline(never)]
+    pub fn variable(&mut self, start: u32, end: u32) -> Expr {
+        let span = Span { start, end };
+        let symbol = self.interner.name(self.sources.text(span), self.arena);
+        self.add(span, Kind::Name(Name { symbol, span }), 0)
+    }
+
+    pub fn text(&mut self, start: u32, end: u32) -> Expr {
+        let span = Span { start, end };
+        let symbol = self.interner.symbols.push(self.sources.text(span));
+        self.node(start, end, Kind::Text(Name { symbol, span }))
+    }
+
+    #[inline(never)]
     pub fn number(&mut self, start: u32, end: u32) -> Expr {
         let span = Span { start, end };
         let kind = number::read(self.sources.text(span), span).unwrap_or_else(|error| {
-            self.errors.push(*error);
+            self.errors.extend((self.errors.len() < MOST_ERRORS).then_some(*error));
             Kind::Empty
         });
-        self.node(start, end, kind)
+        self.add(span, kind, 0)
     }
 
-    pub fn block(
+    pub fn block(&mut self, start: u32, end: u32, all: Seq<'a, Expr>, last: Option<Expr>) -> Expr {
+        let statements = self.ending(all, last);
+        let tail = statements.last().filter(|&&s| last.is_some() || self.ast[s].is_block_like());
+        self.node(start, end, Kind::Block(statements, tail.copied()))
+    }
+
+    pub fn method(&mut self, start: u32, end: u32, of: Expr, name: Name, args: &[Expr]) -> Expr {
+        let all = self.arena.alloc_slice_fill_copy(args.len() + 1, of);
+        all[1..].copy_from_slice(args);
+        self.node(start, end, Kind::Method(name, self.keep(&*all)))
+    }
+
+    pub fn count(
         &mut self,
         start: u32,
         end: u32,
-        mut statements: Vec<Expr>,
-        last: Option<Expr>,
+        binder: Binder,
+        par: Option<Par<'a>>,
+        range: Expr,
+        body: Expr,
     ) -> Expr {
-        let tail =
-            last.or_else(|| statements.last().copied().filter(|&s| self.ast[s].is_block_like()));
-        statements.extend(last);
-        self.node(start, end, Kind::Block(statements.into(), tail))
+        self.node(
+            start,
+            end,
+            Kind::For { counter: self.keep(Counter { binder, par }), range, body },
+        )
     }
 
-    /// Adds an operator and its right operand to a chain (Dijkstra's shunting yard).
-    pub fn link(&mut self, mut chain: Chain, operator: Operator, next: Expr) -> Chain {
-        self.reduce(&mut chain, precedence(operator));
-        self.waiting.push((chain.last, operator));
-        Chain { waiting: chain.waiting + 1, last: next }
+    /// Adds an operand and the operator after it to a chain, of which so many are `waiting`, and
+    /// tells how many are then (Dijkstra's shunting yard).
+    #[inline(never)]
+    pub fn link(&mut self, mut waiting: u32, operand: Expr, operator: Operator) -> u32 {
+        let left = self.reduce(&mut waiting, operand, precedence(operator));
+        self.waiting.push((left, operator));
+        waiting + 1
     }
 
-    pub fn close(&mut self, mut chain: Chain) -> Expr {
-        self.reduce(&mut chain, 0);
-        chain.last
+    #[inline(never)]
+    pub fn close(&mut self, mut waiting: u32, last: Expr) -> Expr {
+        self.reduce(&mut waiting, last, 0)
     }
 
-    fn reduce(&mut self, chain: &mut Chain, level: u8) {
-        while chain.waiting > 0
+    /// Applies the operators that wait and bind at least as tightly as `level`.
+    #[inline(always)]
+    fn reduce(&mut self, waiting: &mut u32, mut right: Expr, level: u8) -> Expr {
+        while *waiting > 0
             && let Some((left, operator)) = self.waiting.pop_if(|top| precedence(top.1) >= level)
         {
-            let Span { start, end } = self.ast.span(left).to(self.ast.span(chain.last));
-            if level == COMPARISON
-                && precedence(operator) == COMPARISON
-                && self.errors.len() < MOST_ERRORS
-            {
-                let error = Diagnostic::error(Span { start, end }, "comparisons cannot be chained");
-                self.errors
-                    .push(error.label("this is compared again").help("write `a < b && b < c`"));
+            let span = self.ast.span(left).to(self.ast.span(right));
+            if level == COMPARISON && precedence(operator) == COMPARISON {
+                self.compared_again(span);
             }
-            chain.last = self.node(start, end, Kind::Binary(operator, left, chain.last));
-            chain.waiting -= 1;
+            // Walks loop over a chain of operators.
+            let is_flat = matches!(self.ast[left], Kind::Binary(..));
+            let depth = self.depth(left, is_flat).max(self.depth(right, false));
+            right = self.add(span, Kind::Binary(operator, left, right), depth);
+            *waiting -= 1;
+        }
+        right
+    }
+
+    #[cold]
+    fn compared_again(&mut self, span: Span) {
+        if self.errors.len() < MOST_ERRORS {
+            let error = Diagnostic::error(span, "comparisons cannot be chained");
+            self.errors.push(error.label("this is compared again").help("write `a < b && b < c`"));
         }
     }
 
-    pub fn item(&mut self, attributes: Vec<Expr>, name: Name, kind: ItemKind) {
+    pub fn item(&mut self, attributes: &'a [Expr], name: Name, kind: ItemKind<'a>) {
         let end = self.ast.nodes.len() as u32;
         let nodes = std::mem::replace(&mut self.item_start, end)..end;
         self.ast.items.push(ItemData { attributes, name, kind, nodes, defined: 0..0 });
-        self.last_item_failed = self.errors.len() > self.errors_before_item;
-        self.errors_before_item = self.errors.len();
-    }
-
-    pub fn report(&mut self, error: Error) {
-        let error = errors::explain(self.sources, self.file, error);
-        if self.errors.last().is_none_or(|last| last.span() != error.span()) {
-            self.errors.push(error);
-        }
-    }
-
-    fn go_on(&self) -> Result<(), Error> {
-        if self.errors.len() < MOST_ERRORS {
-            return Ok(());
-        }
-        Err(ParseError::User {
-            error: Diagnostic::error(None, "too many syntax errors to go on").into(),
-        })
-    }
-
-    pub fn recover(&mut self, start: u32, end: u32, recovery: Recovery) -> Result<Expr, Error> {
-        // An `else` is left over when its `if` did not parse.
-        let is_else = matches!(
-            recovery.error,
-            ParseError::UnrecognizedToken { token: (_, Token::Else, _), .. }
-        );
-        if !is_else || self.errors.len() == self.errors_before_item {
-            self.report(recovery.error);
-        }
-        self.go_on().map(|()| self.node(start, end, Kind::Empty))
-    }
-
-    /// What follows an item with errors is likely the rest of it, so that is not reported.
-    pub fn recover_item(&mut self, recovery: Recovery) -> Result<(), Error> {
-        let in_item = |expected: &[String]| !expected.iter().any(|token| token == "\"kernel\"");
-        if !self.last_item_failed
-            || matches!(&recovery.error, ParseError::UnrecognizedToken { expected, .. } if in_item(expected))
-        {
-            self.report(recovery.error);
-        }
-        self.last_item_failed = true;
-        self.go_on()
     }
 }

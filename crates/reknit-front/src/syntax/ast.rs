@@ -1,15 +1,26 @@
 //! The syntax tree. Expressions, statements, types and patterns are all nodes of one arena, so
-//! later stages keep their results in dense tables, and dropping a tree does not recurse.
+//! later stages keep their results in dense tables, and dropping a tree does not walk it.
 
+use std::num::NonZeroU32;
 use std::ops::Range;
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use reknit_ir::{Prim, Scalar, Span};
 
-/// A node of the tree. Its children have lower numbers.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Expr(u32);
-entity_impl!(Expr, "expr");
+/// A node of the tree. Its children have lower numbers. It holds its number plus one, so that an
+/// `Option` of it is no larger.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Expr(NonZeroU32);
+
+impl EntityRef for Expr {
+    fn new(index: usize) -> Self {
+        Self(NonZeroU32::MIN.saturating_add(index as u32))
+    }
+
+    fn index(self) -> usize {
+        self.0.get() as usize - 1
+    }
+}
 
 /// An interned identifier.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -40,7 +51,11 @@ pub enum Operator {
     OrElse,
 }
 
-pub type List = Box<[Expr]>;
+/// A slice behind a thin pointer, which keeps a node small.
+pub type List<'a, T = Expr> = &'a &'a [T];
+
+/// The patterns and the body.
+pub type Arm<'a> = (List<'a>, Expr);
 
 /// A binary operator's node, the operator, and its right operand.
 pub type Link = (Expr, Operator, Expr);
@@ -53,23 +68,38 @@ pub enum Fold {
 }
 
 /// `reduce(+: a, b, max: c)`: the keyword, and each place with the operation before it.
-pub type Clause = (Name, Vec<(Option<Fold>, Expr)>);
+pub type Clause<'a> = (Name, List<'a, (Option<Fold>, Expr)>);
 
 /// What a `par for` has beside the parts of a `for`.
-#[derive(Debug)]
-pub struct Par {
-    pub levels: Vec<Name>,
-    pub clauses: Vec<Clause>,
+#[derive(Clone, Copy, Debug)]
+pub struct Par<'a> {
+    pub levels: &'a [Name],
+    pub clauses: &'a [Clause<'a>],
 }
 
-impl Par {
+impl Par<'_> {
     pub fn places(&self) -> impl Iterator<Item = Expr> {
-        self.clauses.iter().flat_map(|clause| &clause.1).map(|place| place.1)
+        self.clauses.iter().flat_map(|clause| *clause.1).map(|place| place.1)
     }
 }
 
-#[derive(Debug)]
-pub enum Kind {
+/// The variable of a `for`, and how its values are shared out.
+#[derive(Clone, Copy, Debug)]
+pub struct Counter<'a> {
+    pub binder: Binder,
+    pub par: Option<Par<'a>>,
+}
+
+/// What stands between the braces of a struct's value.
+#[derive(Clone, Copy, Debug)]
+pub struct Fields<'a> {
+    pub given: &'a [(Name, Expr)],
+    /// `..base`, which gives the other fields.
+    pub base: Option<Expr>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Kind<'a> {
     /// An empty statement, or what stands for something that did not parse.
     Empty,
     Bool(bool),
@@ -80,7 +110,7 @@ pub enum Kind {
     Text(Name),
     Name(Name),
     /// `T::NAME`, or with an argument, `T::name(x)`.
-    Associated(Name, Name, Option<Expr>),
+    Associated(&'a [Name; 2], Option<Expr>),
     Unary(Prim, Expr),
     Binary(Operator, Expr, Expr),
     Cast(Expr, Expr),
@@ -97,35 +127,33 @@ pub enum Kind {
         end: Option<Expr>,
         inclusive: bool,
     },
-    Call(Name, List),
+    Call(Name, List<'a>),
     /// The receiver is the first argument.
-    Method(Name, List),
-    Vector(u32, Option<Name>, List),
+    Method(Name, List<'a>),
+    Vector(u32, Option<&'a Name>, List<'a>),
     VectorType(u32, Name),
-    Array(List),
+    Array(List<'a>),
     /// `[x; n]`, as a value or as a type.
     Repeat(Expr, Expr),
     SliceType(Expr),
-    Struct(Name, Box<[(Name, Expr)]>),
+    Struct(Name, &'a Fields<'a>),
     /// The statements, and the last one again if it gives the block's value.
-    Block(List, Option<Expr>),
+    Block(List<'a>, Option<Expr>),
     If {
         condition: Expr,
         then: Expr,
         otherwise: Option<Expr>,
     },
-    /// Each arm has its patterns and its body.
-    Match(Expr, Box<[(List, Expr)]>),
+    Match(Expr, List<'a, Arm<'a>>),
     /// `loop`, or with a condition, `while`.
     Loop(Option<Expr>, Expr),
     For {
-        counter: Binder,
+        counter: &'a Counter<'a>,
         range: Expr,
         body: Expr,
-        par: Option<Box<Par>>,
     },
     Let {
-        binder: Binder,
+        binder: &'a Binder,
         ty: Option<Expr>,
         value: Option<Expr>,
     },
@@ -143,53 +171,53 @@ pub enum Kind {
     /// A label is a statement of its own, before the one that it names.
     Label(Name),
     /// So is an attribute.
-    Attribute(Name, List),
+    Attribute(Name, List<'a>),
 }
 
-impl Kind {
-    pub fn for_each_child(&self, visit: impl FnMut(Expr)) {
-        let (one, two, three, list) = match *self {
-            Self::For { range, body, par: Some(ref par), .. } => {
-                return par.places().chain([range, body]).for_each(visit);
-            }
+impl Kind<'_> {
+    #[inline]
+    pub fn for_each_child(&self, mut visit: impl FnMut(Expr)) {
+        match *self {
             Self::Unary(_, a)
             | Self::Borrow { of: a, .. }
             | Self::Deref(a)
             | Self::Field(a, _)
             | Self::SliceType(a)
-            | Self::Shared(_, a) => (Some(a), None, None, &[][..]),
-            Self::Associated(_, _, a) | Self::Break(_, a) | Self::Return(a) => {
-                (a, None, None, &[][..])
+            | Self::Shared(_, a) => visit(a),
+            Self::Associated(_, a) | Self::Break(_, a) | Self::Return(a) => {
+                a.into_iter().for_each(visit)
             }
             Self::Binary(_, a, b)
             | Self::Cast(a, b)
             | Self::Index(a, b)
             | Self::Repeat(a, b)
-            | Self::For { range: a, body: b, .. }
             | Self::Const { ty: a, value: b, .. }
-            | Self::Assign(_, a, b) => (Some(a), Some(b), None, &[][..]),
+            | Self::Assign(_, a, b) => {
+                visit(a);
+                visit(b);
+            }
+            Self::For { counter, range, body } => {
+                counter.par.iter().flat_map(Par::places).chain([range, body]).for_each(visit)
+            }
             Self::Range { start: a, end: b, .. } | Self::Let { ty: a, value: b, .. } => {
-                (a, b, None, &[][..])
+                a.into_iter().chain(b).for_each(visit)
             }
-            Self::Loop(a, b) => (a, Some(b), None, &[][..]),
+            Self::Loop(a, b) => a.into_iter().chain([b]).for_each(visit),
             Self::If { condition, then, otherwise } => {
-                (Some(condition), Some(then), otherwise, &[][..])
+                [condition, then].into_iter().chain(otherwise).for_each(visit)
             }
-            Self::Call(_, ref list)
-            | Self::Method(_, ref list)
-            | Self::Vector(_, _, ref list)
-            | Self::Array(ref list)
-            | Self::Attribute(_, ref list) => (None, None, None, &list[..]),
-            Self::Block(ref list, tail) => (tail, None, None, &list[..]),
-            Self::Struct(_, ref fields) => {
-                return fields.iter().map(|field| field.1).for_each(visit);
+            Self::Call(_, list)
+            | Self::Method(_, list)
+            | Self::Vector(_, _, list)
+            | Self::Array(list)
+            | Self::Attribute(_, list)
+            | Self::Block(list, _) => list.iter().copied().for_each(visit),
+            Self::Struct(_, Fields { given, base }) => {
+                given.iter().map(|field| field.1).chain(*base).for_each(visit)
             }
-            Self::Match(on, ref arms) => {
-                return arms.iter().map(|arm| arm.1).chain([on]).for_each(visit);
-            }
-            _ => return,
-        };
-        [one, two, three].iter().flatten().chain(list).copied().for_each(visit);
+            Self::Match(on, arms) => arms.iter().map(|arm| arm.1).chain([on]).for_each(visit),
+            _ => {}
+        }
     }
 
     /// Whether it ends in a brace, and so is a statement without a semicolon.
@@ -202,40 +230,42 @@ impl Kind {
 }
 
 #[derive(Debug)]
-pub struct Node {
-    pub kind: Kind,
+pub struct Node<'a> {
+    pub kind: Kind<'a>,
     pub span: Span,
 }
 
-#[derive(Debug)]
-pub struct Param {
-    pub attributes: Vec<Expr>,
+const _: () = assert!(size_of::<Node>() <= 32);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Param<'a> {
+    pub attributes: &'a [Expr],
     pub binder: Binder,
     pub ty: Expr,
 }
 
 #[derive(Debug)]
-pub enum ItemKind {
-    Function { is_kernel: bool, params: Vec<Param>, result: Option<Expr>, body: Expr },
-    Struct(Vec<(Name, Expr)>),
+pub enum ItemKind<'a> {
+    Function { is_kernel: bool, params: &'a [Param<'a>], result: Option<Expr>, body: Expr },
+    Struct(&'a [(Name, Expr)]),
     Const { ty: Expr, value: Expr },
     Override { ty: Expr, value: Expr },
 }
 
 #[derive(Debug)]
-pub struct ItemData {
-    pub attributes: Vec<Expr>,
+pub struct ItemData<'a> {
+    pub attributes: &'a [Expr],
     pub name: Name,
-    pub kind: ItemKind,
+    pub kind: ItemKind<'a>,
     pub(super) nodes: Range<u32>,
     /// The nodes of the value that `-D` gives it.
     pub(super) defined: Range<u32>,
 }
 
-impl ItemData {
+impl ItemData<'_> {
     /// All of the item's nodes.
     pub fn nodes(&self) -> impl Iterator<Item = Expr> + use<> {
-        self.nodes.clone().chain(self.defined.clone()).map(Expr)
+        self.nodes.clone().chain(self.defined.clone()).map(|index| Expr::new(index as usize))
     }
 
     /// Whether `-D` gives it its value.
@@ -250,11 +280,13 @@ impl ItemData {
 
 #[derive(Debug, Default)]
 pub struct Ast<'a> {
-    pub items: PrimaryMap<Item, ItemData>,
-    pub nodes: PrimaryMap<Expr, Node>,
+    pub items: PrimaryMap<Item, ItemData<'a>>,
+    pub nodes: PrimaryMap<Expr, Node<'a>>,
     pub symbols: PrimaryMap<Symbol, &'a str>,
     /// How deep a walk of the tree recurses.
     pub depth: u16,
+    /// Whether any function has a `goto`.
+    pub has_goto: bool,
     /// The file that imports the others.
     pub root: Span,
 }
@@ -268,22 +300,22 @@ impl<'a> Ast<'a> {
         self.symbols[name.symbol]
     }
 
-    /// The operators of `a + b - c` from right to left; then `a`. Such a chain may be of any
-    /// length, so nothing recurses on it.
-    pub fn chain(&self, mut expr: Expr) -> (smallvec::SmallVec<[Link; 8]>, Expr) {
-        let mut links = smallvec::SmallVec::new();
+    /// Stacks the operators of `a + b - c` from right to left, and gives `a`. Such a chain may be
+    /// of any length, so nothing recurses on it.
+    #[inline]
+    pub fn chain(&self, mut expr: Expr, links: &mut Vec<Link>) -> Expr {
         while let Kind::Binary(operator, left, right) = self[expr] {
             links.push((expr, operator, right));
             expr = left;
         }
-        (links, expr)
+        expr
     }
 }
 
-impl std::ops::Index<Expr> for Ast<'_> {
-    type Output = Kind;
+impl<'a> std::ops::Index<Expr> for Ast<'a> {
+    type Output = Kind<'a>;
 
-    fn index(&self, expr: Expr) -> &Kind {
+    fn index(&self, expr: Expr) -> &Kind<'a> {
         &self.nodes[expr].kind
     }
 }

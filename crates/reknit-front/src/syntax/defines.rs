@@ -7,11 +7,11 @@ use super::ast::{Item, ItemData, ItemKind};
 use crate::{Diagnostic, Sources};
 
 /// Takes the items that the text of a `-D` came to. Gives an error if it replaces nothing.
-pub(super) fn apply(
+pub(super) fn apply<'a>(
     sources: &Sources,
     file: Span,
-    parsed: PrimaryMap<Item, ItemData>,
-    items: &mut [ItemData],
+    parsed: PrimaryMap<Item, ItemData<'a>>,
+    items: &mut [ItemData<'a>],
 ) -> Option<Diagnostic> {
     let [ItemData { name, kind: ItemKind::Const { value: new, .. }, nodes, .. }] =
         parsed.values().as_slice()

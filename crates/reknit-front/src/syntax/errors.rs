@@ -57,9 +57,12 @@ pub fn explain(sources: &Sources, file: Span, error: Error) -> Diagnostic {
     let wanted = describe(&expected);
     let error = Diagnostic::error(span, format!("expected {wanted}, found {found}"))
         .label(format!("expected {wanted}"));
-    let is_keyword = !matches!(token, Some(Token::Name(_)))
-        && text.starts_with(|c: char| c.is_ascii_lowercase());
+    let is_keyword =
+        token != Some(Token::Name) && text.starts_with(|c: char| c.is_ascii_lowercase());
     match habit {
+        None if token == Some(Token::If) && expected.contains(&"=>") => {
+            error.note("`match` has no guards").help("put the `if` inside the arm")
+        }
         Some(help) => error.help(help),
         None if is_keyword && expected.contains(&"name") && !expected.contains(&"number") => {
             error.note(format!("{found} is a reserved word"))

@@ -1,59 +1,45 @@
-//! Text to tokens, with logos. Identifiers are interned here.
+//! Text to tokens, with logos.
 
-use cranelift_entity::PrimaryMap;
 use logos::{FilterResult, Logos};
 use reknit_ir::{Prim, Span};
-use rustc_hash::FxHashMap;
 
-use super::ast::Symbol;
+use super::ast::Operator;
 use super::{MAX_NESTING, too_deep};
 use crate::Diagnostic;
 
-#[derive(Debug, Default)]
-pub struct Interner<'a> {
-    pub symbols: PrimaryMap<Symbol, &'a str>,
-    known: FxHashMap<&'a str, Symbol>,
-}
-
-fn intern<'a>(lexer: &mut logos::Lexer<'a, Token>) -> Symbol {
-    let text = lexer.slice().trim_start_matches('\'');
-    let Interner { symbols, known } = &mut lexer.extras;
-    *known.entry(text).or_insert_with(|| symbols.push(text))
-}
-
 #[derive(Logos, Clone, Copy, Debug, PartialEq)]
-#[logos(extras = Interner<'s>)]
 #[logos(skip r"[\s\u{FEFF}]+")]
 #[logos(skip(r"//", line_comment))]
 pub enum Token {
-    #[regex(r"[\p{XID_Start}_]\p{XID_Continue}*", intern)]
-    Name(Symbol),
-    #[regex(r"'[\p{XID_Start}_]\p{XID_Continue}*", intern)]
-    Label(Symbol),
+    #[regex(r"[\p{XID_Start}_]\p{XID_Continue}*")]
+    Name,
+    #[token("'", label)]
+    Label,
     #[regex(r"[0-9][0-9a-zA-Z_]*", number)]
     Number,
     /// A string, with its quotes and escapes.
-    #[regex(r#""([^"\\\n]|\\[^\n])*""#, intern)]
-    Text(Symbol),
+    #[regex(r#""([^"\\\n]|\\[^\n])*""#)]
+    Text,
     #[token("vec2", |_| 2)]
     #[token("vec3", |_| 3)]
     #[token("vec4", |_| 4)]
-    Vector(u32),
+    Vector(u8),
     #[token("true", |_| true)]
     #[token("false", |_| false)]
     Bool(bool),
     /// A binary operator that has no other use.
-    #[token("+", |_| Prim::Add)]
-    #[token("/", |_| Prim::Div)]
-    #[token("%", |_| Prim::Rem)]
-    #[token("^", |_| Prim::Xor)]
-    #[token("<<", |_| Prim::Shl)]
-    #[token(">>", |_| Prim::Shr)]
-    #[token("==", |_| Prim::Eq)]
-    #[token("!=", |_| Prim::Ne)]
-    #[token("<=", |_| Prim::Le)]
-    #[token(">=", |_| Prim::Ge)]
-    Operator(Prim),
+    #[token("+", |_| Operator::Prim(Prim::Add))]
+    #[token("/", |_| Operator::Prim(Prim::Div))]
+    #[token("%", |_| Operator::Prim(Prim::Rem))]
+    #[token("^", |_| Operator::Prim(Prim::Xor))]
+    #[token("<<", |_| Operator::Prim(Prim::Shl))]
+    #[token(">>", |_| Operator::Prim(Prim::Shr))]
+    #[token("==", |_| Operator::Prim(Prim::Eq))]
+    #[token("!=", |_| Operator::Prim(Prim::Ne))]
+    #[token("<=", |_| Operator::Prim(Prim::Le))]
+    #[token("&&", |_| Operator::AndAlso)]
+    #[token("||", |_| Operator::OrElse)]
+    Operator(Operator),
     #[token("+=", |_| Prim::Add)]
     #[token("-=", |_| Prim::Sub)]
     #[token("*=", |_| Prim::Mul)]
@@ -123,7 +109,7 @@ pub enum Token {
     CloseBrace,
     #[token("<")]
     Less,
-    #[token(">")]
+    #[token(">", greater)]
     Greater,
     #[token("-")]
     Minus,
@@ -135,10 +121,6 @@ pub enum Token {
     Ampersand,
     #[token("|")]
     Bar,
-    #[token("&&")]
-    AndAlso,
-    #[token("||")]
-    OrElse,
     #[token("=")]
     Equals,
     #[token("=>")]
@@ -167,6 +149,33 @@ pub enum Token {
     Unknown,
 }
 
+/// Takes in the word after the quote. A pattern would double the lexer's tables of letters.
+fn label(lexer: &mut logos::Lexer<Token>) -> bool {
+    let rest = lexer.remainder();
+    if !rest.starts_with(|next: char| next.is_alphabetic() || next == '_') {
+        return false;
+    }
+    let mut word = Token::lexer(rest);
+    let is_word = word.next().is_some_and(|token| token.is_ok());
+    lexer.bump(if is_word { word.span().end } else { 0 });
+    is_word
+}
+
+/// Takes in the `=` of `>=`, but not that of `let v: vec2<f32>= …`.
+fn greater(lexer: &mut logos::Lexer<Token>) -> Token {
+    let ends_vector = || {
+        let before = lexer.source()[..lexer.span().start].trim_end();
+        let before = before.trim_end_matches(|c: char| c.is_ascii_alphanumeric()).trim_end();
+        let name = before.strip_suffix('<').map_or("", str::trim_end);
+        ["vec2", "vec3", "vec4"].iter().any(|vector| name.ends_with(vector))
+    };
+    if !lexer.remainder().starts_with('=') || ends_vector() {
+        return Token::Greater;
+    }
+    lexer.bump(1);
+    Token::Operator(Operator::Prim(Prim::Ge))
+}
+
 fn line_comment(lexer: &mut logos::Lexer<Token>) {
     let rest = lexer.remainder();
     lexer.bump(rest.find('\n').unwrap_or(rest.len()));
@@ -190,6 +199,9 @@ fn block_comment(lexer: &mut logos::Lexer<Token>) -> FilterResult<(), ()> {
 
 /// Takes in a fraction and a signed exponent. The dots in `0..n` and `1.max(x)` are not a number's.
 fn number(lexer: &mut logos::Lexer<Token>) {
+    if !matches!(lexer.remainder().as_bytes(), [b'.' | b'+' | b'-', ..]) {
+        return;
+    }
     let word =
         |text: &str| text.bytes().take_while(|b| b.is_ascii_alphanumeric() || *b == b'_').count();
     if let Some(after) = lexer.remainder().strip_prefix('.')
@@ -207,58 +219,51 @@ fn number(lexer: &mut logos::Lexer<Token>) {
     }
 }
 
-/// The tokens of one file, as the parser takes them.
+/// The tokens of one file, as the parser takes them. Its stack would grow with each bracket and
+/// each prefix, so their number is limited here.
 pub struct Lexer<'a> {
-    pub inner: logos::Lexer<'a, Token>,
+    inner: logos::Lexer<'a, Token>,
     /// Where the file begins among all the sources.
     base: u32,
-    brackets: usize,
-    /// How many tokens ago a `vec` was.
-    since_vector: usize,
-    pending: Option<(u32, Token, u32)>,
+    brackets: i32,
+    /// How many tokens in a row wait for an operand.
+    prefixes: i32,
 }
 
 impl<'a> Lexer<'a> {
-    pub fn new(text: &'a str, base: u32, interner: Interner<'a>) -> Self {
-        let inner = Token::lexer_with_extras(text, interner);
-        Self { inner, base, brackets: 0, since_vector: usize::MAX / 2, pending: None }
+    pub fn new(text: &'a str, base: u32) -> Self {
+        Self { inner: Token::lexer(text), base, brackets: 0, prefixes: 0 }
     }
+}
+
+#[cold]
+fn refusal(token: Token, span: Span) -> Box<Diagnostic> {
+    Box::new(match token {
+        Token::OpenComment => Diagnostic::error(span, "this comment does not end")
+            .note("comments nest, so each `/*` needs its own `*/`"),
+        _ => too_deep(span),
+    })
 }
 
 impl Iterator for Lexer<'_> {
     type Item = Result<(u32, Token, u32), Box<Diagnostic>>;
 
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        if let Some(pending) = self.pending.take() {
-            return Some(Ok(pending));
+        use Token::*;
+        // Most gaps are one space.
+        if self.inner.remainder().starts_with(' ') {
+            self.inner.bump(1);
         }
-        let token = self.inner.next()?.unwrap_or(Token::Unknown);
+        let token = self.inner.next()?.unwrap_or(Unknown);
         let [start, end] =
             [self.inner.span().start, self.inner.span().end].map(|at| self.base + at as u32);
-        self.since_vector += 1;
-        match token {
-            Token::OpenParen | Token::OpenBracket | Token::OpenBrace => {
-                self.brackets += 1;
-                if self.brackets > MAX_NESTING.into() {
-                    return Some(Err(too_deep(Span { start, end }).into()));
-                }
-            }
-            Token::CloseParen | Token::CloseBracket | Token::CloseBrace => {
-                self.brackets = self.brackets.saturating_sub(1);
-            }
-            Token::Vector(_) => self.since_vector = 0,
-            // As in `let v: vec2<f32>= …`.
-            Token::Operator(Prim::Ge) if self.since_vector == 3 => {
-                self.pending = Some((start + 1, Token::Equals, end));
-                return Some(Ok((start, Token::Greater, start + 1)));
-            }
-            Token::OpenComment => {
-                let error = Diagnostic::error(Span { start, end }, "this comment does not end");
-                return Some(Err(error
-                    .note("comments nest, so each `/*` needs its own `*/`")
-                    .into()));
-            }
-            _ => {}
+        let is_prefix = matches!(token, Minus | Bang | Star | Ampersand | Mut | If | While | Match);
+        self.prefixes = (self.prefixes + 1) * i32::from(is_prefix);
+        self.brackets += i32::from(matches!(token, OpenParen | OpenBracket | OpenBrace))
+            - i32::from(matches!(token, CloseParen | CloseBracket | CloseBrace));
+        if self.brackets.max(self.prefixes) > MAX_NESTING.into() || matches!(token, OpenComment) {
+            return Some(Err(refusal(token, Span { start, end })));
         }
         Some(Ok((start, token, end)))
     }

@@ -1,12 +1,14 @@
-//! Text to syntax tree. The parser recovers at statements and items, so one run reports several
-//! errors; a tree is given only if there are none.
+//! Text to syntax tree. One run reports several errors; a tree is given only if there are none.
 
 mod actions;
 pub mod ast;
 mod defines;
 mod errors;
 mod lexer;
+mod mend;
 mod number;
+mod seq;
+mod symbols;
 pub mod text;
 
 lalrpop_util::lalrpop_mod!(
@@ -15,6 +17,7 @@ lalrpop_util::lalrpop_mod!(
     "/syntax/grammar.rs"
 );
 
+use bumpalo::Bump;
 use reknit_ir::Span;
 
 use crate::{Diagnostic, Files, Sources};
@@ -22,63 +25,55 @@ use crate::{Diagnostic, Files, Sources};
 /// How deep the tree may be. An `if` or a loop takes two levels, since it holds a block.
 const MAX_NESTING: u16 = 2048;
 
+/// No more syntax errors are looked for in a file that has this many.
+const MOST_ERRORS: usize = 50;
+
+#[cold]
 fn too_deep(span: Span) -> Diagnostic {
     Diagnostic::error(span, "this is nested too deeply")
         .note(format!("the limit is {MAX_NESTING} levels"))
         .help("give inner parts names with `let`, or move them to a function")
 }
 
-/// Parses all the files into one tree.
+/// Parses all the files into one tree, whose lists are in `arena`.
 pub fn parse<'a>(
     sources: &'a Sources,
     files: &Files,
+    arena: &'a Bump,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Option<ast::Ast<'a>> {
-    let mut ast = ast::Ast { root: files.root, ..Default::default() };
-    let (mut interner, before) = (lexer::Interner::default(), diagnostics.len());
-    let mut parse = |file: Span, ast: &mut ast::Ast<'a>, diagnostics: &mut Vec<Diagnostic>| {
-        let mut lexer =
-            lexer::Lexer::new(sources.text(file), file.start, std::mem::take(&mut interner));
-        let mut actions = actions::Actions::new(sources, file, ast);
-        if let Err(error) = grammar::FileParser::new().parse(&mut actions, &mut lexer) {
-            actions.report(error);
+    let (mut to, before) = (actions::Actions::new(sources, arena), diagnostics.len());
+    let parse = |file: Span, to: &mut actions::Actions, diagnostics: &mut Vec<Diagnostic>| {
+        if let Err(error) = to.parse(sources.text(file), file.start) {
+            mend::report_all(sources, file, error, &mut to.errors);
         }
-        diagnostics.append(&mut actions.errors);
-        interner = lexer.inner.extras;
+        diagnostics.append(&mut to.errors);
     };
-    [&files.root]
-        .into_iter()
-        .chain(&files.imported)
-        .for_each(|&file| parse(file, &mut ast, diagnostics));
-    let mut items: Vec<_> = std::mem::take(&mut ast.items).into_iter().map(|each| each.1).collect();
+    for &file in [&files.root].into_iter().chain(&files.imported) {
+        parse(file, &mut to, diagnostics);
+    }
+    let mut items: Vec<_> = std::mem::take(&mut to.ast.items).into();
     for &file in &files.defines {
-        parse(file, &mut ast, diagnostics);
+        parse(file, &mut to, diagnostics);
         if diagnostics.len() == before {
-            diagnostics.extend(defines::apply(
-                sources,
-                file,
-                std::mem::take(&mut ast.items),
-                &mut items,
-            ));
+            let parsed = std::mem::take(&mut to.ast.items);
+            diagnostics.extend(defines::apply(sources, file, parsed, &mut items));
         }
     }
     if !files.imported.is_empty() {
         items.sort_by_cached_key(|item| files.rank(item.name.span));
     }
-    (ast.items, ast.symbols) = (items.into_iter().collect(), interner.symbols);
-    (diagnostics.len() == before).then_some(ast)
+    let (items, symbols) = (items.into(), to.interner.symbols);
+    (diagnostics.len() == before).then_some(ast::Ast { items, symbols, root: files.root, ..to.ast })
 }
 
 /// The string of each `import` in a file, with its quotes. The parser reports those that are wrong.
 pub fn imports(sources: &Sources, file: Span) -> Vec<Span> {
     let (text, mut found, mut follows_import) = (sources.text(file), Vec::new(), false);
     if text.contains("import") {
-        for (start, token, end) in
-            lexer::Lexer::new(text, file.start, Default::default()).map_while(Result::ok)
-        {
+        for (start, token, end) in lexer::Lexer::new(text, file.start).map_while(Result::ok) {
             found.extend(
-                (follows_import && matches!(token, lexer::Token::Text(_)))
-                    .then_some(Span { start, end }),
+                (follows_import && token == lexer::Token::Text).then_some(Span { start, end }),
             );
             follows_import = token == lexer::Token::Import;
         }

@@ -8,7 +8,40 @@ use reknit_ir::{Scalar, Span};
 use super::ast::Kind;
 use crate::Diagnostic;
 
-pub fn read(text: &str, span: Span) -> Result<Kind, Box<Diagnostic>> {
+#[inline]
+pub fn read(text: &str, span: Span) -> Result<Kind<'static>, Box<Diagnostic>> {
+    plain(text).map_or_else(|| any(text, span), Ok)
+}
+
+/// Most numbers: a few digits, with or without a point.
+#[inline]
+fn plain(text: &str) -> Option<Kind<'static>> {
+    if text.len() > 15 {
+        return None;
+    }
+    let (mut digits, mut scale) = (0, None);
+    for byte in text.bytes() {
+        match byte {
+            b'0'..=b'9' => {
+                digits = digits * 10 + u64::from(byte - b'0');
+                scale = scale.map(|scale: u64| scale * 10);
+            }
+            b'.' => scale = Some(1),
+            _ => return None,
+        }
+    }
+    match scale {
+        None => Some(Kind::Int(digits, None)),
+        // Both are exact as `f32`s, so each quotient is rounded once (Clinger, 1990).
+        Some(scale) if digits.max(scale) < 1 << 24 => {
+            Some(Kind::Float(digits as f64 / scale as f64, digits as f32 / scale as f32, None))
+        }
+        Some(_) => None,
+    }
+}
+
+#[inline(never)]
+fn any(text: &str, span: Span) -> Result<Kind<'static>, Box<Diagnostic>> {
     let text: Cow<str> =
         if text.contains('_') { text.replace('_', "").into() } else { text.into() };
     let (radix, rest) = match text.as_bytes() {

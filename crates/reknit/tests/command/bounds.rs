@@ -44,7 +44,8 @@ fn the_interpreter_reports_what_leaves_a_sub_slice() {
         ("x[1..3][n]", "index 2 is out of range for a sub-slice, where the length is 2"),
         ("x[3..][-n]", "index -2 is out of range for a sub-slice"),
         ("x[..=n + 4].len()", "the sub-slice 0..=6 is out of range, where the length is 6"),
-        ("x[..3][n..4].len()", "the sub-slice 2..4 is out of range, where the length is 3"),
+        ("x[..n + 1][n..4].len()", "the sub-slice 2..4 is out of range, where the length is 3"),
+        ("{ for _ in (0..4).step_by(n - 2) {} 0 }", "a step must be positive, but this one is 0"),
         ("x[n..1].len()", "the sub-slice 2..1 is out of range"),
         ("x[..=1 - n].len()", "the sub-slice 0..=-1 is out of range"),
     ] {
@@ -67,7 +68,7 @@ fn reads_out_of_range_give_zero_and_writes_are_dropped() {
         let mut v = vec2(3, 4);
         v[n] = 7;
         out[3] = v[n] + v.x * v.y;
-        out[4] = x[1..3][n] + digits(&x[4..9]) + x[5..n].len() + digits(&x[..3][n..=9]);
+        out[4] = x[1..3][n] + digits(&x[4..9]) + x[5..n].len() + digits(&x[..n + 1][n..=9]);
         out[5..6][n - 1] = 7; set(&mut out[5..6][n - 1]); out[n + 5] = 7;
         shared floats: [f32; 2];
         out[5] = atomic_add(&mut floats[n], 1.0) as u32;",

@@ -9,7 +9,7 @@ use super::overlap::Path;
 use crate::Diagnostic;
 use crate::check::{LocalKind, Meaning};
 use crate::lower::Lowerer;
-use crate::syntax::ast::{Expr, Kind, Operator};
+use crate::syntax::ast::{Counter, Expr, Kind, Operator};
 
 /// A walk over one loop's body. The bodies of the `par` loops in it have walks of their own.
 struct Walk<'w, 'a> {
@@ -32,8 +32,8 @@ impl Walk<'_, '_> {
     fn visit(&mut self, expr: Expr) {
         let (ast, tables) = (self.lowerer.ast, self.lowerer.tables);
         match (&ast[expr], tables.meanings[expr]) {
-            (Kind::Block(statements, _), _) => return self.work.extend(statements),
-            (Kind::For { par: Some(par), range, .. }, _) => {
+            (Kind::Block(statements, _), _) => return self.work.extend(**statements),
+            (Kind::For { counter: Counter { par: Some(par), .. }, range, .. }, _) => {
                 par.places().for_each(|place| self.clause(place));
                 return self.work.push(*range);
             }
@@ -97,17 +97,18 @@ impl Walk<'_, '_> {
 
     /// Reports a place that is a reduction's, and tells whether it is.
     fn mention(&mut self, place: Expr) -> bool {
-        let path = self.lowerer.path(place);
-        let Some(open) = path.and_then(|path| self.reduction_of(&path)) else { return false };
+        let Some(path) = self.lowerer.path(place) else { return false };
+        let Some(open) = self.reduction_of(&path) else { return false };
         let form = match Reduction::spelling(open.reduction.prim).unwrap_or_default() {
-            name @ ("min" | "max") => format!("p = {name}(p, …)"),
-            operator => format!("p {operator}= …"),
+            name @ ("min" | "max") => format!("… = {name}(…)"),
+            operator => format!("{operator}="),
         };
-        let message = format!("in its loop, a reduction's place `p` appears only as `{form}`");
+        let message =
+            format!("in its loop, a reduction's place appears only in updates by `{form}`");
         let error = Diagnostic::error(self.lowerer.ast.span(place), message)
             .label("it has no value until the loop ends")
             .also(open.reduction.span, "reduced here");
-        self.lowerer.fail(error);
+        self.lowerer.fail(self.lowerer.note_doubt(error, &open.path, &path));
         true
     }
 

@@ -143,14 +143,19 @@ impl Lowerer<'_> {
         let mut siblings = self.reductions.open.iter().rev().take_while(|open| open.node == node);
         if let Some(other) = siblings.find(|open| self.clash(&open.path, &path)) {
             let error = Diagnostic::error(reduction.span, "this place is reduced twice");
-            self.fail(error.also(other.reduction.span, "it overlaps this one"));
+            let error = error.also(other.reduction.span, "it overlaps this one");
+            self.fail(self.note_doubt(error, &other.path, &path));
         }
         self.reductions.open.push(Open { path, reduction, partial, node });
         target
     }
 
     /// Lowers an assignment if it updates a reduction, and tells whether it does.
+    #[inline]
     pub(super) fn update(&mut self, assignment: Expr) -> bool {
+        if self.reductions.updates.is_empty() {
+            return false;
+        }
         let Some((partial, prim, operand)) = self.reductions.updates.remove(&assignment) else {
             return false;
         };

@@ -2,12 +2,13 @@
 
 use std::mem::discriminant;
 
-use reknit_ir::Value;
+use reknit_ir::{Prim, Value};
 
+use crate::Diagnostic;
 use crate::check::{Local, Meaning};
 use crate::lower::Lowerer;
 use crate::lower::places::Root;
-use crate::syntax::ast::{Expr, Kind};
+use crate::syntax::ast::{Expr, Kind, Operator};
 
 #[derive(Clone, Copy)]
 enum Step {
@@ -107,9 +108,36 @@ impl Lowerer<'_> {
         }
         let is_aliased =
             matches!((reduced.root, other.root), (Root::Memory(a), Root::Memory(b)) if a == b);
-        let differ = |pair| matches!(pair, (&Step::Member(a), &Step::Member(b)) if a != b);
+        let differ = |(&a, &b): (&Step, &Step)| match (a, b) {
+            (Step::Member(a), Step::Member(b)) => a != b,
+            (Step::Written(a), Step::Written(b)) => self
+                .offset_name(a)
+                .zip(self.offset_name(b))
+                .is_some_and(|(a, b)| a.0 == b.0 && a.1 != b.1),
+            _ => false,
+        };
         (reduced.local == other.local || is_aliased)
             && !reduced.steps.iter().zip(&other.steps).any(differ)
+    }
+
+    /// Adds the reason for a clash, if the places need not overlap.
+    pub(super) fn note_doubt(&self, error: Diagnostic, a: &Path, b: &Path) -> Diagnostic {
+        if self.is_part(a, b) || self.is_part(b, a) {
+            return error;
+        }
+        error.note("parts of a local count as one unless their indices plainly differ, as in `a[i]` and `a[i + 1]`")
+    }
+
+    /// An index as a name and what is added to it.
+    fn offset_name(&self, index: Expr) -> Option<(Meaning, u32)> {
+        let (name, offset) = match self.ast[index] {
+            Kind::Binary(Operator::Prim(Prim::Sub), a, b) => (a, -self.literal(b)?),
+            Kind::Binary(Operator::Prim(Prim::Add), a, b) => {
+                self.literal(b).map(|offset| (a, offset)).or_else(|| Some((b, self.literal(a)?)))?
+            }
+            _ => (index, 0),
+        };
+        matches!(self.ast[name], Kind::Name(_)).then(|| (self.tables.meanings[name], offset as u32))
     }
 
     fn is_spelt_alike(&self, a: Expr, b: Expr) -> bool {

@@ -27,7 +27,7 @@ pub fn has_extension(path: &Path, extension: &str) -> bool {
 }
 
 pub fn read_all(from: &mut dyn Read) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(8 << 10);
     if from.take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_INPUT_BYTES {
         return Err(io::Error::other(format!("it is larger than {} MiB", MAX_INPUT_BYTES >> 20)));
     }
@@ -90,7 +90,7 @@ impl Input {
 
 /// A module as it is stored in a file.
 pub fn module_bytes(words: &[u32]) -> Vec<u8> {
-    words.iter().flat_map(|word| word.to_le_bytes()).collect()
+    words.iter().map(|word| word.to_le_bytes()).collect::<Vec<_>>().into_flattened()
 }
 
 /// Writes to standard output. A reader that has left is no failure.
@@ -100,15 +100,18 @@ pub fn print(bytes: impl AsRef<[u8]>) -> Outcome {
 
 /// Whether writing to one path would replace what the other names.
 pub fn same_file(a: &Path, b: &Path) -> bool {
-    let is_file = |path| matches!(destination(path), Ok(Some(_)));
-    is_file(a) && is_file(b) && destination(a).ok() == destination(b).ok()
+    destination(a).is_ok_and(|a| leads_to(b, a.as_deref()))
+}
+
+fn leads_to(path: &Path, file: Option<&Path>) -> bool {
+    file.is_some() && destination(path).is_ok_and(|found| found.as_deref() == file)
 }
 
 /// Refuses an output that would replace the input, or any source file.
 pub fn spare_source(output: &Path, input: &Path) -> Outcome {
-    let what = match destination(output) {
-        _ if same_file(output, input) => "the input",
-        Ok(Some(path)) if has_extension(&path, "rk") => "the name of a source file",
+    let what = match destination(output).unwrap_or_default() {
+        file if leads_to(input, file.as_deref()) => "the input",
+        Some(path) if has_extension(&path, "rk") => "the name of a source file",
         _ => return Ok(()),
     };
     let message = format!("the output `{}` is {what}", output.display());

@@ -23,6 +23,8 @@ use crate::failure::{Failure, Outcome, human, say};
 #[command(name = "reknit", version, arg_required_else_help = true, after_help = AFTER_HELP)]
 // Build systems append flags, so the last one wins.
 #[command(args_override_self = true)]
+// Only the subcommand that runs has its flags built.
+#[command(defer = true)]
 enum Command {
     /// Compile a source file to SPIR-V
     Build(build::Args),
