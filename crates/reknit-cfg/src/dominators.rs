@@ -1,6 +1,8 @@
 //! The dominator tree, by the simple form of Lengauer and Tarjan's algorithm ("A Fast Algorithm
 //! for Finding Dominators in a Flowgraph", 1979): O(E log V) on any graph, with no recursion.
 
+use smallvec::SmallVec;
+
 use crate::graph::Lists;
 use crate::{Block, Cfg};
 
@@ -28,8 +30,8 @@ impl Dominators {
     pub fn new(cfg: &Cfg) -> Self {
         let count = cfg.block_count();
         let mut places = vec![Place { parent: None, first: NONE, size: 0, depth: 0 }; count];
-        for (vertex, parent) in immediate_dominators(cfg).into_iter().enumerate().skip(1) {
-            places[cfg.preorder[vertex].0.index()].parent = Some(cfg.preorder[parent as usize].0);
+        for (&(block, _), vertex) in cfg.preorder.iter().zip(immediate_dominators(cfg)).skip(1) {
+            places[block.index()].parent = Some(cfg.preorder[vertex.dominator as usize].0);
         }
         let pairs =
             cfg.order().iter().filter_map(|&b| Some((places[b.index()].parent?.index(), b)));
@@ -89,40 +91,47 @@ impl Dominators {
 }
 
 /// The immediate dominator of each vertex. Vertices are blocks numbered in depth-first preorder.
-fn immediate_dominators(cfg: &Cfg) -> Vec<u32> {
+fn immediate_dominators(cfg: &Cfg) -> Vec<Vertex> {
     let count = cfg.preorder.len();
     let mut number = vec![NONE; cfg.block_count()];
     for (vertex, (block, _)) in cfg.preorder.iter().enumerate() {
         number[block.index()] = vertex as u32;
     }
-    let vertices = (0..count as u32).map(|v| Vertex { semi: v, best: v, ancestor: NONE });
-    let mut forest = Forest { vertices: vertices.collect(), path: Vec::new() };
-    let mut dominator = vec![0; count];
-    // Linked lists of the vertices that share a semidominator.
-    let (mut bucket, mut next) = (vec![NONE; count], vec![NONE; count]);
+    let vertex =
+        |v| Vertex { semi: v, best: v, ancestor: NONE, dominator: 0, bucket: NONE, next: NONE };
+    let mut forest =
+        Forest { vertices: (0..count as u32).map(vertex).collect(), path: SmallVec::new() };
     for vertex in (1..count).rev() {
         let (block, parent) = cfg.preorder[vertex];
         let parent = number[parent.index()];
         let mut semi = parent;
         for predecessor in cfg.predecessors(block) {
-            semi = semi.min(forest.least(number[predecessor.index()]).semi);
+            let from = number[predecessor.index()];
+            semi = semi.min(if from as usize <= vertex { from } else { forest.least(from).semi });
         }
-        forest.vertices[vertex].semi = semi;
-        forest.vertices[vertex].ancestor = parent;
-        next[vertex] = std::mem::replace(&mut bucket[semi as usize], vertex as u32);
-        let mut waiting = std::mem::replace(&mut bucket[parent as usize], NONE);
+        let vertices = &mut forest.vertices;
+        (vertices[vertex].semi, vertices[vertex].ancestor) = (semi, parent);
+        vertices[vertex].dominator = parent;
+        if semi != parent {
+            vertices[vertex].next =
+                std::mem::replace(&mut vertices[semi as usize].bucket, vertex as u32);
+        }
+        let mut waiting = std::mem::replace(&mut vertices[parent as usize].bucket, NONE);
         while waiting != NONE {
             let least = forest.least(waiting);
-            dominator[waiting as usize] = if least.semi < parent { least.vertex } else { parent };
-            waiting = next[waiting as usize];
+            let settled = &mut forest.vertices[waiting as usize];
+            settled.dominator = if least.semi < parent { least.vertex } else { parent };
+            waiting = settled.next;
         }
     }
+    let mut vertices = forest.vertices;
     for vertex in 1..count {
-        if dominator[vertex] != forest.vertices[vertex].semi {
-            dominator[vertex] = dominator[dominator[vertex] as usize];
+        let Vertex { dominator, semi, .. } = vertices[vertex];
+        if dominator != semi {
+            vertices[vertex].dominator = vertices[dominator as usize].dominator;
         }
     }
-    dominator
+    vertices
 }
 
 #[derive(Clone, Copy)]
@@ -130,6 +139,11 @@ struct Vertex {
     semi: u32,
     best: u32,
     ancestor: u32,
+    dominator: u32,
+    /// The first of the vertices whose semidominator this is.
+    bucket: u32,
+    /// The next in the same bucket.
+    next: u32,
 }
 
 struct Least {
@@ -139,7 +153,7 @@ struct Least {
 
 struct Forest {
     vertices: Vec<Vertex>,
-    path: Vec<usize>,
+    path: SmallVec<[usize; 16]>,
 }
 
 impl Forest {

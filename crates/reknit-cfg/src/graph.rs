@@ -83,6 +83,14 @@ impl<T: Copy + Default> Lists<T> {
 
 const UNREACHABLE: u32 = u32::MAX;
 
+/// What a block's code means for where it may stand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Code {
+    Plain,
+    Convergent,
+    FitsLatch,
+}
+
 /// A snapshot of a [`Graph`], with predecessors and an order of its reachable blocks.
 #[derive(Clone, Debug)]
 pub struct Cfg {
@@ -92,9 +100,7 @@ pub struct Cfg {
     rank: Vec<u32>,
     /// Each reachable block and its parent in the depth-first tree, in preorder.
     pub(crate) preorder: Vec<(Block, Block)>,
-    convergent: Vec<bool>,
-    /// The blocks with one target that may stand in a continue target.
-    pub(crate) fits_latch: Vec<bool>,
+    code: Vec<Code>,
     /// Each block that names a header, with that header, in [`Cfg::order`].
     pub(crate) within: Vec<(Block, Block)>,
 }
@@ -106,12 +112,15 @@ impl Cfg {
     /// If the graph names a block that it does not have.
     pub fn new(graph: &impl Graph) -> Self {
         let count = graph.block_count();
-        let mut successors = Lists { starts: Vec::with_capacity(count + 1), items: Vec::new() };
-        let mut last_source = vec![usize::MAX; count];
+        let [starts, items] = [count + 1, count + count / 2];
+        let mut successors =
+            Lists { starts: Vec::with_capacity(starts), items: Vec::with_capacity(items) };
+        // At first, this holds the last block that was seen to branch to each.
+        let mut rank = vec![UNREACHABLE; count];
         successors.starts.push(0);
-        for source in 0..count {
-            for target in graph.successors(Block::new(source)) {
-                if std::mem::replace(&mut last_source[target.index()], source) != source {
+        for source in 0..count as u32 {
+            for target in graph.successors(Block(source)) {
+                if std::mem::replace(&mut rank[target.index()], source) != source {
                     successors.items.push(target);
                 }
             }
@@ -119,10 +128,11 @@ impl Cfg {
         }
 
         let entry = graph.entry();
-        let mut rank = vec![UNREACHABLE; count];
+        rank.fill(UNREACHABLE);
         let mut order = Vec::with_capacity(count);
         let mut preorder = Vec::with_capacity(count);
-        let mut stack = vec![(entry, successors.get(entry.index()))];
+        let mut stack = Vec::with_capacity(count.min(64));
+        stack.push((entry, successors.get(entry.index())));
         preorder.push((entry, entry));
         rank[entry.index()] = 0;
         while let Some((block, rest)) = stack.last_mut() {
@@ -138,24 +148,23 @@ impl Cfg {
             }
         }
         order.reverse();
-        let mut convergent = vec![false; count];
+        let (mut code, mut within) = (vec![Code::Plain; count], Vec::new());
         for (position, &block) in order.iter().enumerate() {
             rank[block.index()] = position as u32;
-            convergent[block.index()] = graph.is_convergent(block);
+            if graph.is_convergent(block) {
+                code[block.index()] = Code::Convergent;
+            } else if successors.get(block.index()).len() == 1 && graph.fits_latch(block) {
+                code[block.index()] = Code::FitsLatch;
+            }
+            if let Some(header) = graph.within(block) {
+                within.push((block, header));
+            }
         }
-        let fits_latch = (0..count).map(|index| {
-            successors.get(index).len() == 1
-                && !convergent[index]
-                && graph.fits_latch(Block::new(index))
-        });
-        let fits_latch = fits_latch.collect();
         let edges = order.iter().flat_map(|&source| {
             successors.get(source.index()).iter().map(move |target| (target.index(), source))
         });
         let predecessors = Lists::group(count, edges);
-        let within =
-            order.iter().filter_map(|&block| Some((block, graph.within(block)?))).collect();
-        Self { successors, predecessors, order, rank, preorder, convergent, fits_latch, within }
+        Self { successors, predecessors, order, rank, preorder, code, within }
     }
 
     /// The graph with `count` blocks and these edges, entered at `entry`.
@@ -213,7 +222,18 @@ impl Cfg {
 
     /// Whether the block is reachable and [convergent](Graph::is_convergent).
     pub fn is_convergent(&self, block: Block) -> bool {
-        self.convergent[block.index()]
+        self.code[block.index()] == Code::Convergent
+    }
+
+    /// Whether the block has one target, and may stand in a continue target.
+    pub(crate) fn fits_latch(&self, block: Block) -> bool {
+        self.code[block.index()] == Code::FitsLatch
+    }
+
+    /// Whether an edge leads to the block from itself or from later in [`Cfg::order`]. Every cycle
+    /// has such a block.
+    pub(crate) fn is_returned_to(&self, block: Block) -> bool {
+        self.predecessors(block).last().is_some_and(|&from| self.rank(from) >= self.rank(block))
     }
 
     /// Numbers the edges from 0: these are the numbers of the block's [`Cfg::successors`].

@@ -14,6 +14,10 @@ use crate::{Block, Cfg};
 /// output within what drivers can nest.
 const DEPTH_BUDGET: u32 = 16;
 
+/// So does all that is in a loop with several entries and more blocks than this. Taking its entries
+/// away tends to leave it almost whole, so each level would cost another pass over all of it.
+const LARGEST_TANGLE: usize = 1024;
+
 /// Loops nested deeper than this always become one.
 pub const MAX_LOOP_DEPTH: u32 = 255;
 
@@ -64,16 +68,22 @@ impl Loops {
             innermost: vec![None; count],
             is_entry: vec![false; count],
         };
+        if !cfg.order().iter().any(|&block| cfg.is_returned_to(block)) {
+            return forest;
+        }
         let mut matters = vec![false; count];
         cfg.within.iter().for_each(|(_, header)| matters[header.index()] = true);
-        let mut search = Components { number: vec![0; count], ..Components::default() };
+        let mut search = Components::new(count);
         let mut work = vec![(None, 1, cfg.order().to_vec())];
         while let Some((parent, depth, blocks)) = work.pop() {
             let follow = |to: Block| forest.innermost(to) == parent && !forest.is_entry[to.index()];
             for cycle in search.cycles(cfg, &blocks, follow) {
-                let keep_nest = depth < DEPTH_BUDGET
-                    || depth < MAX_LOOP_DEPTH
-                        && cycle.iter().any(|&b| cfg.is_convergent(b) || matters[b.index()]);
+                let keep_nest = |kind| {
+                    depth < DEPTH_BUDGET
+                        && (kind == LoopKind::Natural || cycle.len() <= LARGEST_TANGLE)
+                        || depth < MAX_LOOP_DEPTH
+                            && cycle.iter().any(|&b| cfg.is_convergent(b) || matters[b.index()])
+                };
                 let (id, has_inner) = forest.add(cfg, parent, &cycle, keep_nest);
                 if has_inner {
                     work.push((Some(id), depth + 1, cycle));
@@ -89,7 +99,7 @@ impl Loops {
         cfg: &Cfg,
         parent: Option<Loop>,
         cycle: &[Block],
-        keep_nest: bool,
+        keep_nest: impl Fn(LoopKind) -> bool,
     ) -> (Loop, bool) {
         let id = self.loops.next_key();
         cycle.iter().for_each(|block| self.innermost[block.index()] = Some(id));
@@ -100,12 +110,12 @@ impl Loops {
             if block == cfg.entry() || sources.iter().any(|&from| self.innermost(from) != Some(id))
             {
                 entries.push(block);
-            } else if sources.last().is_some_and(|&from| cfg.rank(from) >= cfg.rank(block)) {
+            } else if cfg.is_returned_to(block) {
                 inner_headers.push(block);
             }
         }
         let mut kind = if entries.len() == 1 { LoopKind::Natural } else { LoopKind::Irreducible };
-        if !keep_nest && !inner_headers.is_empty() {
+        if !inner_headers.is_empty() && !keep_nest(kind) {
             kind = LoopKind::Flattened;
             entries.extend(inner_headers.drain(..));
         }
@@ -163,14 +173,19 @@ impl Loops {
     /// The edges that leave each loop, indexed by the loop's number.
     pub fn exits(&self, cfg: &Cfg) -> Vec<Vec<(Block, Block)>> {
         let mut exits = vec![Vec::new(); self.loops.len()];
-        for &from in cfg.order() {
-            for &to in cfg.successors(from) {
-                for left in self.around(from).take_while(|&id| !self.contains(id, to)) {
-                    exits[left.index()].push((from, to));
-                }
-            }
-        }
+        self.leaving(cfg).for_each(|(id, from, to)| exits[id.index()].push((from, to)));
         exits
+    }
+
+    /// Each edge, with each loop that it leaves.
+    pub(crate) fn leaving(&self, cfg: &Cfg) -> impl Iterator<Item = (Loop, Block, Block)> {
+        let inside = cfg.order().iter().filter(|&&from| self.innermost(from).is_some());
+        let edges = inside.flat_map(|&from| cfg.successors(from).iter().map(move |&to| (from, to)));
+        edges.flat_map(move |(from, to)| {
+            self.around(from)
+                .take_while(move |&id| !self.contains(id, to))
+                .map(move |id| (id, from, to))
+        })
     }
 
     /// Moves a block from outside `id` into it. If the block is in loops that are not around
@@ -187,7 +202,6 @@ impl Loops {
 }
 
 /// Tarjan's search for strongly connected components, in Pearce's one-array form.
-#[derive(Default)]
 struct Components {
     /// 0 before a block is seen; then the least number that it reaches; `u32::MAX` when done.
     number: Vec<u32>,
@@ -196,6 +210,11 @@ struct Components {
 }
 
 impl Components {
+    fn new(count: usize) -> Self {
+        let (open, path) = (Vec::with_capacity(count), Vec::with_capacity(count.min(64)));
+        Self { number: vec![0; count], open, path }
+    }
+
     /// The components among `blocks` that hold a cycle, by way of targets that `follow` accepts.
     fn cycles(
         &mut self,

@@ -38,8 +38,10 @@ pub struct Phi<V, T> {
     /// Its type.
     pub ty: T,
     /// Its value for each predecessor.
-    pub inputs: smallvec::SmallVec<[(Node, Operand<V>); 2]>,
+    pub inputs: Inputs<V>,
 }
+
+type Inputs<V> = smallvec::SmallVec<[(Node, Operand<V>); 2]>;
 
 /// What a variable holds after a block.
 #[derive(Clone, Copy, Debug)]
@@ -97,7 +99,7 @@ impl<'a, V: Copy + PartialEq, T: Copy> Repair<'a, V, T> {
             }
         }
         let (dominators, known) = (Dominators::new(&graph), vec![[None; 2]; graph.block_count()]);
-        let (phis, slots, loads, stores) = Default::default();
+        let (phis, (slots, loads, stores)) = (Vec::with_capacity(known.len()), Default::default());
         Self { phis, slots, loads, stores, listing, loops, graph, dominators, headers, known }
     }
 
@@ -135,7 +137,35 @@ impl<'a, V: Copy + PartialEq, T: Copy> Repair<'a, V, T> {
             return passed[0].value;
         }
         let header = self.loops.entered_at(block).map(|id| self.headers[id.index()]);
+        let node = self.listing.home(block);
+        if let Some(inputs) = self.passed_directly(node, passed) {
+            self.phis.push(Phi { node, ty, inputs });
+            return Operand::Phi(self.phis.len() as u32 - 1);
+        }
         self.variable(ty, passed, header.as_slice(), &[block])[0]
+    }
+
+    /// The inputs of a phi, in the usual case that needs no lookup: a node joins a few edges of the
+    /// graph and nothing else.
+    fn passed_directly(&self, node: Node, passed: &[Assignment<V>]) -> Option<Inputs<V>> {
+        let sources = self.graph.predecessors(as_block(node));
+        if sources.len() != passed.len() || !(2..=4).contains(&passed.len()) {
+            return None;
+        }
+        let mut inputs = Inputs::new();
+        for &source in sources {
+            // An empty node may stand in between, as a continue target does.
+            let last = match (self.listing.blocks(as_node(source)), self.graph.predecessors(source))
+            {
+                ([], &[before]) => self.listing.blocks(as_node(before)).last(),
+                (blocks, _) => blocks.last(),
+            };
+            inputs.push((
+                as_node(source),
+                passed.iter().find(|each| Some(&each.block) == last)?.value,
+            ));
+        }
+        inputs.iter().any(|input| input.1 != inputs[0].1).then_some(inputs)
     }
 
     /// The label at the end of each node that tests it, in order. `ty` is the label's type.

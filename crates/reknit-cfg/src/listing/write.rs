@@ -2,7 +2,7 @@
 //! exist yet stays loose until that node begins.
 
 use cranelift_entity::PrimaryMap;
-use smallvec::smallvec;
+use smallvec::{SmallVec, smallvec};
 
 use super::{Construct, Exit, Listing, Node, NodeData};
 use crate::tree::Jumps;
@@ -18,7 +18,8 @@ impl<'a> Listing<'a> {
     pub(super) fn write(cfg: &Cfg, structured: &'a Structured, has_idle_exit: LoopTest) -> Self {
         let nodes = PrimaryMap::with_capacity(cfg.block_count() + cfg.block_count() / 2);
         let homes = vec![(Node::default(), 0); cfg.block_count()];
-        let listing = Self { structured, nodes, blocks: Vec::new(), homes };
+        let listing =
+            Self { structured, nodes, blocks: Vec::with_capacity(cfg.order().len()), homes };
         let mut writer =
             Writer { cfg, has_idle_exit, listing, innermost: Open::default(), last_merge: None };
         writer.start([]);
@@ -29,13 +30,14 @@ impl<'a> Listing<'a> {
 
 /// A node and the index of a target of its that does not exist yet.
 type Loose = (Node, usize);
+type Edges = SmallVec<[Loose; 2]>;
 
 /// The loop that is being written.
 #[derive(Default)]
 struct Open {
     header: Option<Node>,
-    breaks: Vec<Loose>,
-    continues: Vec<Loose>,
+    breaks: Edges,
+    continues: Edges,
     bare_jumps: u32,
 }
 
@@ -60,7 +62,7 @@ impl<'a> Writer<'a, '_> {
         node
     }
 
-    fn start_merge(&mut self, edges: Vec<Loose>) -> Node {
+    fn start_merge(&mut self, edges: Edges) -> Node {
         let merge = self.start(edges);
         *self.last_merge.insert(merge)
     }
@@ -134,7 +136,7 @@ impl<'a> Writer<'a, '_> {
         self.sequence(arm)
     }
 
-    fn merge(&mut self, header: Node, fallen: Vec<Loose>) {
+    fn merge(&mut self, header: Node, fallen: Edges) {
         let merge = self.start_merge(fallen);
         self.listing.nodes[header].construct = Some(Construct::Selection { merge });
     }
@@ -146,7 +148,7 @@ impl<'a> Writer<'a, '_> {
             true => self.end(Exit::If(test), 2),
             false => self.end_with_selection(Exit::If(test), 2),
         };
-        let mut fallen = Vec::new();
+        let mut fallen = Edges::new();
         for (index, arm) in arms.iter().enumerate() {
             match (&arm.statements[..], arm.end) {
                 ([], End::Fall) => fallen.push((header, index)),
@@ -179,7 +181,7 @@ impl<'a> Writer<'a, '_> {
             && continues.is_empty()
             && last != top
             && Some(last) != self.last_merge
-            && self.listing.blocks(last).iter().all(|block| self.cfg.fits_latch[block.index()]);
+            && self.listing.blocks(last).iter().all(|&block| self.cfg.fits_latch(block));
         if !last_will_do {
             continues.extend(fallen);
             self.start(continues);

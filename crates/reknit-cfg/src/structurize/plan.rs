@@ -158,6 +158,6 @@ fn latch(cfg: &Cfg, loops: &Loops, id: Loop) -> Option<Block> {
         && latch != header
         && loops.innermost(latch) == Some(id)
         && cfg.predecessors(latch).len() > 1
-        && cfg.fits_latch[latch.index()];
+        && cfg.fits_latch(latch);
     fits.then_some(latch)
 }

@@ -14,7 +14,8 @@ const LONGEST_TAIL: usize = 48;
 
 /// Grows each loop for which `may_grow` holds.
 pub(super) fn absorb(cfg: &Cfg, loops: &mut Loops, may_grow: impl Fn(Loop) -> bool) {
-    if loops.exits(cfg).iter().all(|exits| exits.iter().all(|exit| exit.1 == exits[0].1)) {
+    let mut targets = vec![None; loops.iter().len()];
+    if loops.leaving(cfg).all(|(id, _, to)| *targets[id.index()].get_or_insert(to) == to) {
         return;
     }
     let dominators = Dominators::new(cfg);

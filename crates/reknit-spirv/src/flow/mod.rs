@@ -120,7 +120,7 @@ pub fn write<S: Source>(
     let mut stores = sorted(&repair.stores, |store| listing.position(store.0)).peekable();
     let mut labels = labels.into_iter().peekable();
     // A phi's inputs may be defined later, so they are filled in at the end.
-    let mut blanks = Vec::new();
+    let mut blanks = Vec::with_capacity(repair.phis.len());
 
     for (node, _) in listing.nodes() {
         source.stream().inst(Op::Label, &[ids.node(node)]);

@@ -25,7 +25,7 @@ pub(super) fn build(cfg: &Cfg, plan: &Plan) -> Structured {
     let mut builder = Builder {
         cfg,
         plan,
-        waiting: Vec::new(),
+        waiting: Vec::with_capacity(32),
         under_way: vec![0; plan.arrivals.len()],
         sets_label: vec![false; cfg.edge_count()],
         breaks: Vec::new(),
