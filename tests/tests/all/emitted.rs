@@ -63,17 +63,11 @@ fn a_barrier_orders_two_writes_to_a_buffer_that_nothing_reads() {
 fn a_struct_in_a_buffer_is_its_own_block_unless_it_is_copied_whole() {
     let structs = |body| {
         let source = format!("struct S {{ a: u32, b: u32 }} kernel k(s: &mut S) {{ {body} }}");
-        assembly(&source, true).matches("OpTypeStruct").count()
+        let text = assembly(&source, true);
+        (text.matches("OpTypeStruct").count(), text.matches("\"S\"").count())
     };
-    assert_eq!(structs("s.a = s.b;"), 1);
-    assert_eq!(structs("*s = S { a: s.b, b: 1 };"), 2);
-}
-
-#[test]
-fn an_election_needs_no_capability_beside_that_of_a_sum() {
-    let source = "kernel k(x: &mut [u32]) { x[0] = subgroup_add(subgroup_elect() as u32); }";
-    assert!(!assembly(source, true).contains("Ballot"));
-    assert!(!assembly(&source.replace("subgroup_add", ""), true).contains("Arithmetic"));
+    assert_eq!(structs("s.a = s.b;"), (1, 0));
+    assert_eq!(structs("*s = S { a: s.b, b: 1 };"), (2, 1));
 }
 
 #[test]
@@ -93,6 +87,8 @@ fn what_naga_refuses_is_spelt_otherwise() {
     let text = assembly("kernel k(x: &[u32], y: &mut [u32]) { y[0] = x[0]; }", true);
     let read_only: Vec<_> = text.lines().filter(|line| line.contains("NonWritable")).collect();
     assert!(matches!(read_only[..], [line] if line.contains("OpDecorate")), "{text}");
+    // AcquireRelease, SubgroupMemory and WorkgroupMemory.
+    assert!(assembly(&source("subgroup_barrier();"), true).contains(&format!("  {}\n", 0x188)));
     let after_loop = "let mut n = 0; while n < v.x { n += 2; } atomic_add(&mut x[0], n);";
     assert_eq!(
         last_operand_of(&assembly(&source(after_loop), true), "OpAtomicIAdd"),

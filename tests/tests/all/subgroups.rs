@@ -134,15 +134,19 @@ fn reductions_leave_out_inactive_lanes(runner: Runner) {
     check(runner, &cases.iter().map(|case| (&*case.0, &case.1 as Reference)).collect::<Vec<_>>());
 }
 
-/// Without a ballot in the module, the election is made by a sum.
+/// An election may use a position that the kernel reads anyway, if no two lanes share it.
 fn elections(runner: Runner) {
-    let cases: &[(&str, Reference)] = &[
-        ("r = subgroup_elect() as u32;", &|all, me| (all[0].id == me.id).into()),
-        ("if odd { r = subgroup_add(x * subgroup_elect() as u32); }", &|all, me| {
-            all.iter().find(|lane| lane.odd() && me.odd()).map_or(0, |lane| lane.x)
-        }),
-    ];
-    check(runner, cases);
+    for size in ["16", "2, 8"] {
+        let source = format!(
+            "#[workgroup({size})] kernel k(out: &mut [u32]) {{
+                 let x = global_id().x;
+                 let y = global_id().y;
+                 if x + y > 0 {{ out[x + 2 * y] = subgroup_add(subgroup_elect() as u32); }}
+             }}"
+        );
+        let output = Program::new(&source).launch("k", &[]).zeros(16).run(runner);
+        assert_eq!(output.get::<u32>(0)[1..], [1; 15], "{size}");
+    }
 }
 
 fn shuffles(runner: Runner) {

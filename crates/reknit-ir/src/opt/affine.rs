@@ -54,11 +54,17 @@ struct Finder<'a> {
     nodes: SecondaryMap<Value, Option<(Loop, u8)>>,
 }
 
+/// The families for which another set of variables could be cheaper.
 pub(super) fn families(cx: &Context, shape: &Shape, homes: &Homes) -> Vec<Family> {
     let mut finder = Finder { cx, shape, homes, families: Vec::new(), nodes: SecondaryMap::new() };
     finder.families = shape.loops.iter().map(|id| finder.family(id)).collect();
+    let is_looped = |block: &&Block| shape.loops.innermost(**block).is_some();
+    let blocks = shape.cfg.order().iter();
+    blocks.clone().filter(is_looped).for_each(|&block| finder.block(block));
+    // Outside the loops there are only further uses to find, and most families need none.
+    finder.families.iter_mut().for_each(|family| _ = family.take_if(|family| !family.has_choice()));
     if finder.families.iter().any(Option::is_some) {
-        shape.cfg.order().iter().for_each(|&block| finder.block(block));
+        blocks.filter(|block| !is_looped(block)).for_each(|&block| finder.block(block));
     }
     finder.families.into_iter().flatten().collect()
 }

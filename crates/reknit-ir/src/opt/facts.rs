@@ -3,6 +3,7 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 
 use super::context::Context;
+use super::guards::has_guard;
 use crate::{Func, Module, Op, Space, Var};
 
 /// What a call may do.
@@ -41,12 +42,23 @@ enum Users {
     Several,
 }
 
+/// What a function held before any pass, of that which no pass adds. One look at its instructions
+/// saves each of these passes its own.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Holds {
+    /// An access to a local variable, for `promote`.
+    pub locals: bool,
+    /// An insertion into an array or a struct, for `split`.
+    pub insertions: bool,
+    /// An instruction with a guard, for `guards`.
+    pub guards: bool,
+}
+
 pub(super) struct Facts {
     users: SecondaryMap<Var, Users>,
     /// The functions that some other calls.
     pub called: EntitySet<Func>,
-    /// The functions that name a local variable.
-    pub has_locals: EntitySet<Func>,
+    pub holds: SecondaryMap<Func, Holds>,
     /// The worst, until the function has been optimized.
     pub effects: SecondaryMap<Func, Effects>,
     /// The size of the workgroups that run each function, where it has only one.
@@ -55,19 +67,21 @@ pub(super) struct Facts {
 
 impl Facts {
     pub fn new(module: &Module) -> Self {
-        let (mut called, mut has_locals) = (EntitySet::new(), EntitySet::new());
+        let (mut called, mut holds) = (EntitySet::new(), SecondaryMap::<Func, Holds>::new());
         let mut accesses = Vec::new();
         for (func, function) in module.functions.iter() {
+            let holds = &mut holds[func];
             function.insts().for_each(|inst| match inst.op {
                 Op::Call { callee, .. } => _ = called.insert(callee),
                 Op::Load(var) | Op::Store(var) | Op::Atomic(_, var) => accesses.push((func, var)),
-                _ => {}
+                Op::Insert(_) => holds.insertions |= inst.ty.scalar().is_none(),
+                _ => holds.guards |= has_guard(function, inst),
             });
         }
         accesses.dedup();
         let mut users = SecondaryMap::new();
         for (func, var) in accesses {
-            has_locals.extend((module.vars[var].space == Space::Local).then_some(func));
+            holds[func].locals |= module.vars[var].space == Space::Local;
             users[var] = match (module.vars[var].space, users[var]) {
                 (Space::Buffer(_), _) | (_, Users::Several) => Users::Several,
                 (_, Users::None) => Users::One(func),
@@ -86,7 +100,7 @@ impl Facts {
             workgroups[kernel.function] = known(kernel);
         }
         let effects = SecondaryMap::with_default(Effects { acts: true, reads: true });
-        Self { users, called, has_locals, effects, workgroups }
+        Self { users, called, holds, effects, workgroups }
     }
 
     /// Whether a function that names the variable sees every access to it.

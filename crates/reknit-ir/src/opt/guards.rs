@@ -10,7 +10,7 @@ use super::context::Context;
 use super::counter::Counter;
 use super::ranges::{self, Range, hull};
 use super::shape::Shape;
-use crate::{Block, Inst, Op, Prim, Scalar, Terminator, Type, Value};
+use crate::{Block, Function, Inst, Op, Prim, Scalar, Terminator, Type, Value};
 
 /// How deep `&&`, `||` and `!` are followed in a condition.
 const REACH: u32 = 3;
@@ -23,7 +23,7 @@ struct Ranges {
 }
 
 pub(super) fn run(cx: &mut Context) {
-    if !cx.function.insts().any(|inst| has_guard(cx, inst)) {
+    if !cx.facts.holds[cx.func].guards {
         return;
     }
     let (shape, mut ranges) = (Shape::new(cx.function), Ranges::default());
@@ -52,7 +52,7 @@ pub(super) fn run(cx: &mut Context) {
         for &value in &data.insts {
             let inst = &cx.function[value];
             ranges.known[value] = ranges::of_inst(cx, inst, |arg| ranges.of(cx, arg));
-            if has_guard(cx, inst) && ranges.is_safe(cx, value) {
+            if has_guard(cx.function, inst) && ranges.is_safe(cx, value) {
                 bare.push(value);
             }
         }
@@ -83,14 +83,14 @@ fn counted(
     Some((param, if counter.stride > 0 { (first.0, most) } else { (least, first.1) }))
 }
 
-fn has_guard(cx: &Context, inst: &Inst) -> bool {
-    let Some(scalar) = inst.ty.scalar().filter(|scalar| scalar.is_int()) else { return false };
+pub(super) fn has_guard(function: &Function, inst: &Inst) -> bool {
+    let is_int = || inst.ty.scalar().is_some_and(Scalar::is_int);
     match inst.op {
-        Op::Prim(Prim::Rem) if scalar.is_signed() => true,
+        Op::Prim(Prim::Rem) if is_int() && inst.ty.scalar().is_some_and(Scalar::is_signed) => true,
         Op::Prim(Prim::Div | Prim::Rem | Prim::Shl | Prim::Shr) => {
-            cx.function.as_const(inst.args[1]).is_none()
+            is_int() && function.as_const(inst.args[1]).is_none()
         }
-        Op::Convert => cx.function[inst.args[0]].ty.scalar().is_some_and(Scalar::is_float),
+        Op::Convert => is_int() && function[inst.args[0]].ty.scalar().is_some_and(Scalar::is_float),
         _ => false,
     }
 }

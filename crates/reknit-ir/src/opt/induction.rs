@@ -12,7 +12,7 @@ use crate::{Args, Block, Op, Prim, Remark, Terminator, Type, Value};
 /// Gives the number of loops that it changed. What is no longer needed is left for `dead`.
 pub(super) fn run(cx: &mut Context, shape: &Shape, homes: &Homes) -> usize {
     let (mut aliases, mut changed) = (Aliases::default(), 0);
-    for family in affine::families(cx, shape, homes).iter().filter(|family| family.has_choice()) {
+    for family in &affine::families(cx, shape, homes) {
         let plan = family.cheapest(cx);
         if cx.remarks.is_some() {
             let remark = explain(cx, shape, family, &plan);

@@ -70,7 +70,9 @@ struct Job<'a> {
 impl Job<'_> {
     fn passes(&mut self) {
         self.run("promote", promote::run);
-        self.run("propagate", propagate::run);
+        if propagate::may_pay(&self.module.functions[self.func]) {
+            self.run("propagate", propagate::run);
+        }
         self.run("tidy", |cx| tidy::run(cx, false));
         let mut budget = unroll::BUDGET;
         for _ in 0..MOST_NESTED {

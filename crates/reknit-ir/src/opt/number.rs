@@ -50,15 +50,14 @@ pub(super) fn run(cx: &mut Context, shape: &Shape, writes: &Writes) {
     let mut aliases = Aliases::default();
     let mut memory = Memory::new(shape, writes);
     // For a condition, the last block that was entered only where it is true, or only where false.
-    let mut decided = SecondaryMap::<Value, Option<(Block, bool)>>::new();
-    decided.resize(cx.function.values.len());
+    let mut decided = FxHashMap::<Value, (Block, bool)>::default();
     let entry = shape.cfg.entry();
     for &block in shape.dominators.preorder() {
         memory.enter(block);
         if let &[from] = shape.cfg.predecessors(block)
             && let Terminator::Branch(condition, [yes, _]) = &cx.function.blocks[from].terminator
         {
-            decided[*condition] = Some((block, yes.target == block));
+            decided.insert(*condition, (block, yes.target == block));
         }
         let mut insts = std::mem::take(&mut cx.function.blocks[block].insts);
         insts.retain(|&value| {
@@ -96,7 +95,7 @@ pub(super) fn run(cx: &mut Context, shape: &Shape, writes: &Writes) {
                 *condition = opposite;
                 edges.swap(0, 1);
             }
-            if let Some((since, holds)) = decided[*condition]
+            if let Some(&(since, holds)) = decided.get(condition)
                 && shape.dominators.dominates(since, block)
             {
                 *condition = cx.splat(Type::BOOL, holds.into());

@@ -35,7 +35,7 @@ struct Parts {
 
 /// Tells whether any variable was replaced.
 pub(super) fn run(cx: &mut Context) -> bool {
-    if !cx.facts.has_locals.contains(cx.func) {
+    if !cx.facts.holds[cx.func].locals {
         return false;
     }
     let mut parts = Parts::default();

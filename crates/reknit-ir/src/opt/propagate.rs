@@ -7,7 +7,7 @@
 use cranelift_entity::{EntitySet, SecondaryMap, packed_option::PackedOption};
 
 use super::context::{Aliases, Chains, Context};
-use crate::{Block, Const, Function, Terminator, Value};
+use crate::{Block, Const, Function, Inst, Op, Terminator, Value};
 
 /// What relies on a value being constant.
 #[derive(Clone, Copy)]
@@ -22,6 +22,40 @@ struct Solver {
     reached: EntitySet<Block>,
     unvisited: Vec<Block>,
     varying: Vec<User>,
+}
+
+/// How many instructions may lie between a branch and the constants that could decide it.
+const REACH: u32 = 3;
+
+/// Whether a branch might be decided, or a loop counted for `unroll`. Otherwise `number` finds
+/// nearly all the same constants.
+pub(super) fn may_pay(function: &Function) -> bool {
+    let mut seeded = EntitySet::new();
+    for edge in function.blocks.values().flat_map(|data| data.terminator.edges()) {
+        for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
+            if function.as_const(arg).is_some() || seeded.contains(arg) {
+                seeded.insert(param);
+            }
+        }
+    }
+    function.blocks.values().any(|data| {
+        let test = data.terminator.operand().filter(|_| !data.terminator.edges().is_empty());
+        data.unroll.is_some() || test.is_some_and(|test| is_seeded(function, &seeded, test, REACH))
+    })
+}
+
+/// Whether a value comes from constants, and from parameters that are passed one.
+fn is_seeded(function: &Function, params: &EntitySet<Value>, value: Value, reach: u32) -> bool {
+    let Inst { op, args, .. } = &function[value];
+    match op {
+        Op::Const(_) => true,
+        Op::Param => params.contains(value),
+        _ => {
+            reach > 0
+                && (1..=3).contains(&args.len())
+                && args.iter().all(|&arg| is_seeded(function, params, arg, reach - 1))
+        }
+    }
 }
 
 /// Puts constants in the place of values. The branches on them are left for `tidy`.

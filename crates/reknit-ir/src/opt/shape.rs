@@ -1,23 +1,10 @@
 //! The analyses of a function's graph, shared by the passes that leave its edges alone.
 
-use reknit_cfg::{Cfg, Dominators, Graph, Loop, LoopKind, Loops};
+use reknit_cfg::{Cfg, Dominators, Loop, LoopKind, Loops};
 use rustc_hash::FxHashSet;
 
 use super::context::Context;
 use crate::{Block, Function, Op, Span, Var};
-
-/// A function's edges alone, which can be read without a look at its instructions.
-struct Edges<'a>(&'a Function);
-
-impl Graph for Edges<'_> {
-    fn block_count(&self) -> usize {
-        self.0.block_count()
-    }
-
-    fn successors(&self, block: Block) -> impl Iterator<Item = Block> {
-        self.0.successors(block)
-    }
-}
 
 pub(super) struct Shape {
     /// It does not know which blocks are convergent.
@@ -28,7 +15,7 @@ pub(super) struct Shape {
 
 impl Shape {
     pub fn new(function: &Function) -> Self {
-        let cfg = Cfg::new(&Edges(function));
+        let cfg = function.shape();
         Self { dominators: Dominators::new(&cfg), loops: Loops::new(&cfg), cfg }
     }
 

@@ -13,6 +13,9 @@ const MOST_MEMBERS: u32 = 8;
 
 /// Tells whether it split anything. Members that are aggregates themselves wait for the next run.
 pub(super) fn run(cx: &mut Context) -> bool {
+    if !cx.facts.holds[cx.func].insertions {
+        return false;
+    }
     let insertions = cx.function.insts().filter(|inst| matches!(inst.op, Op::Insert(_)));
     let is_small = |&ty: &Type| cx.is_aggregate(ty) && cx.types.member_count(ty) <= MOST_MEMBERS;
     let types = set_of(insertions.map(|inst| inst.ty).filter(is_small));

@@ -11,7 +11,7 @@ use spirv::{LoopControl, Op, StorageClass, Word};
 
 use super::access::Chain;
 use super::types::Form;
-use super::{Emitter, naga};
+use super::{Emitter, lanes, naga};
 use crate::Error;
 use crate::drivers::fragile_loops;
 use crate::flow::{self, Ids, Selector, Source};
@@ -31,6 +31,8 @@ pub(super) struct Body<'a, 'e> {
     pub block: Block,
     /// See [`naga::outermost`]. Only atomics need it.
     pub outermost: EntitySet<Block>,
+    /// See [`lanes::lane_number`].
+    pub lane_number: Option<Value>,
     /// What each block parameter has become.
     pub params: SecondaryMap<Value, Option<Operand<Value>>>,
     /// For each block, what stands in for the values that no longer dominate it, in order.
@@ -78,7 +80,9 @@ impl Emitter<'_> {
         let (homes, block, chains, forms) = Default::default();
         let outermost =
             self.usage.has_atomics.then(|| naga::outermost(&listing)).unwrap_or_default();
+        let lane_number = lanes::lane_number(function, self.kernel(func));
         let mut body = Body {
+            lane_number,
             e: self,
             func,
             function,

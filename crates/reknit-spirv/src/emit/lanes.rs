@@ -3,13 +3,14 @@
 //! naga reads neither `OpGroupNonUniformElect`, nor the bit counts of a ballot, nor the logical
 //! reductions, so those are built from other operations.
 
-use reknit_ir::{Group, Kernel, Prim, Scalar, Type};
+use reknit_ir::{Block, Func, Function, Group, Kernel, Prim, Scalar, Type, Value};
 use rspirv::dr::Operand;
 use smallvec::SmallVec;
 use spirv::{
     BuiltIn, Capability, Decoration, GroupOperation, MemorySemantics, Op, Scope, StorageClass, Word,
 };
 
+use super::Emitter;
 use super::code::{Val, by_kind};
 use super::function::Body;
 
@@ -51,7 +52,7 @@ impl Body<'_, '_> {
         let size = |kernel: &Kernel| (kernel.workgroup, kernel.overridden);
         let common =
             || kernels.first().filter(|first| kernels.iter().all(|k| size(k) == size(first)));
-        if !is_input && let Some(kernel) = self.kernel().or_else(common) {
+        if !is_input && let Some(kernel) = self.e.kernel(self.func).or_else(common) {
             return self.workgroup_size(kernel);
         }
         if matches!(prim, Prim::LaneId | Prim::SubgroupId | Prim::NumSubgroups | Prim::SubgroupSize)
@@ -81,7 +82,7 @@ impl Body<'_, '_> {
     /// At the start of a kernel, sets the variable that helpers read, if they have asked for it.
     pub(super) fn announce_workgroup_size(&mut self) {
         if let Some((&variable, kernel)) =
-            self.e.ids.positions.get(&Prim::WorkgroupSize).zip(self.kernel())
+            self.e.ids.positions.get(&Prim::WorkgroupSize).zip(self.e.kernel(self.func))
         {
             let size = self.workgroup_size(kernel);
             self.e.stream.inst(Op::Store, &[variable, size.id]);
@@ -100,6 +101,8 @@ impl Body<'_, '_> {
             Prim::Barrier => Scope::Workgroup,
             _ => {
                 self.e.require(Capability::GroupNonUniform);
+                // Vulkan ignores this bit, but without it naga makes the whole workgroup wait.
+                semantics |= MemorySemantics::SUBGROUP_MEMORY;
                 Scope::Subgroup
             }
         };
@@ -152,7 +155,6 @@ impl Body<'_, '_> {
             _ if scalar.is_float() => Op::GroupNonUniformFAdd,
             _ => Op::GroupNonUniformIAdd,
         };
-        self.e.require(Capability::GroupNonUniform);
         self.e.require(capability(prim));
         let operation =
             (capability(prim) == Capability::GroupNonUniformArithmetic).then_some(match prim {
@@ -166,26 +168,33 @@ impl Body<'_, '_> {
         self.e.raw(op, ty, &operands)
     }
 
-    /// The lowest lane has no lanes before it, and its number is the first. The count serves where
-    /// it saves the module a capability.
+    /// Only the lowest lane has the first of numbers that all differ.
     fn elect(&mut self) -> Val {
-        let has = |prim| self.e.usage.subgroups.contains(&capability(prim));
-        if has(Prim::SubgroupExclusiveAdd) && !has(Prim::SubgroupFirst) {
-            let one = self.e.splat(Type::U32, 1);
-            let before = self.subgroup(Prim::SubgroupExclusiveAdd, Type::U32, &[one]);
-            return self.e.compare_with(Op::IEqual, before, 0);
-        }
-        let lane = self.position(Prim::LaneId, Type::U32);
+        let lane = match self.lane_number.filter(|&value| self.ids[value] != 0) {
+            Some(value) => self.val(value),
+            None => self.position(Prim::LaneId, Type::U32),
+        };
         let first = self.subgroup(Prim::SubgroupFirst, Type::U32, &[lane]);
         self.e.raw(Op::IEqual, Type::BOOL, &[lane.id, first.id])
     }
 }
 
-/// What a subgroup operation needs. `subgroup_elect` adapts itself to the others.
-pub(super) fn capability(prim: Prim) -> Capability {
+/// A position that the entry block reads, and that differs in all lanes of a workgroup.
+pub(super) fn lane_number(function: &Function, kernel: Option<&Kernel>) -> Option<Value> {
+    use reknit_ir::Op::{Extract, Prim as Is};
+    let is_row = kernel.is_some_and(|k| k.overridden.is_none() && k.workgroup[1..] == [1, 1]);
+    let mut values = function.blocks[Block::new(0)].insts.iter().copied();
+    values.find(|&value| match function[value].op {
+        Extract(0) if is_row => {
+            matches!(function[function[value].args[0]].op, Is(Prim::GlobalId | Prim::LocalId))
+        }
+        op => matches!(op, Is(Prim::LaneId | Prim::LocalIndex)),
+    })
+}
+
+fn capability(prim: Prim) -> Capability {
     use Prim::*;
     match prim {
-        SubgroupElect => Capability::GroupNonUniform,
         SubgroupAll | SubgroupAny => Capability::GroupNonUniformVote,
         SubgroupBallot | SubgroupFirst => Capability::GroupNonUniformBallot,
         SubgroupShuffle | SubgroupShuffleXor => Capability::GroupNonUniformShuffle,
@@ -194,8 +203,9 @@ pub(super) fn capability(prim: Prim) -> Capability {
     }
 }
 
-impl<'a> Body<'a, '_> {
-    fn kernel(&self) -> Option<&'a Kernel> {
-        self.e.usage.kernels[self.func].map(|index| &self.e.module.kernels[index])
+impl<'a> Emitter<'a> {
+    /// The kernel whose body a function is.
+    pub(super) fn kernel(&self, func: Func) -> Option<&'a Kernel> {
+        self.usage.kernels[func].map(|index| &self.module.kernels[index])
     }
 }

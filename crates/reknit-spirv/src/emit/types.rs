@@ -37,7 +37,7 @@ impl Emitter<'_> {
         })
     }
 
-    pub(super) fn new_type(&mut self, ty: Type, form: Form) -> Word {
+    fn new_type(&mut self, ty: Type, form: Form) -> Word {
         let literal = Operand::LiteralBit32;
         match self.module.types[ty] {
             TypeData::Unit => self.declare(Op::TypeVoid, None, []),
@@ -78,25 +78,27 @@ impl Emitter<'_> {
                 id
             }
             TypeData::Struct(ref name, ref fields) => {
-                let members: Vec<_> = fields
-                    .iter()
-                    .map(|field| Operand::IdRef(self.type_in(field.1, form)))
-                    .collect();
-                let id = self.declare(Op::TypeStruct, None, members);
+                let id = self.new_struct(ty, fields, form);
                 self.name(id, name);
-                for (member, field) in (0..).zip(fields) {
-                    let operands =
-                        [Operand::IdRef(id), literal(member), Self::debug_name(&field.0)];
-                    self.head.debug_names.push(instruction(Op::MemberName, operands));
-                    if let Some(rules) = form.rules {
-                        let offset =
-                            self.extents[rules as usize][ty].offsets[member as usize] as u32;
-                        self.decorate(id, Some(member), Decoration::Offset, Some(literal(offset)));
-                    }
-                }
                 id
             }
         }
+    }
+
+    /// Declares a struct, and gives it no name.
+    pub(super) fn new_struct(&mut self, ty: Type, fields: &[(Box<str>, Type)], form: Form) -> Word {
+        let members = fields.iter().map(|field| Operand::IdRef(self.type_in(field.1, form)));
+        let members: Vec<_> = members.collect();
+        let id = self.declare(Op::TypeStruct, None, members);
+        for (member, field) in (0u32..).zip(fields) {
+            let operands = [Operand::IdRef(id), member.into(), Self::debug_name(&field.0)];
+            self.head.debug_names.push(instruction(Op::MemberName, operands));
+            if let Some(rules) = form.rules {
+                let offset = self.extents[rules as usize][ty].offsets[member as usize] as u32;
+                self.decorate(id, Some(member), Decoration::Offset, Some(offset.into()));
+            }
+        }
+        id
     }
 
     pub(super) fn pointer(&mut self, class: StorageClass, to: Word) -> Word {

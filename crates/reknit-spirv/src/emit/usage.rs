@@ -4,9 +4,6 @@
 use cranelift_entity::SecondaryMap;
 use reknit_cfg::Cfg;
 use reknit_ir::{Atomic, Func, Function, Group, Inst, Module, Op, Prim, Space, Type, Var};
-use spirv::Capability;
-
-use super::lanes::capability;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) enum Users {
@@ -42,12 +39,14 @@ pub(super) struct Usage {
     /// Whether some load or store takes an array or a struct.
     pub copies_aggregates: bool,
     pub has_atomics: bool,
-    /// The capabilities that subgroup operations need.
-    pub subgroups: Vec<Capability>,
     /// Whether some function holds a barrier or a fence.
     synchronises: bool,
     /// Whether lanes may pass data to each other through some buffer.
     pub through_buffers: bool,
+}
+
+fn synchronises(prim: Prim) -> bool {
+    matches!(prim.group(), Group::Barrier | Group::Fence)
 }
 
 impl Usage {
@@ -59,7 +58,7 @@ impl Usage {
         for &func in functions {
             let function = &module.functions[func];
             function.insts().for_each(|inst| match (inst.op, inst.op.var()) {
-                (Op::Prim(prim), _) => usage.prim(prim),
+                (Op::Prim(prim), _) => usage.synchronises |= synchronises(prim),
                 (_, Some(var)) => usage.access(func, function, inst, var),
                 _ => {}
             });
@@ -71,16 +70,6 @@ impl Usage {
             module.vars.iter().filter(|(_, data)| matches!(data.space, Space::Buffer(_)));
         usage.through_buffers = buffers.any(|(var, _)| usage.is_channel(var));
         usage
-    }
-
-    fn prim(&mut self, prim: Prim) {
-        match prim.group() {
-            Group::Barrier | Group::Fence => self.synchronises = true,
-            Group::Subgroup if !self.subgroups.contains(&capability(prim)) => {
-                self.subgroups.push(capability(prim));
-            }
-            _ => {}
-        }
     }
 
     fn access(&mut self, func: Func, function: &Function, inst: &Inst, var: Var) {
@@ -103,7 +92,7 @@ impl Usage {
     /// Searches backward from all that may synchronise. In a helper, so may whatever comes after it.
     fn early_writes(&mut self, func: Func, function: &Function) {
         let may_synchronise = |op: Op| match op {
-            Op::Prim(prim) => matches!(prim.group(), Group::Barrier | Group::Fence),
+            Op::Prim(prim) => synchronises(prim),
             op => matches!(op, Op::Call { .. }),
         };
         let cfg = Cfg::new(function);

@@ -83,8 +83,11 @@ impl Emitter<'_> {
                 _ => Capability::StorageBuffer16BitAccess,
             });
         }
-        if !self.is_wrapped(var) {
-            let block = self.new_type(data.ty, form);
+        if let TypeData::Struct(_, fields) = &self.module.types[data.ty]
+            && !self.is_wrapped(var)
+        {
+            // SPIRV-Cross would take a block with the struct's name for the struct itself.
+            let block = self.new_struct(data.ty, fields, form);
             self.decorate(block, None, Decoration::Block, None);
             return block;
         }

@@ -59,7 +59,7 @@ macro_rules! passes {
 passes! {
     promote: |cx| _ = promote::run(cx);
     split: |cx| { split::run(cx); numbered(cx); dead::run(cx) };
-    propagate: propagate::run;
+    propagate: |cx| { assert!(propagate::may_pay(cx.function)); propagate::run(cx) };
     tidy: |cx| _ = tidy::run(cx, false);
     unroll: |cx| { unroll::run(cx, &mut 100); propagate::run(cx); tidy::run(cx, false); };
     selects: |cx| _ = selects::run(cx);
