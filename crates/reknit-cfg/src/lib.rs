@@ -16,6 +16,6 @@ pub use graph::{Block, Cfg, Graph};
 pub use listing::{Construct, Exit, Listing, Node, NodeData};
 pub use loops::{Loop, LoopKind, Loops, MAX_LOOP_DEPTH};
 pub use regions::Regions;
-pub use repair::{Assignment, Operand, Phi, Repair};
+pub use repair::{Assignment, Operand, Parameter, Phi, Repair};
 pub use structurize::structurize;
 pub use tree::{End, Jump, Sequence, Statement, Structured, Test};

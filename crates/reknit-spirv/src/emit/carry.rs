@@ -1,7 +1,7 @@
 //! Tells [`Repair`] what the structured function must carry: the values that no longer dominate
 //! their uses, and the arguments of each block parameter.
 
-use reknit_cfg::{Assignment, Block, Cfg, Operand, Repair};
+use reknit_cfg::{Assignment, Block, Cfg, Operand, Parameter, Repair};
 use reknit_ir::Value;
 use rustc_hash::FxHashMap;
 use spirv::Word;
@@ -49,12 +49,11 @@ impl Body<'_, '_> {
         });
         let mut edges: Vec<_> = edges.filter(|(_, edge)| !edge.args.is_empty()).collect();
         edges.sort_by_key(|(_, edge)| edge.target);
-        let mut passed = Vec::new();
+        let (mut params, mut all) = (Vec::new(), Vec::with_capacity(edges.len()));
         for edges in edges.chunk_by(|a, b| a.1.target == b.1.target) {
             let target = edges[0].1.target;
             for (index, &param) in function.blocks[target].params.iter().enumerate() {
-                passed.clear();
-                passed.extend(edges.iter().map(|&(block, edge)| {
+                let passed = edges.iter().map(|&(block, edge)| {
                     match stand_ins.get(&(block, edge.args[index])) {
                         Some(&value) => Assignment { block, value, home: Some(block) },
                         None => Assignment {
@@ -63,10 +62,14 @@ impl Body<'_, '_> {
                             home: homes[edge.args[index]].expand(),
                         },
                     }
-                }));
-                self.params[param] =
-                    Some(repair.parameter(target, self.e.ty(function[param].ty), &passed));
+                });
+                let ty = self.e.ty(function[param].ty);
+                all.push(Parameter { block: target, ty, passed: passed.collect() });
+                params.push(param);
             }
+        }
+        for (param, value) in params.into_iter().zip(repair.parameters(&all)) {
+            self.params[param] = Some(value);
         }
     }
 }

@@ -36,7 +36,7 @@ pub(super) fn function<'a>(
     let listing = Listing::with_idle_exits(cfg, &structured, |_, body| !tests_first(body, &quiet));
     debug_assert_eq!(reknit_cfg::check(cfg, regions, &listing), Ok(()));
     let mut repair = Repair::new(&listing, regions);
-    let values = Analysis { module, body, cfg }.repair(globals, &mut repair)?;
+    let values = Analysis { module, body, cfg }.repair(globals, &listing, &mut repair)?;
 
     for (block, data) in (0..).map(Block::new).zip(&body.blocks) {
         if !cfg.is_reachable(block) {

@@ -5,8 +5,9 @@
 
 use std::cell::LazyCell;
 
-use reknit_cfg::{Assignment, Block, Cfg, Dominators, Operand, Repair};
+use reknit_cfg::{Assignment, Block, Cfg, Dominators, Listing, Operand, Parameter, Repair};
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 use spirv::{Op, StorageClass, Word};
 
 use super::fault;
@@ -46,6 +47,7 @@ impl Analysis<'_> {
     pub fn repair(
         &self,
         globals: &mut Globals,
+        listing: &Listing,
         repair: &mut Repair<Word, Word>,
     ) -> Result<Values, Error> {
         let mut values = Values::default();
@@ -61,10 +63,10 @@ impl Analysis<'_> {
             };
             values.stand_ins.extend(users.iter().map(|&user| (user, value)).zip(operands));
         }
-        let mut passed = Vec::new();
+        let (mut ids, mut all) = (Vec::new(), Vec::new());
         for &block in self.cfg.order() {
             for phi in self.module.insts(self.body[block].words.clone()).filter(|i| i.is(Op::Phi)) {
-                passed.clear();
+                let mut passed = SmallVec::<[Assignment<Word>; 2]>::new();
                 passed.extend(self.inputs(phi).map(|(value, block)| {
                     match values.stand_ins.get(&(block, value)) {
                         Some(&value) => Assignment { block, value, home: Some(block) },
@@ -79,13 +81,18 @@ impl Analysis<'_> {
                 if !passed.iter().map(|each| &each.block).eq(self.cfg.predecessors(block)) {
                     return Err(fault(phi.offset, "OpPhi does not list its block's predecessors"));
                 }
-                let (first, id) = (repair.phis.len(), phi.words[2]);
-                match repair.parameter(block, phi.words[1], &passed) {
-                    Operand::Phi(new) if new as usize >= first => {
-                        _ = values.phi_ids.insert(new, id)
-                    }
-                    other => _ = values.phis.insert(id, other),
-                }
+                ids.push(phi.words[2]);
+                all.push(Parameter { block, ty: phi.words[1], passed });
+            }
+        }
+        let first = repair.phis.len();
+        for ((id, param), value) in ids.into_iter().zip(&all).zip(repair.parameters(&all)) {
+            // A phi that stands elsewhere may carry other values too, and must not get this one's
+            // decorations.
+            let is_own = |new: usize| new >= first && repair.phis[new].node == listing.home(param.block);
+            match value {
+                Operand::Phi(new) if is_own(new as usize) => _ = values.phi_ids.insert(new, id),
+                other => _ = values.phis.insert(id, other),
             }
         }
         Ok(values)

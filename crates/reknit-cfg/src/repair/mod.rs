@@ -8,6 +8,11 @@
 //! Many values across many guards would take quadratic room, so a lookup has a budget. Past it,
 //! the value goes through a memory slot.
 
+mod lookup;
+mod parameters;
+
+pub use parameters::Parameter;
+
 use crate::{Block, Cfg, Construct, Dominators, Exit, Listing, LoopKind, Loops, Node, Test};
 
 /// How many nodes a lookup may visit, and how many paths it may join, for each definition and use.
@@ -131,43 +136,6 @@ impl<'a, V: Copy + PartialEq, T: Copy> Repair<'a, V, T> {
         self.slot(ty, &[assignment], users)
     }
 
-    /// The value of a parameter of `block`, given what each reachable predecessor passes.
-    pub fn parameter(&mut self, block: Block, ty: T, passed: &[Assignment<V>]) -> Operand<V> {
-        if self.listing.blocks(self.listing.home(block))[0] != block {
-            return passed[0].value;
-        }
-        let header = self.loops.entered_at(block).map(|id| self.headers[id.index()]);
-        let node = self.listing.home(block);
-        if let Some(inputs) = self.passed_directly(node, passed) {
-            self.phis.push(Phi { node, ty, inputs });
-            return Operand::Phi(self.phis.len() as u32 - 1);
-        }
-        self.variable(ty, passed, header.as_slice(), &[block])[0]
-    }
-
-    /// The inputs of a phi, in the usual case that needs no lookup: a node joins a few edges of the
-    /// graph and nothing else.
-    fn passed_directly(&self, node: Node, passed: &[Assignment<V>]) -> Option<Inputs<V>> {
-        let sources = self.graph.predecessors(as_block(node));
-        if sources.len() != passed.len() || !(2..=4).contains(&passed.len()) {
-            return None;
-        }
-        let mut inputs = Inputs::new();
-        for &source in sources {
-            // An empty node may stand in between, as a continue target does.
-            let last = match (self.listing.blocks(as_node(source)), self.graph.predecessors(source))
-            {
-                ([], &[before]) => self.listing.blocks(as_node(before)).last(),
-                (blocks, _) => blocks.last(),
-            };
-            inputs.push((
-                as_node(source),
-                passed.iter().find(|each| Some(&each.block) == last)?.value,
-            ));
-        }
-        inputs.iter().any(|input| input.1 != inputs[0].1).then_some(inputs)
-    }
-
     /// The label at the end of each node that tests it, in order. `ty` is the label's type.
     pub fn labels(&mut self, ty: T) -> Vec<(Node, Operand<V>)> {
         let listing = self.listing;
@@ -217,112 +185,5 @@ impl<'a, V: Copy + PartialEq, T: Copy> Repair<'a, V, T> {
         let first = self.loads.len() as u32;
         self.loads.extend(users.iter().map(|&user| (user, slot)));
         (first..self.loads.len() as u32).map(Operand::Load).collect()
-    }
-
-    /// The variable at the start or the end of each of `users`; `None` if that is over budget.
-    /// It keeps its value along the back edges of `headers`, which are sorted, and no others.
-    fn look_up(
-        &mut self,
-        ty: T,
-        assignments: &[Assignment<V>],
-        headers: &[Node],
-        users: &[Node],
-        at_end: bool,
-        budget: usize,
-    ) -> Option<Vec<Operand<V>>> {
-        let mut assigned = smallvec::SmallVec::<[Node; 8]>::new();
-        for each in assignments {
-            let node = self.listing.home(each.block);
-            let home = each.home.map_or(Node::default(), |home| self.listing.home(home));
-            self.known[node.index()][1] = Some((each.value, home));
-            assigned.push(node);
-        }
-        assigned.sort_unstable();
-        let undefined = (Operand::Undefined, Node::default());
-        let first = assigned.first().into_iter().chain(headers.first()).min().copied()?;
-
-        // Find the nodes whose start matters.
-        let unknown_end = |known: &[[Option<_>; 2]], node: Node| known[node.index()][1].is_none();
-        let mut work: smallvec::SmallVec<[Node; 8]> = users
-            .iter()
-            .copied()
-            .filter(|&node| !at_end || unknown_end(&self.known, node))
-            .collect();
-        let mut visited = smallvec::SmallVec::<[Node; 8]>::new();
-        let mut fits = true;
-        while let Some(node) = work.pop().filter(|_| fits) {
-            if self.known[node.index()][0].replace(undefined).is_none() {
-                visited.push(node);
-                let sources = self.sources(node, &assigned, headers, budget.saturating_add(1));
-                fits = visited.len() <= budget && sources.len() <= budget;
-                work.extend(
-                    sources.into_iter().filter(|&s| s >= first && unknown_end(&self.known, s)),
-                );
-            }
-        }
-
-        let found = fits.then(|| {
-            let end = |this: &Self, node: Node| {
-                let [start, end] = this.known[node.index()];
-                end.or(start).unwrap_or(undefined)
-            };
-            visited.sort_unstable();
-            let first_phi = self.phis.len();
-            for &node in &visited {
-                let sources = self.sources(node, &assigned, headers, usize::MAX);
-                let mut inputs =
-                    sources.iter().map(|&s| end(self, s)).filter(|i| i.0 != Operand::Undefined);
-                let one = inputs.next().unwrap_or(undefined);
-                let needs_phi = headers.binary_search(&node).is_ok()
-                    || inputs.any(|other| other.0 != one.0)
-                    || !self.dominators.dominates(as_block(one.1), as_block(node));
-                self.known[node.index()][0] = Some(match needs_phi {
-                    true => (Operand::Phi(self.phis.len() as u32), node),
-                    false => one,
-                });
-                if needs_phi {
-                    let inputs =
-                        sources.iter().map(|&source| (source, Operand::Undefined)).collect();
-                    self.phis.push(Phi { node, ty, inputs });
-                }
-            }
-            // Only now is it known what the back edges bring.
-            let mut phis = std::mem::take(&mut self.phis);
-            for (source, input) in phis[first_phi..].iter_mut().flat_map(|phi| &mut phi.inputs) {
-                *input = end(self, *source).0;
-            }
-            self.phis = phis;
-            let start = |node: Node| self.known[node.index()][0].unwrap_or(undefined);
-            users
-                .iter()
-                .map(|&node| if at_end { end(self, node).0 } else { start(node).0 })
-                .collect()
-        });
-        visited.iter().chain(&assigned).for_each(|node| self.known[node.index()] = [None; 2]);
-        found
-    }
-
-    /// Up to `most` of the nodes at whose ends the variable is what it is at the start of this one.
-    fn sources(
-        &self,
-        node: Node,
-        assigned: &[Node],
-        headers: &[Node],
-        most: usize,
-    ) -> smallvec::SmallVec<[Node; 4]> {
-        if headers.binary_search(&node).is_err() {
-            let Some(parent) = self.dominators.parent(as_block(node)).map(as_node) else {
-                return smallvec::SmallVec::new();
-            };
-            let next = assigned.get(assigned.partition_point(|&other| other <= parent));
-            if next.is_none_or(|&next| next >= node) {
-                return smallvec::smallvec![parent];
-            }
-        }
-        let is_loop = matches!(self.listing[node].construct, Some(Construct::Loop { .. }));
-        let predecessors = self.graph.predecessors(as_block(node));
-        let count =
-            if is_loop && headers.binary_search(&node).is_err() { 1 } else { predecessors.len() };
-        predecessors[..count.min(most)].iter().copied().map(as_node).collect()
     }
 }
