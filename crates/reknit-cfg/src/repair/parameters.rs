@@ -59,7 +59,8 @@ impl<V: Copy + PartialEq, T: Copy + Ord> Repair<'_, V, T> {
                     continue;
                 }
                 members.push(index);
-                let new = passed.iter().filter(|each| held[end(each)].replace(each.value).is_none());
+                let new =
+                    passed.iter().filter(|each| held[end(each)].replace(each.value).is_none());
                 assignments.extend(new);
             }
             self.share(all, &members, &assignments, &mut values);

@@ -89,7 +89,8 @@ impl Analysis<'_> {
         for ((id, param), value) in ids.into_iter().zip(&all).zip(repair.parameters(&all)) {
             // A phi that stands elsewhere may carry other values too, and must not get this one's
             // decorations.
-            let is_own = |new: usize| new >= first && repair.phis[new].node == listing.home(param.block);
+            let is_own =
+                |new: usize| new >= first && repair.phis[new].node == listing.home(param.block);
             match value {
                 Operand::Phi(new) if is_own(new as usize) => _ = values.phi_ids.insert(new, id),
                 other => _ = values.phis.insert(id, other),
