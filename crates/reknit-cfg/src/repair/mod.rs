@@ -73,6 +73,8 @@ pub struct Repair<'a, V, T> {
     pub loads: Vec<(Block, u32)>,
     /// Stores to a slot, each at the end of a block.
     pub stores: Vec<(Block, u32, Operand<V>)>,
+    /// The types that no slot may have, sorted.
+    unfit: Vec<T>,
     listing: &'a Listing<'a>,
     loops: &'a Loops,
     graph: Cfg,
@@ -91,7 +93,7 @@ fn as_node(block: Block) -> Node {
     Node::from_u32(block.as_u32())
 }
 
-impl<'a, V: Copy + PartialEq, T: Copy> Repair<'a, V, T> {
+impl<'a, V: Copy + PartialEq, T: Copy + Ord> Repair<'a, V, T> {
     /// Begins with nothing to add. `loops` are the regions that the listing was made from.
     pub fn new(listing: &'a Listing<'a>, loops: &'a Loops) -> Self {
         let graph = Cfg::new(listing);
@@ -104,8 +106,27 @@ impl<'a, V: Copy + PartialEq, T: Copy> Repair<'a, V, T> {
             }
         }
         let (dominators, known) = (Dominators::new(&graph), vec![[None; 2]; graph.block_count()]);
-        let (phis, (slots, loads, stores)) = (Vec::with_capacity(known.len()), Default::default());
-        Self { phis, slots, loads, stores, listing, loops, graph, dominators, headers, known }
+        let (phis, (slots, loads, stores, unfit)) =
+            (Vec::with_capacity(known.len()), Default::default());
+        Self {
+            phis,
+            slots,
+            loads,
+            stores,
+            unfit,
+            listing,
+            loops,
+            graph,
+            dominators,
+            headers,
+            known,
+        }
+    }
+
+    /// Makes values of these types pass through phis, however many that takes.
+    pub fn keep_out_of_slots(&mut self, types: impl IntoIterator<Item = T>) {
+        self.unfit.extend(types);
+        self.unfit.sort_unstable();
     }
 
     /// Whether `user` can still use the values of `home`, which dominates it in the graph.
@@ -173,7 +194,10 @@ impl<'a, V: Copy + PartialEq, T: Copy> Repair<'a, V, T> {
     ) -> Vec<Operand<V>> {
         let nodes: smallvec::SmallVec<[Node; 4]> =
             users.iter().map(|&b| self.listing.home(b)).collect();
-        let budget = BUDGET * (assignments.len() + users.len());
+        let budget = match self.unfit.binary_search(&ty) {
+            Ok(_) => usize::MAX,
+            Err(_) => BUDGET * (assignments.len() + users.len()),
+        };
         self.look_up(ty, assignments, headers, &nodes, false, budget)
             .unwrap_or_else(|| self.slot(ty, assignments, users))
     }

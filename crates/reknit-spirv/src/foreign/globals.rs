@@ -3,7 +3,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
-use spirv::{Decoration, Op, StorageClass, Word};
+use spirv::{Capability, Decoration, Op, StorageClass, Word};
 
 use super::grammar::Inst;
 use super::module::{BOUND, HEADER_WORDS, Module};
@@ -13,6 +13,8 @@ use crate::stream::Stream;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Class {
     Plain,
+    /// Numbers of 8 or 16 bits that the module may only load, store and convert.
+    Narrow,
     Pointer,
     /// An image, a sampler or the like.
     Handle,
@@ -31,6 +33,8 @@ pub(super) struct Globals<'a> {
     decorations: Stream,
     interned: FxHashMap<Key, Word>,
     classes: FxHashMap<Word, Class>,
+    /// The types that are or hold one with a layout, which no variable of a function may have.
+    pub laid_out: FxHashSet<Word>,
     /// The copies of each instruction.
     copies: FxHashMap<Word, Vec<Word>>,
     /// Pairs of a value and a phi or load that carries it.
@@ -40,7 +44,7 @@ pub(super) struct Globals<'a> {
 
 impl<'a> Globals<'a> {
     pub fn new(module: &'a Module<'a>) -> Self {
-        let (interned, classes, copies, carriers, gone) = Default::default();
+        let (interned, classes, laid_out, copies, carriers, gone) = Default::default();
         let [code, declarations, decorations] = [module.words[BOUND], 0, 0].map(Stream::new);
         let mut globals = Self {
             module,
@@ -49,16 +53,30 @@ impl<'a> Globals<'a> {
             decorations,
             interned,
             classes,
+            laid_out,
             copies,
             carriers,
             gone,
         };
         for inst in module.globals() {
+            if inst.is(Op::Decorate) && inst.words[2] == Decoration::ArrayStride as Word
+                || inst.is(Op::MemberDecorate) && inst.words[3] == Decoration::Offset as Word
+            {
+                globals.laid_out.insert(inst.words[1]);
+            }
             let (Some(op), Some(index)) = (inst.op(), inst.result()) else { continue };
             let (id, before, after) =
                 (inst.words[index], &inst.words[1..index], &inst.words[index + 1..]);
-            if matches!(op, Op::TypeBool | Op::TypeInt | Op::TypePointer | Op::Constant | Op::Undef)
-            {
+            if matches!(
+                op,
+                Op::TypeBool
+                    | Op::TypeInt
+                    | Op::TypeFloat
+                    | Op::TypeVector
+                    | Op::TypePointer
+                    | Op::Constant
+                    | Op::Undef
+            ) {
                 globals
                     .interned
                     .entry((op, before.iter().chain(after).copied().collect()))
@@ -66,6 +84,13 @@ impl<'a> Globals<'a> {
             }
             if op.is_type() {
                 globals.classes.insert(id, globals.classify(op, after));
+            }
+            if op == Op::TypePointer {
+                globals.laid_out.remove(&id);
+            } else if matches!(op, Op::TypeArray | Op::TypeStruct)
+                && after.iter().any(|part| globals.laid_out.contains(part))
+            {
+                globals.laid_out.insert(id);
             }
         }
         globals
@@ -81,12 +106,16 @@ impl<'a> Globals<'a> {
             }
             None => Class::Unknown,
         };
+        let lacks = |capability| !self.module.has_capability(capability);
         match op {
+            Op::TypeInt if operands[0] == 8 && lacks(Capability::Int8) => Class::Narrow,
+            Op::TypeInt if operands[0] == 16 && lacks(Capability::Int16) => Class::Narrow,
+            Op::TypeFloat if operands == [16] && lacks(Capability::Float16) => Class::Narrow,
             Op::TypeVoid => Class::Void,
             Op::TypePointer | Op::TypeUntypedPointerKHR => Class::Pointer,
             Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage => Class::Handle,
             Op::TypeAccelerationStructureKHR | Op::TypeTensorARM => Class::Handle,
-            Op::TypeArray => part(&operands[0]),
+            Op::TypeVector | Op::TypeMatrix | Op::TypeArray => part(&operands[0]),
             Op::TypeStruct => operands.iter().map(part).max().unwrap_or(Class::Plain),
             _ => Class::Plain,
         }
@@ -106,6 +135,22 @@ impl<'a> Globals<'a> {
             }
             id
         })
+    }
+
+    /// For a scalar or a vector, the like of 32 bits, and the conversion to it and back.
+    pub fn widen(&mut self, ty: Word) -> Option<(Word, Op)> {
+        let inst = self.module.definition(ty)?;
+        let is_vector = inst.is(Op::TypeVector);
+        let scalar = if is_vector { self.module.definition(inst.words[2])? } else { inst };
+        let (wide, op) = match scalar.op()? {
+            Op::TypeInt => (self.declare(Op::TypeInt, &[32, 0]), Op::SConvert),
+            Op::TypeFloat => (self.declare(Op::TypeFloat, &[32]), Op::FConvert),
+            _ => return None,
+        };
+        Some((
+            if is_vector { self.declare(Op::TypeVector, &[wide, inst.words[3]]) } else { wide },
+            op,
+        ))
     }
 
     /// Any value of a type. A logical pointer may be null, but not undefined.

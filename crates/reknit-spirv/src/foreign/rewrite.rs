@@ -11,7 +11,7 @@ use super::globals::Globals;
 use super::grammar::{Inst, Role, literal};
 use super::module::Module;
 use super::quiet::{quiet_blocks, tests_first};
-use super::values::{Analysis, Values};
+use super::values::{Analysis, Values, Wide};
 use crate::Error;
 use crate::flow::{self, Ids, Selector, Source};
 use crate::stream::Stream;
@@ -36,6 +36,7 @@ pub(super) fn function<'a>(
     let listing = Listing::with_idle_exits(cfg, &structured, |_, body| !tests_first(body, &quiet));
     debug_assert_eq!(reknit_cfg::check(cfg, regions, &listing), Ok(()));
     let mut repair = Repair::new(&listing, regions);
+    repair.keep_out_of_slots(globals.laid_out.iter().copied());
     let values = Analysis { module, body, cfg }.repair(globals, &listing, &mut repair)?;
 
     for (block, data) in (0..).map(Block::new).zip(&body.blocks) {
@@ -123,9 +124,15 @@ impl Source for Writer<'_, '_> {
         let Self { module, body, .. } = *self;
         for value in self.values.copies.remove(&block).unwrap_or_default() {
             let Some(inst) = module.definition(value) else { continue };
-            let mut words = self.renamed(inst, block, ids);
-            words[2] = ids.of(self, self.values.stand_ins[&(block, value)], words[1]);
-            self.globals.code.words.extend(words);
+            let copy = ids.of(self, self.values.stand_ins[&(block, value)], inst.words[1]);
+            if let Some(&Wide { id, ty, convert }) = self.values.widened.get(&value) {
+                let carried = ids.of(self, self.values.stand_ins[&(block, id)], ty);
+                self.globals.code.inst(convert, &[inst.words[1], copy, carried]);
+            } else {
+                let mut words = self.renamed(inst, block, ids);
+                words[2] = copy;
+                self.globals.code.words.extend(words);
+            }
         }
         let data = &body[block];
         for inst in module.insts(data.words.start.max(body.variables.end)..data.terminator) {
@@ -137,6 +144,12 @@ impl Source for Writer<'_, '_> {
             } else if !inst.is(Op::Label) && !inst.is_merge() {
                 let words = self.renamed(inst, block, ids);
                 self.globals.code.words.extend_from_slice(&words);
+                if !self.values.widened.is_empty()
+                    && let Some(value) = module.result(inst)
+                    && let Some(wide) = self.values.widened.get(&value)
+                {
+                    self.globals.code.inst(wide.convert, &[wide.ty, wide.id, value]);
+                }
             }
         }
         self.terminator = self.renamed(module.at(data.terminator), block, ids);

@@ -2,6 +2,7 @@
 //!
 //! A value whose definition no longer dominates a use is carried there by [`Repair`]. Pointers,
 //! images and samplers may not pass through a phi, so their instructions are copied to the use.
+//! Nor may numbers that are only for storage, so those travel in 32 bits.
 
 use std::cell::LazyCell;
 
@@ -23,10 +24,20 @@ pub(super) struct Values {
     pub stand_ins: FxHashMap<(Block, Word), Operand<Word>>,
     /// The instructions that each block begins with a copy of, by their results, in order.
     pub copies: FxHashMap<Block, Vec<Word>>,
+    /// The values that travel in 32 bits. Their copies are conversions from that.
+    pub widened: FxHashMap<Word, Wide>,
     /// The new phis that take the id of an old one.
     pub phi_ids: FxHashMap<u32, Word>,
     /// What the other old phis have become.
     pub phis: FxHashMap<Word, Operand<Word>>,
+}
+
+/// A value in 32 bits, which is computed right after the narrow one.
+#[derive(Clone, Copy)]
+pub(super) struct Wide {
+    pub id: Word,
+    pub ty: Word,
+    pub convert: Op,
 }
 
 /// How a value gets to a block that it no longer dominates.
@@ -35,6 +46,7 @@ enum Way {
     Phi,
     Copy,
     Variable,
+    Widened,
 }
 
 pub(super) struct Analysis<'a> {
@@ -55,7 +67,10 @@ impl Analysis<'_> {
         lost.sort_unstable_by_key(|&(value, _, user, _)| (value, user));
         for uses in lost.chunk_by(|a, b| a.0 == b.0) {
             let (value, home, _, way) = uses[0];
-            let ty = self.module.type_of(value).unwrap_or_default();
+            let (value, ty) = match values.widened.get(&value) {
+                Some(wide) => (wide.id, wide.ty),
+                None => (value, self.module.type_of(value).unwrap_or_default()),
+            };
             let users: Vec<Block> = uses.iter().map(|each| each.2).collect();
             let operands = match way {
                 Way::Variable => repair.value_in_slot(value, ty, home, &users),
@@ -148,14 +163,15 @@ impl Analysis<'_> {
                                 return Err(fault(inst.offset, cause));
                             }
                         }
-                        match self.way(globals, definition, value)? {
-                            Way::Copy => {
-                                let copy = Operand::Value(globals.copy_of(value));
-                                values.stand_ins.insert((user, value), copy);
-                                values.copies.entry(user).or_default().push(value);
-                                work.push((definition, user));
-                            }
-                            way => lost.push((value, home, user, way)),
+                        let way = self.way(globals, values, definition, value)?;
+                        if matches!(way, Way::Copy | Way::Widened) {
+                            let copy = Operand::Value(globals.copy_of(value));
+                            values.stand_ins.insert((user, value), copy);
+                            values.copies.entry(user).or_default().push(value);
+                        }
+                        match way {
+                            Way::Copy => work.push((definition, user)),
+                            _ => lost.push((value, home, user, way)),
                         }
                     }
                 }
@@ -190,7 +206,13 @@ impl Analysis<'_> {
         }
     }
 
-    fn way(&self, globals: &Globals, definition: Inst, value: Word) -> Result<Way, Error> {
+    fn way(
+        &self,
+        globals: &mut Globals,
+        values: &mut Values,
+        definition: Inst,
+        value: Word,
+    ) -> Result<Way, Error> {
         let module = self.module;
         let class = module.type_of(value).map_or(Class::Unknown, |ty| globals.class(ty));
         let can_copy = match definition.op() {
@@ -205,6 +227,13 @@ impl Analysis<'_> {
         };
         match class {
             Class::Plain => Ok(Way::Phi),
+            Class::Narrow => {
+                let widened = module.type_of(value).and_then(|ty| globals.widen(ty));
+                let (ty, convert) = widened.ok_or_else(|| refusal(definition))?;
+                let wide = || Wide { id: globals.code.id(), ty, convert };
+                values.widened.entry(value).or_insert_with(wide);
+                Ok(Way::Widened)
+            }
             _ if can_copy => Ok(Way::Copy),
             // Only a variable or physical pointer can come from memory, a call or a phi.
             Class::Pointer if definition.form().is_some() => Ok(Way::Phi),

@@ -25,6 +25,24 @@ mod on_device {
     use super::*;
 
     #[test]
+    fn numbers_that_are_only_for_storage_stay_out_of_phis() {
+        let additions = [
+            ("OpCapability Shader", "OpCapability StorageBuffer16BitAccess"),
+            (
+                "; declarations",
+                "%short = OpTypeInt 16 0\n%half = OpTypeFloat 16\n%halves = OpTypeVector %half 2
+            %floats = OpTypeVector %float 2\n%pair = OpConstantNull %floats",
+            ),
+        ];
+        let blocks = across_a_guard(
+            "%n = OpUConvert %short %x\n%h = OpFConvert %halves %pair",
+            "%wide = OpUConvert %uint %n\n%f = OpFConvert %floats %h\nOpStore %place %wide",
+        );
+        let reaches = |x: u32| x & 4 != 0 && x & 3 != 3;
+        computes(&kernel_with(&additions, &blocks), |x| if reaches(x) { x & 0xFFFF } else { x });
+    }
+
+    #[test]
     fn a_wide_selector_with_repeated_targets_and_fall_through() {
         let module = kernel(
             "%a = OpLabel
@@ -180,6 +198,40 @@ fn images_and_samplers_are_recomputed_with_their_decorations() {
     let images = instructions(&output).filter(|inst| is(inst, Op::Image));
     assert_eq!(images.map(|inst| inst[2]).collect::<Vec<_>>(), marked);
     assert_eq!((marked.len(), count(&output, Op::SampledImage)), (2, 3));
+}
+
+/// Over such a distance, another value would go through a variable.
+#[test]
+fn a_struct_with_a_layout_stays_out_of_variables() {
+    // Each exit of the loop leads to a block of its own, under a guard of its own.
+    let exit = |n: u32| {
+        format!(
+            "%test{n} = OpLabel
+                %s{n} = OpCompositeConstruct TYPE %x
+                OpBranchConditional %bit0 %exit{n} %test{next}
+            %exit{n} = OpLabel
+                %first{n} = OpGroupNonUniformElect %bool %u3
+                %r{n} = OpCompositeExtract %uint %s{n} 0
+                OpBranchConditional %bit1 %end %after{n}
+            %after{n} = OpLabel
+                OpBranch %after{next}\n",
+            next = n + 1
+        )
+    };
+    let exits: String = (0..100).map(exit).collect();
+    let blocks = format!(
+        "%a = OpLabel\nOpBranch %test0\n{exits}%test100 = OpLabel\nOpBranch %a
+        %after100 = OpLabel\nOpBranch %end\n%end = OpLabel\nOpReturn"
+    );
+    let additions = [
+        ("; decorations", "OpMemberDecorate %laid 0 Offset 0"),
+        ("; declarations", "%laid = OpTypeStruct %uint\n%plain = OpTypeStruct %uint"),
+    ];
+    let variables =
+        |ty| count(&mended(&kernel_with(&additions, &blocks.replace("TYPE", ty))), Op::Variable);
+    // The start of the kernel has three.
+    assert!(variables("%plain") > 3);
+    assert_eq!(variables("%laid"), 3);
 }
 
 #[test]
