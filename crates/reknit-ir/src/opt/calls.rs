@@ -14,6 +14,9 @@ use crate::{Block, Func, Function, Module, Op, Remark, Terminator};
 const FRAME: u64 = 6;
 /// How many instructions the copies of one helper may add, in the hope that they will fold.
 const BUDGET: u64 = 8;
+/// So many blocks, values and arguments count as at least one instruction. Empty blocks and long
+/// lists add little code, but each copy of them takes time and memory.
+const BULK: usize = 16;
 
 /// A helper's share of the code, in instructions of SPIR-V.
 #[derive(Clone, Copy, Default)]
@@ -42,7 +45,9 @@ pub(super) fn run(module: &mut Module, remarks: Option<&mut Vec<Remark>>) {
     for &func in &order {
         let function = &module.functions[func];
         let (mut deepest, mut converges) = (0, false);
+        let mut bulk = function.blocks.len() + function.values.len();
         function.insts().for_each(|inst| {
+            bulk += inst.args.len();
             converges |= inst.op.is_convergent();
             let Op::Call { callee, convergent: is_convergent } = inst.op else { return };
             callees[func].push(callee);
@@ -50,6 +55,7 @@ pub(super) fn run(module: &mut Module, remarks: Option<&mut Vec<Remark>>) {
             deepest = deepest.max(depths[callee]);
             convergent.extend(is_convergent.then_some(callee));
         });
+        prices[func].size = size(function).max((bulk / BULK) as u64);
         depths[func] = deepest + if converges { nesting(function) } else { 0 };
     }
     // Lanes are defined only in so many loops of one function.
@@ -59,7 +65,7 @@ pub(super) fn run(module: &mut Module, remarks: Option<&mut Vec<Remark>>) {
     for &func in order.iter().filter(|&&func| !kernels.contains(func)) {
         let function = &module.functions[func];
         let inside = callees[func].iter().filter(|&&callee| chosen.contains(callee));
-        let size = size(function) + inside.map(|&callee| prices[callee].size).sum::<u64>();
+        let size = prices[func].size + inside.map(|&callee| prices[callee].size).sum::<u64>();
         let calls = prices[func].calls;
         let allowed = FRAME + function.params().len() as u64 + calls + BUDGET;
         prices[func] = Price { calls, size, allowed };

@@ -24,11 +24,13 @@ mod split;
 #[cfg(test)]
 mod tests;
 mod tidy;
+mod trips;
 mod unroll;
 
 use context::Context;
 use facts::{Effects, Facts};
 use shape::{Shape, Writes};
+use unroll::Budget;
 
 use crate::{Func, Module, Remark};
 
@@ -45,10 +47,11 @@ const MOST_NESTED: usize = 8;
 pub fn optimize(module: &mut Module, mut remarks: Option<&mut Vec<Remark>>) {
     calls::run(module, remarks.as_deref_mut());
     let mut facts = Facts::new(module);
+    let mut budget = Budget::FULL;
     for func in module.functions.keys() {
         let mut job = Job { module, facts: &facts, func, remarks: remarks.as_deref_mut() };
         job.check("calls");
-        job.passes();
+        job.passes(&mut budget);
         if facts.called.contains(func) {
             facts.effects[func] = Effects::of(&job.context());
         }
@@ -68,15 +71,15 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
-    fn passes(&mut self) {
+    fn passes(&mut self, budget: &mut Budget) {
         self.run("promote", promote::run);
         if propagate::may_pay(&self.module.functions[self.func]) {
             self.run("propagate", propagate::run);
         }
         self.run("tidy", |cx| tidy::run(cx, false));
-        let mut budget = unroll::BUDGET;
+        budget.function = Budget::FULL.function;
         for _ in 0..MOST_NESTED {
-            if !self.run("unroll", |cx| unroll::run(cx, &mut budget)) {
+            if !self.run("unroll", |cx| unroll::run(cx, budget)) {
                 break;
             }
             self.run("propagate", propagate::run);

@@ -8,20 +8,25 @@
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use reknit_cfg::{Loop, LoopKind};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use super::context::Context;
-use super::counter::Circuit;
-use super::propagate::taken;
 use super::shape::Shape;
-use crate::{Args, Block, Const, Function, Inst, Op, Slot, Terminator, Type, Unroll, Value, ssa};
+use super::trips::trace;
+use crate::{Args, Block, Function, Inst, Op, Slot, Terminator, Type, Unroll, Value, ssa};
 
-/// How many instructions and blocks the copies may add to one function.
-pub(super) const BUDGET: usize = 1 << 15;
-/// The most iterations that are counted.
-const MOST_TRIPS: usize = 1024;
-/// How many instructions may lie between a header's parameters and what is computed from them.
-const REACH: u32 = 4;
+/// What unrolling may still spend.
+pub(super) struct Budget {
+    /// The instructions and blocks that copies may add to the function in hand.
+    pub function: usize,
+    /// The same for the whole module.
+    pub module: usize,
+    /// The steps for counting the iterations of all the module's loops.
+    pub steps: usize,
+}
+
+impl Budget {
+    pub const FULL: Self = Self { function: 1 << 15, module: 1 << 18, steps: 1 << 21 };
+}
 
 /// A loop that will be unrolled.
 struct Job {
@@ -31,7 +36,7 @@ struct Job {
 }
 
 /// Tells whether it unrolled a loop. The marks on the loops inside are copied with them.
-pub(super) fn run(cx: &mut Context, budget: &mut usize) -> bool {
+pub(super) fn run(cx: &mut Context, budget: &mut Budget) -> bool {
     let wish =
         |function: &Function, b: Block| function.blocks[b].unroll.filter(|&u| u != Unroll::By(1));
     if cx.function.blocks.keys().all(|block| wish(cx.function, block).is_none()) {
@@ -56,12 +61,14 @@ pub(super) fn run(cx: &mut Context, budget: &mut usize) -> bool {
         let size: usize = blocks.iter().map(|&b| 1 + cx.function.blocks[b].insts.len()).sum();
         let is_convergent =
             blocks.iter().any(|&block| cx.function.first_convergent(block).is_some());
-        let copies = match plan(cx, &shape, id, wish) {
+        let copies = match plan(cx, &shape, id, wish, &mut budget.steps) {
             _ if has_tail[id.index()] => Err("a path out of it holds a convergent operation"),
             Ok(copies) if copies[0].is_none() && is_convergent => {
                 Err("it holds a convergent operation")
             }
-            Ok(copies) if size * (copies.len() - 1) > *budget => Err("the code would be too large"),
+            Ok(copies) if size * (copies.len() - 1) > budget.function.min(budget.module) => {
+                Err("the code would be too large")
+            }
             copies => copies,
         };
         cx.remark(shape.span(cx.function, id), || match &copies {
@@ -70,7 +77,8 @@ pub(super) fn run(cx: &mut Context, budget: &mut usize) -> bool {
             Err(reason) => format!("left the unrolling of this loop to the driver: {reason}"),
         });
         let Ok(copies) = copies else { continue };
-        *budget -= size * (copies.len() - 1);
+        budget.function -= size * (copies.len() - 1);
+        budget.module -= size * (copies.len() - 1);
         blocks.iter().for_each(|&block| owners[block] = Some(id));
         cx.function.blocks[header].unroll = None;
         jobs.push(Job { blocks, copies });
@@ -88,11 +96,12 @@ pub(super) fn run(cx: &mut Context, budget: &mut usize) -> bool {
 
 type Copies = Result<Vec<Option<usize>>, &'static str>;
 
-fn plan(cx: &mut Context, shape: &Shape, id: Loop, wish: Unroll) -> Copies {
+fn plan(cx: &mut Context, shape: &Shape, id: Loop, wish: Unroll, steps: &mut usize) -> Copies {
     if shape.loops.kind(id) != LoopKind::Natural {
         return Err("it has several entries");
     }
-    match (trace(cx, shape, id), wish) {
+    match (trace(cx, shape, id, steps), wish) {
+        (None, Unroll::Fully) if *steps == 0 => Err("the module has too many iterations to count"),
         (None, Unroll::Fully) => Err("the number of its iterations is not a small constant"),
         (None, Unroll::By(count)) => Ok(vec![None; count.max(1) as usize]),
         (Some(edges), Unroll::By(count)) if edges.len() - 1 > count as usize => {
@@ -102,49 +111,6 @@ fn plan(cx: &mut Context, shape: &Shape, id: Loop, wish: Unroll) -> Copies {
         }
         (Some(edges), _) => Ok(edges.into_iter().map(Some).collect()),
     }
-}
-
-/// Runs the loop on those of its header's parameters that are constants. Gives the edge that the
-/// header takes each time, if that is known and the last one leaves the loop.
-fn trace(cx: &mut Context, shape: &Shape, id: Loop) -> Option<Vec<usize>> {
-    let circuit = Circuit::new(cx.function, shape, id)?;
-    let header = &cx.function.blocks[circuit.header];
-    let (params, terminator) = (header.params.clone(), header.terminator.clone());
-    let &Terminator::Branch(test, ref edges) = &terminator else { return None };
-    let stays = edges.each_ref().map(|edge| shape.loops.contains(id, edge.target));
-    let (mut from, mut known, mut path) = (circuit.preheader, FxHashMap::default(), Vec::new());
-    let mut indices: Vec<usize> = (0..params.len()).collect();
-    while path.len() <= MOST_TRIPS && stays[0] != stays[1] {
-        let mut next = FxHashMap::default();
-        indices.retain(|&index| {
-            let passed = circuit.passed(cx.function, from, index);
-            let constant = passed.and_then(|value| compute(cx, &known, value, REACH));
-            constant.map(|constant| next.insert(params[index], constant)).is_some()
-        });
-        (from, known) = (circuit.latch, next);
-        let outcome = compute(cx, &known, test, REACH)?;
-        let edge = taken(&terminator, cx.consts.component(outcome, 0)?);
-        path.push(edge);
-        if !stays[edge] {
-            return Some(path);
-        }
-    }
-    None
-}
-
-fn compute(
-    cx: &mut Context,
-    known: &FxHashMap<Value, Const>,
-    value: Value,
-    reach: u32,
-) -> Option<Const> {
-    cx.function.as_const(value).or(known.get(&value).copied()).or_else(|| {
-        let mut args = SmallVec::<[(Value, Const); 4]>::new();
-        for arg in cx.function[value].args.clone() {
-            args.push((arg, compute(cx, known, arg, reach.checked_sub(1)?)?));
-        }
-        cx.evaluate(value, |_, arg| args.iter().find(|pair| pair.0 == arg).map(|pair| pair.1))
-    })
 }
 
 /// Passes through slots the values that are defined in one of the loops and used outside it.

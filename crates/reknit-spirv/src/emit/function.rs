@@ -18,6 +18,7 @@ use crate::flow::{self, Ids, Selector, Source};
 use crate::stream::Stream;
 
 const MOST_PARAMS: usize = 255;
+const MOST_LOCALS: usize = 524_287;
 
 pub(super) struct Body<'a, 'e> {
     pub e: &'e mut Emitter<'a>,
@@ -98,6 +99,13 @@ impl Emitter<'_> {
         };
         let mut repair = Repair::new(&listing, &regions);
         body.repair(&cfg, &mut repair);
+        if body.e.usage.vars[func].len() + repair.slots.len() > MOST_LOCALS {
+            let message = format!(
+                "`{}` is too large: a function of SPIR-V has at most {MOST_LOCALS} variables",
+                function.name
+            );
+            return Err(Error { span: None, message });
+        }
         if body.e.usage.copies_aggregates {
             body.choose_forms();
         }

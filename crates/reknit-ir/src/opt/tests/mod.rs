@@ -61,7 +61,7 @@ passes! {
     split: |cx| { split::run(cx); numbered(cx); dead::run(cx) };
     propagate: |cx| { assert!(propagate::may_pay(cx.function)); propagate::run(cx) };
     tidy: |cx| _ = tidy::run(cx, false);
-    unroll: |cx| { unroll::run(cx, &mut 100); propagate::run(cx); tidy::run(cx, false); };
+    unroll: |cx| { unroll::run(cx, &mut Budget { function: 100, ..Budget::FULL }); propagate::run(cx); tidy::run(cx, false); };
     selects: |cx| _ = selects::run(cx);
     simplify: |cx| { numbered(cx); dead::run(cx) };
     number: numbered;
@@ -75,6 +75,30 @@ passes! {
 #[test]
 fn calls() {
     check(include_str!("calls.ir"), |module| calls::run(module, None));
+}
+
+#[test]
+fn unrolling_stops_where_the_module_has_spent_its_budget() {
+    let marks = |budget: fn() -> Budget| {
+        let mut module = parse(include_str!("unroll.ir")).unwrap();
+        each_function(&mut module, |cx| _ = unroll::run(cx, &mut budget()));
+        let blocks = module.functions.values().flat_map(|function| function.blocks.values());
+        blocks.filter(|block| block.unroll.is_some()).count()
+    };
+    let usual = marks(|| Budget::FULL);
+    assert!(marks(|| Budget { module: 0, ..Budget::FULL }) > usual);
+    assert!(marks(|| Budget { steps: 0, ..Budget::FULL }) > usual);
+}
+
+#[test]
+fn a_helper_of_many_empty_blocks_is_not_copied_to_many_calls() {
+    let blocks: String = (0..200).map(|i| format!("b{i}:\n jump b{}\n", i + 1)).collect();
+    let calls = " call @f\n".repeat(200);
+    let text = format!(
+        "kernel @k workgroup(1, 1, 1)\nfn @f {{\n{blocks}b200:\n return\n}}\n\
+         fn @k {{\n// 200: call\nb0:\n{calls} return\n}}\n"
+    );
+    check(&text, |module| calls::run(module, None));
 }
 
 #[test]
