@@ -13,6 +13,9 @@ use crate::Diagnostic;
 /// The size of the largest source file, in bytes.
 pub const MAX_SOURCE_BYTES: usize = 64 << 20;
 
+/// That of all the files of a compilation, once decoded.
+const MAX_TOTAL_BYTES: usize = 256 << 20;
+
 /// The files of one compilation.
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
@@ -66,10 +69,12 @@ impl Sources {
         if text.contains('\r') {
             text = text.replace("\r\n", "\n").replace('\r', "\n").into();
         }
-        let Ok(next) = u32::try_from(self.text.len() + text.len() + 1) else {
-            return Err(refuse("takes the source files past 4 GiB in all"));
-        };
-        let span = Span { start: self.text.len() as u32, end: next - 1 };
+        let end = self.text.len() + text.len();
+        if end > MAX_TOTAL_BYTES {
+            let limit = MAX_TOTAL_BYTES >> 20;
+            return Err(refuse(&format!("takes the source files past {limit} MiB in all")));
+        }
+        let span = Span { start: self.text.len() as u32, end: end as u32 };
         self.text.reserve(text.len() + 1);
         self.text.push_str(&text);
         self.text.push('\n');

@@ -21,65 +21,128 @@ pub fn construct(
     consts: &mut Consts,
     slots: &PrimaryMap<Slot, Type>,
 ) -> SecondaryMap<Value, PackedOption<Value>> {
-    construct_in(&function.shape(), function, consts, slots)
+    Plan::new(&function.shape(), function, slots, usize::MAX).apply(function, consts, slots)
 }
 
-/// The same as [`construct`], for a caller that has the function's graph.
-pub fn construct_in(
-    cfg: &Cfg,
-    function: &mut Function,
-    consts: &mut Consts,
-    slots: &PrimaryMap<Slot, Type>,
-) -> SecondaryMap<Value, PackedOption<Value>> {
-    let dominators = Dominators::new(cfg);
-    let added = place_params(function, cfg, &dominators, slots);
+/// The parameters that the blocks need.
+pub struct Plan {
+    /// How many arguments the edges to them take. It can be quadratic in the function's size.
+    pub arguments: usize,
+    dominators: Dominators,
+    /// Each block's slots.
+    added: SecondaryMap<Block, SmallVec<[Slot; 4]>>,
+}
 
-    let mut resolved = SecondaryMap::<Value, PackedOption<Value>>::new();
-    let mut current = SecondaryMap::<Slot, PackedOption<Value>>::new();
-    resolved.resize(function.values.len());
-    current.resize(slots.len());
-    // What slots held before, each with the position in the walk at which it holds again.
-    let mut undo: Vec<(usize, Slot, PackedOption<Value>)> = Vec::new();
-    for (position, &block) in dominators.preorder().iter().enumerate() {
-        while let Some((_, slot, old)) = undo.pop_if(|entry| entry.0 <= position) {
-            current[slot] = old;
-        }
-        let end = dominators.span(block).end;
-        let params = function.blocks[block].params.iter().rev();
-        for (&slot, &param) in added[block].iter().rev().zip(params) {
-            undo.push((end, slot, std::mem::replace(&mut current[slot], param.into())));
-        }
-        let mut read = |function: &mut Function, held: PackedOption<Value>, slot: Slot| {
-            held.expand().unwrap_or_else(|| {
-                let undefined = consts.undefined(slots[slot]);
-                function.constant(consts, undefined)
-            })
-        };
-        let (mut insts, mut kept) = (std::mem::take(&mut function.blocks[block].insts), 0);
-        for at in 0..insts.len() {
-            let (value, inst) = (insts[at], &mut function.values[insts[at]]);
-            inst.args.iter_mut().for_each(|arg| *arg = resolved[*arg].expand().unwrap_or(*arg));
-            match inst.op {
-                Op::Get(slot) => resolved[value] = read(function, current[slot], slot).into(),
-                Op::Set(slot) => {
-                    let old = std::mem::replace(&mut current[slot], inst.args[0].into());
-                    undo.push((end, slot, old));
+impl Plan {
+    /// Stops once there are more than `most` arguments. Such a plan must not be applied.
+    pub fn new(
+        cfg: &Cfg,
+        function: &Function,
+        slots: &PrimaryMap<Slot, Type>,
+        most: usize,
+    ) -> Self {
+        let (dominators, mut arguments) = (Dominators::new(cfg), 0);
+        let mut uses = SecondaryMap::<Slot, Uses>::new();
+        uses.resize(slots.len());
+        for &block in dominators.preorder() {
+            for &value in &function.blocks[block].insts {
+                let op @ (Op::Get(slot) | Op::Set(slot)) = function[value].op else { continue };
+                let uses = &mut uses[slot];
+                uses.ends.get_or_insert((block, block)).1 = block;
+                uses.is_read |= op == Op::Get(slot);
+                if op == Op::Set(slot) && uses.set_in.last() != Some(&block) {
+                    uses.set_in.push(block);
                 }
-                _ => (insts[kept], kept) = (value, kept + 1),
             }
         }
-        insts.truncate(kept);
-        function.blocks[block].insts = insts;
-        let mut terminator = std::mem::take(&mut function.blocks[block].terminator);
-        terminator.uses_mut().for_each(|arg| *arg = resolved[*arg].expand().unwrap_or(*arg));
-        for edge in terminator.edges_mut() {
-            for &slot in &added[edge.target] {
-                edge.args.push(read(function, current[slot], slot));
+        let mut added = SecondaryMap::<Block, SmallVec<[Slot; 4]>>::new();
+        added.resize(cfg.block_count());
+        let mut joins = JoinEdges::new(cfg, &dominators);
+        let (mut work, mut found) = (Vec::new(), Vec::new());
+        for (slot, uses) in uses.iter().filter(|(_, uses)| uses.is_read) {
+            // The slot is dead outside the subtree that holds all its uses.
+            let Some((mut top, last)) = uses.ends else { continue };
+            while let (false, Some(parent)) =
+                (dominators.dominates(top, last), dominators.parent(top))
+            {
+                top = parent;
+            }
+            work.extend(uses.set_in.iter().filter(|&&block| block != top));
+            while let Some(block) = work.pop() {
+                let known = found.len();
+                joins.take(dominators.span(block), dominators.depth(block), &mut found);
+                for &edge in &found[known..] {
+                    let target = joins.targets[edge];
+                    if dominators.dominates(top, target) && added[target].last() != Some(&slot) {
+                        added[target].push(slot);
+                        arguments += cfg.predecessors(target).len();
+                        work.push(target);
+                    }
+                }
+            }
+            found.drain(..).for_each(|edge| joins.set(edge, dominators.depth(joins.targets[edge])));
+            if arguments > most {
+                break;
             }
         }
-        function.blocks[block].terminator = terminator;
+        Self { arguments, dominators, added }
     }
-    resolved
+
+    /// Does what [`construct`] does.
+    pub fn apply(
+        self,
+        function: &mut Function,
+        consts: &mut Consts,
+        slots: &PrimaryMap<Slot, Type>,
+    ) -> SecondaryMap<Value, PackedOption<Value>> {
+        let Self { dominators, added, .. } = self;
+        let mut resolved = SecondaryMap::<Value, PackedOption<Value>>::new();
+        let mut current = SecondaryMap::<Slot, PackedOption<Value>>::new();
+        resolved.resize(function.values.len());
+        current.resize(slots.len());
+        // What slots held before, each with the position in the walk at which it holds again.
+        let mut undo: Vec<(usize, Slot, PackedOption<Value>)> = Vec::new();
+        for (position, &block) in dominators.preorder().iter().enumerate() {
+            while let Some((_, slot, old)) = undo.pop_if(|entry| entry.0 <= position) {
+                current[slot] = old;
+            }
+            let end = dominators.span(block).end;
+            for &slot in &added[block] {
+                let param = function.add_param(block, slots[slot], function.blocks[block].span);
+                undo.push((end, slot, std::mem::replace(&mut current[slot], param.into())));
+            }
+            let mut read = |function: &mut Function, held: PackedOption<Value>, slot: Slot| {
+                held.expand().unwrap_or_else(|| {
+                    let undefined = consts.undefined(slots[slot]);
+                    function.constant(consts, undefined)
+                })
+            };
+            let (mut insts, mut kept) = (std::mem::take(&mut function.blocks[block].insts), 0);
+            for at in 0..insts.len() {
+                let (value, inst) = (insts[at], &mut function.values[insts[at]]);
+                inst.args.iter_mut().for_each(|arg| *arg = resolved[*arg].expand().unwrap_or(*arg));
+                match inst.op {
+                    Op::Get(slot) => resolved[value] = read(function, current[slot], slot).into(),
+                    Op::Set(slot) => {
+                        let old = std::mem::replace(&mut current[slot], inst.args[0].into());
+                        undo.push((end, slot, old));
+                    }
+                    _ => (insts[kept], kept) = (value, kept + 1),
+                }
+            }
+            insts.truncate(kept);
+            function.blocks[block].insts = insts;
+            let mut terminator = std::mem::take(&mut function.blocks[block].terminator);
+            terminator.uses_mut().for_each(|arg| *arg = resolved[*arg].expand().unwrap_or(*arg));
+            for edge in terminator.edges_mut() {
+                for &slot in &added[edge.target] {
+                    edge.args.push(read(function, current[slot], slot));
+                }
+            }
+            function.blocks[block].terminator = terminator;
+        }
+        resolved
+    }
 }
 
 /// The blocks in which a slot occurs.
@@ -89,55 +152,6 @@ struct Uses {
     set_in: SmallVec<[Block; 4]>,
     /// The first and the last, in the preorder of the dominator tree.
     ends: Option<(Block, Block)>,
-}
-
-/// Adds the parameters, and gives the slots of those added to each block.
-fn place_params(
-    function: &mut Function,
-    cfg: &Cfg,
-    dominators: &Dominators,
-    slots: &PrimaryMap<Slot, Type>,
-) -> SecondaryMap<Block, SmallVec<[Slot; 4]>> {
-    let mut uses = SecondaryMap::<Slot, Uses>::new();
-    uses.resize(slots.len());
-    for &block in dominators.preorder() {
-        for &value in &function.blocks[block].insts {
-            let op @ (Op::Get(slot) | Op::Set(slot)) = function[value].op else { continue };
-            let uses = &mut uses[slot];
-            uses.ends.get_or_insert((block, block)).1 = block;
-            uses.is_read |= op == Op::Get(slot);
-            if op == Op::Set(slot) && uses.set_in.last() != Some(&block) {
-                uses.set_in.push(block);
-            }
-        }
-    }
-    let mut added = SecondaryMap::<Block, SmallVec<[Slot; 4]>>::new();
-    added.resize(cfg.block_count());
-    let mut joins = JoinEdges::new(cfg, dominators);
-    let (mut work, mut found) = (Vec::new(), Vec::new());
-    for (slot, uses) in uses.iter().filter(|(_, uses)| uses.is_read) {
-        // The slot is dead outside the subtree that holds all its uses.
-        let Some((mut top, last)) = uses.ends else { continue };
-        while let (false, Some(parent)) = (dominators.dominates(top, last), dominators.parent(top))
-        {
-            top = parent;
-        }
-        work.extend(uses.set_in.iter().filter(|&&block| block != top));
-        while let Some(block) = work.pop() {
-            let known = found.len();
-            joins.take(dominators.span(block), dominators.depth(block), &mut found);
-            for &edge in &found[known..] {
-                let target = joins.targets[edge];
-                if dominators.dominates(top, target) && added[target].last() != Some(&slot) {
-                    added[target].push(slot);
-                    function.add_param(target, slots[slot], function.blocks[target].span);
-                    work.push(target);
-                }
-            }
-        }
-        found.drain(..).for_each(|edge| joins.set(edge, dominators.depth(joins.targets[edge])));
-    }
-    added
 }
 
 /// The edges that are not in the dominator tree, sorted by their sources' preorder.

@@ -31,6 +31,20 @@ fn what_is_past_a_limit_is_refused() {
             format!("let a0 = n; {}", lines(99, |i| format!("let a{} = [a{i}];", i + 1))),
             "nest at most 64",
         ),
+        ("!".repeat(4_000_000), "the program is too long"),
+        (
+            lines(30, |i| format!("const _A{i}: [u32; 900_000] = [1; 900_000];")),
+            "for all constants together",
+        ),
+        (
+            format!(
+                "{} loop {{ {} }} {}",
+                lines(2100, |i| format!("let mut v{i} = n;")),
+                lines(2100, |i| format!("v{i} += 1; if x[{i}] == 1 {{ break; }}")),
+                lines(2100, |i| format!("out[0] += v{i};")),
+            ),
+            "grows too large",
+        ),
         ("let a = [0u32; 4_000_000_000];".into(), "length must be from 1"),
         (
             format!("{} barrier(); {}", "for _ in 0..2 {".repeat(256), "}".repeat(256)),

@@ -200,9 +200,16 @@ impl Checker<'_> {
         let outer = self.begin(None);
         let found = self.value(expr);
         self.body.has_errors |= !wanted(self, found);
-        let constant = self
-            .end(outer)
-            .then(|| lower::constant(self.ast, &self.tables, self.module, self.diagnostics, expr));
+        let constant = self.end(outer).then(|| {
+            lower::constant(
+                self.ast,
+                &self.tables,
+                self.module,
+                self.diagnostics,
+                &mut self.steps,
+                expr,
+            )
+        });
         self.body.has_errors |= constant.flatten().is_none();
         constant.flatten()
     }

@@ -66,13 +66,13 @@ impl Checker<'_> {
     fn binding(&mut self, param: &Param, local: Local, position: u32) -> Option<Binding> {
         let data = &self.tables.locals[local];
         let LocalKind::Reference { mutable } = data.kind else {
-            self.no_attributes(&param.attributes);
+            self.no_attributes(param.attributes);
             return None;
         };
         let is_plain = !mutable && !matches!(self.module.types[data.ty], TypeData::Slice(_));
         let kind = if mutable { BufferKind::Write } else { BufferKind::Read };
         let mut binding = Binding::new(0, position, kind);
-        for (attribute, name, args) in self.attributes(&param.attributes) {
+        for (attribute, name, args) in self.attributes(param.attributes) {
             match (name, args) {
                 ("binding", &[set, index]) => {
                     binding.set = self.number(set, 0..=u32::MAX, "a set's number").unwrap_or(0);

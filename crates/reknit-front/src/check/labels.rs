@@ -6,7 +6,7 @@ use reknit_ir::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::infer::Ty;
-use super::names::suggest;
+use super::names::{MOST_SUGGESTIONS, suggest};
 use super::{Checker, Meaning, SideEntry};
 use crate::Diagnostic;
 use crate::syntax::ast::{Expr, Item, Kind, Name, Symbol};
@@ -39,6 +39,8 @@ pub(super) struct Jumps {
     /// The labels with no `sealed_in` so far.
     unsealed: Vec<usize>,
     open: Vec<Breakable>,
+    /// For each name, the indices in `open` and in `labels` of those that have it.
+    named: FxHashMap<Symbol, Vec<(usize, usize)>>,
     /// Each loop, with the one around it.
     loops: Vec<(Expr, Option<usize>)>,
     gotos: Vec<(Expr, Name)>,
@@ -114,12 +116,20 @@ impl Checker<'_> {
             jumps.loops.push((node, within));
             within = Some(jumps.loops.len() - 1);
         }
+        for label in labels.clone() {
+            let name = jumps.labels[label].name.symbol;
+            jumps.named.entry(name).or_default().push((jumps.open.len(), label));
+        }
         jumps.open.push(Breakable { node, labels, broken: None, within });
     }
 
     /// Ends it, and gives the type of its `break`s if it has any.
     pub(super) fn exit(&mut self) -> Option<Ty> {
-        let broken = self.body.jumps.open.pop()?.broken;
+        let jumps = &mut self.body.jumps;
+        let Breakable { labels, broken, .. } = jumps.open.pop()?;
+        for label in &jumps.labels[labels] {
+            jumps.named.get_mut(&label.name.symbol).and_then(Vec::pop);
+        }
         self.body.diverges &= broken.is_none();
         broken
     }
@@ -127,13 +137,15 @@ impl Checker<'_> {
     /// The index in [`Jumps::open`] of what a `break` or a `continue` names.
     fn target(&mut self, expr: Expr, label: Option<Name>, keyword: &str) -> Option<usize> {
         let (ast, jumps) = (self.ast, &mut self.body.jumps);
-        let found = jumps.open.iter().rposition(|open| {
-            let Some(name) = label else { return !matches!(ast[open.node], Kind::Block(..)) };
-            let named = jumps.labels[open.labels.clone()]
-                .iter_mut()
-                .find(|label| label.name.symbol == name.symbol);
-            named.map(|label| label.uses += 1).is_some()
-        });
+        let found = match label {
+            None => jumps.open.iter().rposition(|open| !matches!(ast[open.node], Kind::Block(..))),
+            Some(name) => {
+                jumps.named.get(&name.symbol).and_then(|all| all.last()).map(|&(open, label)| {
+                    jumps.labels[label].uses += 1;
+                    open
+                })
+            }
+        };
         let error = match (found, label) {
             (Some(index), _) => {
                 self.tables.meanings[expr] = Meaning::Target(jumps.open[index].node);
@@ -216,7 +228,8 @@ impl Checker<'_> {
                     name.span,
                     format!("cannot find the label `'{}`", ast.text(name)),
                 );
-                let near = labels.iter().take(1000).map(|label| ast.text(label.name));
+                let most = if self.diagnostics.len() < MOST_SUGGESTIONS { 1000 } else { 0 };
+                let near = labels.iter().take(most).map(|label| ast.text(label.name));
                 self.fail(suggest(error.label("not in this function"), ast.text(name), near));
                 continue;
             };

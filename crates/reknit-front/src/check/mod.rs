@@ -45,6 +45,7 @@ pub fn check(ast: &Ast, module: &mut Module, diagnostics: &mut Vec<Diagnostic>) 
         inference: Inference::default(),
         body: body::Body::default(),
         links: Vec::new(),
+        steps: 0,
     };
     checker.items();
     checker.tables
@@ -63,6 +64,8 @@ struct Checker<'a> {
     body: body::Body,
     /// The operators that wait, of the chains around this point.
     links: Vec<Link>,
+    /// The work that constants have taken so far.
+    steps: u64,
 }
 
 impl Checker<'_> {

@@ -93,8 +93,10 @@ impl Checker<'_> {
             _ if !is_sound => None,
             true => lower::formula(ast, tables, self.module, self.diagnostics, expr)
                 .map(|(spec, default)| (Some(spec), default)),
-            false => lower::constant(ast, tables, self.module, self.diagnostics, expr)
-                .map(|constant| (None, constant)),
+            false => {
+                lower::constant(ast, tables, self.module, self.diagnostics, &mut self.steps, expr)
+                    .map(|constant| (None, constant))
+            }
         };
         self.body.has_errors |= lowered.is_none();
         let (spec, default) = lowered?;

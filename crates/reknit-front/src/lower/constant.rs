@@ -11,8 +11,14 @@ use crate::Diagnostic;
 use crate::check::Tables;
 use crate::syntax::ast::{Ast, Expr};
 
-/// How much work one constant may take: instructions, and members of arrays that are written.
-const MOST_STEPS: u64 = 4_000_000;
+/// How much work the constants of a program may take: an instruction is one step.
+const MOST_STEPS: u64 = 3_000_000;
+
+/// Once that limit is reported, so much more goes into finding the errors of other constants.
+const SPARE_STEPS: u64 = 300_000;
+
+/// So many members of an array are written in one step.
+const MEMBERS_A_STEP: u64 = 8;
 
 /// A function that gives the value of an expression, unless that has errors.
 pub(super) fn alone(
@@ -34,14 +40,21 @@ pub(super) fn alone(
     (!has_errors).then_some((function, shared))
 }
 
+/// `steps` counts the work on all constants.
 pub fn constant(
     ast: &Ast,
     tables: &Tables,
     module: &mut Module,
     diagnostics: &mut Vec<Diagnostic>,
+    steps: &mut u64,
     expr: Expr,
 ) -> Option<Const> {
+    let limit = if *steps < MOST_STEPS { MOST_STEPS } else { MOST_STEPS + SPARE_STEPS };
+    if *steps >= limit {
+        return None;
+    }
     let (function, shared) = alone(ast, tables, module, diagnostics, expr)?;
+    *steps += shared.implied as u64 / MEMBERS_A_STEP;
     let Module { types, consts, .. } = module;
     let (values, memory) = Default::default();
     let mut machine = Machine {
@@ -51,7 +64,8 @@ pub fn constant(
         vars: &shared.vars,
         values,
         memory,
-        steps: 0,
+        steps,
+        limit,
     };
     let error = match machine.run() {
         Ok(constant) => return Some(constant),
@@ -79,8 +93,9 @@ pub fn constant(
         Err(Some(inst)) => {
             Diagnostic::error(inst.span, "an index is out of range in this constant")
         }
+        Err(None) if limit > MOST_STEPS => return None,
         Err(None) => Diagnostic::error(ast.span(expr), "this constant takes too long to evaluate")
-            .note(format!("the limit is {MOST_STEPS} steps")),
+            .note(format!("the limit is {MOST_STEPS} steps, for all constants together")),
     };
     diagnostics.push(error);
     None
@@ -93,7 +108,8 @@ struct Machine<'a> {
     vars: &'a PrimaryMap<Var, VarData>,
     values: SecondaryMap<Value, Option<Const>>,
     memory: SecondaryMap<Var, Option<Const>>,
-    steps: u64,
+    steps: &'a mut u64,
+    limit: u64,
 }
 
 impl<'a> Machine<'a> {
@@ -101,13 +117,16 @@ impl<'a> Machine<'a> {
     fn run(&mut self) -> Result<Const, Option<&'a Inst>> {
         let function = self.function;
         let mut block = &function.blocks[Block::new(0)];
-        while self.steps < MOST_STEPS {
-            self.steps += 1 + block.insts.len() as u64;
+        while *self.steps < self.limit {
+            *self.steps += 1 + block.insts.len() as u64;
             for &value in &block.insts {
                 self.values[value] = Some(self.execute(&function[value]).ok_or(&function[value])?);
-                if self.steps >= MOST_STEPS {
+                if *self.steps >= self.limit {
                     return Err(None);
                 }
+            }
+            if *self.steps >= self.limit {
+                break;
             }
             let operand = block.terminator.operand().and_then(|operand| self.get(operand));
             let bits = operand.and_then(|operand| self.consts.component(operand, 0));
@@ -134,6 +153,9 @@ impl<'a> Machine<'a> {
     fn execute(&mut self, inst: &Inst) -> Option<Const> {
         let args: Vec<Const> = inst.args.iter().map(|&arg| self.get(arg)).collect::<Option<_>>()?;
         let (Op::Load(var) | Op::Store(var)) = inst.op else {
+            if let Op::Insert(_) = inst.op {
+                *self.steps += u64::from(self.types.member_count(inst.ty)) / MEMBERS_A_STEP;
+            }
             return fold(self.types, self.consts, inst.op, inst.ty, &args);
         };
         let whole = match self.vars[var].space {
@@ -152,7 +174,7 @@ impl<'a> Machine<'a> {
         let Some(&(mut value)) = stored.first() else { return parts.pop() };
         for (&part, &index) in parts.iter().zip(&path).rev() {
             let ty = self.consts.ty(part);
-            self.steps += u64::from(self.types.member_count(ty));
+            *self.steps += u64::from(self.types.member_count(ty)) / MEMBERS_A_STEP;
             value = fold(self.types, self.consts, Op::Insert(index), ty, &[part, value])?;
         }
         Some(*self.memory[var].insert(value))

@@ -104,12 +104,14 @@ impl Lowerer<'_> {
             this.step(&mut b, index);
             visit(this, &a, &b);
         };
-        match self.b.types[a.ty] {
-            TypeData::Array(_, len) if self.is_long(a.ty) => self.times(len, member),
-            _ => (0..self.b.types.member_count(a.ty)).for_each(|position| {
+        let count = self.b.types.member_count(a.ty);
+        if matches!(self.b.types[a.ty], TypeData::Array(..)) && self.is_long(a.ty) {
+            self.times(count, member);
+        } else if self.afford(4 * count as usize) {
+            for position in 0..count {
                 let index = self.u32(position);
                 member(self, index);
-            }),
+            }
         }
     }
 

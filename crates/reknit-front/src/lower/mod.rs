@@ -43,6 +43,10 @@ type Referent = (Var, smallvec::SmallVec<[Option<u32>; 2]>, bool);
 /// A function, for one choice of what its reference parameters refer to.
 type Instance = (Item, Vec<Referent>);
 
+/// How many operands a program may need beyond those that it spells out: members of arrays and
+/// structs that are handled whole, and variables that are passed along edges.
+const MOST_IMPLIED: usize = 4_000_000;
+
 /// What the functions of a module share.
 #[derive(Default)]
 struct Shared {
@@ -53,6 +57,8 @@ struct Shared {
     instances: PrimaryMap<Func, Instance>,
     known: FxHashMap<Instance, Func>,
     errors: Vec<Diagnostic>,
+    /// See [`MOST_IMPLIED`].
+    implied: usize,
     settings: crate::Settings,
     lengths: SecondaryMap<Var, Vec<reknit_ir::Spec>>,
     messages: PrimaryMap<reknit_ir::Message, reknit_ir::MessageData>,
@@ -114,6 +120,22 @@ impl<'a> Lowerer<'a> {
     #[cold]
     fn fail(&mut self, error: Diagnostic) {
         self.shared.errors.push(error);
+    }
+
+    /// Counts operands towards [`MOST_IMPLIED`], and tells whether there is room for them.
+    fn afford(&mut self, operands: usize) -> bool {
+        let before = self.shared.implied;
+        self.shared.implied += operands;
+        if (before..self.shared.implied).contains(&MOST_IMPLIED) {
+            let note = format!(
+                "members of arrays and structs that are handled whole, and variables times the \
+                 paths on which they meet, may number {MOST_IMPLIED}"
+            );
+            self.fail(
+                Diagnostic::error(self.b.span, "the program grows too large here").note(note),
+            );
+        }
+        self.shared.implied <= MOST_IMPLIED
     }
 
     /// Makes a node the source of what is added next.

@@ -4,7 +4,7 @@
 use reknit_cfg::Cfg;
 use reknit_ir::{Block, Op, Slot, Type, Value, ssa};
 
-use super::Lowerer;
+use super::{Lowerer, MOST_IMPLIED};
 
 /// What a slot was last seen to hold.
 #[derive(Clone, Copy)]
@@ -57,9 +57,15 @@ impl Lowerer<'_> {
         for (slot, &latest) in std::mem::take(&mut self.latest).iter() {
             latest.into_iter().for_each(|latest| self.flush(slot, latest));
         }
-        if !self.slots.is_empty() {
-            let resolved = ssa::construct_in(cfg, self.b.function, self.b.consts, &self.slots);
-            self.check_demands(|get| resolved[get].expand());
+        if self.slots.is_empty() {
+            return;
         }
+        let room = MOST_IMPLIED.saturating_sub(self.shared.implied);
+        let (function, consts) = (&mut *self.b.function, &mut *self.b.consts);
+        let plan = ssa::Plan::new(cfg, function, &self.slots, room);
+        let arguments = plan.arguments;
+        let resolved = (arguments <= room).then(|| plan.apply(function, consts, &self.slots));
+        self.afford(arguments);
+        resolved.into_iter().for_each(|resolved| self.check_demands(|get| resolved[get].expand()));
     }
 }

@@ -157,6 +157,7 @@ impl Lowerer<'_> {
                 self.b.constant(zero)
             }
             _ if len > MOST_UNROLLED && self.item.is_some() => self.fill(ty, value),
+            _ if !self.afford(len as usize) => self.b.undefined(ty),
             _ => self.b.inst(Op::Construct, ty, &vec![value; len as usize]),
         }
     }
@@ -164,7 +165,11 @@ impl Lowerer<'_> {
     /// The fields are evaluated in the order that they are written.
     fn structure(&mut self, expr: Expr, &Fields { given, base }: &Fields) -> Value {
         let ty = self.tables.types[expr];
-        let mut members = Args::from_elem(self.unit, self.b.types.member_count(ty) as usize);
+        let count = self.at(expr).types.member_count(ty) as usize;
+        if !self.afford(count - given.len()) {
+            return self.b.undefined(ty);
+        }
+        let mut members = Args::from_elem(self.unit, count);
         for &(name, value) in given {
             let index = self.tables.fields[&(ty, name.symbol)];
             members[index as usize] = self.value(value);

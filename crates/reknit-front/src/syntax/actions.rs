@@ -11,7 +11,7 @@ use super::errors::Error;
 use super::lexer::Lexer;
 use super::seq::Seq;
 use super::symbols::Interner;
-use super::{MAX_NESTING, MOST_ERRORS, grammar, number, too_deep};
+use super::{MAX_NESTING, MOST_ERRORS, grammar, number, span, too_deep};
 use crate::{Diagnostic, Sources};
 
 pub struct Actions<'a> {
@@ -28,6 +28,7 @@ pub struct Actions<'a> {
     /// The operands and operators that wait for a right operand.
     waiting: Vec<(Expr, Operator)>,
     item_start: u32,
+    tokens: u32,
 }
 
 const COMPARISON: u8 = 3;
@@ -48,15 +49,30 @@ fn precedence(operator: Operator) -> u8 {
 
 impl<'a> Actions<'a> {
     pub fn new(sources: &'a Sources, arena: &'a Bump) -> Self {
-        let (ast, interner, errors, patterns, depths, waiting, item_start) = Default::default();
-        Self { sources, arena, ast, interner, errors, patterns, depths, waiting, item_start }
+        let (ast, interner, errors, patterns, depths, waiting, item_start, tokens) =
+            Default::default();
+        Self {
+            sources,
+            arena,
+            ast,
+            interner,
+            errors,
+            patterns,
+            depths,
+            waiting,
+            item_start,
+            tokens,
+        }
     }
 
     /// Adds the items of a text that begins at `start` among the sources.
-    pub fn parse(&mut self, text: &str, start: u32) -> Result<(), Error> {
+    pub fn parse(&mut self, text: &str, start: usize) -> Result<(), Error> {
         // Dense code has a node for every three bytes.
         self.ast.nodes.reserve((text.len() / 3).min(1 << 20));
-        grammar::FileParser::new().parse(self, Lexer::new(text, start))
+        let mut lexer = Lexer::new(text, start, self.tokens);
+        let result = grammar::FileParser::new().parse(self, &mut lexer);
+        self.tokens = lexer.count;
+        result
     }
 
     pub fn keep<T: Copy>(&self, value: T) -> &'a T {
@@ -94,7 +110,7 @@ impl<'a> Actions<'a> {
     }
 
     #[inline(never)]
-    pub fn node(&mut self, start: u32, end: u32, kind: Kind<'a>) -> Expr {
+    pub fn node(&mut self, start: usize, end: usize, kind: Kind<'a>) -> Expr {
         // Walks loop over a chain of `else if`.
         let flat = match kind {
             Kind::If { otherwise: Some(next), .. } if matches!(self.ast[next], Kind::If { .. }) => {
@@ -105,35 +121,35 @@ impl<'a> Actions<'a> {
         let mut depth = 0;
         kind.for_each_child(|child| depth = depth.max(self.depth(child, Some(child) == flat)));
         self.ast.has_goto |= matches!(kind, Kind::Goto(_));
-        self.add(Span { start, end }, kind, depth)
+        self.add(span(start, end), kind, depth)
     }
 
     #[inline(never)]
-    pub fn name(&mut self, start: u32, end: u32) -> Name {
-        let span = Span { start, end };
+    pub fn name(&mut self, start: usize, end: usize) -> Name {
+        let span = span(start, end);
         Name { symbol: self.interner.name(self.sources.text(span), self.arena), span }
     }
 
-    pub fn label(&mut self, start: u32, end: u32) -> Name {
-        Name { span: Span { start, end }, ..self.name(start + 1, end) }
+    pub fn label(&mut self, start: usize, end: usize) -> Name {
+        Name { span: span(start, end), ..self.name(start + 1, end) }
     }
 
     #[inline(never)]
-    pub fn variable(&mut self, start: u32, end: u32) -> Expr {
-        let span = Span { start, end };
+    pub fn variable(&mut self, start: usize, end: usize) -> Expr {
+        let span = span(start, end);
         let symbol = self.interner.name(self.sources.text(span), self.arena);
         self.add(span, Kind::Name(Name { symbol, span }), 0)
     }
 
-    pub fn text(&mut self, start: u32, end: u32) -> Expr {
-        let span = Span { start, end };
+    pub fn text(&mut self, start: usize, end: usize) -> Expr {
+        let span = span(start, end);
         let symbol = self.interner.symbols.push(self.sources.text(span));
         self.node(start, end, Kind::Text(Name { symbol, span }))
     }
 
     #[inline(never)]
-    pub fn number(&mut self, start: u32, end: u32) -> Expr {
-        let span = Span { start, end };
+    pub fn number(&mut self, start: usize, end: usize) -> Expr {
+        let span = span(start, end);
         let kind = number::read(self.sources.text(span), span).unwrap_or_else(|error| {
             self.errors.extend((self.errors.len() < MOST_ERRORS).then_some(*error));
             Kind::Empty
@@ -141,13 +157,26 @@ impl<'a> Actions<'a> {
         self.add(span, kind, 0)
     }
 
-    pub fn block(&mut self, start: u32, end: u32, all: Seq<'a, Expr>, last: Option<Expr>) -> Expr {
+    pub fn block(
+        &mut self,
+        start: usize,
+        end: usize,
+        all: Seq<'a, Expr>,
+        last: Option<Expr>,
+    ) -> Expr {
         let statements = self.ending(all, last);
         let tail = statements.last().filter(|&&s| last.is_some() || self.ast[s].is_block_like());
         self.node(start, end, Kind::Block(statements, tail.copied()))
     }
 
-    pub fn method(&mut self, start: u32, end: u32, of: Expr, name: Name, args: &[Expr]) -> Expr {
+    pub fn method(
+        &mut self,
+        start: usize,
+        end: usize,
+        of: Expr,
+        name: Name,
+        args: &[Expr],
+    ) -> Expr {
         let all = self.arena.alloc_slice_fill_copy(args.len() + 1, of);
         all[1..].copy_from_slice(args);
         self.node(start, end, Kind::Method(name, self.keep(&*all)))
@@ -155,8 +184,8 @@ impl<'a> Actions<'a> {
 
     pub fn count(
         &mut self,
-        start: u32,
-        end: u32,
+        start: usize,
+        end: usize,
         binder: Binder,
         par: Option<Par<'a>>,
         range: Expr,

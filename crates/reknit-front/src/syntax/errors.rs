@@ -6,22 +6,22 @@ use reknit_ir::Span;
 use super::lexer::Token;
 use crate::{Diagnostic, Sources, habits};
 
-pub type Error = ParseError<u32, Token, Box<Diagnostic>>;
+pub type Error = ParseError<usize, Token, Box<Diagnostic>>;
 
 pub fn explain(sources: &Sources, file: Span, error: Error) -> Diagnostic {
     let (token, span, expected) = match error {
         ParseError::User { error } => return *error,
         ParseError::UnrecognizedToken { token: (start, token, end), expected } => {
-            (Some(token), Span { start, end }, expected)
+            (Some(token), super::span(start, end), expected)
         }
         ParseError::ExtraToken { token: (start, token, end) } => {
-            (Some(token), Span { start, end }, Vec::new())
+            (Some(token), super::span(start, end), Vec::new())
         }
         ParseError::UnrecognizedEof { location, expected } => {
-            (None, Span { start: location, end: location }, expected)
+            (None, super::span(location, location), expected)
         }
         ParseError::InvalidToken { location } => {
-            (None, Span { start: location, end: location }, Vec::new())
+            (None, super::span(location, location), Vec::new())
         }
     };
     let expected: Vec<&str> = expected.iter().map(|token| token.trim_matches('"')).collect();

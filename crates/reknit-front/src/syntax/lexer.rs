@@ -4,8 +4,11 @@ use logos::{FilterResult, Logos};
 use reknit_ir::{Prim, Span};
 
 use super::ast::Operator;
-use super::{MAX_NESTING, too_deep};
+use super::{MAX_NESTING, span, too_deep};
 use crate::Diagnostic;
+
+/// How many tokens a program may have. It bounds the memory of every later stage.
+const MOST_TOKENS: u32 = 4_000_000;
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq)]
 #[logos(skip r"[\s\u{FEFF}]+")]
@@ -219,51 +222,56 @@ fn number(lexer: &mut logos::Lexer<Token>) {
     }
 }
 
-/// The tokens of one file, as the parser takes them. Its stack would grow with each bracket and
-/// each prefix, so their number is limited here.
+/// The tokens of one file, as the parser takes them.
 pub struct Lexer<'a> {
     inner: logos::Lexer<'a, Token>,
     /// Where the file begins among all the sources.
-    base: u32,
+    base: usize,
     brackets: i32,
-    /// How many tokens in a row wait for an operand.
-    prefixes: i32,
+    /// How many tokens there have been, in the files before too.
+    pub count: u32,
 }
 
 impl<'a> Lexer<'a> {
-    pub fn new(text: &'a str, base: u32) -> Self {
-        Self { inner: Token::lexer(text), base, brackets: 0, prefixes: 0 }
+    pub fn new(text: &'a str, base: usize, count: u32) -> Self {
+        Self { inner: Token::lexer(text), base, brackets: 0, count }
+    }
+
+    #[cold]
+    fn refusal(&self, token: Token, span: Span) -> Box<Diagnostic> {
+        Box::new(match token {
+            Token::OpenComment => Diagnostic::error(span, "this comment does not end")
+                .note("comments nest, so each `/*` needs its own `*/`"),
+            _ if self.count > MOST_TOKENS => Diagnostic::error(span, "the program is too long")
+                .note(format!("the limit is {MOST_TOKENS} tokens")),
+            _ => too_deep(span),
+        })
     }
 }
 
-#[cold]
-fn refusal(token: Token, span: Span) -> Box<Diagnostic> {
-    Box::new(match token {
-        Token::OpenComment => Diagnostic::error(span, "this comment does not end")
-            .note("comments nest, so each `/*` needs its own `*/`"),
-        _ => too_deep(span),
-    })
-}
-
 impl Iterator for Lexer<'_> {
-    type Item = Result<(u32, Token, u32), Box<Diagnostic>>;
+    /// With offsets of 32 bits, the parser would stall on packing and unpacking these.
+    type Item = Result<(usize, Token, usize), Box<Diagnostic>>;
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        use Token::*;
         // Most gaps are one space.
         if self.inner.remainder().starts_with(' ') {
             self.inner.bump(1);
         }
-        let token = self.inner.next()?.unwrap_or(Unknown);
-        let [start, end] =
-            [self.inner.span().start, self.inner.span().end].map(|at| self.base + at as u32);
-        let is_prefix = matches!(token, Minus | Bang | Star | Ampersand | Mut | If | While | Match);
-        self.prefixes = (self.prefixes + 1) * i32::from(is_prefix);
-        self.brackets += i32::from(matches!(token, OpenParen | OpenBracket | OpenBrace))
-            - i32::from(matches!(token, CloseParen | CloseBracket | CloseBrace));
-        if self.brackets.max(self.prefixes) > MAX_NESTING.into() || matches!(token, OpenComment) {
-            return Some(Err(refusal(token, Span { start, end })));
+        let token = self.inner.next()?.unwrap_or(Token::Unknown);
+        let (start, end) = (self.base + self.inner.span().start, self.base + self.inner.span().end);
+        self.count += 1;
+        self.brackets += match token {
+            Token::OpenParen | Token::OpenBracket | Token::OpenBrace => 1,
+            Token::CloseParen | Token::CloseBracket | Token::CloseBrace => -1,
+            _ => 0,
+        };
+        if self.brackets > MAX_NESTING.into()
+            || self.count > MOST_TOKENS
+            || matches!(token, Token::OpenComment)
+        {
+            return Some(Err(self.refusal(token, span(start, end))));
         }
         Some(Ok((start, token, end)))
     }

@@ -27,7 +27,7 @@ pub fn report_all(sources: &Sources, file: Span, mut error: Error, errors: &mut 
             errors.push(explain(sources, file, error));
             break;
         };
-        let at = (at - file.start) as usize;
+        let at = at - file.start as usize;
         let expects = |token: &str| expected.iter().any(|each| each.trim_matches('"') == token);
         let place = Place::find(&text, from, at);
         // Text between items, after one with errors, is likely the rest of that one.
@@ -51,7 +51,7 @@ pub fn report_all(sources: &Sources, file: Span, mut error: Error, errors: &mut 
         }
         let arena = Bump::new();
         let mut actions = Actions::new(sources, &arena);
-        let result = actions.parse(&text[from..], file.start + from as u32);
+        let result = actions.parse(&text[from..], file.start as usize + from);
         let known: FxHashSet<_> = errors.iter().map(Diagnostic::span).collect();
         errors.extend(actions.errors.into_iter().filter(|error| !known.contains(&error.span())));
         let Err(next) = result else { break };
@@ -64,8 +64,7 @@ fn blank(text: &mut String, range: Range<usize>) {
 }
 
 fn tokens(text: &str, from: usize) -> impl Iterator<Item = (usize, Token, usize)> {
-    let tokens = Lexer::new(&text[from..], from as u32).map_while(Result::ok);
-    tokens.map(|(start, token, end)| (start as usize, token, end as usize))
+    Lexer::new(&text[from..], from, 0).map_while(Result::ok)
 }
 
 fn begins_item(token: Token) -> bool {

@@ -28,6 +28,10 @@ const MAX_NESTING: u16 = 2048;
 /// No more syntax errors are looked for in a file that has this many.
 const MOST_ERRORS: usize = 50;
 
+fn span(start: usize, end: usize) -> Span {
+    Span { start: start as u32, end: end as u32 }
+}
+
 #[cold]
 fn too_deep(span: Span) -> Diagnostic {
     Diagnostic::error(span, "this is nested too deeply")
@@ -44,7 +48,7 @@ pub fn parse<'a>(
 ) -> Option<ast::Ast<'a>> {
     let (mut to, before) = (actions::Actions::new(sources, arena), diagnostics.len());
     let parse = |file: Span, to: &mut actions::Actions, diagnostics: &mut Vec<Diagnostic>| {
-        if let Err(error) = to.parse(sources.text(file), file.start) {
+        if let Err(error) = to.parse(sources.text(file), file.start as usize) {
             mend::report_all(sources, file, error, &mut to.errors);
         }
         diagnostics.append(&mut to.errors);
@@ -71,9 +75,11 @@ pub fn parse<'a>(
 pub fn imports(sources: &Sources, file: Span) -> Vec<Span> {
     let (text, mut found, mut follows_import) = (sources.text(file), Vec::new(), false);
     if text.contains("import") {
-        for (start, token, end) in lexer::Lexer::new(text, file.start).map_while(Result::ok) {
+        for (start, token, end) in
+            lexer::Lexer::new(text, file.start as usize, 0).map_while(Result::ok)
+        {
             found.extend(
-                (follows_import && token == lexer::Token::Text).then_some(Span { start, end }),
+                (follows_import && token == lexer::Token::Text).then_some(span(start, end)),
             );
             follows_import = token == lexer::Token::Import;
         }

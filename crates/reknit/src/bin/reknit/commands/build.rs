@@ -68,5 +68,8 @@ pub fn execute(args: &Args) -> Outcome {
         Output::prepare(path, bytes)
     });
     // The module comes last, so that a build tool never takes it for done without the others.
-    outputs.collect::<Outcome<Vec<_>>>()?.into_iter().rev().try_for_each(Output::commit)
+    outputs.collect::<Outcome<Vec<_>>>()?.into_iter().rev().try_for_each(Output::commit)?;
+    // The process ends here, which frees it sooner.
+    std::mem::forget(program);
+    Ok(())
 }
