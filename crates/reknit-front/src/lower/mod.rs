@@ -19,6 +19,7 @@ mod functions;
 mod matching;
 mod memory;
 mod messages;
+mod operators;
 mod par;
 mod places;
 mod slices;
