@@ -41,11 +41,12 @@ fn growth_is_bounded() {
 
 /// It runs on a default-sized thread stack, as all tests do.
 #[test]
-fn the_output_of_large_graphs_grows_linearly() {
+fn the_output_of_large_graphs_is_valid_and_grows_linearly() {
     for kind in Kind::ALL {
         let input =
             RandomGraph::new(&mut Rng::with_seed(3), kind, 2000).with_distant_uses().module();
         let output = structurize(&input);
         assert!(output.len() < 3 * input.len(), "{kind:?}: {} to {}", input.len(), output.len());
+        validate(&output, "vulkan1.1");
     }
 }
