@@ -6,6 +6,7 @@
 
 mod arguments;
 mod comments;
+mod doubts;
 mod expectation;
 mod npy;
 mod number;

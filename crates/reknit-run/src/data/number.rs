@@ -6,7 +6,7 @@ use super::quote;
 
 /// Reads a number that `scalar` can hold. Floats are rounded; integers must be exact.
 pub(super) fn parse(text: &str, scalar: Scalar) -> Result<u64, String> {
-    let plain = text.replace('_', "").to_ascii_lowercase();
+    let plain = text.replace('_', "").replace('−', "-").to_ascii_lowercase();
     let (negative, magnitude) = match plain.strip_prefix('-') {
         Some(magnitude) => (true, magnitude),
         None => (false, plain.strip_prefix('+').unwrap_or(&plain)),

@@ -3,7 +3,7 @@
 use reknit_ir::Scalar;
 
 use super::shape::Shape;
-use super::{number, quote};
+use super::{doubts, number, quote};
 
 /// The bytes of the numbers in a text file.
 pub(super) fn read(shape: Shape, bytes: &[u8]) -> Result<Vec<u8>, String> {
@@ -13,7 +13,8 @@ pub(super) fn read(shape: Shape, bytes: &[u8]) -> Result<Vec<u8>, String> {
     }
     let lines = text.split(['\n', '\r']).map(without_comment);
     let mut rows: Vec<_> = (1..).zip(lines).collect();
-    rows.retain(|(_, row)| !row.chars().all(is_separator) && !row.starts_with("sep="));
+    let is_blank = |row: &str| row.chars().all(is_separator) && row != "\"\"";
+    rows.retain(|(_, row)| !is_blank(row) && !row.starts_with("sep="));
 
     let mut header = "";
     if let [(_, first), _, ..] = rows[..]
@@ -24,20 +25,33 @@ pub(super) fn read(shape: Shape, bytes: &[u8]) -> Result<Vec<u8>, String> {
     if header.starts_with([',', ';']) {
         return Err("the first column has no heading, so it may be row numbers; remove it".into());
     }
-    if let Some((line, cell)) = doubtful_comma(shape, header, &rows) {
+    if let Some((line, row)) =
+        rows.iter().find(|(_, row)| *row != "\"\"").filter(|(_, row)| is_header(row))
+    {
         return Err(format!(
-            "line {line}: {} could be one number with a decimal comma or two numbers; write \
-             decimal points, or separate numbers with spaces",
-            quote(cell)
+            "line {line}: {} is not a number; one row of headings may stand above the numbers, \
+             and other text needs a `#` before it",
+            quote(headings(row)[0])
         ));
     }
+    let headings = headings(header);
+    doubts::order(shape, &headings)?;
+    doubts::commas(shape, header, &rows)?;
 
     let mut numbers = Vec::new();
     for (line, row) in rows {
         let cells = cells(row).map_err(|cause| format!("line {line}: {cause}"))?;
-        let columns = header.trim_end_matches(is_separator).split([',', ';']).count();
-        if row.trim_end().ends_with([',', ';']) && cells.len() < columns {
+        // A spreadsheet writes a lone empty cell in quotes.
+        if cells.is_empty() || row.trim_end().ends_with([',', ';']) && cells.len() < headings.len()
+        {
             return Err(format!("line {line}: a number is missing in the last column"));
+        }
+        if headings.len() > 1 && cells.len() != headings.len() && !cells.iter().any(|c| is_word(c))
+        {
+            let (found, columns) = (cells.len(), headings.len());
+            return Err(format!(
+                "line {line}: there are {columns} headings, but this row has {found}"
+            ));
         }
         numbers.extend(cells.into_iter().map(|cell| (line, cell)));
     }
@@ -76,18 +90,37 @@ pub(super) fn cells(row: &str) -> Result<Vec<&str>, String> {
 
 /// Whether `cell` is not even an attempt at a number.
 pub(super) fn is_word(cell: &str) -> bool {
-    !cell.starts_with(|c: char| c.is_ascii_digit() || "+-−.".contains(c))
+    !cell.starts_with(|c: char| c.is_numeric() || "+-−.".contains(c))
         && number::parse(cell, Scalar::F64).is_err()
 }
 
-fn is_separator(c: char) -> bool {
+pub(super) fn is_separator(c: char) -> bool {
     c.is_whitespace() || ",;\"[]()".contains(c)
 }
 
-/// Whether every column of `row` starts with a word, as in `x;Sample 2`.
+/// Whether every column of `row` starts with a word, as in `x;Sample 2`. Those that stand for a
+/// missing number do not count.
 fn is_header(row: &str) -> bool {
-    let starts = row.split([',', ';', '\t']);
-    starts.filter_map(|column| column.split(is_separator).find(|c| !c.is_empty())).all(is_word)
+    let is_heading = |word: &str| {
+        is_word(word)
+            && !["n/a", "na", "none", "null"].contains(&&*word.to_lowercase())
+            && !word.starts_with('#')
+    };
+    let starts =
+        headings(row).into_iter().filter_map(|h| h.split(is_separator).find(|w| !w.is_empty()));
+    starts.map(is_heading).reduce(|a, b| a && b) == Some(true)
+}
+
+/// Splits a header at its semicolons, tabs or commas, whichever it has first of those, but not
+/// inside quotes or brackets.
+fn headings(header: &str) -> Vec<&str> {
+    let between = [';', '\t'].into_iter().find(|&c| header.contains(c)).unwrap_or(',');
+    let mut inside = false;
+    let columns = header.split(|c| {
+        inside = matches!(c, '(' | '[') || !matches!(c, ')' | ']') && inside != (c == '"');
+        c == between && !inside
+    });
+    columns.map(|column| column.trim_matches(is_separator)).filter(|c| !c.is_empty()).collect()
 }
 
 /// UTF-16 after its byte order mark, else UTF-8. Stray bytes can stand in headers and comments.
@@ -102,27 +135,4 @@ fn decode(bytes: &[u8]) -> String {
         [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
         [0xEF, 0xBB, 0xBF, rest @ ..] | rest => String::from_utf8_lossy(rest).into(),
     }
-}
-
-/// The first text such as `1,5`, unless the file shows that its commas separate numbers.
-fn doubtful_comma<'a>(
-    shape: Shape,
-    header: &str,
-    rows: &[(usize, &'a str)],
-) -> Option<(usize, &'a str)> {
-    let groups = || {
-        rows.iter().flat_map(|&(line, row)| {
-            let groups = row.split(|c| c != ',' && is_separator(c));
-            groups.map(move |group| (line, group.trim_matches(',')))
-        })
-    };
-    let suspect = groups().find(|(_, group)| group.matches(',').count() == 1)?;
-    if rows.iter().any(|(_, row)| row.contains([';', '\t', '"'])) {
-        return Some(suspect);
-    }
-    let separates = header.contains(',')
-        || !shape.scalars().into_iter().any(Scalar::is_float)
-        || groups().any(|(_, group)| group.contains(',') && group.matches([',', '.']).count() > 1)
-        || shape.width == 2 && rows.iter().all(|(_, row)| cells(row).is_ok_and(|c| c.len() == 2));
-    (!separates).then_some(suspect)
 }

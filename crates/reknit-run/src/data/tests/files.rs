@@ -40,6 +40,17 @@ fn doubtful_text_is_refused() {
         ("1\n2,5\n", "line 2: `2,5` could be one number with a decimal comma"),
         ("a;b\n1.000,5;2\n", "line 2: `1.000,5` could be"),
         ("a,b\n\"1,5\",\"2\"\n", "line 2: `1,5` could be"),
+        (
+            "x,y,z\n1.5,-2,3\n1,2,\"1,000\"\n",
+            "line 3: `1,000` could be one number with a decimal or",
+        ),
+        ("1.5;2\n3;1,234,567\n", "line 2: `1,234,567` could be one number with thousands commas"),
+        ("5\n1,234.5\n", "line 2: `1,234.5` could be"),
+        ("a;b\n1;2\n1 234;5\n", "line 3: there are 2 headings, but this row has 3"),
+        ("a\n1\n\"\"\n2\n", "line 3: a number is missing"),
+        ("n/a\n2\n", "line 1: `n/a` is not a number"),
+        ("#DIV/0!\n2\n", "line 1: `#DIV/0!` is not a number"),
+        ("Report\n\nx,y\n1,2\n", "line 3: `x` is not a number; one row of headings"),
         ("1,5 2,5", "decimal comma"),
         (",a\n0,1.5\n", "may be row numbers"),
         ("1x\n2\n", "line 1: `1x` is not a number"),
@@ -52,6 +63,10 @@ fn doubtful_text_is_refused() {
     ] {
         says(echo_file(numbers(F32), "a.csv", file), message);
     }
+    says(echo_file(numbers(U32), "a.csv", "2,000\n3,500"), "line 1: `2,000` could be");
+    says(echo_file(particles(), "a.csv", "at,,,ID\n1,2,3,4"), "order them id, at");
+    assert_eq!(echo_file(numbers(U32), "a.csv", "100,200\n300,400"), "x = 100, 200, 300, 400");
+    assert_eq!(echo_file(numbers(I32), "a.csv", "\"a,b\",c (m, s)\n−1,2"), "x = -1, 2");
     assert_eq!(echo_file(numbers(U32), "a.csv", "1,5\n2,5"), "x = 1, 5, 2, 5");
     assert_eq!(echo_file(numbers(F32), "a.csv", "a,b\n1,5"), "x = 1.0, 5.0");
     assert_eq!(echo_file(slice(Layout::Vector(F32, 2), 8), "a.csv", "1,5"), "x = 1.0, 5.0");
