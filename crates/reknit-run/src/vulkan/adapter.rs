@@ -60,6 +60,10 @@ pub(super) struct Adapter {
     pub memory: vk::PhysicalDeviceMemoryProperties,
     /// The size of the largest allocation.
     pub max_allocation: u64,
+    /// The size of the largest buffer, which only a device with `maintenance4` states.
+    pub max_buffer: u64,
+    /// The most descriptors that a set is sure to take.
+    pub max_per_set: u32,
     /// The compute queue's family.
     pub family: u32,
     /// The width of that queue's timestamps; 0 when it has none.
@@ -107,13 +111,17 @@ fn describe(
     let mut sizes = vk::PhysicalDeviceMaintenance3Properties::default();
     let mut chain =
         vk::PhysicalDeviceProperties2::default().push_next(&mut subgroup).push_next(&mut sizes);
-    // SAFETY: the command and both structures are part of Vulkan 1.1, which the device has.
+    let features = Features::of(instance, physical, version.min(API_VERSION))?;
+    let mut buffers = vk::PhysicalDeviceMaintenance4Properties::default().max_buffer_size(u64::MAX);
+    if features.list(Default::default()).contains(&Feature::Maintenance4) {
+        chain = chain.push_next(&mut buffers);
+    }
+    // SAFETY: the command and the structures are part of Vulkan 1.1, or of a feature of the device.
     unsafe { instance.get_physical_device_properties2(physical, &mut chain) };
     if !subgroup.supported_stages.contains(vk::ShaderStageFlags::COMPUTE) {
         subgroup.supported_operations = vk::SubgroupFeatureFlags::empty();
     }
 
-    let features = Features::of(instance, physical, version.min(API_VERSION))?;
     let info = DeviceInfo {
         name: properties.device_name_as_c_str().unwrap_or_default().to_string_lossy().into(),
         kind: match properties.device_type {
@@ -134,6 +142,8 @@ fn describe(
         limits: properties.limits,
         memory,
         max_allocation: sizes.max_memory_allocation_size,
+        max_buffer: buffers.max_buffer_size,
+        max_per_set: sizes.max_per_set_descriptors,
         family: family as u32,
         timestamp_bits: families[family].timestamp_valid_bits,
     };

@@ -1,6 +1,6 @@
 //! The checks before a run. After them, every count and size that Vulkan is given is legal.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use reknit_ir::host::{BufferKind, Dispatch, Interface};
 
@@ -79,7 +79,7 @@ pub(super) fn support(
     let (size, most) = (interface.push_size.into(), limits.max_push_constants_size.into());
     limit("the size of the value parameters", size, "maxPushConstantsSize", most);
 
-    let (mut sets, mut storage, mut uniform) = (0, 0, 0);
+    let (mut sets, mut storage, mut uniform) = (BTreeMap::<u64, u64>::new(), 0, 0);
     for (buffer, bytes) in interface.buffers.iter().zip(&dispatch.buffers) {
         let (count, name, most) = match buffer.binding.kind {
             BufferKind::Uniform => {
@@ -88,21 +88,55 @@ pub(super) fn support(
             _ => (&mut storage, "maxStorageBufferRange", limits.max_storage_buffer_range),
         };
         *count += 1;
-        sets = sets.max(u64::from(buffer.binding.set) + 1);
+        *sets.entry(buffer.binding.set.into()).or_default() += 1;
         let (what, size) = (format!("the size of `{}`", buffer.name), bytes.len() as u64);
         limit(&what, size, name, most.into());
         limit(&what, size, "maxMemoryAllocationSize", adapter.max_allocation);
+        limit(&what, size, "maxBufferSize", adapter.max_buffer);
         let what = format!("the binding of `{}`", buffer.name);
         limit(&what, buffer.binding.index.into(), "the runner's limit", MAX_BINDING);
     }
     let most = limits.max_bound_descriptor_sets.into();
-    limit("the number of descriptor sets", sets, "maxBoundDescriptorSets", most);
-    let most = limits.max_per_stage_descriptor_storage_buffers.into();
-    limit("the number of storage buffers", storage, "maxPerStageDescriptorStorageBuffers", most);
-    let most = limits.max_per_stage_descriptor_uniform_buffers.into();
-    limit("the number of uniform buffers", uniform, "maxPerStageDescriptorUniformBuffers", most);
-    let most = limits.max_per_stage_resources.into();
-    limit("the number of buffers", storage + uniform, "maxPerStageResources", most);
+    limit(
+        "the number of descriptor sets",
+        sets.keys().last().map_or(0, |set| set + 1),
+        "maxBoundDescriptorSets",
+        most,
+    );
+    let fullest = sets.into_values().max().unwrap_or(0);
+    let all = storage + uniform;
+    for (what, count, name, most) in [
+        (
+            "storage buffers",
+            storage,
+            "maxPerStageDescriptorStorageBuffers",
+            limits.max_per_stage_descriptor_storage_buffers,
+        ),
+        (
+            "storage buffers",
+            storage,
+            "maxDescriptorSetStorageBuffers",
+            limits.max_descriptor_set_storage_buffers,
+        ),
+        (
+            "uniform buffers",
+            uniform,
+            "maxPerStageDescriptorUniformBuffers",
+            limits.max_per_stage_descriptor_uniform_buffers,
+        ),
+        (
+            "uniform buffers",
+            uniform,
+            "maxDescriptorSetUniformBuffers",
+            limits.max_descriptor_set_uniform_buffers,
+        ),
+        ("buffers", all, "maxPerStageResources", limits.max_per_stage_resources),
+        ("buffers in a set", fullest, "maxPerSetDescriptors", adapter.max_per_set),
+        // A buffer may have a twin that the host sees.
+        ("allocations", 2 * all, "maxMemoryAllocationCount", limits.max_memory_allocation_count),
+    ] {
+        limit(&format!("the number of {what}"), count, name, most.into());
+    }
 
     if lacks.is_empty() {
         Ok(())

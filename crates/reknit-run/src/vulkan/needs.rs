@@ -27,8 +27,9 @@ struct Reader {
     /// The sizes of types, and of what pointer types point to.
     sizes: HashMap<u32, u64>,
     constants: HashMap<u32, u32>,
-    /// The scalar and vector types whose components are not 32 bits wide.
-    wide: HashSet<u32>,
+    /// The scalar and vector types that subgroup operations and atomics take only with a feature.
+    /// Pointer types to them, and the variables and access chains of those, are here too.
+    extended: HashSet<u32>,
     /// The pointer types into workgroup memory, and the access chains of those types.
     shared: HashSet<u32>,
     /// The sizes of the workgroup variables.
@@ -108,6 +109,12 @@ impl Needs {
 
 impl Reader {
     fn read(&mut self, op: Op, operands: &[u32]) {
+        if let (Op::TypePointer, &[id, _, ty])
+        | (Op::Variable | Op::AccessChain | Op::InBoundsAccessChain, &[ty, id, ..]) =
+            (op, operands)
+        {
+            self.extended.extend(self.extended.contains(&ty).then_some(id));
+        }
         let size = |id: &u32| self.sizes.get(id).copied().unwrap_or(0);
         match (op, operands) {
             (Op::Capability, &[number]) => self.needs.capability(number),
@@ -118,11 +125,12 @@ impl Reader {
             (Op::TypeBool, &[id]) => _ = self.sizes.insert(id, 4),
             (Op::TypeInt | Op::TypeFloat, &[id, width, ..]) => {
                 self.sizes.insert(id, u64::from(width / 8));
-                self.wide.extend((width != 32).then_some(id));
+                let is_plain = width == 32 || op == Op::TypeFloat && width == 64;
+                self.extended.extend((!is_plain).then_some(id));
             }
             (Op::TypeVector | Op::TypeMatrix, &[id, part, count]) => {
                 self.sizes.insert(id, size(&part).saturating_mul(count.into()));
-                self.wide.extend(self.wide.contains(&part).then_some(id));
+                self.extended.extend(self.extended.contains(&part).then_some(id));
             }
             (Op::TypeArray, &[id, element, len]) => {
                 let len = self.constants.get(&len).copied().unwrap_or(1);
@@ -161,18 +169,16 @@ impl Reader {
         };
         self.uses.entry(self.function).or_default().extend(used);
 
-        if let [ty, _, pointer, ..] = operands
-            && self.wide.contains(ty)
-        {
-            if within(Op::GroupNonUniformElect, Op::GroupNonUniformQuadSwap) {
-                self.needs.features.insert(Feature::SubgroupExtendedTypes);
-            } else if atomic
-                && (self.shared.contains(pointer) || self.variables.contains_key(pointer))
-            {
-                self.needs.features.insert(Feature::SharedInt64Atomics);
-            } else if atomic {
-                self.needs.features.insert(Feature::BufferInt64Atomics);
-            }
+        let is_extended = |ids: &[u32]| ids.first().is_some_and(|id| self.extended.contains(id));
+        if within(Op::GroupNonUniformElect, Op::GroupNonUniformQuadSwap) && is_extended(operands) {
+            self.needs.features.insert(Feature::SubgroupExtendedTypes);
+        } else if atomic && is_extended(used) {
+            let is_shared = self.shared.contains(&used[0]) || self.variables.contains_key(&used[0]);
+            self.needs.features.insert(if is_shared {
+                Feature::SharedInt64Atomics
+            } else {
+                Feature::BufferInt64Atomics
+            });
         }
     }
 

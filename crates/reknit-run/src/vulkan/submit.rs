@@ -98,10 +98,19 @@ pub(super) fn dispatch<'d>(
         let commands = [commands];
         let work = vk::SubmitInfo::default().command_buffers(&commands);
         let submitted = raw.queue_submit(*queue, &[work], vk::Fence::null());
-        // A submission that loses the device may still be pending.
-        let finished = raw.queue_wait_idle(*queue);
-        submitted.map_err(failed("vkQueueSubmit"))?;
-        finished.map_err(failed("vkQueueWaitIdle"))?;
+        let submitted = submitted.map_err(failed("vkQueueSubmit"));
+        if submitted == Err(Error::OutOfMemory) {
+            return Err(Error::OutOfMemory);
+        }
+        // A submission that loses the device may still be pending. So may one whose wait runs out
+        // of memory, and nothing that it uses may be freed until a wait has ended otherwise.
+        let finished = loop {
+            match raw.queue_wait_idle(*queue).map_err(failed("vkQueueWaitIdle")) {
+                Err(Error::OutOfMemory) => std::thread::sleep(Duration::from_millis(10)),
+                finished => break finished,
+            }
+        };
+        submitted.and(finished)?;
     }
     clock.map(|clock| clock.elapsed()).transpose()
 }

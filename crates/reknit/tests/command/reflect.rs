@@ -54,3 +54,17 @@ fn uniform_buffers_features_and_defaults() {
         json!([2, 7, "uniform_buffer", 16])
     );
 }
+
+#[test]
+fn features_are_those_that_vulkan_asks_for() {
+    let folder = Folder::new();
+    for (ty, body, feature, is_needed) in [
+        ("u64", "atomic_store(&mut x[0], 1);", "shaderBufferInt64Atomics", true),
+        ("u64", "x[0] = subgroup_add(x[1]);", "shaderSubgroupExtendedTypes", true),
+        ("f64", "x[0] = subgroup_add(x[1]);", "shaderSubgroupExtendedTypes", false),
+    ] {
+        folder.write("k.rk", format!("kernel k(x: &mut [{ty}]) {{ {body} }}"));
+        let said = folder.run("build k.rk --reflect -", 0).out;
+        assert_eq!(said.contains(feature), is_needed, "{said}");
+    }
+}
