@@ -5,7 +5,7 @@ use reknit_ir::{Kernel, Scalar};
 use reknit_run::{Fault, Settings};
 
 use crate::number::{pack, unpack};
-use crate::{Number, Program, device};
+use crate::{Number, Program, run_on_device};
 
 /// What runs a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,7 +74,7 @@ impl<'a> Launch<'a> {
             return result.unwrap_or_else(|f| panic!("{runner:?}: {}", self.program.explain(&f)));
         }
         let mut dispatch = self.dispatch.clone();
-        let result = device().run(self.program.words(), &self.interface, &mut dispatch);
+        let result = run_on_device(self.program.words(), &self.interface, &mut dispatch);
         result.unwrap_or_else(|error| panic!("{error}"));
         Output(dispatch.buffers)
     }

@@ -6,9 +6,13 @@ mod launch;
 mod number;
 mod program;
 pub mod random;
+#[cfg(feature = "wgpu")]
+pub mod through_wgpu;
 mod tools;
 
 pub use launch::{Launch, Output, Runner};
 pub use number::Number;
 pub use program::Program;
-pub use tools::{current_tools, device, rerun, validate};
+pub use tools::{
+    current_tools, device, is_through_wgpu, rerun, rerun_with, run_on_device, validate,
+};

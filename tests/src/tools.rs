@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
+use reknit_ir::host::{Dispatch, Interface};
 use reknit_run::vulkan::Device;
 
 const REMEDY: &str = "run the tests with scripts/test, which installs what they need";
@@ -53,16 +54,44 @@ pub fn device() -> &'static Device {
     DEVICE.as_ref().unwrap_or_else(|error| panic!("{error}; {REMEDY}"))
 }
 
+/// Whether `REKNIT_WGPU` is set, and so kernels reach the device through wgpu and naga.
+pub fn is_through_wgpu() -> bool {
+    std::env::var_os("REKNIT_WGPU").is_some()
+}
+
+/// Runs a kernel on the device, with reknit's runner or with wgpu.
+pub fn run_on_device(
+    words: &[u32],
+    interface: &Interface,
+    dispatch: &mut Dispatch,
+) -> Result<(), String> {
+    if !is_through_wgpu() {
+        return device().run(words, interface, dispatch).map(drop).map_err(|e| e.to_string());
+    }
+    #[cfg(feature = "wgpu")]
+    return crate::through_wgpu::run(words, interface, dispatch);
+    #[cfg(not(feature = "wgpu"))]
+    panic!("REKNIT_WGPU needs the feature `wgpu`");
+}
+
 /// Runs the tests whose names hold `filter` again, on the lavapipe under `prefix` with subgroups
 /// of 4 or 8 lanes. It takes a process of its own, since drivers are chosen by the environment.
 pub fn rerun(filter: &str, prefix: &Path, subgroup_size: u32) {
+    rerun_with(prefix, subgroup_size, |command| command.arg(filter));
+}
+
+/// As [`rerun`], where `choose` gives the process its filters and any further variables.
+pub fn rerun_with(
+    prefix: &Path,
+    subgroup_size: u32,
+    choose: impl FnOnce(&mut Command) -> &mut Command,
+) {
     let folder = prefix.join("share/vulkan/icd.d");
     let manifests = std::fs::read_dir(&folder).into_iter().flatten().flatten();
     let manifest = { manifests }
         .find(|file| file.file_name().to_string_lossy().starts_with("lvp_icd"))
         .unwrap_or_else(|| panic!("there is no lavapipe in {}; {REMEDY}", folder.display()));
-    let output = Command::new(std::env::current_exe().unwrap())
-        .arg(filter)
+    let output = choose(&mut Command::new(std::env::current_exe().unwrap()))
         .env("VK_ICD_FILENAMES", manifest.path())
         .env("LP_NATIVE_VECTOR_WIDTH", (32 * subgroup_size).to_string())
         // lavapipe 22.3 would take code for another width from its cache.

@@ -17,10 +17,12 @@
 //! source and options give the same words on every machine. With `default-features = false` the
 //! crate leaves out the `reknit` command and what only it depends on.
 
+mod disk;
 #[doc(hidden)]
 pub mod internal;
 mod options;
 mod report;
+mod rust;
 
 pub use options::Options;
 pub use reknit_front::{Format, Loader, Location, Severity};
@@ -47,6 +49,18 @@ pub struct Compiled {
     pub warnings: Diagnostics,
     /// The names of the files that were imported, which a build must watch.
     pub imports: Vec<String>,
+}
+
+impl Compiled {
+    /// The module and its interface as Rust source, for a build script to write: the words, a
+    /// module for each kernel, and checked `#[repr(C)]` structs. The source needs the crate
+    /// `reknit-host`, whose `include_kernels!` gives the same items.
+    ///
+    /// # Panics
+    /// If the caller has changed `kernels` into something that the compiler does not give.
+    pub fn to_rust(&self) -> String {
+        rust::generate(&self.words, &self.kernels)
+    }
 }
 
 /// Compiles a source file: text, or the bytes of a file in UTF-8 or UTF-16. Diagnostics call it

@@ -2,6 +2,14 @@
 
 use crate::Target;
 
+/// Each target with its name, for reknit and for spirv-val.
+pub const TARGETS: [(Target, &str); 4] = [
+    (Target::Vulkan1_1, "vulkan1.1"),
+    (Target::Vulkan1_2, "vulkan1.2"),
+    (Target::Vulkan1_3, "vulkan1.3"),
+    (Target::Vulkan1_4, "vulkan1.4"),
+];
+
 /// How to compile. Start from the default and set fields, since more may be added.
 ///
 /// ```

@@ -8,7 +8,7 @@ use reknit_ir::host::Dispatch;
 use reknit_run::Settings;
 
 use super::{LANES, Sample};
-use crate::{device, validate};
+use crate::{device, is_through_wgpu, run_on_device, validate};
 
 /// How many programs share a module, so that starting spirv-val does not take most of the time.
 const BATCH: u64 = 25;
@@ -74,6 +74,8 @@ impl Sample {
     /// Runs it in the interpreter and on the device, at each level. `maximal` asks for maximal
     /// reconvergence. The lanes of a subgroup are taken to be neighbours, as on known devices.
     pub fn compare(&self, maximal: bool) -> Outcome {
+        // naga does not read the extension.
+        let maximal = maximal && !is_through_wgpu();
         let subgroup_size = device().info().subgroup_size;
         let Some(expected) = self.expected(subgroup_size) else { return Outcome::Unfit };
         let expected: Vec<u8> = expected.iter().flat_map(|word| word.to_le_bytes()).collect();
@@ -104,10 +106,7 @@ impl Sample {
                             .err()
                             .map(|fault| fault.message)
                     }
-                    _ => device()
-                        .run(words, &kernels[0], &mut dispatch)
-                        .err()
-                        .map(|error| error.to_string()),
+                    _ => run_on_device(words, &kernels[0], &mut dispatch).err(),
                 };
                 if error.is_some() || dispatch.buffers[0] != expected {
                     let what = error.unwrap_or("the result is wrong".into());

@@ -21,6 +21,7 @@ macro_rules! on_both {
 
 mod arithmetic;
 mod barriers;
+mod consumers;
 mod diagnostics;
 mod differential;
 mod docs;

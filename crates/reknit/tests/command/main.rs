@@ -4,6 +4,9 @@ mod bounds;
 mod build;
 mod check;
 mod debug;
+#[cfg(target_os = "linux")]
+mod driver;
+mod hosts;
 mod imports;
 mod inspect;
 #[cfg(target_os = "linux")]

@@ -4,17 +4,15 @@
 //! whatever fails and however many commands write it at once.
 
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use reknit::internal::{self, Goal, Program};
+use reknit::internal::{self, Goal, Program, read_all};
 use reknit::{Format, Options};
 use tempfile::NamedTempFile;
 
 use crate::failure::{Failure, Outcome, error, say};
 
-/// The most that is read of one input, which may be an endless stream.
-const MAX_INPUT_BYTES: u64 = 256 << 20;
 /// The longest chain of symbolic links that is followed.
 const MAX_LINKS: usize = 40;
 
@@ -24,14 +22,6 @@ pub fn is_standard(path: &Path) -> bool {
 
 pub fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
-}
-
-pub fn read_all(from: &mut dyn Read) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(8 << 10);
-    if from.take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_INPUT_BYTES {
-        return Err(io::Error::other(format!("it is larger than {} MiB", MAX_INPUT_BYTES >> 20)));
-    }
-    Ok(bytes)
 }
 
 /// A file that has been read.
@@ -54,13 +44,7 @@ impl Input {
 
     /// Compiles it, with the files that it imports.
     pub fn compile_quietly(&self, options: &Options, goal: Goal) -> Outcome<Program> {
-        Ok(internal::compile_with(
-            &self.name,
-            &self.bytes,
-            options,
-            goal,
-            &mut crate::imports::Disk,
-        )?)
+        Ok(internal::compile_with(&self.name, &self.bytes, options, goal, &mut internal::Disk)?)
     }
 
     /// The words of a module, in its own byte order.

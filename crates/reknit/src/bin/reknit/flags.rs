@@ -2,17 +2,11 @@
 
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use reknit::internal::TARGETS;
 use reknit::{Options, Target};
 use reknit_run::Settings;
 
 use crate::machine::Machine;
-
-const TARGETS: [(Target, &str); 4] = [
-    (Target::Vulkan1_1, "vulkan1.1"),
-    (Target::Vulkan1_2, "vulkan1.2"),
-    (Target::Vulkan1_3, "vulkan1.3"),
-    (Target::Vulkan1_4, "vulkan1.4"),
-];
 
 /// The name of a target, for reknit and for spirv-val.
 pub fn target_name(target: Target) -> &'static str {

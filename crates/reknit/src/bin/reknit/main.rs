@@ -1,10 +1,10 @@
 //! The `reknit` command.
 
 mod commands;
+mod depfile;
 mod failure;
 mod files;
 mod flags;
-mod imports;
 mod machine;
 mod reflect;
 mod validator;

@@ -3,11 +3,11 @@
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use reknit::internal::Goal;
+use reknit::internal::{self, Goal};
 
 use crate::failure::{Failure, Outcome, human};
 use crate::files::{self, Input, Output};
-use crate::{flags, imports, reflect, validator};
+use crate::{depfile, flags, reflect, validator};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,6 +23,9 @@ pub struct Args {
     /// Write what the host needs to know, as JSON
     #[arg(long, value_name = "OUT.json")]
     reflect: Option<PathBuf>,
+    /// Write the module and its interface as Rust, for the crate reknit-host
+    #[arg(long, value_name = "OUT.rs")]
+    rust: Option<PathBuf>,
     /// Write the files that the module depends on, for Make, Ninja or CMake
     #[arg(long, value_name = "OUT.d")]
     depfile: Option<PathBuf>,
@@ -40,7 +43,7 @@ pub fn execute(args: &Args) -> Outcome {
         return Err(Failure::usage("SPIR-V is not for a terminal; name a file with `-o`"));
     }
     let paths: Vec<&PathBuf> =
-        [&output].into_iter().chain(&args.reflect).chain(&args.depfile).collect();
+        [&output].into_iter().chain(&args.reflect).chain(&args.rust).chain(&args.depfile).collect();
     for (index, &path) in paths.iter().enumerate() {
         let clashes = |other: &&PathBuf| {
             files::same_file(path, other) || files::is_standard(path) && files::is_standard(other)
@@ -60,8 +63,11 @@ pub fn execute(args: &Args) -> Outcome {
     if args.reflect.is_some() {
         contents.push(reflect::reflect(&program, options.target)?.into());
     }
+    if args.rust.is_some() {
+        contents.push(internal::to_rust(&program.words, &program.kernels).into());
+    }
     if args.depfile.is_some() {
-        contents.push(imports::depfile(&output, &args.input, &program.imports)?.into());
+        contents.push(depfile::depfile(&output, &args.input, &program.imports)?.into());
     }
     let outputs = paths.iter().zip(&contents).map(|(path, bytes)| {
         program.imports.iter().try_for_each(|import| files::spare_source(path, import.as_ref()))?;

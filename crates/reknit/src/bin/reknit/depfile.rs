@@ -1,36 +1,9 @@
-//! Imports from the file system, and the depfile that tells a build tool of them.
+//! The depfile, which tells a build tool of the imports.
 
 use std::path::Path;
-use std::{fs, io};
-
-use reknit::Loader;
 
 use crate::failure::{Outcome, error};
 use crate::files;
-
-pub struct Disk;
-
-impl Loader for Disk {
-    fn load(&mut self, name: &str) -> io::Result<Vec<u8>> {
-        files::read_all(&mut fs::File::open(name)?)
-    }
-
-    /// After a symbolic link, `..` does not lead back, so there the path is left as it is.
-    fn resolve(&mut self, importer: &str, path: &str) -> String {
-        let tidy = (|_: &str| Ok(Vec::new())).resolve(importer, path);
-        let whole = Path::new(importer).with_file_name(path);
-        match fs::canonicalize(&whole) {
-            Ok(real) if fs::canonicalize(&tidy).ok().as_ref() != Some(&real) => {
-                whole.display().to_string()
-            }
-            _ => tidy,
-        }
-    }
-
-    fn identify(&mut self, name: &str) -> String {
-        fs::canonicalize(name).map_or(name.into(), |real| real.display().to_string())
-    }
-}
 
 /// A rule as GCC writes it with `-MP`, which Make, Ninja and CMake read. Each import has an empty
 /// rule too, so that Make goes on when one has been removed.

@@ -1,0 +1,93 @@
+#![doc = include_str!("../README.md")]
+#![no_std]
+
+use core::ffi::CStr;
+
+pub use bytemuck;
+#[cfg(feature = "macro")]
+pub use reknit_macros::include_kernels;
+
+/// What a kernel's compute pipeline is made from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Kernel {
+    /// The SPIR-V module, which all kernels of a file share.
+    pub words: &'static [u32],
+    /// The name of the entry point.
+    pub name: &'static str,
+    /// The same, as Vulkan takes it.
+    pub c_name: &'static CStr,
+    /// The lanes in a workgroup, by dimension, with the overrides at their defaults.
+    pub workgroup: [u32; 3],
+    /// Its buffers, in source order.
+    pub bindings: &'static [Binding],
+    /// The size of its `Values`, which are the push constants; 0 if it has none.
+    pub push_size: u32,
+}
+
+/// Where a buffer is bound.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Binding {
+    /// The parameter's name.
+    pub name: &'static str,
+    /// The descriptor set, or in wgpu the bind group.
+    pub set: u32,
+    /// The binding in the set.
+    pub index: u32,
+    /// The kind of buffer.
+    pub kind: BufferKind,
+}
+
+/// How a kernel uses a buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum BufferKind {
+    /// A storage buffer that is only read.
+    Read,
+    /// A storage buffer that may be written.
+    Write,
+    /// A uniform buffer.
+    Uniform,
+}
+
+/// A specialization constant. Vulkan takes a `bool` in four bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Override<T> {
+    /// Its `constantID`. In decimal, it is also its key among wgpu's pipeline constants.
+    pub id: u32,
+    /// Its value unless the host sets it.
+    pub default: T,
+}
+
+// Generated code calls the constructors, and may be kept under version control. So they never
+// change: a new field gets a method of its own.
+
+impl Kernel {
+    #[doc(hidden)]
+    pub const fn new(
+        words: &'static [u32],
+        c_name: &'static CStr,
+        workgroup: [u32; 3],
+        bindings: &'static [Binding],
+        push_size: u32,
+    ) -> Self {
+        let Ok(name) = c_name.to_str() else { panic!("a kernel's name is UTF-8") };
+        Self { words, name, c_name, workgroup, bindings, push_size }
+    }
+}
+
+impl Binding {
+    #[doc(hidden)]
+    pub const fn new(name: &'static str, set: u32, index: u32, kind: BufferKind) -> Self {
+        Self { name, set, index, kind }
+    }
+}
+
+impl<T> Override<T> {
+    #[doc(hidden)]
+    pub const fn new(id: u32, default: T) -> Self {
+        Self { id, default }
+    }
+}

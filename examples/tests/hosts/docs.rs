@@ -1,0 +1,96 @@
+//! The host code in the docs. Each block there is a piece of an example, or of a test here.
+
+use std::fs;
+use std::path::Path;
+
+use crate::gpu::Gpu;
+
+fn read(name: &str) -> String {
+    fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(name)).unwrap()
+}
+
+#[test]
+fn each_block_is_code_that_runs() {
+    let squeeze = |text: &str| text.split_whitespace().collect::<String>();
+    let files = "build.rs ash/bodies.rs cmake/CMakeLists.txt wgpu/gpu.rs wgpu/particles.rk \
+        wgpu/particles.rs tests/hosts/docs.rs tests/hosts/generated.rs";
+    let code = squeeze(&files.split(' ').map(read).collect::<String>());
+    for page in
+        ["docs/tutorial.md", "docs/hosts.md", "docs/wgpu.md", "crates/reknit-host/README.md"]
+    {
+        let text = read(&format!("../{page}"));
+        let blocks = text.split("```").skip(1).step_by(2).map(|b| b.split_once('\n').unwrap());
+        let blocks: Vec<_> =
+            blocks.filter(|(tag, _)| tag.starts_with("rust") || *tag == "cmake").collect();
+        assert!(!blocks.is_empty(), "{page}");
+        blocks
+            .iter()
+            .for_each(|(_, block)| assert!(code.contains(&squeeze(block)), "{page}:\n{block}"));
+    }
+}
+
+mod kernels {
+    // kernel saxpy(x: &[f32], y: &mut [f32], a: f32) { … }
+    reknit_host::include_kernels!("saxpy.rk");
+}
+use kernels::saxpy;
+
+#[test]
+fn the_readme_of_reknit_host() {
+    assert_eq!((saxpy::KERNEL.name, saxpy::KERNEL.workgroup), ("saxpy", [64, 1, 1]));
+    let [_, (y, _)] = saxpy::Buffers { x: "a buffer", y: "another" }.bindings();
+    assert_eq!((y.set, y.index), (0, 1));
+    assert_eq!(reknit_host::bytemuck::bytes_of(&saxpy::Values { a: 2.0 }), 2f32.to_ne_bytes());
+}
+
+#[test]
+#[rustfmt::skip]
+fn ten_lines_of_wgpu() {
+    let gpu = Gpu::new().unwrap();
+    let (device, n) = (&gpu.device, 3u32);
+    let (x, y) = (&gpu.buffer(&[1f32, 2.0, 3.0]), &gpu.buffer(&[10f32, 20.0, 30.0]));
+    let mut encoder = device.create_command_encoder(&Default::default());
+    let mut pass = encoder.begin_compute_pass(&Default::default());
+
+    reknit_host::include_kernels!("saxpy.rk");
+    let module = &device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::SpirV(WORDS.into()) });
+    let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor { label: None, layout: None, module,
+        entry_point: Some(saxpy::KERNEL.name), compilation_options: Default::default(), cache: None });
+    let entries = &saxpy::Buffers { x, y }.bindings().map(|(at, b)| wgpu::BindGroupEntry { binding: at.index, resource: b.as_entire_binding() });
+    let group = device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout: &pipeline.get_bind_group_layout(0), entries });
+    pass.set_pipeline(&pipeline);
+    pass.set_bind_group(0, &group, &[]);
+    pass.set_immediates(0, reknit_host::bytemuck::bytes_of(&saxpy::Values { a: 2.0 }));
+    pass.dispatch_workgroups(n.div_ceil(saxpy::KERNEL.workgroup[0]), 1, 1);
+
+    drop(pass);
+    gpu.queue.submit([encoder.finish()]);
+    assert_eq!(gpu.read::<f32>(y).unwrap(), [12.0, 24.0, 36.0]);
+}
+
+/// naga refuses this module, whose workgroup an override sizes.
+#[test]
+#[allow(unsafe_code)]
+fn a_module_passes_by_naga() {
+    reknit_host::include_kernels!("../../ash/bodies.rk");
+    let gpu = Gpu::new().unwrap();
+    let (device, kernel) = (&gpu.device, advance::KERNEL);
+
+    let [x, y, z] = kernel.workgroup;
+    let entry =
+        wgpu::PassthroughShaderEntryPoint { name: kernel.name.into(), workgroup_size: (x, y, z) };
+    // SAFETY: wgpu checks neither the module nor its accesses, so the kernel must stay in bounds.
+    let module = unsafe {
+        device.create_shader_module_passthrough(wgpu::ShaderModuleDescriptorPassthrough {
+            entry_points: vec![entry].into(),
+            spirv: Some(kernel.words.into()),
+            ..Default::default()
+        })
+    };
+
+    let body = Body { mass: 2.0, velocity: [1.0, 2.0, 2.0], ..Default::default() };
+    let buffers = advance::Buffers { bodies: &gpu.buffer(&[body]), energy: &gpu.buffer(&[0f32]) };
+    let pipeline = gpu.pipeline_from(kernel, &module);
+    gpu.dispatch(&pipeline, buffers.bindings(), advance::Values { dt: 1.0 }, [1; 3]);
+    assert_eq!(gpu.read::<f32>(buffers.energy).unwrap(), [9.0]);
+}

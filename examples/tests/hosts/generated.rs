@@ -1,0 +1,77 @@
+//! What `include_kernels!` defines.
+
+use reknit_host::BufferKind;
+
+use crate::gpu::Gpu;
+
+#[test]
+fn a_kernel_finds_each_number_where_rust_put_it() {
+    reknit_host::include_kernels!("layouts.rk");
+
+    let gpu = Gpu::new().unwrap();
+    let mut outers = [Outer::default(); 2];
+    (outers[1].inner[1].b[2], outers[1].corners[1][2], outers[1].last[1]) = (1.0, 2.0, 3.0);
+    let points: [gather::types::points; 2] = [[0.0; 4], [0.0, 0.0, 4.0, 0.0]];
+    let wide = SmallStd140 { row: [[0.0; 4], [5.0, 0.0, 0.0, 0.0]], ..Default::default() };
+    let buffers = gather::Buffers {
+        outers: &gpu.buffer(&outers),
+        points: &gpu.buffer(&points),
+        wide: &gpu.buffer::<gather::types::wide>(&[wide]),
+        narrow: &gpu.buffer(&[Small { x: 0.0, row: [0.0, 6.0] }]),
+        out: &gpu.buffer::<gather::types::out>(&[[0.0; 9]]),
+    };
+    let values = gather::Values {
+        first: 7.0,
+        colour: [0.0, 0.0, 0.0, 8.0],
+        last: 9.0,
+        ..Default::default()
+    };
+    gpu.dispatch(&gpu.pipeline(gather::KERNEL), buffers.bindings(), values, [1; 3]);
+    assert_eq!(
+        gpu.read::<f32>(buffers.out).unwrap(),
+        [1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0]
+    );
+
+    let places = buffers.bindings().map(|(binding, _)| (binding.name, binding.index, binding.kind));
+    assert_eq!(places[2..4], [("wide", 2, BufferKind::Uniform), ("narrow", 9, BufferKind::Read)]);
+    assert_eq!((gather::KERNEL.push_size, size_of::<Outer>()), (48, 128));
+}
+
+mod names {
+    reknit_host::include_kernels!("names.rk", warnings_are_errors = true);
+}
+
+#[test]
+fn any_name_of_the_source_is_a_name_in_rust() {
+    use std::mem::offset_of;
+
+    use names::*;
+
+    let kernels = [overrides_::KERNEL, r#try::KERNEL, 数える::KERNEL];
+    assert_eq!(kernels.map(|kernel| kernel.name), ["overrides", "try", "数える"]);
+    assert_eq!(数える::KERNEL.c_name, c"数える");
+    let offsets = [
+        offset_of!(u8_, r#type),
+        offset_of!(u8_, self__),
+        offset_of!(u8_, self_),
+        offset_of!(u8_, _pad0),
+        offset_of!(u8_, é),
+        offset_of!(Values, super_.half),
+        offset_of!(overrides_::Values, r#box),
+    ];
+    assert_eq!(offsets, [0, 8, 16, 32, 48, 72, 16]);
+    assert_eq!((overrides::r#async.id, overrides::r#async.default), (0, true));
+    assert_eq!((overrides::WORDS.id, overrides::WORDS.default), (1, -0.5));
+    assert_eq!((overrides::Self_.id, overrides::Self_.default), (2, i64::MIN));
+}
+
+#[test]
+fn options_reach_the_compiler() {
+    reknit_host::include_kernels!(
+        "../../wgpu/radix_sort.rk",
+        entry = "scan",
+        target = "vulkan1.3",
+        defines(LANES = "2 * 16"),
+    );
+    assert_eq!((scan::KERNEL.workgroup, WORDS[1]), ([32, 1, 1], 0x0001_0600));
+}

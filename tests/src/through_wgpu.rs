@@ -1,0 +1,116 @@
+//! Runs a kernel as a wgpu application does, so that naga reads the module and writes it anew.
+
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+use reknit_ir::host::{BufferKind, Dispatch, Interface};
+use wgpu::util::{BufferInitDescriptor, DeviceExt};
+use wgpu::{BufferUsages as Usage, Features};
+
+/// The device, with all that it can do, and its queue.
+static GPU: LazyLock<Mutex<(wgpu::Device, wgpu::Queue)>> = LazyLock::new(|| {
+    let mut instance = wgpu::InstanceDescriptor::new_without_display_handle();
+    // Debug builds would add Vulkan's validation layer, which checks wgpu and not reknit.
+    instance.flags = wgpu::InstanceFlags::empty();
+    let adapter = wgpu::Instance::new(instance).request_adapter(&Default::default());
+    let adapter = pollster::block_on(adapter).expect("wgpu finds no device");
+    let device = adapter.request_device(&wgpu::DeviceDescriptor {
+        required_features: adapter.features() - Features::all_experimental_mask(),
+        required_limits: adapter.limits(),
+        ..Default::default()
+    });
+    Mutex::new(pollster::block_on(device).unwrap())
+});
+
+/// Runs the kernel of `words` that `interface` describes, and updates its writable buffers.
+pub fn run(words: &[u32], interface: &Interface, dispatch: &mut Dispatch) -> Result<(), String> {
+    let (device, queue) = &*GPU.lock().unwrap_or_else(PoisonError::into_inner);
+    let internal = device.push_error_scope(wgpu::ErrorFilter::Internal);
+    let errors = device.push_error_scope(wgpu::ErrorFilter::Validation);
+    let source = wgpu::ShaderSource::SpirV(words.into());
+    let module = device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
+    if let Some(fault) = pollster::block_on(module.get_compilation_info()).messages.first() {
+        return Err(format!("naga refuses it\n{}", fault.message));
+    }
+    let buffer = |contents: &Vec<u8>| {
+        let usage = Usage::STORAGE | Usage::UNIFORM | Usage::MAP_READ;
+        device.create_buffer_init(&BufferInitDescriptor { label: None, contents, usage })
+    };
+    let buffers: Vec<_> = dispatch.buffers.iter().map(buffer).collect();
+    let sets = interface.buffers.iter().map(|buffer| buffer.binding.set + 1).max().unwrap_or(0);
+    let groups: Vec<_> = (0..sets).map(|set| group(device, interface, &buffers, set)).collect();
+    let layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+        label: None,
+        bind_group_layouts: &groups.iter().map(|group| Some(&group.0)).collect::<Vec<_>>(),
+        // naga counts the padding after the last value.
+        immediate_size: interface.push_size.next_multiple_of(32),
+    });
+    let set = interface.overrides.iter().map(|each| {
+        let (scalar, bits) = (each.scalar, each.value(&dispatch.overrides));
+        let value =
+            if scalar.is_float() { scalar.to_float(bits) } else { scalar.to_int(bits) as f64 };
+        (each.id.to_string(), value)
+    });
+    let set: Vec<_> = set.collect();
+    let constants = &set.iter().map(|(id, value)| (&**id, *value)).collect::<Vec<_>>();
+    let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+        label: None,
+        layout: Some(&layout),
+        module: &module,
+        entry_point: Some(&interface.name),
+        compilation_options: wgpu::PipelineCompilationOptions { constants, ..Default::default() },
+        cache: None,
+    });
+
+    let mut encoder = device.create_command_encoder(&Default::default());
+    let mut pass = encoder.begin_compute_pass(&Default::default());
+    pass.set_pipeline(&pipeline);
+    (0..).zip(&groups).for_each(|(set, group)| pass.set_bind_group(set, &group.1, &[]));
+    if !dispatch.push.is_empty() {
+        pass.set_immediates(0, &dispatch.push);
+    }
+    let [x, y, z] = dispatch.groups;
+    pass.dispatch_workgroups(x, y, z);
+    drop(pass);
+    queue.submit([encoder.finish()]);
+    if let Some(error) = pollster::block_on(errors.pop()).or(pollster::block_on(internal.pop())) {
+        return Err(format!("wgpu refuses it\n{error}"));
+    }
+
+    buffers.iter().for_each(|buffer| buffer.map_async(wgpu::MapMode::Read, .., Result::unwrap));
+    device.poll(wgpu::PollType::wait_indefinitely()).unwrap();
+    for (buffer, bytes) in buffers.iter().zip(&mut dispatch.buffers) {
+        let len = bytes.len();
+        bytes.copy_from_slice(&buffer.get_mapped_range(..).unwrap()[..len]);
+    }
+    Ok(())
+}
+
+/// The layout and the contents of one descriptor set.
+fn group(
+    device: &wgpu::Device,
+    interface: &Interface,
+    buffers: &[wgpu::Buffer],
+    set: u32,
+) -> (wgpu::BindGroupLayout, wgpu::BindGroup) {
+    let (mut places, mut entries) = (Vec::new(), Vec::new());
+    let bindings = interface.buffers.iter().map(|buffer| buffer.binding);
+    for (binding, buffer) in bindings.zip(buffers).filter(|pair| pair.0.set == set) {
+        let ty = match binding.kind {
+            BufferKind::Uniform => wgpu::BufferBindingType::Uniform,
+            kind => wgpu::BufferBindingType::Storage { read_only: kind == BufferKind::Read },
+        };
+        places.push(wgpu::BindGroupLayoutEntry {
+            binding: binding.index,
+            visibility: wgpu::ShaderStages::COMPUTE,
+            ty: wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None },
+            count: None,
+        });
+        let resource = buffer.as_entire_binding();
+        entries.push(wgpu::BindGroupEntry { binding: binding.index, resource });
+    }
+    let layout = wgpu::BindGroupLayoutDescriptor { label: None, entries: &places };
+    let layout = device.create_bind_group_layout(&layout);
+    let group = wgpu::BindGroupDescriptor { label: None, layout: &layout, entries: &entries };
+    let group = device.create_bind_group(&group);
+    (layout, group)
+}

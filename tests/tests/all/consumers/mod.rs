@@ -1,0 +1,138 @@
+//! reknit's output in the programs that read it on the way to a device: wgpu and SPIRV-Cross.
+
+#[cfg(feature = "wgpu")]
+mod wgpu;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use reknit::{Compiled, Options};
+use reknit_run::data::Test;
+use reknit_run::vulkan::{Feature, Needs};
+use reknit_tests::{Program, Runner, device, run_on_device};
+
+/// Each file of `shaders/` and `tests/cases/`, with its text and its module at each level.
+fn suite() -> impl Iterator<Item = (PathBuf, String, Compiled)> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let files = ["../shaders", "cases"].map(|name| root.join(name).read_dir().unwrap());
+    let paths = files.into_iter().flatten().map(|file| file.unwrap().path());
+    let paths: Vec<_> =
+        paths.filter(|path| path.extension().is_some_and(|end| end == "rk")).collect();
+    assert!(paths.len() > 30);
+    paths.into_iter().flat_map(|path| {
+        [false, true].map(|optimize| {
+            let (source, mut options) =
+                (std::fs::read_to_string(&path).unwrap(), Options::default());
+            options.optimize = optimize;
+            let compiled = reknit::compile(&path.to_string_lossy(), &source, &options).unwrap();
+            (path.clone(), source, compiled)
+        })
+    })
+}
+
+#[test]
+fn spirv_cross_writes_the_suite_as_glsl_and_msl() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut glsl = Vec::new();
+    let run = |line: &str, what: &Path| {
+        let mut words = line.split(' ');
+        let mut command = Command::new(words.next().unwrap());
+        let output = command.args(words).current_dir(&folder).output().expect("run scripts/test");
+        let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        assert!(output.status.success(), "{}: {line}\n{said}", what.display());
+        said
+    };
+    for (path, _, compiled) in suite() {
+        let bytes: Vec<u8> = compiled.words.iter().flat_map(|word| word.to_le_bytes()).collect();
+        std::fs::write(folder.path().join("k.spv"), bytes).unwrap();
+        for kernel in &compiled.kernels {
+            // GLSL takes one push-constant block, and a module has one for each kernel.
+            let cross =
+                format!("spirv-cross k.spv --remove-unused-variables --entry {}", kernel.name);
+            // Metal has no `f64`.
+            if !Needs::of(&compiled.words, &kernel.name)
+                .unwrap()
+                .features
+                .contains(&Feature::Float64)
+            {
+                let msl = run(&format!("{cross} --msl --msl-version 20100"), &path);
+                assert!(msl.contains("kernel void"), "{msl}");
+            }
+            let name = format!("{}-{}.comp", kernel.name, glsl.len());
+            run(&format!("{cross} -V --output {name}"), &path);
+            glsl.push(name);
+        }
+    }
+    for name in glsl {
+        run(&format!("glslangValidator -V --target-env vulkan1.1 {name}"), name.as_ref());
+    }
+}
+
+/// The runs in the suite's comments. `reknit test` does the same with the runner.
+#[test]
+#[ignore = "`wgpu::gives_the_same_results` runs it"]
+fn comments_of_the_suite_hold() {
+    let mut failures = Vec::new();
+    for (path, source, compiled) in suite() {
+        let Test::Runs(runs) = Test::parse(&source).unwrap() else { unreachable!("it compiles") };
+        let lanes = device().info().subgroup_size;
+        for run in runs.iter().filter(|run| run.subgroup_size.is_none_or(|size| size == lanes)) {
+            let mut kernels = compiled.kernels.iter();
+            let kernel = kernels.find(|k| run.entry.as_ref().is_none_or(|name| *name == k.name));
+            let (kernel, folder) = (kernel.unwrap(), path.parent().unwrap());
+            let mut dispatch = run.dispatch(kernel, folder).unwrap();
+            // wgpu binds no empty buffer.
+            if dispatch.buffers.iter().any(Vec::is_empty) {
+                continue;
+            }
+            let result = run_on_device(&compiled.words, kernel, &mut dispatch)
+                .and_then(|()| run.check(kernel, &dispatch, folder).map_err(|e| e.to_string()));
+            failures
+                .extend(result.err().map(|why| format!("{}:{}: {why}", path.display(), run.line)));
+        }
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+fn break_of_a_loop_from_a_match_arm(runner: Runner) {
+    let program = Program::new(
+        "#[workgroup(1)] kernel k(codes: &[u32], out: &mut [u32]) {
+            for i in 0..codes.len() {
+                match codes[i] { 0 => break, 1 => continue, 2 | 5 => out[0] += 10, _ => out[0] += 1 }
+                out[1] += 1;
+            }
+        }",
+    );
+    let output = program.launch("k", &[1]).buffer(&[2u32, 1, 7, 5, 0, 2, 3]).zeros(2).run(runner);
+    assert_eq!(output.get::<u32>(1), [21, 3]);
+}
+
+fn return_from_a_loop_in_a_helper(runner: Runner) {
+    let program = Program::new(
+        "fn find(xs: &[u32], x: u32) -> u32 { for i in 0..xs.len() { if xs[i] == x { return i; } } 99 }
+        #[workgroup(3)] kernel k(xs: &[u32], out: &mut [u32]) {
+            out[local_index()] = 100 + find(xs, local_index());
+        }",
+    );
+    let output = program.launch("k", &[1]).buffer(&[7u32, 2, 0, 2]).zeros(3).run(runner);
+    assert_eq!(output.get::<u32>(1), [102, 199, 101]);
+}
+
+fn signed_division_at_its_edges(runner: Runner) {
+    let program = Program::new(
+        "#[workgroup(1)] kernel k(x: &[i32], out: &mut [i32]) {
+            out[0] = x[0] % x[1];
+            out[1] = x[2] / x[0];
+            out[2] = -2147483648;
+            out[3] = x[2] % x[0];
+        }",
+    );
+    let output = program.launch("k", &[1]).buffer(&[-1, 768, i32::MIN]).zeros(4).run(runner);
+    assert_eq!(output.get::<i32>(1), [-1, i32::MIN, i32::MIN, 0]);
+}
+
+on_both!(
+    break_of_a_loop_from_a_match_arm,
+    return_from_a_loop_in_a_helper,
+    signed_division_at_its_edges
+);

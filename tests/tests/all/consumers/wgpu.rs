@@ -1,0 +1,77 @@
+//! The tests on the device again, through wgpu; and what its reader, naga, does not take.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use reknit::{Compiled, Options, Target};
+use reknit_ir::host::Dispatch;
+use reknit_tests::{current_tools, rerun_with, through_wgpu};
+use wgpu::naga;
+
+/// wgpu asks more of subgroups than lavapipe 22.3 has.
+#[test]
+fn gives_the_same_results() {
+    let Some(prefix) = current_tools("the tests through wgpu") else { return };
+    let tests = ["::on_device::", "differential::slice_of", "comments_of_the_suite_hold"];
+    rerun_with(&prefix, 8, |run| run.env("REKNIT_WGPU", "").arg("--include-ignored").args(tests));
+}
+
+/// Runs a kernel on zeros.
+fn run(source: &str, choose: fn(&mut Options)) -> Result<(), String> {
+    let mut options = Options::default();
+    choose(&mut options);
+    let Compiled { words, kernels, .. } = reknit::compile("k.rk", source, &options).unwrap();
+    let buffers = vec![vec![0; 256]; kernels[0].buffers.len()];
+    let push = vec![0; kernels[0].push_size as usize];
+    let mut dispatch = Dispatch { groups: [1; 3], buffers, push, overrides: Vec::new() };
+    let run = AssertUnwindSafe(|| through_wgpu::run(&words, &kernels[0], &mut dispatch));
+    catch_unwind(run).unwrap_or(Err("naga panics".into()))
+}
+
+/// The rows of the table in `docs/wgpu.md`.
+#[test]
+fn naga_refuses_what_the_docs_say() {
+    let is_refused = |result: Result<(), String>| result.is_err_and(|why| why.starts_with("naga"));
+    assert!(is_refused(run("kernel k() {}", |options| options.maximal_reconvergence = true)));
+    for source in [
+        "override N: u32 = 2; #[workgroup(N)] kernel k() {}",
+        "override N: u32 = 2; kernel k(x: &mut u32) { shared s: [u32; N]; s[*x] = 1; *x = s[0]; }",
+        "kernel k(x: &mut f16, y: f16) { *x = y; }",
+        "kernel k(x: &mut [vec2<u32>]) { atomic_add(&mut x[0].x, 1); }",
+        "kernel k(x: &mut u32) { shared s: [u32; 2]; s = [0; 2]; *x = atomic_add(&mut s[0], 1); }",
+        "override N: f32 = f32::INFINITY; kernel k(x: &mut f32) { *x = N; }",
+        "const T: [f32; 2] = [1.0, f32::INFINITY]; kernel k(x: &mut f32) { *x = T[*x as u32]; }",
+    ] {
+        assert!(is_refused(run(source, |_| {})), "{source}");
+    }
+}
+
+#[test]
+fn naga_reads_their_neighbours_and_the_other_options() {
+    for source in [
+        "override N: u32 = 2; kernel k(x: &mut u32) { *x = 2 * N + 1; }",
+        "override N: f32 = 1.0; kernel k(x: &mut f32) { *x = min(N, f32::INFINITY * *x); }",
+        "struct S { a: u32, b: f32 } kernel k(x: &mut [S]) { atomic_add(&mut x[0].a, 1); x[1].b = 1.0; }",
+        "kernel k(x: &mut u32) { *x = 1; fence(); atomic_store(x, 2); }",
+        "kernel k(x: &mut [u32]) { match x[0] as u64 { 0 => x[1] = 1, 5 => x[2] = 1, _ => {} } }",
+        "kernel k(x: &mut u32) { if *x == 7 { loop {} } }",
+    ] {
+        assert_eq!(run(source, |_| {}), Ok(()), "{source}");
+    }
+    let source = "kernel k(x: &mut [u32]) { x[x[0]] = 1; print(\"{}\", x[1]); }";
+    assert_eq!(run(source, |options| options.debug = true), Ok(()));
+    assert_eq!(run(source, |options| options.bounds_checks = true), Ok(()));
+    assert_eq!(run(source, |options| options.target = Target::Vulkan1_3), Ok(()));
+}
+
+/// As a workgroup's barrier it could hang a GPU, which lavapipe would not show.
+#[test]
+fn a_subgroup_barrier_stays_one() {
+    let source = "kernel k() { subgroup_barrier(); }";
+    let words = reknit::compile("k.rk", source, &Options::default()).unwrap().words;
+    let module = naga::front::spv::Frontend::new(words.into_iter(), &Default::default()).parse();
+    let module = module.unwrap();
+    let mut all = module.functions.iter().flat_map(|(_, function)| &function.body);
+    assert!(all.any(|each| {
+        matches!(each, naga::Statement::ControlBarrier(of) if of.contains(naga::Barrier::SUB_GROUP))
+    }));
+}
