@@ -80,7 +80,7 @@ impl Emitter<'_> {
         }
         let (homes, block, chains, forms) = Default::default();
         let outermost =
-            self.usage.has_atomics.then(|| naga::outermost(&listing)).unwrap_or_default();
+            if self.usage.has_atomics { naga::outermost(&listing) } else { EntitySet::new() };
         let lane_number = lanes::lane_number(function, self.kernel(func));
         let mut body = Body {
             lane_number,
