@@ -1,7 +1,11 @@
 //! Where the parts of a type lie in a buffer, by the std430 and std140 rules of Vulkan.
 
 use crate::host::{Buffer, BufferKind, Field, Interface, Layout};
-use crate::{Kernel, Module, Space, Type, TypeData, Types};
+use crate::{Kernel, Module, Space, Span, Type, TypeData, Types};
+
+/// How many types all kernels' parameters may show the host, each counted wherever it stands.
+/// A name counts as one more for each 64 bytes.
+pub const MOST_PARTS: usize = 250_000;
 
 /// A set of layout rules.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -123,11 +127,47 @@ impl Extents {
 impl Module {
     /// What the host sees of a kernel.
     pub fn interface(&self, kernel: &Kernel) -> Interface {
+        self.describe(kernel, &self.extents())
+    }
+
+    /// What the host sees of each kernel.
+    ///
+    /// # Errors
+    /// The place of the parameter with which they would have more than [`MOST_PARTS`].
+    pub fn interfaces(&self) -> Result<Vec<Interface>, Span> {
+        // A layout is a tree, which may be exponentially larger than the types that it shows.
+        let mut parts = Vec::<usize>::with_capacity(self.types.iter().len());
+        for ty in self.types.iter() {
+            let of = |ty: Type| parts[ty.as_u32() as usize];
+            let inner = match &self.types[ty] {
+                TypeData::Array(element, _) | TypeData::Slice(element) => of(*element),
+                TypeData::Struct(name, fields) => {
+                    fields.iter().map(|(name, ty)| name.len() / 64 + of(*ty)).sum::<usize>() + name.len() / 64
+                }
+                _ => 0,
+            };
+            parts.push(inner.min(MOST_PARTS) + 1);
+        }
+        let mut total = 0;
+        for &var in self.kernels.iter().flat_map(|kernel| kernel.buffers.iter().chain(&kernel.push)) {
+            total += parts[self.vars[var].ty.as_u32() as usize];
+            if total > MOST_PARTS {
+                return Err(self.vars[var].span);
+            }
+        }
+        let extents = self.extents();
+        Ok(self.kernels.iter().map(|kernel| self.describe(kernel, &extents)).collect())
+    }
+
+    fn extents(&self) -> [Extents; 2] {
+        [Rules::Std430, Rules::Std140].map(|rules| Extents::new(&self.types, rules))
+    }
+
+    fn describe(&self, kernel: &Kernel, [std430, std140]: &[Extents; 2]) -> Interface {
         let types = &self.types;
-        let [std430, std140] = [Rules::Std430, Rules::Std140].map(|r| Extents::new(types, r));
         let buffers = kernel.buffers.iter().map(|&var| &self.vars[var]).filter_map(|var| {
             let Space::Buffer(binding) = var.space else { return None };
-            let extents = if binding.kind == BufferKind::Uniform { &std140 } else { &std430 };
+            let extents = if binding.kind == BufferKind::Uniform { std140 } else { std430 };
             let layout = extents.layout(types, var.ty);
             Some(Buffer { name: var.name.to_string(), binding, layout })
         });

@@ -87,7 +87,11 @@ fn pipeline(
         [&mut out.module].into_iter().chain(&mut out.sequential).for_each(reknit_ir::check_bounds);
         verify(&out.module, "bounds checking");
     }
-    out.kernels = out.module.kernels.iter().map(|kernel| out.module.interface(kernel)).collect();
+    out.kernels = out.module.interfaces().map_err(|span| {
+        let most = reknit_ir::layout::MOST_PARTS;
+        Diagnostic::error(span, format!("the kernels' parameters have more than {most} fields"))
+            .note("a struct's fields count once for each place where it stands")
+    })?;
     if goal != Goal::Ir && !out.kernels.is_empty() {
         let mut copy = (options.optimize && goal != Goal::Spirv).then(|| out.module.clone());
         let module = copy.as_mut().unwrap_or(&mut out.module);

@@ -71,3 +71,15 @@ fn a_loader_is_asked_for_each_file_once() {
             .contains("compile_with")
     );
 }
+
+#[test]
+fn a_parameter_whose_layout_is_a_huge_tree_is_refused() {
+    let compile = |depth: u32| {
+        let pair = |n| format!("struct S{} {{ a: S{n}, b: S{n} }}", n + 1);
+        let structs: String = (0..depth).map(pair).collect();
+        let source = format!("struct S0 {{ a: u32 }} {structs} kernel k(_x: &S{depth}) {{}}");
+        reknit::compile("k.rk", source, &Default::default())
+    };
+    assert_eq!(compile(10).unwrap().kernels[0].buffers[0].layout.size(), Some(4096));
+    assert!(compile(24).unwrap_err().to_string().contains("more than 250000 fields"));
+}
