@@ -142,14 +142,16 @@ impl Module {
             let inner = match &self.types[ty] {
                 TypeData::Array(element, _) | TypeData::Slice(element) => of(*element),
                 TypeData::Struct(name, fields) => {
-                    fields.iter().map(|(name, ty)| name.len() / 64 + of(*ty)).sum::<usize>() + name.len() / 64
+                    fields.iter().map(|(name, ty)| name.len() / 64 + of(*ty)).sum::<usize>()
+                        + name.len() / 64
                 }
                 _ => 0,
             };
             parts.push(inner.min(MOST_PARTS) + 1);
         }
         let mut total = 0;
-        for &var in self.kernels.iter().flat_map(|kernel| kernel.buffers.iter().chain(&kernel.push)) {
+        for &var in self.kernels.iter().flat_map(|kernel| kernel.buffers.iter().chain(&kernel.push))
+        {
             total += parts[self.vars[var].ty.as_u32() as usize];
             if total > MOST_PARTS {
                 return Err(self.vars[var].span);

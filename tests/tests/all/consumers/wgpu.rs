@@ -12,7 +12,9 @@ use wgpu::naga;
 fn gives_the_same_results() {
     let Some(prefix) = current_tools("the tests through wgpu") else { return };
     let tests = ["::on_device::", "differential::slice_of", "comments_of_the_suite_hold"];
-    rerun_with(&prefix, 8, |run| run.env("REKNIT_WGPU", "").arg("--include-ignored").args(tests));
+    // That one has a workgroup of two dimensions, where naga gives no lane numbers.
+    let flags = ["--include-ignored", "--skip", "on_device::elections"];
+    rerun_with(&prefix, 8, |run| run.env("REKNIT_WGPU", "").args(flags).args(tests));
 }
 
 /// Runs a kernel on zeros.
@@ -35,6 +37,7 @@ fn naga_refuses_what_the_docs_say() {
     for source in [
         "override N: u32 = 2; #[workgroup(N)] kernel k() {}",
         "override N: u32 = 2; kernel k(x: &mut u32) { shared s: [u32; N]; s[*x] = 1; *x = s[0]; }",
+        "#[workgroup(2, 8)] kernel k(x: &mut u32) { *x = lane_id(); }",
         "kernel k(x: &mut f16, y: f16) { *x = y; }",
         "kernel k(x: &mut [vec2<u32>]) { atomic_add(&mut x[0].x, 1); }",
         "kernel k(x: &mut u32) { shared s: [u32; 2]; s = [0; 2]; *x = atomic_add(&mut s[0], 1); }",
