@@ -34,7 +34,7 @@ pub const ALL: [Case; 10] = [
     case("reduce_shared", "reduce_shared", "4M numbers", || reduce(&[0])),
     case("reduce_subgroup", "reduce_subgroup", "4M numbers", || reduce(&[0, 1 << 30, 0])),
     case("prefix_sum", "scan_blocks", "1M numbers", prefix_sum),
-    case("nbody", "nbody", "2,048 bodies", nbody),
+    case("nbody", "nbody", "4,096 bodies", nbody),
     Case {
         rounding: 0.002,
         ..case("mandelbrot", "mandelbrot", "1,024 × 1,024, 256 steps", mandelbrot)
@@ -93,8 +93,8 @@ fn prefix_sum() -> Dispatch {
 }
 
 fn nbody() -> Dispatch {
-    let words = 2048 * 8;
-    dispatch([128, 1], &[&floats(words, 1), &vec![0; words]], &[0.01, 0.01].map(f32::to_bits))
+    let words = 4096 * 8;
+    dispatch([256, 1], &[&floats(words, 1), &vec![0; words]], &[0.01, 0.01].map(f32::to_bits))
 }
 
 fn mandelbrot() -> Dispatch {
