@@ -172,7 +172,8 @@ impl Body<'_, '_> {
     fn elect(&mut self) -> Val {
         let lane = match self.lane_number.filter(|&value| self.ids[value] != 0) {
             Some(value) => self.val(value),
-            None => self.position(Prim::LaneId, Type::U32),
+            // naga gives no `lane_id()` in a workgroup of several dimensions.
+            None => self.position(Prim::LocalIndex, Type::U32),
         };
         let first = self.subgroup(Prim::SubgroupFirst, Type::U32, &[lane]);
         self.e.raw(Op::IEqual, Type::BOOL, &[lane.id, first.id])

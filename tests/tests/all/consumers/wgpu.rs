@@ -12,9 +12,7 @@ use wgpu::naga;
 fn gives_the_same_results() {
     let Some(prefix) = current_tools("the tests through wgpu") else { return };
     let tests = ["::on_device::", "differential::slice_of", "comments_of_the_suite_hold"];
-    // That one has a workgroup of two dimensions, where naga gives no lane numbers.
-    let flags = ["--include-ignored", "--skip", "on_device::elections"];
-    rerun_with(&prefix, 8, |run| run.env("REKNIT_WGPU", "").args(flags).args(tests));
+    rerun_with(&prefix, 8, |run| run.env("REKNIT_WGPU", "").arg("--include-ignored").args(tests));
 }
 
 /// Runs a kernel on zeros.
