@@ -90,10 +90,11 @@ impl<'a> Lanes<'a> {
         let (all, most) = (self.b.bits(Type::BOOL, 1), self.u32(MOST_GANGS));
         let value = match (among, is_count) {
             (Among::Gangs, false) => {
-                let ([x, y, z], [wide, high]) =
+                // By columns, so that the first few, which a short loop keeps to, are in all rows.
+                let ([x, y, z], [_, high, deep]) =
                     (self.axes(Prim::WorkgroupId), self.axes(Prim::NumWorkgroups));
-                let row = self.nested(z, high, y);
-                self.nested(row, wide, x)
+                let column = self.nested(x, high, y);
+                self.nested(column, deep, z)
             }
             (Among::Gangs, true) => {
                 let groups = self.volume(Prim::NumWorkgroups);

@@ -64,16 +64,20 @@ impl Machine<'_> {
     }
 
     /// How many workgroups to run when the user does not say: on a device, enough lanes to fill a
-    /// large one.
-    pub fn groups(self, interface: &Interface) -> u32 {
+    /// large one. A software driver gives each thread a run of workgroups, so there is a row for
+    /// each thread: rows share even a short loop.
+    pub fn groups(self, interface: &Interface) -> [u32; 3] {
         match (interface.groups, self) {
-            (Groups::Any, Self::Interpreter { .. }) => 4,
+            (Groups::Any, Self::Interpreter { .. }) => [4, 1, 1],
             (Groups::Any, Self::Vulkan(_)) => {
                 let lanes =
                     interface.workgroup.iter().fold(1, |n: u32, &size| n.saturating_mul(size));
-                (1_u32 << 18).div_ceil(lanes).min(4096)
+                let rows =
+                    std::thread::available_parallelism().map_or(1, |n| n.get().min(64) as u32);
+                // Strides that are powers of two collide in caches.
+                [((1_u32 << 18).div_ceil(lanes).min(4096) / rows) | 1, rows, 1]
             }
-            _ => 1,
+            _ => [1; 3],
         }
     }
 

@@ -67,7 +67,7 @@ pub fn execute(args: &Args) -> Outcome {
     let program = input.compile(&options, Goal::Run, human())?;
     let kernel = machine::choose_kernel(&program, None).map_err(error)?;
     let interface = &program.kernels[kernel];
-    let groups = args.groups.unwrap_or([machine.groups(interface), 1, 1]);
+    let groups = args.groups.unwrap_or(machine.groups(interface));
     let mut dispatch = data::dispatch(interface, groups, &args.arguments, Path::new(""))?;
     // A wrong name is better found before a long run than after it.
     for (name, path) in &args.out {
