@@ -7,7 +7,8 @@ pub(crate) struct Components {
     /// 0 before a block is seen; then the least number that it reaches; `u32::MAX` when done.
     number: Vec<u32>,
     open: Vec<Block>,
-    path: Vec<(Block, u32, usize)>,
+    /// Each block, its number, and how many of its edges are left.
+    path: Vec<(Block, u32, u32)>,
 }
 
 impl Components {
@@ -27,14 +28,15 @@ impl Components {
         let mut cycles = Vec::new();
         for &root in blocks {
             if self.number[root.index()] == 0 {
-                self.enter(root);
+                self.enter(cfg, root);
             }
-            while let Some(&mut (block, own, ref mut edge)) = self.path.last_mut() {
-                match cfg.successors(block).get(*edge) {
-                    Some(&to) if !follow(to) => *edge += 1,
-                    Some(&to) if self.number[to.index()] == 0 => self.enter(to),
+            while let Some(&mut (block, own, ref mut left)) = self.path.last_mut() {
+                // The last edge mostly leads on in the source, so the search stays in the cache.
+                match cfg.successors(block)[..*left as usize].last() {
+                    Some(&to) if !follow(to) => *left -= 1,
+                    Some(&to) if self.number[to.index()] == 0 => self.enter(cfg, to),
                     Some(&to) => {
-                        *edge += 1;
+                        *left -= 1;
                         let least = self.number[block.index()].min(self.number[to.index()]);
                         self.number[block.index()] = least;
                     }
@@ -57,9 +59,9 @@ impl Components {
         cycles
     }
 
-    fn enter(&mut self, block: Block) {
+    fn enter(&mut self, cfg: &Cfg, block: Block) {
         self.open.push(block);
         self.number[block.index()] = self.open.len() as u32;
-        self.path.push((block, self.open.len() as u32, 0));
+        self.path.push((block, self.open.len() as u32, cfg.successors(block).len() as u32));
     }
 }

@@ -2,9 +2,7 @@
 //! for Finding Dominators in a Flowgraph", 1979): O(E log V) on any graph, with no recursion.
 
 use cranelift_entity::packed_option::PackedOption;
-use smallvec::SmallVec;
 
-use crate::lists::Lists;
 use crate::{Block, Cfg};
 
 const NONE: u32 = u32::MAX;
@@ -13,7 +11,6 @@ const NONE: u32 = u32::MAX;
 #[derive(Clone, Debug)]
 pub struct Dominators {
     places: Vec<Place>,
-    children: Lists<Block>,
     preorder: Vec<Block>,
 }
 
@@ -34,31 +31,24 @@ impl Dominators {
         for (&(block, _), vertex) in cfg.preorder.iter().zip(immediate_dominators(cfg)).skip(1) {
             places[block.index()].parent = cfg.preorder[vertex.dominator as usize].0.into();
         }
-        let pairs = cfg
-            .order()
-            .iter()
-            .filter_map(|&b| Some((places[b.index()].parent.expand()?.index(), b)));
-        let children = Lists::group(count, pairs);
         for block in cfg.order().iter().rev() {
+            // Until it is known, `first` is how far from the end of its parent's span it starts.
             places[block.index()].size += 1;
             let Place { parent, size, .. } = places[block.index()];
             if let Some(parent) = parent.expand() {
                 places[parent.index()].size += size;
+                places[block.index()].first = places[parent.index()].size;
             }
         }
         let mut preorder = vec![cfg.entry(); cfg.order().len()];
         places[cfg.entry().index()].first = 0;
         for &block in cfg.order() {
-            let Place { first, depth, .. } = places[block.index()];
-            preorder[first as usize] = block;
-            let mut next = first + 1;
-            for child in children.get(block.index()) {
-                let place = &mut places[child.index()];
-                (place.first, place.depth) = (next, depth + 1);
-                next += place.size;
-            }
+            let Some(parent) = places[block.index()].parent.expand() else { continue };
+            let (above, place) = (places[parent.index()], &mut places[block.index()]);
+            (place.first, place.depth) = (above.first + above.size - place.first, above.depth + 1);
+            preorder[place.first as usize] = block;
         }
-        Self { places, children, preorder }
+        Self { places, preorder }
     }
 
     /// The block's immediate dominator; `None` for the entry and for unreachable blocks.
@@ -67,8 +57,13 @@ impl Dominators {
     }
 
     /// The blocks whose immediate dominator this is, in [`Cfg::order`].
-    pub fn children(&self, block: Block) -> &[Block] {
-        self.children.get(block.index())
+    pub fn children(&self, block: Block) -> impl Iterator<Item = Block> + Clone {
+        let mut rest = self.preorder.get(self.span(block)).and_then(|all| all.get(1..));
+        std::iter::from_fn(move || {
+            let &child = rest?.first()?;
+            rest = rest?.get(self.places[child.index()].size as usize..);
+            Some(child)
+        })
     }
 
     /// Whether `a` is on every path to `b`. A reachable block dominates itself.
@@ -101,34 +96,32 @@ fn immediate_dominators(cfg: &Cfg) -> Vec<Vertex> {
     for (vertex, (block, _)) in cfg.preorder.iter().enumerate() {
         number[block.index()] = vertex as u32;
     }
-    let vertex =
-        |v| Vertex { semi: v, best: v, ancestor: NONE, dominator: 0, bucket: NONE, next: NONE };
-    let mut forest =
-        Forest { vertices: (0..count as u32).map(vertex).collect(), path: SmallVec::new() };
-    for vertex in (1..count).rev() {
-        let (block, parent) = cfg.preorder[vertex];
-        let parent = number[parent.index()];
+    let parents = cfg.preorder.iter().map(|&(_, parent)| number[parent.index()]);
+    let link = |ancestor| Link { ancestor, least: Least::default() };
+    let mut forest: Vec<Link> = parents.map(link).collect();
+    let mut vertices = vec![Vertex { semi: 0, dominator: 0, bucket: NONE, next: NONE }; count];
+    for vertex in (1..count as u32).rev() {
+        let parent = forest[vertex as usize].ancestor;
         let mut semi = parent;
-        for predecessor in cfg.predecessors(block) {
+        for predecessor in cfg.predecessors(cfg.preorder[vertex as usize].0) {
             let from = number[predecessor.index()];
-            semi = semi.min(if from as usize <= vertex { from } else { forest.least(from).semi });
+            semi =
+                semi.min(if from <= vertex { from } else { least(&mut forest, from, vertex).semi });
         }
-        let vertices = &mut forest.vertices;
-        (vertices[vertex].semi, vertices[vertex].ancestor) = (semi, parent);
-        vertices[vertex].dominator = parent;
+        forest[vertex as usize].least = Least { semi, vertex };
+        (vertices[vertex as usize].semi, vertices[vertex as usize].dominator) = (semi, parent);
         if semi != parent {
-            vertices[vertex].next =
-                std::mem::replace(&mut vertices[semi as usize].bucket, vertex as u32);
+            vertices[vertex as usize].next =
+                std::mem::replace(&mut vertices[semi as usize].bucket, vertex);
         }
         let mut waiting = std::mem::replace(&mut vertices[parent as usize].bucket, NONE);
         while waiting != NONE {
-            let least = forest.least(waiting);
-            let settled = &mut forest.vertices[waiting as usize];
+            let least = least(&mut forest, waiting, vertex - 1);
+            let settled = &mut vertices[waiting as usize];
             settled.dominator = if least.semi < parent { least.vertex } else { parent };
             waiting = settled.next;
         }
     }
-    let mut vertices = forest.vertices;
     for vertex in 1..count {
         let Vertex { dominator, semi, .. } = vertices[vertex];
         if dominator != semi {
@@ -141,8 +134,6 @@ fn immediate_dominators(cfg: &Cfg) -> Vec<Vertex> {
 #[derive(Clone, Copy)]
 struct Vertex {
     semi: u32,
-    best: u32,
-    ancestor: u32,
     dominator: u32,
     /// The first of the vertices whose semidominator this is.
     bucket: u32,
@@ -150,35 +141,37 @@ struct Vertex {
     next: u32,
 }
 
+/// The vertex of a path that has the least semidominator.
+#[derive(Clone, Copy, Default)]
 struct Least {
-    vertex: u32,
     semi: u32,
+    vertex: u32,
 }
 
-struct Forest {
-    vertices: Vec<Vertex>,
-    path: SmallVec<[usize; 16]>,
-}
-
-impl Forest {
-    /// The vertex with the least semidominator between `start` and its root, the root left out.
-    fn least(&mut self, start: u32) -> Least {
-        let vertices = &mut self.vertices;
-        let mut vertex = start as usize;
-        while let Some(above) = vertices.get(vertices[vertex].ancestor as usize)
-            && above.ancestor != NONE
-        {
-            self.path.push(vertex);
-            vertex = vertices[vertex].ancestor as usize;
-        }
-        while let Some(vertex) = self.path.pop() {
-            let above = vertices[vertices[vertex].ancestor as usize];
-            if vertices[above.best as usize].semi < vertices[vertices[vertex].best as usize].semi {
-                vertices[vertex].best = above.best;
-            }
-            vertices[vertex].ancestor = above.ancestor;
-        }
-        let vertex = vertices[start as usize].best;
-        Least { vertex, semi: vertices[vertex as usize].semi }
+impl Least {
+    fn or(self, other: Self) -> Self {
+        if other.semi < self.semi { other } else { self }
     }
+}
+
+/// A path up the depth-first tree, from a vertex to just below an ancestor.
+#[derive(Clone, Copy)]
+struct Link {
+    ancestor: u32,
+    least: Least,
+}
+
+/// Follows the path from `start` through the vertices after `last_root`, and halves it.
+fn least(forest: &mut [Link], start: u32, last_root: u32) -> Least {
+    let (mut least, mut vertex) = (forest[start as usize].least, start);
+    while vertex > last_root {
+        let mut link = forest[vertex as usize];
+        if link.ancestor > last_root {
+            let above = forest[link.ancestor as usize];
+            link = Link { ancestor: above.ancestor, least: link.least.or(above.least) };
+            forest[vertex as usize] = link;
+        }
+        (least, vertex) = (least.or(link.least), link.ancestor);
+    }
+    least
 }

@@ -9,7 +9,7 @@ mod write;
 
 use std::ops::Range;
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::{EntitySet, PrimaryMap, entity_impl};
 use smallvec::SmallVec;
 
 use crate::{Block, Cfg, Graph, Jump, Sequence, Structured, Test};
@@ -83,7 +83,8 @@ pub struct Listing<'a> {
     pub(crate) blocks: Vec<Block>,
     /// For each block, its node and its index in `blocks`.
     homes: Vec<(Node, u32)>,
-    has_idle_exits: bool,
+    /// The nodes that end in an idle exit.
+    pub(crate) idle: EntitySet<Node>,
 }
 
 impl<'a> Listing<'a> {
@@ -132,7 +133,7 @@ impl<'a> Listing<'a> {
     /// Whether it has paths that the graph lacks, which no lane takes. Without any, each block
     /// dominates all that it does in the graph.
     pub fn adds_paths(&self) -> bool {
-        self.has_idle_exits || self.has_labels()
+        !self.idle.is_empty() || self.has_labels()
     }
 
     /// See [`Structured::labels`].

@@ -1,7 +1,7 @@
 //! Writes the nodes of a listing in order, in one walk of the tree. An edge to a node that does not
 //! exist yet stays loose until that node begins.
 
-use cranelift_entity::PrimaryMap;
+use cranelift_entity::{EntitySet, PrimaryMap};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Construct, Exit, Listing, Node, NodeData};
@@ -19,7 +19,7 @@ impl<'a> Listing<'a> {
         let nodes = PrimaryMap::with_capacity(cfg.block_count() + cfg.block_count() / 2);
         let homes = vec![(Node::default(), 0); cfg.block_count()];
         let blocks = Vec::with_capacity(cfg.order().len());
-        let listing = Self { structured, nodes, blocks, homes, has_idle_exits: false };
+        let listing = Self { structured, nodes, blocks, homes, idle: EntitySet::new() };
         let mut writer =
             Writer { cfg, has_idle_exit, listing, innermost: Open::default(), last_merge: None };
         writer.start([]);
@@ -170,7 +170,7 @@ impl<'a> Writer<'a, '_> {
         let outer =
             std::mem::replace(&mut self.innermost, Open { header: Some(top), ..Open::default() });
         if (self.has_idle_exit)(header, body) {
-            self.listing.has_idle_exits = true;
+            self.listing.idle.insert(top);
             self.end(Exit::Idle, 2);
             self.jump(Jump::Break, (top, 0));
             self.start([(top, 1)]);

@@ -3,7 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::{Assignment, Operand, Phi, Repair, as_block, as_node};
-use crate::{Construct, Exit, Node};
+use crate::Node;
 
 impl<V: Copy + PartialEq, T: Copy + Ord> Repair<'_, V, T> {
     /// The variable at the start or the end of each of `users`; `None` if that is over budget.
@@ -100,7 +100,8 @@ impl<V: Copy + PartialEq, T: Copy + Ord> Repair<'_, V, T> {
         headers: &[Node],
         most: usize,
     ) -> SmallVec<[Node; 4]> {
-        if headers.binary_search(&node).is_err() {
+        let goes_round = headers.binary_search(&node).is_ok();
+        if !goes_round {
             let Some(parent) = self.dominators().parent(as_block(node)).map(as_node) else {
                 return SmallVec::new();
             };
@@ -109,16 +110,13 @@ impl<V: Copy + PartialEq, T: Copy + Ord> Repair<'_, V, T> {
                 return smallvec![parent];
             }
         }
-        let is_loop = matches!(self.listing[node].construct, Some(Construct::Loop { .. }));
-        let predecessors = self.graph.predecessors(as_block(node));
-        let count =
-            if is_loop && headers.binary_search(&node).is_err() { 1 } else { predecessors.len() };
-        let sources = predecessors[..count].iter().copied().map(as_node);
-        sources.filter(|&source| self.is_taken(source, node)).take(most).collect()
+        let sources = self.graph.predecessors(as_block(node)).iter().copied().map(as_node);
+        let matters = |&from: &Node| (from < node || goes_round) && self.is_taken(from, node);
+        sources.filter(matters).take(most).collect()
     }
 
     /// Whether an edge is other than an idle exit.
     fn is_taken(&self, from: Node, to: Node) -> bool {
-        !matches!(self.listing[from].exit, Exit::Idle) || self.listing[from].targets[0] != to
+        !self.listing.idle.contains(from) || self.listing[from].targets[0] != to
     }
 }

@@ -58,9 +58,10 @@ impl Search<'_> {
     fn tails(&self, members: &[Block]) -> Vec<Block> {
         let Self { cfg, dominators, .. } = *self;
         let outside = |block: &&Block| !self.loops.contains(self.id, **block);
-        let firsts = members.iter().flat_map(|&block| dominators.children(block)).filter(outside);
+        let firsts =
+            members.iter().flat_map(|&block| dominators.children(block)).filter(|b| outside(&b));
         let mut tails: Vec<Tail> =
-            firsts.map(|&first| Tail { first, targets: self.targets(first) }).collect();
+            firsts.map(|first| Tail { first, targets: self.targets(first) }).collect();
         tails.sort_unstable_by_key(|tail| cfg.rank(tail.first));
         let own = |block: Block| {
             dominators.parent(block).is_some_and(|parent| self.loops.contains(self.id, parent))

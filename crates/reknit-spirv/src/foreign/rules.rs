@@ -196,7 +196,7 @@ impl Rules<'_> {
                 require(is_child(case))?;
                 self.switches[case.index()] = Some(block).filter(|_| Some(case) != merge);
             }
-            for &child in self.dominators.children(block) {
+            for child in self.dominators.children(block) {
                 let scope = if Some(child) == merge {
                     self.scopes[block.index()]
                 } else if Some(child) == next {

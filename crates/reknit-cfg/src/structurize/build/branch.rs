@@ -27,9 +27,9 @@ impl Builder<'_> {
     ) -> Flow {
         let Self { cfg, plan, .. } = *self;
         let edges = cfg.edges(block);
-        if out.statements.is_empty() && plan.dominators.children(block).is_empty() {
+        if out.statements.is_empty() && plan.dominators.span(block).len() <= edges.len().max(1) {
             // Most arms are one block, and a vector would make room for four statements.
-            out.statements.reserve_exact(1);
+            out.statements.reserve_exact(edges.len().clamp(1, 2));
         }
         out.statements.push(Statement::Run(block));
         let mut flow = Flow::default();
@@ -46,8 +46,8 @@ impl Builder<'_> {
                 None => shared.push(edge),
             }
         }
-        let follows = |child: &&Node| private.is_empty() || plan.arrivals[child.index()] > 1;
-        self.waiting.extend(plan.dominators.children(block).iter().rev().filter(follows));
+        let follows = |child: &Node| private.is_empty() || plan.arrivals[child.index()] > 1;
+        self.queue(plan.dominators.children(block).filter(follows));
         let inner = self.inside(place, base);
         let takes = |edge: usize| Test::Takes(block, smallvec![cfg.target(edge)]);
 

@@ -114,6 +114,13 @@ impl Builder<'_> {
         (out, flow)
     }
 
+    /// Makes these nodes the next to be placed, in order.
+    fn queue(&mut self, nodes: impl Iterator<Item = Node>) {
+        let before = self.waiting.len();
+        self.waiting.extend(nodes);
+        self.waiting[before..].reverse();
+    }
+
     fn rejoins(&self, place: Place) -> bool {
         place.within.is_some_and(|id| self.plan.of_loop[id.index()].rejoins)
     }
@@ -227,12 +234,12 @@ impl Builder<'_> {
     fn place_loop<J>(&mut self, id: Loop, node: Node, place: Place, out: &mut Sequence<J>) -> Flow {
         let plan = self.plan;
         let entries = plan.loops.entries(id);
-        let children = plan.dominators.children(node).iter().rev().copied();
-        self.waiting.extend(children.clone().filter(|&child| plan.level(child) != Some(id)));
+        let children = plan.dominators.children(node);
+        self.queue(children.clone().filter(|&child| plan.level(child) != Some(id)));
         let (base, breaks) = (self.waiting.len(), self.breaks.len());
         let is_entry =
             |child: Node| plan.as_loop(child).is_none() && plan.loops.entered_at(child).is_some();
-        self.waiting.extend(children.filter(|&c| plan.level(c) == Some(id) && !is_entry(c)));
+        self.queue(children.filter(|&c| plan.level(c) == Some(id) && !is_entry(c)));
         self.waiting.extend(entries.iter().rev());
         entries.iter().for_each(|entry| self.under_way[entry.index()] = 1);
 
