@@ -66,7 +66,7 @@ impl Sources {
             let help = "save it as UTF-8, or as UTF-16 with a byte order mark";
             return Err(refuse("is not text in an encoding that reknit reads").help(help));
         }
-        if text.contains('\r') {
+        if memchr::memchr(b'\r', text.as_bytes()).is_some() {
             text = text.replace("\r\n", "\n").replace('\r', "\n").into();
         }
         let end = self.text.len() + text.len();
@@ -90,6 +90,11 @@ impl Sources {
     /// The text of a span; empty if the span is not from these sources.
     pub fn text(&self, span: Span) -> &str {
         self.text.get(span.start as usize..span.end as usize).unwrap_or_default()
+    }
+
+    /// The text that all spans are in.
+    pub(crate) fn all(&self) -> &str {
+        &self.text
     }
 
     /// The name of the file that a span is in.

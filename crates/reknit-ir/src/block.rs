@@ -82,10 +82,13 @@ impl Terminator {
         self.parts_mut().1
     }
 
-    /// Every use, to be changed.
-    pub fn uses_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+    /// Replaces each use of a value with what `replace` gives for it.
+    pub fn map_uses(&mut self, mut replace: impl FnMut(Value) -> Value) {
         let (operand, edges) = self.parts_mut();
-        operand.into_iter().chain(edges.iter_mut().flat_map(|edge| &mut edge.args))
+        operand.into_iter().for_each(|value| *value = replace(*value));
+        for edge in edges {
+            edge.args.iter_mut().for_each(|arg| *arg = replace(*arg));
+        }
     }
 
     /// Every value that it uses: the operand, then the edges' arguments.
@@ -132,17 +135,47 @@ pub struct BlockData {
 }
 
 impl BlockData {
-    /// Lets `rename` change each use in a block that has been taken out of its function.
+    /// Replaces each use in a block that has been taken out of its function.
     pub(crate) fn rename_uses(
         &mut self,
         function: &mut Function,
-        mut rename: impl FnMut(&mut Function, &mut Value),
+        mut rename: impl FnMut(&mut Function, Value) -> Value,
     ) {
         for &value in &self.insts {
             let mut args = std::mem::take(&mut function.values[value].args);
-            args.iter_mut().for_each(|arg| rename(function, arg));
+            args.iter_mut().for_each(|arg| *arg = rename(function, *arg));
             function.values[value].args = args;
         }
-        self.terminator.uses_mut().for_each(|arg| rename(function, arg));
+        self.terminator.map_uses(|arg| rename(function, arg));
+    }
+}
+
+/// A copy of every block's parameters. It is small, so a pass over all edges that looks here, and
+/// not at their targets, stays in the cache.
+pub(crate) struct Params {
+    starts: Vec<u32>,
+    pub values: Vec<Value>,
+}
+
+impl Params {
+    pub fn new(function: &Function) -> Self {
+        let mut values = Vec::with_capacity(function.blocks.len());
+        let starts = function.blocks.values().map(|block| {
+            let start = values.len() as u32;
+            values.extend(block.params.iter().copied());
+            start
+        });
+        Self { starts: starts.collect(), values }
+    }
+
+    /// Where a block's parameters begin among the values.
+    pub fn start(&self, block: Block) -> usize {
+        self.starts[block.index()] as usize
+    }
+
+    /// Each parameter of an edge's target, with what the edge passes to it.
+    pub fn bind(&self, edge: &Edge) -> impl Iterator<Item = (Value, Value)> {
+        let params = &self.values[self.start(edge.target)..];
+        params.iter().copied().zip(edge.args.iter().copied())
     }
 }

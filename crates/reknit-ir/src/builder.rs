@@ -59,8 +59,13 @@ impl<'a> Builder<'a> {
     }
 
     /// Adds an instruction, or gives the constant that it comes to.
-    #[inline]
     pub fn inst(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
+        self.add(op, ty, args)
+    }
+
+    /// Inlined where the number of arguments is known, it has no loop.
+    #[inline(always)]
+    fn add(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
         if !args.is_empty()
             && args.iter().all(|&arg| self.function.as_const(arg).is_some())
             && let Some(folded) = self.fold(op, ty, args)
@@ -96,6 +101,11 @@ impl<'a> Builder<'a> {
     pub fn prim(&mut self, prim: Prim, args: &[Value]) -> Value {
         let t = args.first().map_or(Type::UNIT, |&first| self.ty(first));
         self.inst(Op::Prim(prim), prim.signature().result.at(t), args)
+    }
+
+    /// The same, for one with two arguments.
+    pub fn binary(&mut self, prim: Prim, left: Value, right: Value) -> Value {
+        self.add(Op::Prim(prim), prim.signature().result.at(self.ty(left)), &[left, right])
     }
 
     /// `value as ty`.

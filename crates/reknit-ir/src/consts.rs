@@ -75,6 +75,11 @@ impl Consts {
         self.intern(ty, ConstData::Undefined)
     }
 
+    /// How many there are.
+    pub fn count(&self) -> usize {
+        self.entries.len()
+    }
+
     /// The constant's type.
     pub fn ty(&self, constant: Const) -> Type {
         self.entries[constant].0

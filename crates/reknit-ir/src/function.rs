@@ -16,6 +16,10 @@ pub type Homes = SecondaryMap<Value, PackedOption<Block>>;
 /// of as many, so that in a large function they stay in the cache.
 const MOST_SCATTERED: usize = 256;
 
+/// A function with at most so many values moves them when it is done. All the room that it had
+/// then serves the next, which would otherwise take fresh pages.
+const MOST_MOVED: usize = 4096;
+
 /// A kernel's body, or a helper.
 #[derive(Clone, Debug)]
 pub struct Function {
@@ -47,8 +51,18 @@ impl Function {
     /// Makes room for so many more values, with the blocks and constants that go with them.
     pub fn reserve(&mut self, values: usize) {
         self.values.reserve(values);
-        self.blocks.reserve(values / 12);
+        self.blocks.reserve(values / 4);
         self.constants.reserve((values / 8).min(1 << 10));
+    }
+
+    /// Gives back the room that is left for values.
+    pub fn shrink_to_fit(&mut self) {
+        let mut values: Vec<Inst> = std::mem::take(&mut self.values).into();
+        if values.len() <= MOST_MOVED {
+            values = values.split_off(0);
+        }
+        values.shrink_to_fit();
+        self.values = values.into();
     }
 
     /// Its graph with the edges alone, which takes no look at the instructions.
@@ -143,7 +157,7 @@ impl Function {
             for &value in &block.insts {
                 self.values[value].args.iter_mut().for_each(|arg| *arg = replace(*arg));
             }
-            block.terminator.uses_mut().for_each(|arg| *arg = replace(*arg));
+            block.terminator.map_uses(&mut replace);
         }
     }
 }

@@ -135,16 +135,16 @@ impl Inliner {
             }
         }
 
-        let rename = |value: &mut Value| *value = numbers[number(*value)];
+        let rename = |value: Value| numbers[number(value)];
         for (old, mut data) in blocks {
             for values in [&mut data.params[..], &mut data.insts] {
                 for value in values {
                     let Inst { op, ty, ref args, span } = callee[*value];
                     *value = function.values.push(Inst { op, ty, args: copied(args), span });
-                    function.values[*value].args.iter_mut().for_each(rename);
+                    function.values[*value].args.iter_mut().for_each(|arg| *arg = rename(*arg));
                 }
             }
-            data.terminator.uses_mut().for_each(rename);
+            data.terminator.map_uses(rename);
             data.terminator.edges_mut().iter_mut().for_each(|edge| edge.target = copy(edge.target));
             if let Terminator::Return(value) = data.terminator {
                 data.terminator =

@@ -131,9 +131,13 @@ const U32: Operand = Operand::Fixed(Type::U32);
 const VEC3: Operand = Operand::Fixed(Type::of(Scalar::U32, 3));
 const VEC4: Operand = Operand::Fixed(Type::of(Scalar::U32, 4));
 
+macro_rules! list {
+    ($($item:ident),*) => { [$($item),*] };
+}
+
 macro_rules! prims {
     ($($group:ident { $(
-        $class:ident $least:literal..=$most:literal ($($param:ident),*) -> $result:ident:
+        $class:ident $least:literal..=$most:literal $params:tt -> $result:ident:
         $($prim:ident $name:literal),+;
     )+ })+) => {
         /// An operator or built-in function on scalars and vectors.
@@ -160,23 +164,17 @@ macro_rules! prims {
             }
 
             /// The operation's row of the table.
+            #[inline]
             pub fn signature(self) -> &'static Signature {
-                match self { $($(
-                    $(Self::$prim)|+ => {
-                        const PARAMS: &[Operand] = &[$($param),*];
-                        match self {
-                            $(Self::$prim => &Signature {
-                                name: $name,
-                                group: Group::$group,
-                                class: Class::$class,
-                                components: ($least, $most),
-                                params: PARAMS,
-                                result: $result,
-                            },)+
-                            _ => unreachable!(),
-                        }
-                    }
-                )+)+ }
+                static TABLE: [Signature; Prim::ALL.len()] = [$($($(Signature {
+                    name: $name,
+                    group: Group::$group,
+                    class: Class::$class,
+                    components: ($least, $most),
+                    params: &list!$params,
+                    result: $result,
+                },)+)+)+];
+                &TABLE[self as usize]
             }
         }
     };

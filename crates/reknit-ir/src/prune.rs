@@ -3,6 +3,7 @@
 use cranelift_entity::{EntityRef, EntitySet};
 use reknit_cfg::{Block, Cfg, Graph, Regions};
 
+use crate::block::Params;
 use crate::{Function, Value};
 
 pub(crate) fn set_of<K: EntityRef>(items: impl IntoIterator<Item = K>) -> EntitySet<K> {
@@ -47,27 +48,16 @@ impl Function {
     /// The same as [`Function::sort_blocks`], for a caller that has the function's graph.
     pub fn sort_blocks_in(&mut self, cfg: &Cfg) {
         let renamed = |block: Block| Block::from_u32(cfg.rank(block));
-        for data in self.blocks.values_mut() {
-            for edge in data.terminator.edges_mut() {
-                edge.target =
-                    if cfg.is_reachable(edge.target) { renamed(edge.target) } else { edge.target };
-            }
+        let sorted = cfg.order().iter().map(|&block| {
+            let mut data = std::mem::take(&mut self.blocks[block]);
+            data.terminator
+                .edges_mut()
+                .iter_mut()
+                .for_each(|edge| edge.target = renamed(edge.target));
             data.within = data.within.filter(|&header| cfg.is_reachable(header)).map(renamed);
-        }
-        let mut ranks: Vec<u32> = self.blocks.keys().map(|block| cfg.rank(block)).collect();
-        let mut blocks: Vec<_> = std::mem::take(&mut self.blocks).into();
-        for at in 0..blocks.len() {
-            // Each swap puts one block in its place.
-            while let to = ranks[at] as usize
-                && to != at
-                && to < blocks.len()
-            {
-                blocks.swap(at, to);
-                ranks.swap(at, to);
-            }
-        }
-        blocks.truncate(cfg.order().len());
-        self.blocks = blocks.into();
+            data
+        });
+        self.blocks = sorted.collect();
     }
 
     /// For each block parameter, the values that edges pass to it: the pairs, sorted.
@@ -88,9 +78,9 @@ impl Function {
     ) {
         // For each value, a linked list of those that it leads to. No link has the number 0.
         let (mut first, mut links) = (vec![0; self.values.len()], vec![(Value::new(0), 0)]);
-        let mut work = Vec::new();
+        let (mut work, params) = (Vec::new(), Params::new(self));
         for edge in self.blocks.values().flat_map(|block| block.terminator.edges()) {
-            for (&param, &arg) in self.blocks[edge.target].params.iter().zip(&edge.args) {
+            for (param, arg) in params.bind(edge) {
                 let (from, to) = direct(param, arg);
                 if set.contains(from) {
                     work.push(to);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use reknit_ir::Span;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::infer::Ty;
 use super::names::{MOST_SUGGESTIONS, suggest};
@@ -88,7 +88,6 @@ impl Checker<'_> {
             ),
         );
         if !jumps.goto_names.is_empty() {
-            self.tables.functions[item].has_goto = true;
             let labels = kinds()
                 .filter_map(|kind| if let Kind::Label(name) = kind { Some(name) } else { None });
             let targets = labels.filter(|name| jumps.goto_names.contains(&name.symbol));
@@ -216,14 +215,17 @@ impl Checker<'_> {
             targets.clone().map(|(_, label)| label.name),
             "used by `goto`, and so cannot be a label",
         );
-        let by_name: FxHashMap<Symbol, usize> =
-            targets.map(|(index, label)| (label.name.symbol, index)).collect();
+        let mut by_name = FxHashMap::with_capacity_and_hasher(goto_names.len(), FxBuildHasher);
+        by_name.extend(targets.map(|(index, label)| (label.name.symbol, index as u32)));
         let found: Vec<_> =
             gotos.iter().map(|(_, name)| by_name.get(&name.symbol).copied()).collect();
-        found.iter().flatten().for_each(|&index| labels[index].uses += 1);
+        found.iter().flatten().for_each(|&index| labels[index as usize].uses += 1);
+        if let Some((item, _)) = self.body.function.filter(|_| !gotos.is_empty()) {
+            self.tables.functions[item].labels = labels.iter().map(|label| label.node).collect();
+        }
         for ((goto, name), found) in gotos.into_iter().zip(found) {
             let span = ast.span(goto);
-            let Some(label) = found.map(|index| &labels[index]) else {
+            let Some((index, label)) = found.map(|index| (index, &labels[index as usize])) else {
                 let error = Diagnostic::error(
                     name.span,
                     format!("cannot find the label `'{}`", ast.text(name)),
@@ -241,14 +243,13 @@ impl Checker<'_> {
                         .also(label.name.span, "the label is inside"),
                 );
             }
-            self.tables.meanings[goto] = Meaning::Target(label.node);
-            self.tables.meanings[label.node] = Meaning::Target(label.node);
+            self.tables.meanings[goto] = Meaning::Label(index);
+            self.tables.meanings[label.node] = Meaning::Label(index);
             let around = std::iter::successors(label.within, |&index| loops[index].1)
                 .map(|index| loops[index].0);
             let entered: Vec<Expr> =
                 around.take_while(|&node| !holds(ast.span(node), span)).collect();
-            let entry =
-                SideEntry { label: label.node, is_alone: entered.len() == 1 && label.uses == 1 };
+            let entry = SideEntry { label: index, is_alone: entered.len() == 1 && label.uses == 1 };
             for node in entered {
                 self.tables
                     .side_entries

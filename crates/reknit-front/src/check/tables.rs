@@ -54,8 +54,10 @@ pub enum Meaning {
     /// A field, or one component.
     Member(u32),
     Swizzle([u8; 4]),
-    /// The loop, block or label that a jump goes to. A label that `goto` uses names itself.
+    /// The loop or block that a `break` or a `continue` names.
     Target(Expr),
+    /// Of a `goto` and of its label: the index in [`FunctionInfo::labels`].
+    Label(u32),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -65,7 +67,8 @@ pub struct FunctionInfo {
     pub result: Option<Type>,
     /// Whether the body has none.
     pub is_sound: bool,
-    pub has_goto: bool,
+    /// All its labels, if it has a `goto`.
+    pub labels: Vec<Expr>,
     /// Whether it holds a convergent operation, itself or through calls.
     pub is_convergent: bool,
     pub calls: Vec<(Item, Span)>,
@@ -81,7 +84,8 @@ pub struct FunctionInfo {
 /// A `goto` into a loop.
 #[derive(Clone, Copy, Debug)]
 pub struct SideEntry {
-    pub label: Expr,
+    /// The index in [`FunctionInfo::labels`].
+    pub label: u32,
     /// Whether this is the only jump into the loop and to the label, and enters no other loop.
     pub is_alone: bool,
 }

@@ -2,7 +2,9 @@
 //! SSA construction then shows which values that flag can have at each use.
 
 use cranelift_entity::EntitySet;
-use reknit_ir::{Op, Slot, Span, Type, Value};
+use reknit_cfg::Cfg;
+use reknit_ir::ssa::Renamed;
+use reknit_ir::{Block, Slot, Span, Type, Value};
 
 use super::Lowerer;
 use crate::Diagnostic;
@@ -11,6 +13,7 @@ use crate::check::Local;
 /// A point where a variable must be assigned on every path, or on none.
 pub(super) struct Demand {
     local: Local,
+    block: Block,
     flag: Value,
     is_assigned: bool,
     span: Span,
@@ -19,16 +22,15 @@ pub(super) struct Demand {
 impl Lowerer<'_> {
     pub(super) fn set_flag(&mut self, flag: Slot, is_assigned: bool) {
         let value = self.b.bits(Type::BOOL, is_assigned.into());
-        self.b.inst(Op::Set(flag), Type::UNIT, &[value]);
+        self.set(flag, value);
     }
 
     pub(super) fn demand(&mut self, local: Local, flag: Slot, is_assigned: bool, span: Span) {
-        let flag = self.b.inst(Op::Get(flag), Type::BOOL, &[]);
-        self.demands.push(Demand { local, flag, is_assigned, span });
+        let (block, flag) = (self.b.block, self.get(flag));
+        self.demands.push(Demand { local, block, flag, is_assigned, span });
     }
 
-    /// `resolve` gives the value of a `Get`, if it is reachable.
-    pub(super) fn check_demands(&mut self, resolve: impl Fn(Value) -> Option<Value>) {
+    pub(super) fn check_demands(&mut self, cfg: &Cfg, renamed: &Renamed) {
         if self.demands.is_empty() {
             return;
         }
@@ -41,8 +43,9 @@ impl Lowerer<'_> {
             reached
         });
         let mut reported = EntitySet::new();
-        for demand in std::mem::take(&mut self.demands) {
-            let Some(flag) = resolve(demand.flag) else { continue };
+        let demands = std::mem::take(&mut self.demands);
+        for demand in demands.iter().filter(|demand| cfg.is_reachable(demand.block)) {
+            let flag = renamed.get(demand.flag);
             let (wrong, right) = if demand.is_assigned {
                 (&unassigned, &assigned)
             } else {

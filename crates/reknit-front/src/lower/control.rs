@@ -14,6 +14,11 @@ pub(super) struct Breakable {
     next: Block,
 }
 
+/// The blocks of a function's labels follow its entry.
+pub(super) fn label_block(index: u32) -> Block {
+    Block::from_u32(index + 1)
+}
+
 impl Lowerer<'_> {
     pub(super) fn control(&mut self, expr: Expr) -> Value {
         let ty = self.tables.types[expr];
@@ -31,17 +36,14 @@ impl Lowerer<'_> {
             (&Kind::For { counter: &Counter { range, .. }, body }, Meaning::Local(counter)) => {
                 return self.count(expr, counter, range, body);
             }
-            (Kind::Label(name), Meaning::Target(_)) => {
-                let block = self.label(expr);
+            (Kind::Label(name), Meaning::Label(index)) => {
+                let block = label_block(index);
                 self.at(expr).jump(block, &[]);
                 self.b.move_to(block);
                 self.b.function.blocks[block].label = Some(name.span);
                 return self.unit;
             }
-            (Kind::Goto(_), Meaning::Target(label)) => {
-                let block = self.label(label);
-                self.at(expr).jump(block, &[]);
-            }
+            (Kind::Goto(_), Meaning::Label(index)) => self.at(expr).jump(label_block(index), &[]),
             (kind @ (Kind::Break(..) | Kind::Continue(_)), Meaning::Target(node)) => {
                 let value = if let &Kind::Break(_, Some(value)) = kind {
                     self.value(value)
@@ -73,13 +75,17 @@ impl Lowerer<'_> {
             }
             _ => return self.unit,
         }
-        let unreachable = self.b.function.add_block();
-        self.b.move_to(unreachable);
+        self.go_nowhere();
         self.b.undefined(ty)
     }
 
-    pub(super) fn label(&mut self, label: Expr) -> Block {
-        *self.labels.entry(label).or_insert_with(|| self.b.function.add_block())
+    /// Goes on in a block that nothing leads to. Most of those stay empty, so one serves for many.
+    fn go_nowhere(&mut self) {
+        let function = &mut *self.b.function;
+        let empty = self.nowhere.filter(|&block| function.blocks[block].insts.is_empty());
+        let block = empty.unwrap_or_else(|| function.add_block());
+        self.nowhere = Some(block);
+        self.b.move_to(block);
     }
 
     /// A block for paths to meet in, which takes a value unless `ty` is `()`.

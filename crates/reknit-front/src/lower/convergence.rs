@@ -8,6 +8,7 @@ use reknit_cfg::{Cfg, Dominators, LoopKind, MAX_LOOP_DEPTH, Regions};
 use reknit_ir::{Block, Function, Span};
 
 use super::Lowerer;
+use super::control::label_block;
 use crate::Diagnostic;
 use crate::check::SideEntry;
 use crate::syntax::ast::Expr;
@@ -96,7 +97,7 @@ impl Lowerer<'_> {
         let before = self.shared.errors.len();
         let mut starts = rustc_hash::FxHashMap::default();
         for Entered { header, entry, operation } in std::mem::take(&mut self.entered) {
-            let label = self.label(entry.label);
+            let label = label_block(entry.label);
             let blocks = &self.b.function.blocks;
             if entry.is_alone
                 && dominators.dominates(label, header)

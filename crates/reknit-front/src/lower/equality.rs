@@ -7,6 +7,7 @@ use super::places::Place;
 
 impl Lowerer<'_> {
     /// `right_span` is not the builder's span, so that each side gets a temporary of its own.
+    #[inline(never)]
     pub(super) fn compare_arrays(
         &mut self,
         prim: Prim,
@@ -20,7 +21,7 @@ impl Lowerer<'_> {
             self.b.span = span;
             left = self.in_memory(left, false);
         }
-        let (all, yes) = (self.slots.push(Type::BOOL), self.b.bits(Type::BOOL, 1));
+        let (all, yes) = (self.slots.add(Type::BOOL), self.b.bits(Type::BOOL, 1));
         self.set(all, yes);
         self.compare(all, &left, &right);
         let equal = self.get(all);

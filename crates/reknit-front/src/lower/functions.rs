@@ -153,7 +153,7 @@ impl Program<'_> {
             if info.is_sound && self.copied <= MOST_COPIED {
                 // The kernels are the first functions.
                 let push = kernels.get(functions.len()).and_then(|kernel| kernel.push);
-                function.reserve(self.ast.items[item].nodes().size_hint().0);
+                function.reserve(self.ast.items[item].node_count());
                 let builder = Builder::new(types, consts, &mut function);
                 Lowerer::new(self.ast, self.tables, &mut self.shared, builder, Some(item))
                     .function(instance, push);
@@ -219,7 +219,7 @@ impl Lowerer<'_> {
         self.b
             .end(Terminator::Return(Some(result).filter(|_| self.b.function.result != Type::UNIT)));
 
-        let cfg = self.b.function.shape();
+        let (cfg, has_flags) = (self.b.function.shape(), !self.demands.is_empty());
         self.leave_slots(&cfg);
         let mut blocks = self.b.function.blocks.values();
         if info.is_convergent || blocks.any(|block| block.uniform_branch || block.uniform_loop) {
@@ -228,7 +228,9 @@ impl Lowerer<'_> {
             self.b.function.blocks.values_mut().for_each(|block| block.within = None);
         }
         self.b.function.sort_blocks_in(&cfg);
-        self.b.function.prune_params();
-        self.b.function.values.shrink_to_fit();
+        if has_flags {
+            self.b.function.prune_params();
+        }
+        self.b.function.shrink_to_fit();
     }
 }

@@ -23,10 +23,11 @@ mod operators;
 mod par;
 mod places;
 mod slices;
-mod slots;
 mod values;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
+use reknit_cfg::Cfg;
+use reknit_ir::ssa::{self, Slots};
 use reknit_ir::{Block, Builder, Const, Func, Slot, Span, Type, Value, Var, VarData};
 use rustc_hash::FxHashMap;
 
@@ -77,15 +78,17 @@ struct Lowerer<'a> {
     unit: Value,
     /// By the number of each variable.
     homes: Vec<Option<places::Home>>,
-    slots: PrimaryMap<Slot, Type>,
-    latest: SecondaryMap<Slot, Option<slots::Latest>>,
+    slots: Slots,
     /// The operators that wait, of the chains around this point.
     links: Vec<Link>,
     demands: Vec<assigned::Demand>,
     /// How many times a variable has been named. An expression that adds none is a constant.
     mentions: u32,
     breakables: Vec<control::Breakable>,
-    labels: FxHashMap<Expr, Block>,
+    /// See [`control::label_block`].
+    labels: &'a [Expr],
+    /// The last block that was begun behind a jump.
+    nowhere: Option<Block>,
     entered: Vec<convergence::Entered>,
     reductions: par::Reductions,
 }
@@ -98,6 +101,9 @@ impl<'a> Lowerer<'a> {
         mut b: Builder<'a>,
         item: Option<Item>,
     ) -> Self {
+        let nodes = item.map_or(0, |item| ast.items[item].node_count());
+        let labels = item.map_or(&[][..], |item| &tables.functions[item].labels);
+        labels.iter().for_each(|_| _ = b.function.add_block());
         Self {
             unit: b.undefined(Type::UNIT),
             ast,
@@ -107,13 +113,13 @@ impl<'a> Lowerer<'a> {
             item,
             is_precise: item.is_some_and(|item| tables.functions[item].is_precise),
             homes: Vec::new(),
-            slots: PrimaryMap::new(),
-            latest: SecondaryMap::new(),
+            slots: Slots::with_capacity(nodes / 4),
             links: Vec::new(),
             demands: Vec::new(),
             mentions: 0,
             breakables: Vec::new(),
-            labels: FxHashMap::default(),
+            labels,
+            nowhere: None,
             entered: Vec::new(),
             reductions: par::Reductions::default(),
         }
@@ -148,6 +154,29 @@ impl<'a> Lowerer<'a> {
 
     fn u32(&mut self, value: u32) -> Value {
         self.b.bits(Type::U32, value.into())
+    }
+
+    #[inline]
+    fn get(&mut self, slot: Slot) -> Value {
+        self.slots.get(self.b.function, self.b.block, slot)
+    }
+
+    #[inline]
+    fn set(&mut self, slot: Slot, value: Value) {
+        self.slots.set(self.b.block, slot, value);
+    }
+
+    /// Turns slots into values, and reports the variables that may not be assigned.
+    fn leave_slots(&mut self, cfg: &Cfg) {
+        let slots = std::mem::take(&mut self.slots);
+        if !slots.is_empty() {
+            let plan =
+                ssa::Plan::new(cfg, &slots, MOST_IMPLIED.saturating_sub(self.shared.implied));
+            if self.afford(plan.arguments) {
+                let renamed = plan.apply(self.b.function, self.b.consts);
+                self.check_demands(cfg, &renamed);
+            }
+        }
     }
 
     /// Lowers a node, and tells whether it is a constant expression.

@@ -3,7 +3,7 @@
 use reknit_ir::{Args, Edge, Group, Op, Prim, Scalar, Terminator, Type, Value};
 
 use super::Lowerer;
-use super::places::Place;
+use super::places::Root;
 use crate::Diagnostic;
 use crate::check::{LocalKind, Meaning};
 use crate::syntax::ast::{Expr, Kind, Operator};
@@ -29,6 +29,7 @@ impl Lowerer<'_> {
     }
 
     /// As in Rust, the value is evaluated before the place.
+    #[inline(never)]
     pub(super) fn assign(
         &mut self,
         expr: Expr,
@@ -39,13 +40,31 @@ impl Lowerer<'_> {
         if self.update(expr) {
             return self.unit;
         }
-        let mut value = self.operand(prim, source);
+        let value = self.operand(prim, source);
+        let Some(Root::Slot(slot)) = self.plain_variable(target) else {
+            return self.assign_place(expr, prim, target, value);
+        };
+        self.at(expr);
+        let value = prim.map_or(value, |prim| {
+            let old = self.get(slot);
+            let new = self.binary(prim, old, value);
+            self.as_written(new)
+        });
+        self.set(slot, value);
+        self.unit
+    }
+
+    #[inline(never)]
+    fn assign_place(
+        &mut self,
+        expr: Expr,
+        prim: Option<Prim>,
+        target: Expr,
+        mut value: Value,
+    ) -> Value {
         let place = match (self.ast[target], self.tables.meanings[target]) {
             // It is `_`.
             (Kind::Name(_), Meaning::Nothing) => return self.unit,
-            (Kind::Name(_), _) if let Some(root) = self.plain_variable(target) => {
-                Place::new(root, self.tables.types[target])
-            }
             _ if prim.is_some() => self.place(target),
             _ => self.assigned_place(target),
         };
@@ -62,7 +81,7 @@ impl Lowerer<'_> {
     }
 
     /// The right operand of an operator.
-    #[inline]
+    #[inline(always)]
     fn operand(&mut self, prim: Option<Prim>, expr: Expr) -> Value {
         if matches!(prim, Some(Prim::Div | Prim::Rem)) {
             self.divisor(expr)
@@ -71,6 +90,7 @@ impl Lowerer<'_> {
         }
     }
 
+    #[inline(never)]
     fn divisor(&mut self, expr: Expr) -> Value {
         let (value, is_constant) = self.maybe_constant(expr);
         let ty = self.b.ty(value);
@@ -86,6 +106,7 @@ impl Lowerer<'_> {
         value
     }
 
+    #[inline(never)]
     pub(super) fn chain(&mut self, expr: Expr) -> Value {
         let outer = self.links.len();
         let first = self.ast.chain(expr, &mut self.links);
@@ -108,15 +129,16 @@ impl Lowerer<'_> {
         left
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn binary(&mut self, prim: Prim, left: Value, right: Value) -> Value {
         let ty = self.b.ty(left);
         if ty == self.b.ty(right) && ty.component() != Type::BOOL {
-            return self.b.prim(prim, &[left, right]);
+            return self.b.binary(prim, left, right);
         }
         self.mixed(prim, left, right)
     }
 
+    #[inline(never)]
     fn mixed(&mut self, prim: Prim, mut left: Value, mut right: Value) -> Value {
         let (a, b) = (self.b.ty(left), self.b.ty(right));
         if a.components() != b.components()
@@ -141,6 +163,7 @@ impl Lowerer<'_> {
     }
 
     /// The result is a value either way, so that a condition makes one branch and no shared arms.
+    #[inline(never)]
     fn short_circuit(&mut self, node: Expr, is_and: bool, left: Value, right: Expr) -> Value {
         if self.is_harmless(right, &mut { MOST_SPECULATED }) {
             let right = self.value(right);

@@ -46,13 +46,12 @@ impl Lowerer<'_> {
 
     /// Whether a `goto` could pass this point by. Every path runs the entry block.
     pub(super) fn may_skip(&self) -> bool {
-        self.b.block.index() > 0
-            && self.item.is_some_and(|item| self.tables.functions[item].has_goto)
+        self.b.block.index() > 0 && !self.labels.is_empty()
     }
 
     /// Gives a variable its place. `in_doubt` says that it may be used before it is assigned.
     pub(super) fn settle(&mut self, local: Local, place: Place, in_doubt: bool) -> Option<Slot> {
-        let flag = in_doubt.then(|| self.slots.push(Type::BOOL));
+        let flag = in_doubt.then(|| self.slots.add(Type::BOOL));
         let number = self.tables.locals[local].number as usize;
         self.homes.resize_with(self.homes.len().max(number + 1), || None);
         self.homes[number] = Some(Home { place, flag });
@@ -88,7 +87,7 @@ impl Lowerer<'_> {
             _ if has_array || data.is_borrowed => {
                 self.variable(self.ast.text(data.name), ty, Space::Local, data.name.span)
             }
-            _ => Place::new(Root::Slot(self.slots.push(ty)), ty),
+            _ => Place::new(Root::Slot(self.slots.add(ty)), ty),
         };
         value.into_iter().for_each(|value| self.write(&place, value));
         if let Some(flag) = self.settle(local, place, may_skip || value.is_none()) {

@@ -10,10 +10,18 @@ use crate::check::Meaning;
 use crate::syntax::ast::{Expr, Fields, Kind};
 
 impl Lowerer<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn value(&mut self, expr: Expr) -> Value {
         match self.ast[expr] {
             Kind::Name(_) => self.name(expr),
+            _ => self.compound(expr),
+        }
+    }
+
+    /// It only passes the node on, and so needs no frame.
+    #[inline(never)]
+    fn compound(&mut self, expr: Expr) -> Value {
+        match self.ast[expr] {
             Kind::Int(value, _) => self.integer(expr, value.into()),
             Kind::Float(wide, narrow, _) => self.float(expr, wide, narrow),
             Kind::Binary(..) => self.chain(expr),
@@ -24,7 +32,6 @@ impl Lowerer<'_> {
 
     #[inline(never)]
     fn name(&mut self, expr: Expr) -> Value {
-        self.at(expr);
         match self.plain_variable(expr) {
             Some(Root::Slot(slot)) => self.get(slot),
             Some(Root::Value(value)) => value,
@@ -32,6 +39,7 @@ impl Lowerer<'_> {
         }
     }
 
+    #[inline(never)]
     fn other(&mut self, expr: Expr) -> Value {
         let ty = self.tables.types[expr];
         match (&self.ast[expr], self.tables.meanings[expr]) {
@@ -101,6 +109,7 @@ impl Lowerer<'_> {
         self.at(expr).inst(op, ty, &args)
     }
 
+    #[inline(never)]
     fn integer(&mut self, expr: Expr, value: i128) -> Value {
         let scalar = self.tables.types[expr].scalar().unwrap_or(Scalar::I32);
         if let Ok(small @ 0..) = i32::try_from(value) {
@@ -117,6 +126,7 @@ impl Lowerer<'_> {
         self.b.bits(scalar.into(), scalar.wrap(value))
     }
 
+    #[inline(never)]
     fn float(&mut self, expr: Expr, wide: f64, narrow: f32) -> Value {
         let scalar = self.tables.types[expr].scalar().unwrap_or(Scalar::F32);
         let bits = if scalar == Scalar::F32 { narrow.to_bits().into() } else { scalar.round(wide) };

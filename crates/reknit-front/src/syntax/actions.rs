@@ -6,14 +6,15 @@ use reknit_ir::{Prim, Span};
 
 use super::ast::{Ast, Expr, ItemData, ItemKind, Kind, List, Name, Node, Operator};
 use super::errors::Error;
-use super::lexer::Lexer;
+use super::lexer::{Lexer, Token};
 use super::seq::Seq;
 use super::symbols::Interner;
 use super::{MAX_NESTING, MOST_ERRORS, grammar, number, span, too_deep};
 use crate::{Diagnostic, Sources};
 
 pub struct Actions<'a> {
-    sources: &'a Sources,
+    /// The text of all the sources.
+    text: &'a str,
     arena: &'a Bump,
     pub ast: Ast<'a>,
     pub interner: Interner<'a>,
@@ -50,7 +51,7 @@ impl<'a> Actions<'a> {
         let (ast, interner, errors, patterns, depths, waiting, item_start, tokens) =
             Default::default();
         Self {
-            sources,
+            text: sources.all(),
             arena,
             ast,
             interner,
@@ -126,8 +127,10 @@ impl<'a> Actions<'a> {
 
     #[inline(never)]
     pub fn name(&mut self, start: usize, end: usize) -> Name {
-        let span = span(start, end);
-        Name { symbol: self.interner.name(self.sources.text(span), self.arena), span }
+        Name {
+            symbol: self.interner.name(self.text, start..end, self.arena),
+            span: span(start, end),
+        }
     }
 
     pub fn label(&mut self, start: usize, end: usize) -> Name {
@@ -137,24 +140,35 @@ impl<'a> Actions<'a> {
     #[inline(never)]
     pub fn variable(&mut self, start: usize, end: usize) -> Expr {
         let span = span(start, end);
-        let symbol = self.interner.name(self.sources.text(span), self.arena);
+        let symbol = self.interner.name(self.text, start..end, self.arena);
         self.add(span, Kind::Name(Name { symbol, span }), 0)
     }
 
     pub fn text(&mut self, start: usize, end: usize) -> Expr {
         let span = span(start, end);
-        let symbol = self.interner.symbols.push(self.sources.text(span));
+        let symbol = self.interner.symbols.push(&self.text[start..end]);
         self.node(start, end, Kind::Text(Name { symbol, span }))
     }
 
     #[inline(never)]
     pub fn number(&mut self, start: usize, end: usize) -> Expr {
         let span = span(start, end);
-        let kind = number::read(self.sources.text(span), span).unwrap_or_else(|error| {
+        if let Some(kind) = number::plain(&self.text.as_bytes()[start..end]) {
+            return self.add(span, kind, 0);
+        }
+        let kind = number::read(&self.text[start..end], span).unwrap_or_else(|error| {
             self.errors.extend((self.errors.len() < MOST_ERRORS).then_some(*error));
             Kind::Empty
         });
         self.add(span, kind, 0)
+    }
+
+    /// The commonest statement, without the dispatch in [`Actions::node`].
+    #[inline(never)]
+    pub fn assign(&mut self, place: Expr, operator: Token, value: Expr, span: Span) -> Expr {
+        let prim = if let Token::Compound(prim) = operator { Some(prim) } else { None };
+        let depth = self.depth(place, false).max(self.depth(value, false));
+        self.add(span, Kind::Assign(prim, place, value), depth)
     }
 
     pub fn block(

@@ -269,6 +269,10 @@ impl ItemData<'_> {
         self.nodes.clone().chain(self.defined.clone()).map(|index| Expr::new(index as usize))
     }
 
+    pub fn node_count(&self) -> usize {
+        self.nodes.len() + self.defined.len()
+    }
+
     /// Whether `-D` gives it its value.
     pub fn is_replaced(&self) -> bool {
         !self.defined.is_empty()

@@ -1,6 +1,6 @@
 //! Text to tokens, with logos.
 
-use logos::{FilterResult, Logos};
+use logos::Logos;
 use reknit_ir::{Prim, Span};
 
 use super::ast::Operator;
@@ -10,9 +10,13 @@ use crate::Diagnostic;
 /// How many tokens a program may have. It bounds the memory of every later stage.
 const MOST_TOKENS: u32 = 4_000_000;
 
+/// In the grammar's order, so that the parser takes a token's tag as the index into its tables.
 #[derive(Logos, Clone, Copy, Debug, PartialEq)]
+#[repr(u8)]
+#[logos(extras = Brackets, error = Fault)]
 #[logos(skip r"[\s\u{FEFF}]+")]
 #[logos(skip(r"//", line_comment))]
+#[logos(skip(r"/\*", block_comment))]
 pub enum Token {
     #[regex(r"[\p{XID_Start}_]\p{XID_Continue}*")]
     Name,
@@ -98,17 +102,17 @@ pub enum Token {
     Struct,
     #[token("while")]
     While,
-    #[token("(")]
+    #[token("(", open)]
     OpenParen,
-    #[token(")")]
+    #[token(")", close)]
     CloseParen,
-    #[token("[")]
+    #[token("[", open)]
     OpenBracket,
-    #[token("]")]
+    #[token("]", close)]
     CloseBracket,
-    #[token("{")]
+    #[token("{", open)]
     OpenBrace,
-    #[token("}")]
+    #[token("}", close)]
     CloseBrace,
     #[token("<")]
     Less,
@@ -146,10 +150,48 @@ pub enum Token {
     Semicolon,
     #[token("#")]
     Hash,
-    #[token("/*", block_comment)]
-    OpenComment,
     /// A character that begins no token.
     Unknown,
+}
+
+impl Token {
+    /// Those of a vector's name.
+    pub fn components(self) -> u32 {
+        if let Self::Vector(count) = self { count.into() } else { 1 }
+    }
+
+    /// What it means between two operands.
+    #[inline]
+    pub fn operator(self) -> Operator {
+        Operator::Prim(match self {
+            Self::Operator(operator) => return operator,
+            Self::Minus => Prim::Sub,
+            Self::Ampersand => Prim::And,
+            Self::Bar => Prim::Or,
+            Self::Less => Prim::Lt,
+            _ => Prim::Gt,
+        })
+    }
+}
+
+/// How many brackets are open.
+type Brackets = i32;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Fault {
+    #[default]
+    Unknown,
+    OpenComment,
+    TooDeep,
+}
+
+fn open(lexer: &mut logos::Lexer<Token>) -> Result<(), Fault> {
+    lexer.extras += 1;
+    if lexer.extras > MAX_NESTING.into() { Err(Fault::TooDeep) } else { Ok(()) }
+}
+
+fn close(lexer: &mut logos::Lexer<Token>) {
+    lexer.extras -= 1;
 }
 
 /// Takes in the word after the quote. A pattern would double the lexer's tables of letters.
@@ -184,8 +226,8 @@ fn line_comment(lexer: &mut logos::Lexer<Token>) {
     lexer.bump(rest.find('\n').unwrap_or(rest.len()));
 }
 
-/// Skips a comment, and those nested in it. It gives a token only if the comment does not end.
-fn block_comment(lexer: &mut logos::Lexer<Token>) -> FilterResult<(), ()> {
+/// Skips a comment, and those nested in it.
+fn block_comment(lexer: &mut logos::Lexer<Token>) -> Result<(), Fault> {
     let rest = lexer.remainder().as_bytes();
     let (mut depth, mut at) = (1usize, 0);
     while depth > 0 {
@@ -193,18 +235,27 @@ fn block_comment(lexer: &mut logos::Lexer<Token>) -> FilterResult<(), ()> {
             Some(b"/*") => (depth + 1, at + 2),
             Some(b"*/") => (depth - 1, at + 2),
             Some(_) => (depth, at + 1),
-            None => return FilterResult::Emit(()),
+            None => return Err(Fault::OpenComment),
         };
     }
     lexer.bump(at);
-    FilterResult::Skip
+    Ok(())
+}
+
+#[inline]
+fn number(lexer: &mut logos::Lexer<Token>) {
+    if matches!(peek(lexer), Some(b'.' | b'+' | b'-')) {
+        fraction(lexer);
+    }
+}
+
+#[inline]
+fn peek(lexer: &logos::Lexer<Token>) -> Option<u8> {
+    lexer.source().as_bytes().get(lexer.span().end).copied()
 }
 
 /// Takes in a fraction and a signed exponent. The dots in `0..n` and `1.max(x)` are not a number's.
-fn number(lexer: &mut logos::Lexer<Token>) {
-    if !matches!(lexer.remainder().as_bytes(), [b'.' | b'+' | b'-', ..]) {
-        return;
-    }
+fn fraction(lexer: &mut logos::Lexer<Token>) {
     let word =
         |text: &str| text.bytes().take_while(|b| b.is_ascii_alphanumeric() || *b == b'_').count();
     if let Some(after) = lexer.remainder().strip_prefix('.')
@@ -227,20 +278,19 @@ pub struct Lexer<'a> {
     inner: logos::Lexer<'a, Token>,
     /// Where the file begins among all the sources.
     base: usize,
-    brackets: i32,
     /// How many tokens there have been, in the files before too.
     pub count: u32,
 }
 
 impl<'a> Lexer<'a> {
     pub fn new(text: &'a str, base: usize, count: u32) -> Self {
-        Self { inner: Token::lexer(text), base, brackets: 0, count }
+        Self { inner: Token::lexer(text), base, count }
     }
 
     #[cold]
-    fn refusal(&self, token: Token, span: Span) -> Box<Diagnostic> {
-        Box::new(match token {
-            Token::OpenComment => Diagnostic::error(span, "this comment does not end")
+    fn refusal(&self, fault: Option<Fault>, span: Span) -> Box<Diagnostic> {
+        Box::new(match fault {
+            Some(Fault::OpenComment) => Diagnostic::error(span, "this comment does not end")
                 .note("comments nest, so each `/*` needs its own `*/`"),
             _ if self.count > MOST_TOKENS => Diagnostic::error(span, "the program is too long")
                 .note(format!("the limit is {MOST_TOKENS} tokens")),
@@ -256,23 +306,14 @@ impl Iterator for Lexer<'_> {
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         // Most gaps are one space.
-        if self.inner.remainder().starts_with(' ') {
-            self.inner.bump(1);
-        }
-        let token = self.inner.next()?.unwrap_or(Token::Unknown);
+        self.inner.bump(usize::from(peek(&self.inner) == Some(b' ')));
+        let token = self.inner.next()?;
         let (start, end) = (self.base + self.inner.span().start, self.base + self.inner.span().end);
         self.count += 1;
-        self.brackets += match token {
-            Token::OpenParen | Token::OpenBracket | Token::OpenBrace => 1,
-            Token::CloseParen | Token::CloseBracket | Token::CloseBrace => -1,
-            _ => 0,
-        };
-        if self.brackets > MAX_NESTING.into()
-            || self.count > MOST_TOKENS
-            || matches!(token, Token::OpenComment)
-        {
-            return Some(Err(self.refusal(token, span(start, end))));
-        }
-        Some(Ok((start, token, end)))
+        Some(match token {
+            Ok(token) if self.count <= MOST_TOKENS => Ok((start, token, end)),
+            Err(Fault::Unknown) => Ok((start, Token::Unknown, end)),
+            _ => Err(self.refusal(token.err(), span(start, end))),
+        })
     }
 }

@@ -8,19 +8,14 @@ use reknit_ir::{Scalar, Span};
 use super::ast::Kind;
 use crate::Diagnostic;
 
-#[inline]
-pub fn read(text: &str, span: Span) -> Result<Kind<'static>, Box<Diagnostic>> {
-    plain(text).map_or_else(|| any(text, span), Ok)
-}
-
 /// Most numbers: a few digits, with or without a point.
 #[inline]
-fn plain(text: &str) -> Option<Kind<'static>> {
+pub fn plain(text: &[u8]) -> Option<Kind<'static>> {
     if text.len() > 15 {
         return None;
     }
     let (mut digits, mut scale) = (0, None);
-    for byte in text.bytes() {
+    for &byte in text {
         match byte {
             b'0'..=b'9' => {
                 digits = digits * 10 + u64::from(byte - b'0');
@@ -40,8 +35,9 @@ fn plain(text: &str) -> Option<Kind<'static>> {
     }
 }
 
+/// Any number.
 #[inline(never)]
-fn any(text: &str, span: Span) -> Result<Kind<'static>, Box<Diagnostic>> {
+pub fn read(text: &str, span: Span) -> Result<Kind<'static>, Box<Diagnostic>> {
     let text: Cow<str> =
         if text.contains('_') { text.replace('_', "").into() } else { text.into() };
     let (radix, rest) = match text.as_bytes() {

@@ -58,6 +58,9 @@ struct Finder<'a> {
 pub(super) fn families(cx: &Context, shape: &Shape, homes: &Homes) -> Vec<Family> {
     let mut finder = Finder { cx, shape, homes, families: Vec::new(), nodes: SecondaryMap::new() };
     finder.families = shape.loops.iter().map(|id| finder.family(id)).collect();
+    if finder.families.iter().all(Option::is_none) {
+        return Vec::new();
+    }
     let is_looped = |block: &&Block| shape.loops.innermost(**block).is_some();
     let blocks = shape.cfg.order().iter();
     blocks.clone().filter(is_looped).for_each(|&block| finder.block(block));

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use super::context::Context;
 use super::forward::{MOST_PLACES, may_overlap};
 use super::tables::Chains;
+use crate::block::Params;
 use crate::{Op, Value, Var};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -76,11 +77,11 @@ pub(super) fn run(cx: &mut Context) {
     let function = &*cx.function;
     let (marks, passed) = (vec![Mark::Ahead; function.values.len()], Chains::new(function));
     let mut live = Live { marks, work: Vec::new(), passed, waiting: FxHashMap::default() };
-    let mut later = Vec::new();
+    let (mut later, params) = (Vec::new(), Params::new(function));
     for block in function.blocks.values().rev() {
         block.terminator.operand().into_iter().for_each(|operand| live.add(operand));
         for edge in block.terminator.edges() {
-            for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
+            for (param, arg) in params.bind(edge) {
                 if live.contains(param) { live.add(arg) } else { live.passed.push(param, arg) }
             }
         }

@@ -38,6 +38,9 @@ impl<'a> Memory<'a> {
 
     /// Forgets what blocks that have not been visited may change on the way to this one.
     pub fn enter(&mut self, block: Block) {
+        if self.forgotten == [self.time; 2] {
+            return;
+        }
         let Shape { cfg, dominators, loops } = self.shape;
         let sources = cfg.predecessors(block).iter();
         let position = |block: Block| dominators.span(block).start;

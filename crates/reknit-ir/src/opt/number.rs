@@ -94,7 +94,7 @@ pub(super) fn run(cx: &mut Context, shape: &Shape, writes: &Writes) {
         cx.function.blocks[block].insts = insts;
 
         let mut terminator = std::mem::take(&mut cx.function.blocks[block].terminator);
-        terminator.uses_mut().for_each(|arg| *arg = aliases.resolve(*arg));
+        terminator.map_uses(|arg| aliases.resolve(arg));
         if let Terminator::Branch(condition, edges) = &mut terminator {
             if let Some((Prim::Not, &[opposite])) = cx.prim(*condition) {
                 *condition = opposite;

@@ -8,6 +8,7 @@ use cranelift_entity::{EntitySet, SecondaryMap, packed_option::PackedOption};
 
 use super::context::Context;
 use super::tables::{Aliases, Chains};
+use crate::block::Params;
 use crate::{Block, Const, Function, Inst, Op, Terminator, Value};
 
 /// What relies on a value being constant.
@@ -31,9 +32,9 @@ const REACH: u32 = 3;
 /// Whether a branch might be decided, or a loop counted for `unroll`. Otherwise `number` finds
 /// nearly all the same constants.
 pub(super) fn may_pay(function: &Function) -> bool {
-    let mut seeded = EntitySet::new();
+    let (mut seeded, params) = (EntitySet::new(), Params::new(function));
     for edge in function.blocks.values().flat_map(|data| data.terminator.edges()) {
-        for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
+        for (param, arg) in params.bind(edge) {
             if function.as_const(arg).is_some() || seeded.contains(arg) {
                 seeded.insert(param);
             }

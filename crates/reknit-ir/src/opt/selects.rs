@@ -8,8 +8,8 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 
 use super::context::Context;
 use super::tables::Aliases;
-use super::tidy::{edge_counts, headers, join};
-use crate::{Block, Edge, Op, Prim, Scalar, Terminator, Type, Value};
+use super::tidy::{Arrivals, join};
+use crate::{Block, BlockData, Edge, Op, Prim, Scalar, Terminator, Type, Value};
 
 /// What the lanes may spend on instructions that they used to skip.
 const BUDGET: u32 = 10;
@@ -27,7 +27,7 @@ struct Converter<'a, 'c> {
 
 /// Gives the number of branches that it removed.
 pub(super) fn run(cx: &mut Context) -> usize {
-    let (counts, headers) = (edge_counts(cx.function), headers(cx.function));
+    let Arrivals { counts, headers, .. } = Arrivals::new(cx.function);
     let mut converter = Converter { cx, counts, headers, aliases: Aliases::default() };
     let mut removed = 0;
     for block in converter.cx.function.blocks.keys().rev() {
@@ -40,12 +40,15 @@ pub(super) fn run(cx: &mut Context) -> usize {
 }
 
 impl Converter<'_, '_> {
+    /// An edge's target, if nothing else leads there and it takes no values.
+    fn arm(&self, edge: &Edge) -> Option<&BlockData> {
+        let is_private = edge.args.is_empty() && self.counts[edge.target] <= 1;
+        is_private.then(|| &self.cx.function.blocks[edge.target])
+    }
+
     /// The cost of running an edge's target in all lanes, if that may be done within the budget.
     fn price(&self, edge: &Edge) -> Option<u32> {
-        let (cx, data) = (&*self.cx, &self.cx.function.blocks[edge.target]);
-        if self.counts[edge.target] > 1 || !edge.args.is_empty() || data.insts.len() > LONGEST {
-            return None;
-        }
+        let (cx, data) = (&*self.cx, self.arm(edge).filter(|data| data.insts.len() <= LONGEST)?);
         data.insts.iter().map(|&value| &cx.function[value]).try_fold(0, |sum, inst| {
             Some(sum + cx.cost(inst)).filter(|&sum| sum <= BUDGET && cx.can_speculate(inst))
         })
@@ -86,12 +89,13 @@ impl Converter<'_, '_> {
         let &Terminator::Branch(condition, ref edges) = &blocks[block].terminator else {
             return None;
         };
-        let [yes, no] = edges.each_ref().map(|edge| match &blocks[edge.target].terminator {
-            Terminator::Jump(next) if let Some(price) = self.price(edge) => {
-                (Some(edge.target), next, price)
-            }
-            _ => (None, edge, 0),
-        });
+        let [yes, no] =
+            edges.each_ref().map(|edge| match self.arm(edge).map(|arm| &arm.terminator) {
+                Some(Terminator::Jump(next)) if let Some(price) = self.price(edge) => {
+                    (Some(edge.target), next, price)
+                }
+                _ => (None, edge, 0),
+            });
         if yes.1.target != no.1.target || yes.2 + no.2 > BUDGET || !self.can_select(yes.1, no.1) {
             return None;
         }
@@ -118,7 +122,7 @@ impl Converter<'_, '_> {
         let blocks = &self.cx.function.blocks;
         let &Terminator::Branch(first, ref outer) = &blocks[block].terminator else { return None };
         let (side, second, inner, other) = (0..2).find_map(|side| {
-            let Terminator::Branch(second, inner) = &blocks[outer[side].target].terminator else {
+            let Terminator::Branch(second, inner) = &self.arm(&outer[side])?.terminator else {
                 return None;
             };
             let shared = &outer[1 - side];

@@ -10,7 +10,7 @@ use cranelift_entity::{EntitySet, SecondaryMap, packed_option::PackedOption};
 use super::context::Context;
 use super::propagate::taken;
 use super::tables::Aliases;
-use crate::prune::set_of;
+use crate::block::Params;
 use crate::{Block, Function, Terminator, Value};
 
 /// Gives the number of branches folded and parameters dropped, which may leave work for other
@@ -41,28 +41,40 @@ pub(super) fn run(cx: &mut Context, is_sorted: bool) -> usize {
     if folded > 0 || !is_sorted {
         function.sort_blocks();
     }
-    let headers = headers(function);
-    settle_within(function, &headers);
+    let arrivals = Arrivals::new(function);
+    if arrivals.has_regions {
+        settle_within(function, &arrivals.headers);
+    }
     let dropped = drop_params(function);
-    join_rows(function);
-    skip_empty(function, &headers);
+    join_rows(function, &arrivals);
+    skip_empty(function, &arrivals);
     folded + dropped
 }
 
-/// The targets of the edges that lead backward.
-pub(super) fn headers(function: &Function) -> EntitySet<Block> {
-    set_of(function.blocks.iter().flat_map(|(block, data)| {
-        data.terminator.edges().iter().map(|edge| edge.target).filter(move |&to| to <= block)
-    }))
+/// What leads to each block.
+pub(super) struct Arrivals {
+    /// How many edges.
+    pub counts: SecondaryMap<Block, u32>,
+    /// The targets of the edges that lead backward.
+    pub headers: EntitySet<Block>,
+    /// Whether any block is within a loop's region.
+    has_regions: bool,
 }
 
-/// How many edges lead to each block.
-pub(super) fn edge_counts(function: &Function) -> SecondaryMap<Block, u32> {
-    let mut counts = SecondaryMap::new();
-    counts.resize(function.blocks.len());
-    let edges = function.blocks.values().flat_map(|block| block.terminator.edges());
-    edges.for_each(|edge| counts[edge.target] += 1);
-    counts
+impl Arrivals {
+    pub fn new(function: &Function) -> Self {
+        let (mut counts, mut has_regions) = (SecondaryMap::new(), false);
+        let mut headers = EntitySet::with_capacity(function.blocks.len());
+        counts.resize(function.blocks.len());
+        for (block, data) in function.blocks.iter() {
+            has_regions |= data.within.is_some();
+            for edge in data.terminator.edges() {
+                counts[edge.target] += 1;
+                headers.extend((edge.target <= block).then_some(edge.target));
+            }
+        }
+        Self { counts, headers, has_regions }
+    }
 }
 
 /// A loop that has lost its way back has one iteration, so its blocks belong to the loop around it.
@@ -85,26 +97,27 @@ fn settle_within(function: &mut Function, headers: &EntitySet<Block>) {
 }
 
 fn drop_params(function: &mut Function) -> usize {
+    let params = Params::new(function);
     // What each parameter has been passed so far; itself, once that is more than one value.
-    let mut passed = SecondaryMap::<Value, PackedOption<Value>>::new();
-    passed.resize(function.values.len());
+    let mut passed = vec![PackedOption::<Value>::default(); params.values.len()];
     let (mut aliases, mut dropped) = (Aliases::default(), 0);
     for backward in [true, false] {
         for (block, data) in function.blocks.iter() {
-            for &param in data.params.iter().filter(|_| !backward) {
-                if let Some(only) = passed[param].expand().filter(|&only| only != param) {
+            let own = data.params.iter().zip(&passed[params.start(block)..]);
+            for (&param, passed) in own.filter(|_| !backward) {
+                if let Some(only) = passed.expand().filter(|&only| only != param) {
                     aliases.set(param, only);
                     dropped += 1;
                 }
             }
             let edges = data.terminator.edges().iter();
             for edge in edges.filter(|edge| (edge.target <= block) == backward) {
-                for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
+                let passed = &mut passed[params.start(edge.target)..];
+                for ((param, arg), passed) in params.bind(edge).zip(passed) {
                     let arg = aliases.resolve(arg);
                     if arg != param {
-                        let agrees =
-                            passed[param].expand().is_none_or(|old| aliases.resolve(old) == arg);
-                        passed[param] = if agrees { arg } else { param }.into();
+                        let agrees = passed.expand().is_none_or(|old| aliases.resolve(old) == arg);
+                        *passed = if agrees { arg } else { param }.into();
                     }
                 }
             }
@@ -132,8 +145,7 @@ pub(super) fn join(function: &mut Function, first: Block, second: Block) -> bool
     true
 }
 
-fn join_rows(function: &mut Function) {
-    let counts = edge_counts(function);
+fn join_rows(function: &mut Function, Arrivals { counts, .. }: &Arrivals) {
     for block in function.blocks.keys() {
         while let Terminator::Jump(edge) = &function.blocks[block].terminator
             && counts[edge.target] == 1
@@ -145,20 +157,19 @@ fn join_rows(function: &mut Function) {
 
 /// Leads each edge past an empty block that nothing else leads to. An empty block before a loop
 /// stays, to take what is moved out of the loop.
-fn skip_empty(function: &mut Function, headers: &EntitySet<Block>) {
-    let counts = edge_counts(function);
-    let mut last_source = SecondaryMap::<Block, Option<Block>>::new();
+fn skip_empty(function: &mut Function, Arrivals { counts, headers, .. }: &Arrivals) {
+    let mut last_source = SecondaryMap::<Block, PackedOption<Block>>::new();
     last_source.resize(function.blocks.len());
     for block in function.blocks.keys() {
         let mut terminator = std::mem::take(&mut function.blocks[block].terminator);
-        terminator.edges().iter().for_each(|edge| last_source[edge.target] = Some(block));
+        terminator.edges().iter().for_each(|edge| last_source[edge.target] = block.into());
         for edge in terminator.edges_mut().iter_mut().filter(|edge| counts[edge.target] == 1) {
             let empty = &mut function.blocks[edge.target];
             if let Terminator::Jump(next) = &empty.terminator
                 && empty.insts.is_empty()
                 && empty.params.is_empty()
                 && !headers.contains(next.target)
-                && last_source[next.target].replace(block) != Some(block)
+                && std::mem::replace(&mut last_source[next.target], block.into()) != block.into()
             {
                 *edge = next.clone();
                 *empty = Default::default();

@@ -124,19 +124,20 @@ fn spill(
     for &block in shape.cfg.order() {
         let mut data = std::mem::take(&mut function.blocks[block]);
         let mut gets = Vec::new();
-        let mut fetch = |function: &mut Function, arg: &mut Value| {
-            let Some(home) = homes[*arg].filter(|&home| owners[home] != owners[block]) else {
-                return;
+        let mut fetch = |function: &mut Function, arg: Value| {
+            let Some(home) = homes[arg].filter(|&home| owners[home] != owners[block]) else {
+                return arg;
             };
-            let (ty, span) = (function[*arg].ty, function[*arg].span);
-            let slot = *slot_of.entry(*arg).or_insert_with(|| {
-                let (op, args) = (Op::Set(slots.next_key()), Args::from_elem(*arg, 1));
+            let (ty, span) = (function[arg].ty, function[arg].span);
+            let slot = *slot_of.entry(arg).or_insert_with(|| {
+                let (op, args) = (Op::Set(slots.next_key()), Args::from_elem(arg, 1));
                 let set = function.values.push(Inst { op, ty: Type::UNIT, args, span });
                 function.blocks[home].insts.push(set);
                 slots.push(ty)
             });
-            *arg = function.values.push(Inst { op: Op::Get(slot), ty, args: Args::new(), span });
-            gets.push(*arg);
+            let get = function.values.push(Inst { op: Op::Get(slot), ty, args: Args::new(), span });
+            gets.push(get);
+            get
         };
         data.rename_uses(function, &mut fetch);
         if owners[block].is_some() {
@@ -165,7 +166,7 @@ fn repeat(function: &mut Function, job: &Job) {
                 let new = function.values.push(function[*value].clone());
                 values.insert(std::mem::replace(value, new), new);
             }
-            data.rename_uses(function, |_, arg| *arg = values.get(arg).copied().unwrap_or(*arg));
+            data.rename_uses(function, |_, arg| values.get(&arg).copied().unwrap_or(arg));
             if let Some(edge) = known.filter(|_| block == header) {
                 data.terminator = Terminator::Jump(data.terminator.edges()[edge].clone());
             }

@@ -52,8 +52,8 @@ fn gather(function: &Function, homes: &Homes, cfg: &Cfg, regions: &Regions) -> V
     for &block in cfg.order() {
         let data = &function.blocks[block];
         if regions.innermost(block).is_some() {
-            let has_barrier =
-                data.insts.iter().any(|&inst| function[inst].op == Op::Prim(Prim::Barrier));
+            let has_barrier = cfg.is_convergent(block)
+                && data.insts.iter().any(|&inst| function[inst].op == Op::Prim(Prim::Barrier));
             for id in regions.around(block) {
                 facts[id.index()].has_barrier |= has_barrier;
                 facts[id.index()].exits_by_label |=

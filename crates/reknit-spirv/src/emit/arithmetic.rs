@@ -76,6 +76,7 @@ impl Emitter<'_> {
     pub(super) fn shift(&mut self, prim: Prim, a: Val, amount: Arg) -> Val {
         let mask = u64::from(a.scalar().width() - 1);
         let amount = match self.known(amount, 0) {
+            Some(bits) if bits <= mask && a.ty == Type::U32 => self.val(amount),
             Some(bits) if (1..a.ty.components()).all(|i| self.known(amount, i) == Some(bits)) => {
                 self.splat(a.ty.with(Scalar::U32), bits & mask)
             }

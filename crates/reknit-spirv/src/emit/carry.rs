@@ -51,32 +51,35 @@ impl Body<'_, '_> {
             }
         }
 
-        let edges = cfg.order().iter().flat_map(|&from| {
-            function.blocks[from].terminator.edges().iter().map(move |edge| (from, edge))
-        });
-        let mut edges: Vec<_> = edges.filter(|(_, edge)| !edge.args.is_empty()).collect();
-        edges.sort_by_key(|(_, edge)| edge.target);
-        let count = function.blocks.values().map(|data| data.params.len()).sum();
-        let (mut params, mut all) = (Vec::with_capacity(count), Vec::with_capacity(count));
-        for edges in edges.chunk_by(|a, b| a.1.target == b.1.target) {
-            let target = edges[0].1.target;
-            for (index, &param) in function.blocks[target].params.iter().enumerate() {
-                let passed = edges.iter().map(|&(block, edge)| {
-                    match stand_ins.get(&(block, edge.args[index])) {
-                        Some(&value) => Assignment { block, value, home: Some(block) },
-                        None => Assignment {
-                            block,
-                            value: Operand::Value(edge.args[index]),
-                            home: self.homes[edge.args[index]].expand(),
-                        },
-                    }
-                });
-                let ty = self.e.ty(function[param].ty);
-                all.push(Parameter { block: target, ty, passed: passed.collect() });
-                params.push(param);
+        // Each block's parameters stand together, from its start on.
+        let mut starts = Vec::with_capacity(cfg.block_count());
+        let mut params = Vec::with_capacity(cfg.block_count());
+        for (block, data) in function.blocks.iter() {
+            starts.push(params.len() as u32);
+            if !cfg.predecessors(block).is_empty() {
+                params.extend(data.params.iter().map(|&param| (block, param)));
             }
         }
-        for (param, value) in params.into_iter().zip(repair.parameters(&all)) {
+        let parameter = |&(block, param): &(Block, Value)| Parameter {
+            block,
+            ty: self.e.ty(function[param].ty),
+            passed: Default::default(),
+        };
+        let mut all: Vec<_> = params.iter().map(parameter).collect();
+        for &block in cfg.order() {
+            for edge in function.blocks[block].terminator.edges() {
+                let targets = &mut all[starts[edge.target.index()] as usize..];
+                for (parameter, &arg) in targets.iter_mut().zip(&edge.args) {
+                    let (value, home) = match stand_ins.get(&(block, arg)) {
+                        Some(&value) => (value, Some(block)),
+                        None => (Operand::Value(arg), self.homes[arg].expand()),
+                    };
+                    parameter.passed.push(Assignment { block, value, home });
+                }
+            }
+        }
+        self.params.resize(function.values.len());
+        for ((_, param), value) in params.into_iter().zip(repair.parameters(&all)) {
             self.params[param] = Some(value);
         }
         repair

@@ -38,8 +38,9 @@ use crate::{Error, Options};
 /// The longest string that every consumer takes.
 const MOST_BYTES: usize = 0xFFFF;
 
-/// About how long a module is, for each value of its IR.
+/// Few modules are longer than this, for each value and each block of their IR.
 const WORDS_A_VALUE: usize = 5;
+const WORDS_A_BLOCK: usize = 24;
 
 /// Gives the words of the module. It fails only where SPIR-V has a limit.
 pub fn emit(module: &Module, options: &Options) -> Result<Vec<u32>, Error> {
@@ -67,8 +68,14 @@ pub fn emit_with_sources(
         ids: Declared::default(),
         debug: Default::default(),
     };
-    let values: usize = functions.iter().map(|&func| module.functions[func].values.len()).sum();
-    emitter.stream.words.reserve(WORDS_A_VALUE * values);
+    let live = functions.iter().map(|&func| &module.functions[func]);
+    let values: usize = live.clone().map(|function| function.values.len()).sum();
+    let blocks: usize = live.map(|function| function.blocks.len()).sum();
+    emitter.stream.words.reserve(WORDS_A_VALUE * values + WORDS_A_BLOCK * blocks);
+    emitter.ids.counts.resize(2 * blocks, 0);
+    emitter.declarations.words.reserve(4 * module.consts.count());
+    emitter.ids.constants.resize(module.consts.count());
+    emitter.ids.numbers.reserve(module.consts.count());
     emitter.sources(files);
     emitter.overrides()?;
     for kernel in &module.kernels {
@@ -108,7 +115,9 @@ struct Declared {
     /// By their contents.
     blocks: FxHashMap<Word, Word>,
     constants: SecondaryMap<Const, Word>,
-    /// By type and bits.
+    /// The `u32`s that are small enough to be labels. A large function has many, in no order.
+    counts: Vec<Word>,
+    /// The others, by type and bits.
     numbers: FxHashMap<(Word, u64), Word>,
     undefined: FxHashMap<Word, Word>,
     nulls: FxHashMap<Word, Word>,
@@ -237,8 +246,10 @@ impl Emitter<'_> {
         }
         let model = [AddressingModel::Logical.into(), MemoryModel::GLSL450.into()];
         self.head.memory_model = Some(instruction(Op::MemoryModel, model));
-        let mut words = self.stream.words;
-        words.splice(..0, self.head.assemble().into_iter().chain(self.declarations.words));
+        let (head, mut words) = (self.head.assemble(), self.stream.words);
+        words.extend_from_slice(&head);
+        words.extend_from_slice(&self.declarations.words);
+        words.rotate_right(head.len() + self.declarations.words.len());
         Ok(words)
     }
 }

@@ -146,14 +146,19 @@ impl Emitter<'_> {
 
     /// An integer or a float, of a type that has been declared.
     pub(super) fn literal(&mut self, ty: Word, is_wide: bool, bits: u64) -> Word {
-        *self.ids.numbers.entry((ty, bits)).or_insert_with(|| {
-            let (id, low) = (self.stream.id(), bits as Word);
+        let id = match self.ids.counts.get_mut(bits as usize) {
+            Some(id) if ty == self.ids.plain_types[Type::U32] => id,
+            _ => self.ids.numbers.entry((ty, bits)).or_default(),
+        };
+        if *id == 0 {
+            *id = self.stream.id();
+            let (id, low) = (*id, bits as Word);
             match is_wide {
                 true => self.declarations.inst(Op::Constant, &[ty, id, low, (bits >> 32) as Word]),
                 false => self.declarations.inst(Op::Constant, &[ty, id, low]),
             }
-            id
-        })
+        }
+        *id
     }
 
     pub(super) fn undefined(&mut self, ty: Word) -> Word {

@@ -51,20 +51,24 @@ impl Walk<'_, '_> {
                 }
             }
             (Kind::Return(_), _) => self.leave(expr, "return"),
-            (kind @ (Kind::Break(..) | Kind::Continue(_) | Kind::Goto(_)), Meaning::Target(to)) => {
-                let (whole, start) = (ast.span(self.node), ast.span(to).start);
-                let is_inside = (whole.start + 1..whole.end).contains(&start);
-                match kind {
-                    _ if is_inside => {}
-                    Kind::Break(..) => self.leave(expr, "break"),
-                    Kind::Goto(_) => self.leave(expr, "goto"),
-                    _ if to != self.node => self.leave(expr, "continue"),
-                    _ => {}
-                }
+            (Kind::Break(..), Meaning::Target(to)) if !self.holds(to) => self.leave(expr, "break"),
+            (Kind::Continue(_), Meaning::Target(to)) if !self.holds(to) && to != self.node => {
+                self.leave(expr, "continue");
+            }
+            (Kind::Goto(_), Meaning::Label(to))
+                if !self.holds(self.lowerer.labels[to as usize]) =>
+            {
+                self.leave(expr, "goto");
             }
             _ => {}
         }
         ast[expr].for_each_child(|child| self.work.push(child));
+    }
+
+    /// Whether a node is inside the loop.
+    fn holds(&self, node: Expr) -> bool {
+        let [whole, part] = [self.node, node].map(|node| self.lowerer.ast.span(node));
+        (whole.start + 1..whole.end).contains(&part.start)
     }
 
     fn leave(&mut self, jump: Expr, keyword: &str) {

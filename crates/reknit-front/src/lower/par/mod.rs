@@ -138,7 +138,7 @@ impl Lowerer<'_> {
         let reduction =
             Reduction { prim: self.tables.reductions[&place], span: self.ast.span(place) };
         let target = self.reductions.nested.remove(&place).unwrap_or_else(|| self.place(place));
-        let partial = Place::new(Root::Slot(self.slots.push(target.ty)), target.ty);
+        let partial = Place::new(Root::Slot(self.slots.add(target.ty)), target.ty);
         let Some(path) = self.path(place) else { return target };
         let mut siblings = self.reductions.open.iter().rev().take_while(|open| open.node == node);
         if let Some(other) = siblings.find(|open| self.clash(&open.path, &path)) {
