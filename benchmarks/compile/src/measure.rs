@@ -63,8 +63,20 @@ pub fn call<T>(function: impl FnOnce() -> Result<T>) -> Result<Cost> {
     Ok(Cost { seconds: (now()? - start).as_secs_f64(), bytes: 0.0, finished: true })
 }
 
+/// The mean time and the least memory of some runs in a row.
+pub fn mean(runs: u32, mut job: impl FnMut() -> Result<Cost>) -> Result<Cost> {
+    let mut mean = Cost { seconds: 0.0, bytes: f64::INFINITY, finished: true };
+    for _ in 0..runs {
+        let cost = job()?;
+        mean.seconds += cost.seconds / f64::from(runs);
+        mean.bytes = mean.bytes.min(cost.bytes);
+        mean.finished &= cost.finished;
+    }
+    Ok(mean)
+}
+
 /// The least cost of each of `N` jobs. They take turns for up to 25 rounds; a job drops out when it
-/// has had `budget` seconds and three rounds, or four times the budget.
+/// was stopped, or has had `budget` seconds and three rounds, or four times the budget.
 pub fn least<const N: usize>(
     budget: f64,
     mut job: impl FnMut(usize) -> Result<Cost>,
@@ -75,7 +87,7 @@ pub fn least<const N: usize>(
         for (i, best) in best.iter_mut().enumerate() {
             if spent[i] < budget * if round < 3 { 4.0 } else { 1.0 } {
                 let cost = job(i)?;
-                spent[i] += cost.seconds;
+                spent[i] += if cost.finished { cost.seconds } else { f64::INFINITY };
                 best.seconds = best.seconds.min(cost.seconds);
                 best.bytes = best.bytes.min(cost.bytes);
                 best.finished |= cost.finished;

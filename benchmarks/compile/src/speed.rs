@@ -11,6 +11,10 @@ use crate::shapes::SHAPES;
 use crate::table::{head, row};
 use crate::{tools, wgsl};
 
+/// Enough for every round of a job of half a second. A job with fewer rounds than its rival has
+/// fewer chances of a quiet moment.
+const BUDGET: f64 = 12.5;
+
 const RATIOS: &str = "naga ÷ reknit (≥ 2; smallest ≥ 1) | naga ÷ -O0 (≥ 3; smallest ≥ 1)";
 
 /// `folder` holds the generated programs.
@@ -25,10 +29,10 @@ pub fn speed(folder: &Path) -> Result<()> {
             tools::naga(&wgsl, &output)?,
             tools::glslang(&glsl, &output),
         ];
-        let whole: [Cost; 4] = least(0.5, |i| measure::command(&commands[i], LIMIT))?;
+        let whole: [Cost; 4] = least(BUDGET, |i| measure::command(&commands[i], LIMIT))?;
 
         let (rk, wgsl) = (fs::read_to_string(rk)?, fs::read_to_string(wgsl)?);
-        let calls: [Cost; 3] = least(0.5, |i| match i {
+        let calls: [Cost; 3] = least(BUDGET, |i| match i {
             // A call cannot be stopped, so the command's bound stands for it.
             _ if !whole[i].finished => Ok(whole[i]),
             0 | 1 => measure::call(|| tools::compile(&rk, "main", i == 0)),
@@ -71,8 +75,10 @@ pub fn scaling(folder: &Path) -> Result<()> {
         head(title, columns);
         for shape in SHAPES {
             let inputs = shape.files().map(|(name, _)| folder.join(name));
-            let [small, large] = least(0.4, |i| {
-                measure::command(&tools::reknit(&inputs[i], &output, optimize)?, LIMIT)
+            let [small, large] = least(BUDGET, |i| {
+                let command = tools::reknit(&inputs[i], &output, optimize)?;
+                // Ten short runs meet as much of the machine's noise as one long run.
+                measure::mean([10, 1][i], || measure::command(&command, LIMIT))
             })?;
             row(&[
                 &shape.name.replace('_', " "),
