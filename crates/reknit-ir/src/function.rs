@@ -55,7 +55,7 @@ impl Function {
         self.constants.reserve((values / 8).min(1 << 10));
     }
 
-    /// Gives back the room that is left for values.
+    /// Gives back the room that is left.
     pub fn shrink_to_fit(&mut self) {
         let mut values: Vec<Inst> = std::mem::take(&mut self.values).into();
         if values.len() <= MOST_MOVED {
@@ -63,6 +63,7 @@ impl Function {
         }
         values.shrink_to_fit();
         self.values = values.into();
+        self.blocks.shrink_to_fit();
     }
 
     /// Its graph with the edges alone, which takes no look at the instructions.

@@ -47,15 +47,18 @@ impl Function {
 
     /// The same as [`Function::sort_blocks`], for a caller that has the function's graph.
     pub fn sort_blocks_in(&mut self, cfg: &Cfg) {
+        if cfg.order().iter().copied().eq(self.blocks.keys()) {
+            return;
+        }
         let renamed = |block: Block| Block::from_u32(cfg.rank(block));
         let sorted = cfg.order().iter().map(|&block| {
-            let mut data = std::mem::take(&mut self.blocks[block]);
+            let data = &mut self.blocks[block];
             data.terminator
                 .edges_mut()
                 .iter_mut()
                 .for_each(|edge| edge.target = renamed(edge.target));
             data.within = data.within.filter(|&header| cfg.is_reachable(header)).map(renamed);
-            data
+            std::mem::take(data)
         });
         self.blocks = sorted.collect();
     }
