@@ -156,8 +156,8 @@ fn random_graphs_with_random_convergence() {
 #[test]
 fn dominators_are_the_blocks_that_cut_every_path() {
     let mut rng = fastrand::Rng::with_seed(2);
-    for _ in 0..300 {
-        let graph = random(&mut rng, 14, 0.4, 14);
+    for size in [14; 300].into_iter().chain([80; 100]) {
+        let graph = random(&mut rng, size, 0.4, size);
         let cfg = Cfg::new(&graph);
         let dominators = Dominators::new(&cfg);
         for &a in cfg.order() {
@@ -167,6 +167,8 @@ fn dominators_are_the_blocks_that_cut_every_path() {
             for &b in cfg.order() {
                 assert_eq!(dominators.dominates(a, b), a == b || !cut.is_reachable(b), "{graph:?}");
             }
+            let below = cfg.order().iter().copied().filter(|&b| dominators.parent(b) == Some(a));
+            assert!(dominators.children(a).eq(below), "{graph:?}");
         }
     }
 }
