@@ -75,7 +75,7 @@ pub fn mean(runs: u32, mut job: impl FnMut() -> Result<Cost>) -> Result<Cost> {
     Ok(mean)
 }
 
-/// The least cost of each of `N` jobs. They take turns for up to 25 rounds; a job drops out when it
+/// The least cost of each of `N` jobs. They take turns for up to 200 rounds; a job drops out when it
 /// was stopped, or has had `budget` seconds and three rounds, or four times the budget.
 pub fn least<const N: usize>(
     budget: f64,
@@ -83,7 +83,7 @@ pub fn least<const N: usize>(
 ) -> Result<[Cost; N]> {
     let mut best = [Cost { seconds: f64::INFINITY, bytes: f64::INFINITY, finished: false }; N];
     let mut spent = [0.0; N];
-    for round in 0..25 {
+    for round in 0..200 {
         for (i, best) in best.iter_mut().enumerate() {
             if spent[i] < budget * if round < 3 { 4.0 } else { 1.0 } {
                 let cost = job(i)?;

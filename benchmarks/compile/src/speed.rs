@@ -11,8 +11,8 @@ use crate::shapes::SHAPES;
 use crate::table::{head, row};
 use crate::{tools, wgsl};
 
-/// Enough for every round of a job of half a second. A job with fewer rounds than its rival has
-/// fewer chances of a quiet moment.
+/// Enough for every round of naga at 8,300 lines. A job with fewer rounds than its rival has fewer
+/// chances of a quiet moment.
 const BUDGET: f64 = 12.5;
 
 const RATIOS: &str = "naga ÷ reknit (≥ 2; smallest ≥ 1) | naga ÷ -O0 (≥ 3; smallest ≥ 1)";
@@ -29,7 +29,10 @@ pub fn speed(folder: &Path) -> Result<()> {
             tools::naga(&wgsl, &output)?,
             tools::glslang(&glsl, &output),
         ];
-        let whole: [Cost; 4] = least(BUDGET, |i| measure::command(&commands[i], LIMIT))?;
+        // Whatever ran after glslang would find the caches empty, so that takes its turns apart.
+        let [on, off, naga] = least(BUDGET, |i| measure::command(&commands[i], LIMIT))?;
+        let [glslang] = least(2.0, |_| measure::command(&commands[3], LIMIT))?;
+        let whole = [on, off, naga, glslang];
 
         let (rk, wgsl) = (fs::read_to_string(rk)?, fs::read_to_string(wgsl)?);
         let calls: [Cost; 3] = least(BUDGET, |i| match i {
@@ -75,7 +78,7 @@ pub fn scaling(folder: &Path) -> Result<()> {
         head(title, columns);
         for shape in SHAPES {
             let inputs = shape.files().map(|(name, _)| folder.join(name));
-            let [small, large] = least(BUDGET, |i| {
+            let [small, large] = least(5.0, |i| {
                 let command = tools::reknit(&inputs[i], &output, optimize)?;
                 // Ten short runs meet as much of the machine's noise as one long run.
                 measure::mean([10, 1][i], || measure::command(&command, LIMIT))
