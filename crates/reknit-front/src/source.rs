@@ -66,7 +66,7 @@ impl Sources {
             let help = "save it as UTF-8, or as UTF-16 with a byte order mark";
             return Err(refuse("is not text in an encoding that reknit reads").help(help));
         }
-        if memchr::memchr(b'\r', text.as_bytes()).is_some() {
+        if text.contains('\r') {
             text = text.replace("\r\n", "\n").replace('\r', "\n").into();
         }
         let end = self.text.len() + text.len();
@@ -115,8 +115,8 @@ impl Sources {
         let files_before = self.files.partition_point(|file| file.span.start <= offset);
         let Some(file) = self.files[..files_before].last() else { return ("", 1, Span::default()) };
         let lines = file.lines.get_or_init(|| {
-            let ends = memchr::memchr_iter(b'\n', self.text(file.span).as_bytes());
-            let starts = [0].into_iter().chain(ends.map(|at| at as u32 + 1));
+            let ends = self.text(file.span).match_indices('\n');
+            let starts = [0].into_iter().chain(ends.map(|(at, _)| at as u32 + 1));
             starts.map(|at| file.span.start + at).collect()
         });
         let number = lines.partition_point(|&start| start <= offset);

@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use reknit_front::{Diagnostic, Files, Loader, Settings, Sources};
 use reknit_ir::host::Interface;
-use reknit_ir::{Module, Remark};
+use reknit_ir::{Module, Remark, Span};
 use reknit_spirv::foreign;
 
 pub use crate::disk::{Disk, read_all, read_file};
@@ -46,12 +46,11 @@ type Stop = Option<Diagnostic>;
 
 fn pipeline(
     out: &mut Program,
-    (name, source): (&str, &[u8]),
+    (name, file): (&str, Span),
     loader: &mut dyn Loader,
     options: &Options,
     goal: Goal,
 ) -> Result<(), Stop> {
-    let file = out.sources.add(name, source)?;
     let mut files = Files::load(&mut out.sources, file, loader).map_err(|error| *error)?;
     out.imports = files.imported.iter().map(|&file| out.sources.name(file).into()).collect();
     for (name, value) in &options.defines {
@@ -110,12 +109,17 @@ pub fn compile(name: &str, source: &[u8], options: &Options, goal: Goal) -> Resu
 /// The same as [`compile`], for a program that may import files.
 pub fn compile_with(
     name: &str,
-    source: &[u8],
+    source: impl AsRef<[u8]>,
     options: &Options,
     goal: Goal,
     loader: &mut dyn Loader,
 ) -> Result<Program, Error> {
-    guarded(|out| pipeline(out, (name, source), loader, options, goal))
+    guarded(|out| {
+        let file = out.sources.add(name, source.as_ref())?;
+        // If the bytes were handed over, their room serves what follows.
+        drop(source);
+        pipeline(out, (name, file), loader, options, goal)
+    })
 }
 
 /// Structurizes a module. Of the result, only the words and the warnings are filled in.
@@ -218,7 +222,7 @@ fn optimize(module: &mut Module, options: &Options) -> Vec<Diagnostic> {
 
 fn emit(module: &Module, sources: &Sources, options: &Options) -> Result<Vec<u32>, Diagnostic> {
     let Options { target, maximal_reconvergence, .. } = *options;
-    let file = |span: reknit_ir::Span| reknit_spirv::SourceFile {
+    let file = |span: Span| reknit_spirv::SourceFile {
         name: sources.name(span),
         text: sources.text(span),
         start: span.start,

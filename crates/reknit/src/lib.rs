@@ -94,8 +94,7 @@ pub fn compile_with(
     options: &Options,
     loader: &mut impl Loader,
 ) -> Result<Compiled, Error> {
-    internal::compile_with(name, source.as_ref(), options, internal::Goal::Spirv, loader)
-        .map(finish)
+    internal::compile_with(name, source, options, internal::Goal::Spirv, loader).map(finish)
 }
 
 fn finish(program: internal::Program) -> Compiled {

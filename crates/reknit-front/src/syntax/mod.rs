@@ -74,7 +74,7 @@ pub fn parse<'a>(
 /// The string of each `import` in a file, with its quotes. The parser reports those that are wrong.
 pub fn imports(sources: &Sources, file: Span) -> Vec<Span> {
     let (text, mut found, mut follows_import) = (sources.text(file), Vec::new(), false);
-    if memchr::memmem::find(text.as_bytes(), b"import").is_some() {
+    if text.contains("import") {
         for (start, token, end) in
             lexer::Lexer::new(text, file.start as usize, 0).map_while(Result::ok)
         {

@@ -11,18 +11,24 @@ fn no_source_is_ever_replaced() {
     folder.write("text.spv", DOUBLE);
     symlink("double.rk", folder.path("link.spv")).unwrap();
     symlink(".", folder.path("here")).unwrap();
+    folder.write("out/text.spv", "");
+    symlink("../here/text.spv", folder.path("out/back")).unwrap();
     for line in [
         "build double.rk -o double.rk",
         "build double.rk -o here/double.rk",
         "build double.rk -o link.spv",
         "build double.rk -o two.rk",
         "build text.spv",
+        "build text.spv -o here/text.spv",
+        "build here/text.spv -o out/../text.spv",
+        "build text.spv -o out/back",
         "run double.rk x=iota:4 y=zeros:4 --out y=link.spv",
     ] {
         holds(&folder.run(line, 1).err, &["error: the output `"]);
     }
     fs::hard_link(folder.path("double.rk"), folder.path("hard.spv")).unwrap();
     folder.run("build double.rk -o hard.spv", 0);
+    folder.run("build text.spv -o out/text.spv", 0);
     let texts = ["double.rk", "text.spv", "two.rk"].map(|name| folder.read(name));
     assert_eq!(texts, [DOUBLE, DOUBLE, TWO].map(str::as_bytes));
 }

@@ -25,6 +25,7 @@ pub fn has_extension(path: &Path, extension: &str) -> bool {
 }
 
 /// A file that has been read.
+#[derive(Clone)]
 pub struct Input {
     pub name: String,
     pub bytes: Vec<u8>,
@@ -39,8 +40,8 @@ impl Input {
     }
 
     /// Compiles it, with the files that it imports.
-    pub fn compile_quietly(&self, options: &Options, goal: Goal) -> Outcome<Program> {
-        Ok(internal::compile_with(&self.name, &self.bytes, options, goal, &mut internal::Disk)?)
+    pub fn compile_quietly(self, options: &Options, goal: Goal) -> Outcome<Program> {
+        Ok(internal::compile_with(&self.name, self.bytes, options, goal, &mut internal::Disk)?)
     }
 
     /// The words of a module, in its own byte order.
@@ -61,7 +62,7 @@ impl Input {
     }
 
     /// Compiles it, and shows the warnings.
-    pub fn compile(&self, options: &Options, goal: Goal, format: Format) -> Outcome<Program> {
+    pub fn compile(self, options: &Options, goal: Goal, format: Format) -> Outcome<Program> {
         let program = self.compile_quietly(options, goal)?;
         say(&program.sources.render(&program.warnings, format));
         Ok(program)
@@ -80,26 +81,30 @@ pub fn print(bytes: impl AsRef<[u8]>) -> Outcome {
 
 /// Whether writing to one path would replace what the other names.
 pub fn same_file(a: &Path, b: &Path) -> bool {
-    destination(a).is_ok_and(|a| leads_to(b, a.as_deref()))
+    destination(a).is_ok_and(|a| a.is_some_and(|a| leads_to(b, &a)))
 }
 
-fn leads_to(path: &Path, file: Option<&Path>) -> bool {
-    file.is_some() && destination(path).is_ok_and(|found| found.as_deref() == file)
+/// Whether `path` has this [`destination`].
+fn leads_to(path: &Path, file: &Path) -> bool {
+    let Ok(Some(found)) = destination(path) else { return false };
+    let folder = |file: &Path| file.with_file_name(".").canonicalize().ok();
+    found.file_name() == file.file_name()
+        && folder(&found).is_some_and(|found| Some(found) == folder(file))
 }
 
 /// Refuses an output that would replace the input, or any source file.
 pub fn spare_source(output: &Path, input: &Path) -> Outcome {
     let what = match destination(output).unwrap_or_default() {
-        file if leads_to(input, file.as_deref()) => "the input",
-        Some(path) if has_extension(&path, "rk") => "the name of a source file",
+        Some(file) if leads_to(input, &file) => "the input",
+        Some(file) if has_extension(&file, "rk") => "the name of a source file",
         _ => return Ok(()),
     };
     let message = format!("the output `{}` is {what}", output.display());
     Err(error(message).help("choose another name for the output").into())
 }
 
-/// The regular file that writing to `path` makes or replaces, past all links; `None` for a
-/// stream or a device.
+/// The regular file that writing to `path` makes or replaces, past the links in its last
+/// part; `None` for a stream or a device.
 fn destination(path: &Path) -> io::Result<Option<PathBuf>> {
     // These name a file that is open already, and may have been opened for appending.
     let streams = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"];
@@ -112,14 +117,14 @@ fn destination(path: &Path) -> io::Result<Option<PathBuf>> {
         _ if path.to_string_lossy().ends_with(std::path::is_separator) => return Ok(None),
         _ => {}
     }
-    let mut path = std::path::absolute(path)?;
+    let mut path = path.to_path_buf();
     for _ in 0..MAX_LINKS {
         let Ok(target) = fs::read_link(&path) else { break };
         path.pop();
         path.push(target);
     }
-    let (folder, name) = path.parent().zip(path.file_name()).ok_or(io::ErrorKind::NotFound)?;
-    Ok(Some(folder.canonicalize()?.join(name)))
+    path.file_name().ok_or(io::ErrorKind::NotFound)?;
+    Ok(Some(path))
 }
 
 /// Output that is ready, and has changed nothing yet.

@@ -54,10 +54,10 @@ pub fn execute(args: &Args) -> Outcome {
     }
     let input = Input::read(&args.input)?;
     paths.iter().try_for_each(|path| files::spare_source(path, &args.input))?;
-    let options = args.compiler.options();
+    let (name, options) = (input.name.clone(), args.compiler.options());
     let program = input.compile(&options, Goal::Spirv, human())?;
     if args.validate {
-        validator::compiled(&input.name, &program.words, options.target)?;
+        validator::compiled(&name, &program.words, options.target)?;
     }
     let mut contents = vec![files::module_bytes(&program.words)];
     if args.reflect.is_some() {

@@ -24,15 +24,16 @@ pub fn execute(args: &Args) -> Outcome {
 
 fn validate(path: &Path, flags: &flags::Compiler) -> Outcome {
     let (input, options) = (Input::read(path)?, flags.options());
+    let name = input.name.clone();
     let oldest = oldest_target(&input.bytes);
     let target = flags.target_env.or(oldest).unwrap_or(options.target);
     if oldest.is_some() || files::has_extension(path, "spv") {
-        validator::module(&input.name, &input.bytes, target)?;
+        validator::module(&name, &input.bytes, target)?;
     } else {
         let program = input.compile(&options, Goal::Spirv, human())?;
-        validator::compiled(&input.name, &program.words, target)?;
+        validator::compiled(&name, &program.words, target)?;
     }
-    files::print(format!("{}: valid for {}\n", input.name, flags::target_name(target)))
+    files::print(format!("{name}: valid for {}\n", flags::target_name(target)))
 }
 
 /// The oldest target that takes a module's version of SPIR-V; `None` if it is not a module.

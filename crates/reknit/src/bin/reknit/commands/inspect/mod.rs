@@ -75,11 +75,12 @@ pub fn execute(args: &Args) -> Outcome {
     }
     let is_late = args.optimized || matches!(args.show, Stage::Optimized | Stage::Asm);
     let goal = if is_late { Goal::Spirv } else { Goal::Ir };
+    let name = input.name.clone();
     let program = input.compile(&args.compiler.options(), goal, human())?;
     if program.kernels.is_empty() {
         return Err(error("there is no kernel, and only what a kernel calls is compiled").into());
     }
-    let subject = || -> Subject { source::describe(&input.name, &program) };
+    let subject = || -> Subject { source::describe(&name, &program) };
     files::print(match args.show {
         Stage::Ir | Stage::Optimized => program.module.to_string(),
         Stage::Loops => loops::par_nests(&program) + &subject().each_function(loops::show),

@@ -31,7 +31,7 @@ impl<'a> Case<'a> {
 
     /// Compiles it without showing warnings.
     pub fn compile(&self, options: &Options) -> Outcome<Program> {
-        self.input.compile_quietly(options, Goal::Check)
+        self.input.clone().compile_quietly(options, Goal::Check)
     }
 
     /// A line without the white space around it.

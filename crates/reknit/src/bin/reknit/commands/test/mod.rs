@@ -114,7 +114,7 @@ impl Tester<'_> {
             Test::Errors(expected) => return case.refused(&options, &expected),
             Test::Runs(runs) => runs,
         };
-        let program = case.input.compile(&options, Goal::Check, human())?;
+        let program = case.input.clone().compile(&options, Goal::Check, human())?;
         if self.validate && !program.words.is_empty() {
             validator::compiled(&case.input.name, &program.words, options.target)?;
         }
