@@ -5,9 +5,9 @@ use reknit_ir::Scalar;
 use reknit_ir::host::{BufferKind, Dispatch, Interface, Layout};
 use reknit_run::vulkan::{Device, DeviceKind};
 
-use crate::measure::{self, Cost, least};
+use crate::paired::{self, Pair};
 use crate::table::{Ratio, head, row, time};
-use crate::{cases, tools};
+use crate::{cases, measure, tools};
 
 /// One kernel from two compilers: reknit first, then glslang with `spirv-opt -O`.
 pub struct Twins {
@@ -18,7 +18,7 @@ pub fn kernels() -> Result<()> {
     let device = Device::open()?;
     head(
         &format!("Kernels on {}", device.info().name),
-        "kernel | input | words that differ | reknit | GLSL | ratio (≤ 1.05) \
+        "kernel | input | words that differ | reknit | GLSL | ratio (≤ 1.05) | interval \
          | pipeline, reknit | GLSL | ratio",
     );
     for case in cases::ALL {
@@ -27,17 +27,19 @@ pub fn kernels() -> Result<()> {
         // lavapipe rounds both alike, so there a word that differs is a fault.
         let share = if device.info().kind == DeviceKind::Cpu { 0.0 } else { case.rounding };
         let differing = twins.compare(&device, &input, share).context(case.name)?;
-        let [(ours, our_pipeline), (theirs, their_pipeline)] = twins.time(&device, &input)?;
+        let kernel = twins.dispatch_time(&device, &input)?;
+        let pipeline = twins.pipeline_time(&device, &input)?;
         row(&[
             &case.name,
             &case.size,
             &differing,
-            &time(ours),
-            &time(theirs),
-            &Ratio::Exactly(ours / theirs).at_most(1.05),
-            &time(our_pipeline),
-            &time(their_pipeline),
-            &Ratio::Exactly(our_pipeline / their_pipeline),
+            &time(kernel.seconds[0]),
+            &time(kernel.seconds[1]),
+            &Ratio::Exactly(kernel.ratio).at_most(1.05),
+            &format!("{:.2} to {:.2}", kernel.interval[0], kernel.interval[1]),
+            &time(pipeline.seconds[0]),
+            &time(pipeline.seconds[1]),
+            &Ratio::Exactly(pipeline.ratio),
         ]);
     }
     Ok(())
@@ -80,33 +82,29 @@ impl Twins {
         Ok(differing)
     }
 
-    /// For each module, the seconds of a dispatch and of creating the pipeline.
-    fn time(&self, device: &Device, input: &Dispatch) -> Result<[(f64, f64); 2]> {
-        let run = |side: usize, dispatch: &mut Dispatch| {
-            let (words, interface) = &self.modules[side];
-            Ok(device.run(words, interface, dispatch)?)
-        };
-        if device.info().kind != DeviceKind::Cpu {
-            let costs: [Cost; 4] = least(0.5, |i| {
-                let timing = run(i % 2, &mut input.clone())?;
-                let taken = if i < 2 { timing.device } else { Some(timing.pipeline) };
-                let seconds = taken.context("the device has no timestamps")?.as_secs_f64();
-                Ok(Cost { seconds, bytes: 0.0, finished: true })
-            })?;
-            return Ok([0, 1].map(|side| (costs[side].seconds, costs[2 + side].seconds)));
-        }
+    /// The time of a dispatch, by the device's clock.
+    fn dispatch_time(&self, device: &Device, input: &Dispatch) -> Result<Pair> {
+        let [ours, theirs] =
+            self.modules.each_ref().map(|(words, interface)| device.timer(words, interface, input));
+        let timers = [ours?, theirs?];
+        paired::compare(|side| {
+            Ok(timers[side]()?.context("the device has no timestamps")?.as_secs_f64())
+        })
+    }
 
-        // A software driver's timestamps count other programs' time, and lavapipe finishes
-        // compiling in the first dispatch. So take CPU time, less that of a run with no workgroups.
-        // Such a run on tiny buffers costs little but the compilation.
-        let idle = Dispatch { groups: [0; 3], ..input.clone() };
-        let tiny = Dispatch { buffers: vec![vec![0; 64]; input.buffers.len()], ..idle.clone() };
-        let costs: [Cost; 6] = least(3.0, |i| {
-            let mut dispatch = [input, &idle, &tiny][i / 2].clone();
-            measure::call(|| run(i % 2, &mut dispatch))
-        })?;
-        let seconds = costs.map(|cost| cost.seconds);
-        Ok([0, 1].map(|side| (seconds[side] - seconds[2 + side], seconds[4 + side])))
+    /// The time of creating the pipeline.
+    fn pipeline_time(&self, device: &Device, input: &Dispatch) -> Result<Pair> {
+        let buffers = vec![vec![0; 64]; input.buffers.len()];
+        let mut idle = Dispatch { groups: [0; 3], buffers, ..input.clone() };
+        paired::compare(|side| {
+            let (words, interface) = &self.modules[side];
+            let mut run = || Ok(device.run(words, interface, &mut idle)?);
+            Ok(match device.info().kind {
+                // lavapipe finishes compiling in the first dispatch, and this one does little else.
+                DeviceKind::Cpu => measure::call(run)?.seconds,
+                _ => run()?.pipeline.as_secs_f64(),
+            })
+        })
     }
 }
 

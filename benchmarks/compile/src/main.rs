@@ -4,6 +4,7 @@
 mod cases;
 mod kernels;
 mod measure;
+mod paired;
 mod programs;
 mod shapes;
 mod size;

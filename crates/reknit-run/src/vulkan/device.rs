@@ -1,7 +1,7 @@
 //! Choosing and opening a device, and the steps of one run.
 
 use std::sync::Mutex;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use ash::vk;
 use reknit_ir::host::{BufferKind, Dispatch, Interface};
@@ -73,16 +73,8 @@ impl Device {
         interface: &Interface,
         dispatch: &mut Dispatch,
     ) -> Result<Timing, Error> {
-        check::inputs(interface, dispatch)?;
-        check::support(&self.adapter, &Needs::of(words, &interface.name)?, interface, dispatch)?;
-
-        let start = Instant::now();
-        let pipeline = Pipeline::new(&self.raw, words, interface, &dispatch.overrides)?;
-        let pipeline_time = start.elapsed();
-
-        let arguments = std::iter::zip(&interface.buffers, &dispatch.buffers)
-            .map(|(buffer, bytes)| Argument::new(self, buffer.binding, bytes))
-            .collect::<Result<Vec<_>, _>>()?;
+        let (pipeline, pipeline_time) = self.pipeline(words, interface, dispatch)?;
+        let arguments = self.arguments(interface, dispatch)?;
         let device_time = submit::dispatch(self, &pipeline, &arguments, dispatch)?;
         for (argument, bytes) in arguments.iter().zip(&mut dispatch.buffers) {
             if argument.binding.kind == BufferKind::Write {
@@ -90,6 +82,43 @@ impl Device {
             }
         }
         Ok(Timing { pipeline: pipeline_time, device: device_time })
+    }
+
+    /// Like [`run`](Self::run), for a benchmark: the pipeline is created once. Each call of the
+    /// result runs it on fresh copies of the buffers, and gives [`Timing::device`].
+    pub fn timer(
+        &self,
+        words: &[u32],
+        interface: &Interface,
+        dispatch: &Dispatch,
+    ) -> Result<impl Fn() -> Result<Option<Duration>, Error>, Error> {
+        let (pipeline, _) = self.pipeline(words, interface, dispatch)?;
+        Ok(move || {
+            submit::dispatch(self, &pipeline, &self.arguments(interface, dispatch)?, dispatch)
+        })
+    }
+
+    /// Checks the inputs, and gives the pipeline with the time that it took.
+    fn pipeline(
+        &self,
+        words: &[u32],
+        interface: &Interface,
+        dispatch: &Dispatch,
+    ) -> Result<(Pipeline<'_>, Duration), Error> {
+        check::inputs(interface, dispatch)?;
+        check::support(&self.adapter, &Needs::of(words, &interface.name)?, interface, dispatch)?;
+        let start = Instant::now();
+        Ok((Pipeline::new(&self.raw, words, interface, &dispatch.overrides)?, start.elapsed()))
+    }
+
+    fn arguments(
+        &self,
+        interface: &Interface,
+        dispatch: &Dispatch,
+    ) -> Result<Vec<Argument<'_>>, Error> {
+        std::iter::zip(&interface.buffers, &dispatch.buffers)
+            .map(|(buffer, bytes)| Argument::new(self, buffer.binding, bytes))
+            .collect()
     }
 }
 
