@@ -109,7 +109,8 @@ impl Generator<'_> {
         }
         // Near the end of the type, the range may wrap and so be empty.
         let (start, dots, len) = (self.expr(&ty, 1), self.word(".. ..="), self.below(5));
-        let adapter = self.pick(&["", "", ".rev()", ".step_by(2)", ".step_by(3).rev()"]);
+        let varying = &format!(".step_by(({}) % 3 + 1)", self.expr(&U32, 1));
+        let adapter = self.pick(&["", "", ".rev()", ".step_by(2)", ".step_by(3).rev()", varying]);
         let start = if self.one_in(2) { start } else { format!("0{ty}") };
         let first = self.name();
         let head = format!("for {text} in ({first}{dots}{first} + {len}){adapter}");

@@ -68,7 +68,7 @@ impl Lowerer<'_> {
         let scalar = ty.scalar().unwrap_or(Scalar::I32);
         let (unsigned, one) = (Type::from(scalar.unsigned()), self.b.bits(ty, 1));
         let size = step.map_or_else(|| self.b.bits(unsigned, 1), |step| step.0);
-        let stride = self.b.convert(size, ty);
+        let mut stride = self.b.convert(size, ty);
         // Where a step past the end cannot wrap, the counter itself is compared with the end.
         let room = self
             .b
@@ -78,8 +78,11 @@ impl Lowerer<'_> {
         if inclusive && room {
             (high, inclusive) = (self.b.prim(Prim::Add, &[high, one]), false);
         }
-        let is_plain =
-            !inclusive && step.is_none_or(|(_, from_high)| room && !from_high && !descends);
+        let up_to_end = !inclusive && !descends && step.is_some_and(|(_, from_high)| !from_high);
+        // Or the last step is cut short. A constant one is not, since drivers and the optimizer
+        // make more of a counter that always takes the same step.
+        let stops_at_end = up_to_end && self.b.as_int(size).is_none();
+        let is_plain = !inclusive && step.is_none() || up_to_end && room || stops_at_end;
 
         let [header, latch] = [(); 2].map(|()| self.b.function.add_block());
         let span = self.ast.span(over);
@@ -92,7 +95,6 @@ impl Lowerer<'_> {
             this.b.convert(difference, unsigned)
         };
         // Otherwise a flag says whether there was room for the last step.
-        let up_to_end = !inclusive && !descends && step.is_some_and(|(_, from_high)| !from_high);
         let flagged = if is_plain {
             self.b.jump(header, &[if descends { high } else { low }]);
             None
@@ -123,6 +125,11 @@ impl Lowerer<'_> {
             this.declare(counter, Some(current), false);
             this.lead_to(latch, body);
             this.at(over).move_to(latch);
+            if stops_at_end {
+                let left = distance(this, index, high);
+                let size = this.b.prim(Prim::Min, &[left, size]);
+                stride = this.b.convert(size, ty);
+            }
             let next = if steps_first { current } else { this.b.prim(forward, &[index, stride]) };
             match flagged {
                 Some((_, last)) => {
