@@ -11,6 +11,7 @@ mod forward;
 mod guards;
 mod hoist;
 mod induction;
+mod joins;
 mod members;
 mod number;
 mod pricing;
@@ -98,6 +99,7 @@ impl Job<'_> {
             let mut changes = 0;
             if shape.loops.iter().len() > 0 {
                 let homes = self.run("hoist", |cx| hoist::run(cx, &shape, &writes));
+                self.run("joins", |cx| joins::run(cx, &shape, &homes));
                 if round == 0 {
                     changes = self.run("induction", |cx| induction::run(cx, &shape, &homes));
                 }

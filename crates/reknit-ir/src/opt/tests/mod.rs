@@ -67,6 +67,7 @@ passes! {
     number: numbered;
     forward: numbered;
     hoist: |cx| _ = hoisted(cx);
+    joins: |cx| { let (shape, homes) = hoisted(cx); joins::run(cx, &shape, &homes) };
     induction: |cx| { let (shape, homes) = hoisted(cx); induction::run(cx, &shape, &homes); dead::run(cx) };
     dead: dead::run;
     guards: guards::run;
