@@ -66,6 +66,10 @@ impl Fork {
             yes != no && is_early(yes) && is_early(no) && is_scalar
         });
         let choices: Vec<_> = choices.map(|(at, (&yes, &no))| (at, [no, yes])).collect();
+        if !choices.is_empty() {
+            let span = cx.function.blocks[self.block].span;
+            cx.remark(span, || "used a `select` where this branch only picks a value".into());
+        }
 
         // From the last, so that each index still holds.
         let Function { blocks, values, .. } = &mut *cx.function;

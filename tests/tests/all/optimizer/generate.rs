@@ -149,12 +149,11 @@ impl Generator {
     fn statement(&mut self, depth: u32) -> String {
         match self.rng.u32(if depth == 0 { 6..16 } else { 0..16 }) {
             0 => format!("if {} {{ {} }}", self.test(1), self.block(depth - 1)),
-            1 => format!(
-                "if {} {{ {} }} else {{ {} }}",
-                self.test(1),
-                self.block(0),
-                self.block(depth - 1)
-            ),
+            1 => {
+                let (test, yes, no) = (self.test(1), self.block(0), self.block(depth - 1));
+                let [first, second] = [(); 2].map(|()| self.pick("{} a=c; c=a; c=7;"));
+                format!("if {test} {{ {yes} {first} }} else {{ {second} {no} }}")
+            }
             2..6 => self.repeat(depth),
             6 if !self.counters.is_empty() => format!("if {} {{ break; }}", self.test(1)),
             7 if self.may_call => {
@@ -186,6 +185,7 @@ impl Generator {
             0 => format!("({low}..{high}).rev()"),
             1 => format!("({low}..{high}).step_by(3)"),
             2 => format!("{low}..={high}"),
+            3 => format!("({low}..{high}).step_by({})", self.pick("n%3+1 n|1")),
             _ => format!("{low}..{high}"),
         };
         let (start, step) = (self.invariant(), self.pick("+=1 +=2 -=1 +=3 +=n -=x"));

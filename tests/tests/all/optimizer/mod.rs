@@ -83,7 +83,8 @@ fn random_programs_compute_the_same_when_optimized() {
         assert!(run(&program) == expected, "seed {seed}:\n{source}\n{}", program.module);
     }
     let deeds = ["inlined", "did not inline", "registers", "unrolled all", "unrolled this loop by"];
-    for deed in deeds.into_iter().chain(["invariant", "chose", "the exit test", "no guard"]) {
+    let more = ["invariant", "a `select`", "chose", "the exit test", "no guard"];
+    for deed in deeds.into_iter().chain(more) {
         assert!(remarks.iter().any(|remark| remark.contains(deed)), "no program had `{deed}`");
     }
 }
