@@ -30,10 +30,7 @@ impl Lowerer<'_> {
             Kind::Method((_, args)) => {
                 let range = self.range(args[0]);
                 match args.get(1) {
-                    Some(&step) => Range {
-                        step: Some((self.step_size(step, range.low), range.descends)),
-                        ..range
-                    },
+                    Some(&step) => self.step_by(range, step),
                     None => Range { descends: !range.descends, ..range },
                 }
             }
@@ -41,7 +38,7 @@ impl Lowerer<'_> {
         }
     }
 
-    fn step_size(&mut self, expr: Expr, counter: Value) -> Value {
+    fn step_by(&mut self, mut range: Range, expr: Expr) -> Range {
         let (mut step, is_constant) = self.maybe_constant(expr);
         if is_constant && self.b.as_int(step).is_some_and(|step| step <= 0) {
             let error = Diagnostic::error(self.ast.span(expr), "a step must be positive");
@@ -52,14 +49,24 @@ impl Lowerer<'_> {
             let holds = self.at(expr).prim(Prim::Gt, &[step, zero]);
             self.ensure(holds, "a step must be positive, but this one is {}", &[step]);
         }
-        let [from, to] = [step, counter]
+        let [from, to] = [step, range.low]
             .map(|value| self.b.ty(value).scalar().map_or(Scalar::U32, Scalar::unsigned));
         if from.width() > to.width() {
             let (wide, most) =
                 (self.at(expr).convert(step, from.into()), self.b.bits(from.into(), to.mask()));
             step = self.b.prim(Prim::Min, &[wide, most]);
+            // Cut down so, a step would still reach from one end of the type to the other.
+            if range.inclusive && step != wide {
+                let (is_cut, ends) =
+                    (self.b.prim(Prim::Gt, &[wide, most]), [range.low, range.high]);
+                let (far, nearest) = match range.descends {
+                    true => (&mut range.low, self.b.prim(Prim::Max, &ends)),
+                    false => (&mut range.high, self.b.prim(Prim::Min, &ends)),
+                };
+                *far = self.b.prim(Prim::Select, &[*far, nearest, is_cut]);
+            }
         }
-        self.at(expr).convert(step, to.into())
+        Range { step: Some((self.at(expr).convert(step, to.into()), range.descends)), ..range }
     }
 
     pub(super) fn count(&mut self, expr: Expr, counter: Local, over: Expr, body: Expr) -> Value {
