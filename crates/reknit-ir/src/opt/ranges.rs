@@ -76,7 +76,11 @@ fn ceiling(cx: &Context, value: Value, of: &impl Fn(Value) -> Range, reach: u32)
     let most = match inst.op {
         Op::Const(_) => scalar.to_float(cx.bits(value)?),
         Op::Convert if cx.function[inst.args[0]].ty.scalar()?.is_int() => {
-            Some(of(inst.args[0])).filter(|range| range.0 >= 0)?.1 as f64
+            // Only integers that the float holds exactly: with no guard between them, Mesa cancels
+            // a conversion and its inverse, and the rounding with them.
+            let digits =
+                if scalar == Scalar::F32 { f32::MANTISSA_DIGITS } else { f64::MANTISSA_DIGITS };
+            Some(of(inst.args[0])).filter(|range| range.0 >= 0 && range.1 <= 1 << digits)?.1 as f64
         }
         Op::Prim(Prim::Add) => arg(0)? + arg(1)?,
         Op::Prim(Prim::Mul) => arg(0)? * arg(1)?,
