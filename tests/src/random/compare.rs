@@ -77,14 +77,17 @@ impl Sample {
         // naga does not read the extension.
         let maximal = maximal && !is_through_wgpu();
         let subgroup_size = device().info().subgroup_size;
+        // The rule gives no result for these, and the reference's rounds may never settle.
+        if self.has_loop_with_several_entries()
+            && compile(&self.source(""), false, maximal, Goal::Ir).is_err_and(|e| is_refusal(&e))
+        {
+            return Outcome::Unfit;
+        }
         let Some(expected) = self.expected(subgroup_size) else { return Outcome::Unfit };
         let expected: Vec<u8> = expected.iter().flat_map(|word| word.to_le_bytes()).collect();
         for optimize in [false, true] {
             let program = match compile(&self.source(""), optimize, maximal, Goal::Spirv) {
                 Ok(program) => program,
-                Err(error) if is_refusal(&error) && self.has_loop_with_several_entries() => {
-                    return Outcome::Unfit;
-                }
                 Err(error) => {
                     return Outcome::Fails(format!(
                         "it does not compile:\n{}",

@@ -170,7 +170,7 @@ impl Generator {
 
     fn repeat(&mut self, depth: u32) -> String {
         let [i, j] = ["i", "j"].map(|name| format!("{name}{}", self.counters.len()));
-        let mark = if self.rng.u32(..3) > 0 {
+        let mut mark = if self.rng.u32(..3) > 0 {
             String::new()
         } else {
             self.pick("#[unroll] #[unroll(2)] #[unroll(3)] #[no_unroll]")
@@ -179,15 +179,23 @@ impl Generator {
         let (base, ends) =
             (self.pick("0u32 0u32 0u32 0x7FFF_FFF8u32 0xFFFF_FFF8u32"), "0 1 4 6 7 n%8 (a&7)");
         let (low, high) = (self.pick("0 0 1 n%3"), self.pick(ends));
+        let mut is_constant = [&low, &high].iter().all(|end| end.parse::<u32>().is_ok());
         let (low, high) =
             (format!("(({base} + {low}) as {ty})"), format!("(({base} + {high}) as {ty})"));
         let range = match self.rng.u32(..8) {
             0 => format!("({low}..{high}).rev()"),
             1 => format!("({low}..{high}).step_by(3)"),
             2 => format!("{low}..={high}"),
-            3 => format!("({low}..{high}).step_by({})", self.pick("n%3+1 n|1")),
+            3 => {
+                is_constant = false;
+                format!("({low}..{high}).step_by({})", self.pick("n%3+1 n|1"))
+            }
             _ => format!("{low}..{high}"),
         };
+        // Mesa would unroll as far as any `break` on a counter allows, which can be 2³² times.
+        if mark == "#[unroll]" && !is_constant {
+            mark.clear();
+        }
         let (start, step) = (self.invariant(), self.pick("+=1 +=2 -=1 +=3 +=n -=x"));
         let outer = self.counters.len();
         self.counters.push(j.clone());
