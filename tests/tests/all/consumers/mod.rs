@@ -45,17 +45,19 @@ fn spirv_cross_writes_the_suite_as_glsl_and_msl() {
     for (path, _, compiled) in suite() {
         let bytes: Vec<u8> = compiled.words.iter().flat_map(|word| word.to_le_bytes()).collect();
         std::fs::write(folder.path().join("k.spv"), bytes).unwrap();
+        let needs = |kernel: &str, feature| {
+            Needs::of(&compiled.words, kernel).unwrap().features.contains(&feature)
+        };
+        // 64-bit integers came with MSL 2.2, and all kernels of a module share its constants.
+        let has_long = compiled.kernels.iter().any(|kernel| needs(&kernel.name, Feature::Int64));
+        let version = if has_long { 20200 } else { 20100 };
         for kernel in &compiled.kernels {
             // GLSL takes one push-constant block, and a module has one for each kernel.
             let cross =
                 format!("spirv-cross k.spv --remove-unused-variables --entry {}", kernel.name);
             // Metal has no `f64`.
-            if !Needs::of(&compiled.words, &kernel.name)
-                .unwrap()
-                .features
-                .contains(&Feature::Float64)
-            {
-                let msl = run(&format!("{cross} --msl --msl-version 20100"), &path);
+            if !needs(&kernel.name, Feature::Float64) {
+                let msl = run(&format!("{cross} --msl --msl-version {version}"), &path);
                 assert!(msl.contains("kernel void"), "{msl}");
             }
             let name = format!("{}-{}.comp", kernel.name, glsl.len());
