@@ -48,9 +48,9 @@ fn spirv_cross_writes_the_suite_as_glsl_and_msl() {
         let needs = |kernel: &str, feature| {
             Needs::of(&compiled.words, kernel).unwrap().features.contains(&feature)
         };
-        // 64-bit integers came with MSL 2.2, and all kernels of a module share its constants.
+        // Buffers of 64-bit integers came with MSL 2.3, and a module's kernels share constants.
         let has_long = compiled.kernels.iter().any(|kernel| needs(&kernel.name, Feature::Int64));
-        let version = if has_long { 20200 } else { 20100 };
+        let version = if has_long { 20300 } else { 20100 };
         for kernel in &compiled.kernels {
             // GLSL takes one push-constant block, and a module has one for each kernel.
             let cross =
