@@ -7,7 +7,7 @@ use reknit_ir::Scalar;
 use reknit_ir::host::{Dispatch, Interface, Layout, Override};
 
 use super::shape::{self, Shape};
-use super::{Error, Format, list, npy, number, quote, text};
+use super::{Error, Format, cells, list, npy, number, quote, text};
 
 /// Reads `X[,Y[,Z]]`, the number of workgroups.
 pub fn parse_groups(text: &str) -> Result<[u32; 3], Error> {
@@ -100,7 +100,7 @@ pub(super) fn value(
     };
     let bytes = if let Some(path) = text.strip_prefix('@') {
         let path = directory.join(path);
-        file(shape, &path).map_err(|cause| format!("{}: {cause}", path.display()))
+        file(shape, name, &path).map_err(|cause| format!("{}: {cause}", path.display()))
     } else if let Some(elements) = text.strip_prefix("zeros:") {
         count(elements).and_then(|elements| shape.zeros(elements))
     } else if let Some(elements) = text.strip_prefix("iota:") {
@@ -112,8 +112,9 @@ pub(super) fn value(
 }
 
 fn inline(name: &str, layout: &Layout, text: &str) -> Result<Vec<u8>, String> {
-    let (shape, numbers) = (Shape::of(layout), text::cells(text)?);
-    if numbers.first().is_none_or(|first| text::is_word(first)) {
+    cells::check(text)?;
+    let (shape, numbers) = (Shape::of(layout), Vec::from_iter(cells::cells(text)));
+    if numbers.first().is_none_or(|first| cells::is_word(first)) {
         let text = quote(text);
         return Err(format!(
             "{text} is not a number, a list such as 1,2,3, zeros:N, iota:N or @FILE"
@@ -127,7 +128,7 @@ fn inline(name: &str, layout: &Layout, text: &str) -> Result<Vec<u8>, String> {
     })
 }
 
-fn file(shape: Shape, path: &Path) -> Result<Vec<u8>, String> {
+fn file(shape: Shape, name: &str, path: &Path) -> Result<Vec<u8>, String> {
     let bytes = std::fs::read(path).map_err(|error| error.to_string())?;
     match Format::of(path) {
         Format::Raw if !bytes.len().is_multiple_of(shape.stride) => {
@@ -143,6 +144,6 @@ fn file(shape: Shape, path: &Path) -> Result<Vec<u8>, String> {
         format if format == Format::Npy || bytes.starts_with(npy::MAGIC) => {
             npy::read(shape, &bytes)
         }
-        _ => text::read(shape, &bytes),
+        _ => text::read(shape, name, &bytes),
     }
 }

@@ -3,51 +3,105 @@
 use reknit_ir::Scalar;
 use reknit_ir::host::Layout;
 
+use super::cells::{cells, is_separator};
 use super::quote;
 use super::shape::Shape;
-use super::text::{cells, is_separator};
+use super::table::{Row, Table};
 
-/// A line's number, and its text.
-pub(super) type Row<'a> = (usize, &'a str);
+/// A stretch of a row in which only one kind of separator joins the numbers.
+struct Group<'a> {
+    row: Row<'a>,
+    text: &'a str,
+    is_quoted: bool,
+}
+
+/// The stretches of more than one cell that `joins` holds together.
+fn groups<'a>(table: &Table<'a>, joins: fn(char) -> bool) -> impl Iterator<Item = Group<'a>> {
+    table.rows().flat_map(move |row| {
+        // Every second part of a row is in quotes.
+        row.text.split('"').enumerate().flat_map(move |(index, part)| {
+            let texts = part.split(move |c| is_separator(c) && !joins(c));
+            let texts = texts.map(move |text| text.trim_matches(joins));
+            let texts = texts.filter(move |text| text.contains(joins));
+            texts.map(move |text| Group { row, text, is_quoted: index % 2 == 1 })
+        })
+    })
+}
+
+fn rows_differ_in_length(table: &Table) -> bool {
+    let mut lengths = table.rows().map(|row| cells(row.text).count());
+    let first = lengths.next();
+    lengths.any(|length| Some(length) != first)
+}
 
 /// The first comma that may stand inside a number, unless the file shows that it does not.
-pub(super) fn commas(shape: Shape, header: &str, rows: &[Row]) -> Result<(), String> {
-    // The stretches of numbers that only commas join, and whether each is in quotes.
-    let groups = || {
-        let parts = rows.iter().flat_map(|&(line, row)| {
-            row.split('"').enumerate().map(move |(index, part)| (line, part, index % 2 == 1))
-        });
-        parts.flat_map(|(line, part, quoted)| {
-            let groups = part.split(|c| c != ',' && is_separator(c)).map(|g| g.trim_matches(','));
-            groups.filter(|group| group.contains(',')).map(move |group| (line, group, quoted))
-        })
-    };
-    let has_columns = rows.iter().any(|(_, row)| row.contains([';', '\t']));
-    let counts = || rows.iter().map(|(_, row)| cells(row).map_or(0, |cells| cells.len()));
-    let is_table = header.contains(',');
+pub(super) fn commas(shape: Shape, table: &Table) -> Result<(), String> {
+    if !table.text.contains(',') {
+        return Ok(());
+    }
+    let groups = || groups(table, |c| c == ',');
+    let has_columns = table.rows().any(|row| row.text.contains([';', '\t']));
+    let is_table = table.header.contains(',');
     let decimals = !is_table
         && shape.scalars().into_iter().any(Scalar::is_float)
-        && groups().all(|(_, group, _)| group.matches([',', '.']).count() == 1)
-        && !(shape.width == 2 && counts().all(|count| count == 2));
+        && groups().all(|group| group.text.matches([',', '.']).count() == 1)
+        && !(shape.width == 2 && table.rows().all(|row| cells(row.text).count() == 2));
     let thousands = !is_table
-        && groups().all(|(_, group, _)| has_thousands(group))
-        && !rows.iter().any(|(_, row)| row.trim_end().ends_with(','))
-        && (counts().min() != counts().max() || groups().any(|(_, group, _)| group.contains(",0")));
-    let doubtful = groups().find(|&(_, group, quoted)| {
-        has_decimal_comma(group) && (quoted || has_columns || decimals)
-            || has_thousands(group) && (quoted || has_columns || thousands)
-    });
-    let Some((line, group, _)) = doubtful else { return Ok(()) };
-    let (kind, remedy) = match (has_decimal_comma(group), has_thousands(group)) {
-        (true, false) => ("a decimal comma", "write decimal points"),
-        (true, true) => ("a decimal or thousands comma", "write numbers without commas"),
-        (false, _) => ("thousands commas", "write numbers without commas"),
-    };
-    Err(format!(
-        "line {line}: {} could be one number with {kind}, or several; {remedy}, or separate \
-         numbers with spaces",
-        quote(group)
-    ))
+        && groups().all(|group| has_thousands(group.text, |c| c == ','))
+        && !table.rows().any(|row| row.text.trim_end().ends_with(','))
+        && (rows_differ_in_length(table) || groups().any(|group| group.text.contains(",0")));
+    for Group { row, text, is_quoted } in groups() {
+        let (is_decimal, is_thousands) =
+            (has_decimal_comma(text), has_thousands(text, |c| c == ','));
+        let is_doubtful = is_decimal && (is_quoted || has_columns || decimals)
+            || is_thousands && (is_quoted || has_columns || thousands);
+        if !is_doubtful {
+            continue;
+        }
+        let (kind, remedy) = match (is_decimal, is_thousands) {
+            (true, false) => ("a decimal comma", "write decimal points"),
+            (true, true) => ("a decimal or thousands comma", "write numbers without commas"),
+            (false, _) => ("thousands commas", "write numbers without commas"),
+        };
+        return Err(row.at(format!(
+            "{} could be one number with {kind}, or several; {remedy}, or separate numbers with \
+             spaces",
+            quote(text)
+        )));
+    }
+    Ok(())
+}
+
+/// The first space that may stand between the thousands of a number, as in `1 200.5`.
+///
+/// A no-break or a narrow space is made for that. Plain ones separate numbers, unless every one of
+/// them stands where a thousands space would, and the file gives a further reason to doubt.
+pub(super) fn spaces(shape: Shape, table: &Table) -> Result<(), String> {
+    let is_unusual = |c: char| c.is_whitespace() && !c.is_ascii();
+    let mut doubtful = None;
+    if !table.text.is_ascii() {
+        doubtful = groups(table, is_unusual).find(|group| has_thousands(group.text, is_unusual));
+    }
+    let is_plain = |c| c == ' ';
+    if doubtful.is_none()
+        && let Some(first) = groups(table, is_plain).next()
+        && groups(table, is_plain).all(|group| has_thousands(group.text, is_plain))
+    {
+        let is_under_one_name =
+            !table.header.is_empty() && cells(first.text).count() != shape.width;
+        let has_columns = table.rows().any(|row| row.text.contains([',', ';', '\t']));
+        if first.is_quoted || is_under_one_name || has_columns || rows_differ_in_length(table) {
+            doubtful = Some(first);
+        }
+    }
+    match doubtful {
+        Some(Group { row, text, .. }) => Err(row.at(format!(
+            "{} could be one number with spaces between its thousands, or several; write numbers \
+             without spaces, and separate them with commas",
+            quote(text)
+        ))),
+        None => Ok(()),
+    }
 }
 
 /// As `-1,5`, `1.000,5` and `1,5e-3` do.
@@ -57,10 +111,13 @@ fn has_decimal_comma(group: &str) -> bool {
     })
 }
 
-/// As `-1,000` and `12,345,678.5` do.
-fn has_thousands(group: &str) -> bool {
-    let whole = group.split_once('.').filter(|parts| !parts.1.contains(',')).map_or(group, |p| p.0);
-    let mut parts = whole.trim_start_matches(['+', '-', '−']).split(',');
+/// As `-1,000` and `12,345,678.5` do, if `is_mark` holds for a comma.
+fn has_thousands(group: &str, is_mark: fn(char) -> bool) -> bool {
+    let whole = match group.split_once('.') {
+        Some((whole, fraction)) if !fraction.contains(is_mark) => whole,
+        _ => group,
+    };
+    let mut parts = whole.trim_start_matches(['+', '-', '−']).split(is_mark);
     let digits = |part: &str| part.bytes().all(|c| c.is_ascii_digit());
     parts.next().is_some_and(|first| digits(first) && first.len() <= 3 && !first.starts_with('0'))
         && parts.all(|part| digits(part) && part.len() == 3)

@@ -5,13 +5,16 @@
 //! the way in and dropped on the way out. Input that could be read two ways is an error.
 
 mod arguments;
+mod cells;
 mod comments;
 mod doubts;
 mod expectation;
+mod json;
 mod npy;
 mod number;
 mod output;
 mod shape;
+mod table;
 #[cfg(test)]
 mod tests;
 mod text;

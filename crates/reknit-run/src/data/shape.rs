@@ -130,11 +130,13 @@ pub(super) fn path(layout: &Layout, mut index: usize) -> String {
 
 pub(super) const UNKNOWN_LAYOUT: &str = "the compiler gives no other layout";
 
-fn numbers(count: usize) -> String {
+/// `1 number`, `2 numbers` and so on.
+pub(super) fn numbers(count: usize) -> String {
     format!("{count} number{}", if count == 1 { "" } else { "s" })
 }
 
-fn width(layout: &Layout) -> usize {
+/// The numbers in a value of this layout.
+pub(super) fn width(layout: &Layout) -> usize {
     match layout {
         Layout::Scalar(_) => 1,
         Layout::Vector(_, len) => *len as usize,

@@ -12,6 +12,8 @@ pub(super) const API_VERSION: u32 = vk::API_VERSION_1_3;
 
 /// The loader stays open for the life of the process, since drivers leave threads behind.
 static LOADER: LazyLock<Result<Entry, String>> = LazyLock::new(|| {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    share_maths_library()?;
     // SAFETY: the loader's initialisers are trusted, and it is never closed.
     let loader = unsafe { Entry::load() };
     // SAFETY: as above. Homebrew's directory is not on the library search path.
@@ -20,6 +22,22 @@ static LOADER: LazyLock<Result<Entry, String>> = LazyLock::new(|| {
         loader.or_else(|_| unsafe { Entry::load_from("/opt/homebrew/lib/libvulkan.dylib") });
     loader.map_err(|error| format!("cannot open the Vulkan loader ({error})"))
 });
+
+/// Puts the C maths library among the program's global symbols.
+///
+/// The code that lavapipe generates for `exp` of an `f16`, and for some other functions, calls that
+/// library. The driver looks for it only among the global symbols, and calls address 0 if it is not
+/// there. A C program nearly always links it. This one calls none of its functions, so the linker
+/// leaves it out.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn share_maths_library() -> Result<(), String> {
+    use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY};
+    // SAFETY: the library is a part of glibc, whose initialisers are trusted. It is never closed.
+    let library = unsafe { Library::open(Some("libm.so.6"), RTLD_LAZY | RTLD_GLOBAL) };
+    let library = library.map_err(|error| format!("cannot open the C maths library ({error})"))?;
+    std::mem::forget(library);
+    Ok(())
+}
 
 /// A Vulkan instance of version 1.1 or later.
 pub(super) struct Instance(ash::Instance);

@@ -92,8 +92,6 @@ impl Ids {
 }
 
 /// Writes the function's body. `repair` holds all that the source's own values need.
-// Each source has one caller. Inlined, the copy for foreign modules stays out of the link order.
-#[inline(always)]
 pub fn write<S: Source>(
     source: &mut S,
     cfg: &Cfg,

@@ -103,6 +103,21 @@ fn no_output_replaces_an_import_or_another_output() {
 
 #[cfg(unix)]
 #[test]
+fn a_name_that_make_would_misread_is_refused() {
+    let folder = Folder::new();
+    folder.run("build double.rk -o k.spv --depfile k.d", 0);
+    let before = [folder.read("k.spv"), folder.read("k.d")];
+    for sign in [';', '|'] {
+        folder.write(&format!("a{sign}b.rk"), "kernel other() {}");
+        folder.write("k.rk", format!("import \"a{sign}b.rk\";"));
+        let said = folder.run("build k.rk --depfile k.d", 1);
+        holds(&said.err, &["a depfile cannot hold", &format!("its `{sign}`")]);
+        assert_eq!([folder.read("k.spv"), folder.read("k.d")], before);
+    }
+}
+
+#[cfg(unix)]
+#[test]
 fn make_reads_the_depfile() {
     let folder = project();
     finish(folder.command("build app/main.rk --depfile k.d -o").arg("the k.spv"), 0);

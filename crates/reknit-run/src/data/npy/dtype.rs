@@ -107,29 +107,6 @@ impl DType {
             }),
         }
     }
-
-    /// Lists the offset and type of each value but the padding. They are at most as many as its
-    /// bytes, whose number the caller has checked.
-    pub fn flatten<'a>(&'a self, mut offset: usize, values: &mut Vec<(usize, &'a Plain)>) {
-        let fields = match self {
-            Self::Plain(plain) if plain.kind == 'V' => return,
-            Self::Plain(plain) => return values.push((offset, plain)),
-            Self::Record(fields) => fields,
-        };
-        for field in fields {
-            let (Some(size @ 1..), Some(count @ 1..)) = (field.dtype.size(), count(&field.shape))
-            else {
-                continue;
-            };
-            let start = values.len();
-            field.dtype.flatten(offset, values);
-            for index in start..start + (values.len() - start) * (count - 1) {
-                let (at, plain) = values[index];
-                values.push((at + size, plain));
-            }
-            offset += size * count;
-        }
-    }
 }
 
 /// Lengths as a tuple.

@@ -1,8 +1,7 @@
 //! The header of a `.npy` file, in versions 1 to 3 of NumPy's format: a Python dictionary.
 //!
 //! It is read by recursive descent, in linear time. npyz would do it with a parser of all Python
-//! literals, which backtracks for exponential time, and which makes every run of the command load
-//! the system's maths library.
+//! literals, which backtracks for exponential time.
 
 use super::dtype::{DType, Field, Plain, count, tuple};
 
@@ -24,13 +23,17 @@ pub(super) struct Header {
 impl Header {
     /// The header and the bytes after it; `None` if it is damaged.
     pub fn read(file: &[u8]) -> Option<(Self, &[u8])> {
-        let (len, rest) = match *file.strip_prefix(MAGIC)? {
+        let file = file.strip_prefix(MAGIC)?;
+        let (len, rest) = match *file {
             [1, _, a, b, ref rest @ ..] => (u32::from_le_bytes([a, b, 0, 0]), rest),
             [2 | 3, _, a, b, c, d, ref rest @ ..] => (u32::from_le_bytes([a, b, c, d]), rest),
             _ => return None,
         };
         let (text, data) = rest.split_at_checked(len as usize)?;
-        let text = String::from_utf8_lossy(text);
+        let text = match file[0] {
+            1 | 2 => encoding_rs::mem::decode_latin1(text),
+            _ => String::from_utf8_lossy(text),
+        };
         let mut parser = Parser(&text);
         let (mut dtype, mut is_fortran, mut shape) = (None, None, None);
         parser.list("{", "}", |parser| {
@@ -95,6 +98,8 @@ impl<'a> Parser<'a> {
 
     /// What stands between quotes, with its escapes as they are.
     fn string(&mut self) -> Option<&'a str> {
+        // Python 2 marks the strings that are Unicode.
+        _ = self.take("u");
         let quote = ["'", "\""].into_iter().find(|quote| self.take(quote).is_some())?;
         let mut is_escaped = false;
         let end = self.0.find(|next: char| {
@@ -114,7 +119,10 @@ impl<'a> Parser<'a> {
     fn number(&mut self) -> Option<usize> {
         let text = self.0.trim_start();
         self.0 = text.trim_start_matches(|next: char| next.is_ascii_digit());
-        text[..text.len() - self.0.len()].parse().ok()
+        let number = text[..text.len() - self.0.len()].parse().ok();
+        // Python 2 marks its long integers, as in `(2L,)`.
+        _ = self.take("L");
+        number
     }
 
     fn shape(&mut self) -> Option<Vec<usize>> {

@@ -3,11 +3,13 @@
 //! Numbers are never converted, so the dtype must be the parameter's own.
 
 mod dtype;
+mod fields;
 mod header;
 
 use reknit_ir::Scalar;
 
 use self::dtype::{DType, Plain};
+use self::fields::Cell;
 use self::header::Header;
 pub(super) use self::header::MAGIC;
 use super::shape::{self, Shape};
@@ -28,7 +30,7 @@ pub(super) fn read(shape: Shape, file: &[u8]) -> Result<Vec<u8>, String> {
     })?;
     let mut record = Vec::new();
     if !bytes.is_empty() {
-        header.dtype.flatten(0, &mut record);
+        fields::arrange(&header.dtype, Some(shape.element), 0, &mut record)?;
     }
 
     if let [_, rest @ ..] = &header.shape[..] {
@@ -36,7 +38,7 @@ pub(super) fn read(shape: Shape, file: &[u8]) -> Result<Vec<u8>, String> {
     }
 
     shape.encode(shape.elements(len * record.len())?, |index, scalar| {
-        let (offset, &ty) = record[index % record.len()];
+        let Cell { offset, plain: &ty } = record[index % record.len()];
         if (Plain { order: '<', ..ty }) != scalar.into() {
             return Err(mismatch(ty, scalar, shape));
         }

@@ -27,6 +27,9 @@ fn text_reads_as_people_save_it() {
         b"# made by savetxt\n1.0e+00 2.5e+00\n3\xC2\xA04 # last\n",
         b"\"a\",\"b\"\n\"1\",\"2.5\"\n\"3\",\"4\"\n",
         b"[[1, 2.5], [3, 4]]",
+        b"#\n#first\n## Title\nx y\n1 2.5 #note\n3 4\n",
+        b"{\"x\": [1,2.5,\n3,4], \"y\": [7]}",
+        b"{\"other\": [[1, 2.5], [3, 4]]}",
         &little,
         &big,
     ] {
@@ -46,7 +49,25 @@ fn doubtful_text_is_refused() {
         ),
         ("1.5;2\n3;1,234,567\n", "line 2: `1,234,567` could be one number with thousands commas"),
         ("5\n1,234.5\n", "line 2: `1,234.5` could be"),
-        ("a;b\n1;2\n1 234;5\n", "line 3: there are 2 headings, but this row has 3"),
+        ("a;b\n1;2\n1 234;5\n", "line 3: `1 234` could be one number with spaces"),
+        ("a;b\n1;2\n1 23;5\n", "line 3: there are 2 headings, but this row has 3"),
+        ("\"\",\"x\"\n\"1\",0.5\n\"2\",1.5\n", "may be row numbers or names"),
+        ("\"x\"\n\"1\" 0.5\n\"2\" 1.5\n", "line 2: there is 1 heading, but this row has 2"),
+        ("\"x\" \"y\"\n\"1\" 0.5 7\n", "line 2: there is 1 heading, but this row has 3"),
+        ("\tx\n0\t0.5\n1\t1.5\n", "line 2: there is 1 heading, but this row has 2; remove any row"),
+        ("x\n3.5\n1 200.5\n", "line 3: `1 200.5` could be one number with spaces"),
+        ("unit price\n1 200.5\n2 300.5\n", "line 2: `1 200.5` could be one number"),
+        ("1 200.5\n3.5\n", "line 1: `1 200.5` could be one number"),
+        ("1 200.5,2\n", "line 1: `1 200.5` could be one number"),
+        ("1\u{A0}200.5\n", "line 1: `1\u{A0}200.5` could be one number with spaces"),
+        ("x\n-1\u{202F}200\u{202F}000\n", "line 2: `-1\u{202F}200\u{202F}000` could be one number"),
+        ("1.5\n#NV\n2.5\n", "line 2: `#NV` is not a number; a comment begins with `# `"),
+        ("#WERT!\n2.5\n", "line 1: `#WERT!` is not a number"),
+        ("x;y\n1;#ЗНАЧ!\n", "line 2: `#ЗНАЧ!` is not a number"),
+        ("x\n1.5\n#####\n", "line 3: `#####` is not a number"),
+        ("$1.50\n2.5\n", "line 1: `$1.50` is not a number"),
+        ("US$1.50\n2.5\n", "line 1: `US$1.50` is not a number"),
+        ("<0.1\n2.5\n", "line 1: `<0.1` is not a number"),
         ("a\n1\n\"\"\n2\n", "line 3: a number is missing"),
         ("n/a\n2\n", "line 1: `n/a` is not a number"),
         ("#DIV/0!\n2\n", "line 1: `#DIV/0!` is not a number"),
@@ -78,6 +99,69 @@ fn doubtful_text_is_refused() {
 }
 
 #[test]
+fn spaces_that_cannot_be_thousands_separate_numbers() {
+    assert_eq!(echo_file(numbers(U32), "a", "1 200\n3 400"), "x = 1, 200, 3, 400");
+    assert_eq!(echo_file(numbers(U32), "a", "a b\n1 200\n3 40"), "x = 1, 200, 3, 40");
+    let pairs = || slice(Layout::Vector(U32, 2), 8);
+    assert_eq!(echo_file(pairs(), "a", "place\n1 200\n3 400"), "x = 1, 200, 3, 400");
+    says(echo_file(pairs(), "a", "y x\n1 2\n"), "order them x, y");
+}
+
+#[test]
+fn what_run_prints_as_json_reads_back() {
+    for (layout, value) in [
+        (numbers(F32), "0.1,nan,inf,-inf,-0.0"),
+        (numbers(U64), "18446744073709551615,1"),
+        (numbers(F32), "zeros:0"),
+        (particles(), "iota:2"),
+    ] {
+        let interface = kernel(layout.clone());
+        let printed = to_json(&interface, &given(&interface, &[&format!("x={value}")]).unwrap());
+        assert_eq!(echo_file(layout.clone(), "a.json", printed), echo(layout, value));
+    }
+    for (file, message) in [
+        (r#"{"a": [1], "b": [2]}"#, "no member `x`; it has `a`, `b`"),
+        (r#"{"x": [1, null]}"#, "at x[1], `null` is not a number"),
+        (r#"{"x": ["1,5"]}"#, "`1,5` is not a number"),
+        (r#"{"x": [{"a": 1}]}"#, "holds an object"),
+        (r#"{"x": [1, 2"#, "this is not JSON: EOF while parsing a list at line 1"),
+    ] {
+        says(echo_file(numbers(F32), "a.json", file), message);
+    }
+}
+
+#[test]
+fn npy_fields_are_matched_by_name() {
+    let words = |words: [u32; 4]| words.map(u32::to_le_bytes).concat();
+    let [one, two, three] = [1f32, 2.0, 3.0].map(f32::to_bits);
+    let read =
+        |layout, descr, data: &[u8]| echo_file(layout, "a.npy", npy(descr, "False", "(1L,)", data));
+    let (at_first, expected) = (words([one, two, three, 7]), "x = 7, 1.0, 2.0, 3.0");
+    assert_eq!(read(particles(), "[('at', '<f4', (3L,)), (u'id', '<u4')]", &at_first), expected);
+    let nested = "[('at', [('z', '<f4'), ('x', '<f4'), ('y', '<f4')]), ('id', '<u4')]";
+    assert_eq!(read(particles(), nested, &words([three, one, two, 7])), expected);
+    for (descr, message) in [
+        (
+            "[('at', '<f4', (3,)), ('key', '<u4')]",
+            "fields `at`, `key`, but the kernel takes `id`, `at`",
+        ),
+        ("[('at', '<f4', (2,)), ('id', '<u4'), ('more', '<f4')]", "fields `at`, `id`, `more`, but"),
+        (
+            "[('at', '<f4', (2,)), ('id', '<u4', (2,))]",
+            "`id` has 2 numbers, but the kernel takes 1",
+        ),
+        (r#"[('at', '<f4', (3,)), ('it\'s "', '<u4')]"#, "the array has the fields `at`, `it"),
+    ] {
+        says(read(particles(), descr, &at_first), message);
+    }
+    // Where the parameter has no names, the fields are columns.
+    assert_eq!(
+        read(numbers(U32), "[('b', '<u4', (3,)), ('a', '<u4')]", &words([1, 2, 3, 4])),
+        "x = 1, 2, 3, 4"
+    );
+}
+
+#[test]
 fn npy_reads_in_any_order() {
     let data: Vec<_> = (0..6u32).flat_map(u32::to_be_bytes).collect();
     let read = |layout, fortran| echo_file(layout, "a.npy", npy("'>u4'", fortran, "(2, 3)", &data));
@@ -105,7 +189,7 @@ fn npy_headers_are_numpy_s() {
         assert_eq!(export(&interface, &dispatch, "x", Format::Npy).unwrap(), theirs);
         assert_eq!(echo_file(layout.clone(), "a.npy", theirs), echo(layout, "zeros:0"));
     }
-    let padded = r#"[('it\'s "', '>u4'), ('', '|V4'), ('at', '<f4', (3,)), ('', '|V4')]"#;
+    let padded = "[('id', '>u4'), ('', '|V4'), ('at', '<f4', (3,)), ('', '|V4')]";
     let record = b"\0\0\0\x01....\0\0\0@\0\0@@\0\0\x80@....";
     let file = npy(padded, "False", "(1,)", record);
     assert_eq!(echo_file(particles(), "a.npy", file), echo(particles(), "1,2,3,4"));

@@ -21,6 +21,12 @@ fn escape(path: &Path) -> Outcome<String> {
     else {
         return Err(error(format!("a depfile cannot hold the name {path:?}")).into());
     };
+    // To Make, these begin a recipe and the order-only prerequisites. Ninja would take the
+    // backslash of an escape for a part of the name.
+    if let Some(sign) = name.chars().find(|c| [';', '|'].contains(c)) {
+        let cause = format!("a depfile cannot hold the name {path:?}, because of its `{sign}`");
+        return Err(error(cause).help("rename the file or its folder").into());
+    }
     let mut out = String::new();
     for (index, c) in name.char_indices() {
         match c {

@@ -49,17 +49,7 @@ enum Command {
 const AFTER_HELP: &str = "`-` is standard input or output.\n\
     Exit status: 0 done, 1 bad input or a failed check, 2 bad usage, 101 a bug in reknit.";
 
-/// glibc takes each large block from the kernel and gives it back, so that every stage of the
-/// compiler would pay for fresh pages. Once it has seen a block freed, it keeps those up to that
-/// size for reuse; see `M_MMAP_THRESHOLD` in mallopt(3).
-fn reuse_large_blocks() {
-    let mut block = Vec::<u8>::new();
-    _ = block.try_reserve(30 << 20);
-    std::hint::black_box(block);
-}
-
 fn main() -> ExitCode {
-    reuse_large_blocks();
     // The cause is reported where the panic is caught; only the place is known here alone.
     panic::set_hook(Box::new(|info| {
         if let Some(place) = info.location() {
@@ -77,22 +67,16 @@ fn main() -> ExitCode {
     }
 }
 
-/// Keeps a subcommand's code out of the pages that `build` maps.
-#[inline(never)]
-fn apart(work: impl FnOnce() -> Outcome) -> Outcome {
-    work()
-}
-
 fn execute(command: Command) -> Outcome {
     match command {
         Command::Build(args) => build::execute(&args),
-        Command::Check(args) => apart(|| check::execute(&args)),
-        Command::Validate(args) => apart(|| validate::execute(&args)),
-        Command::Run(args) => apart(|| run::execute(&args)),
-        Command::Test(args) => apart(|| test::execute(&args)),
-        Command::Structurize(args) => apart(|| structurize::execute(&args)),
-        Command::Inspect(args) => apart(|| inspect::execute(&args)),
-        Command::Devices => apart(devices::execute),
+        Command::Check(args) => check::execute(&args),
+        Command::Validate(args) => validate::execute(&args),
+        Command::Run(args) => run::execute(&args),
+        Command::Test(args) => test::execute(&args),
+        Command::Structurize(args) => structurize::execute(&args),
+        Command::Inspect(args) => inspect::execute(&args),
+        Command::Devices => devices::execute(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Command::command(), "reknit", &mut script);
