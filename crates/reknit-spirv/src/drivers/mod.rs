@@ -3,6 +3,7 @@
 
 pub mod fragile_loops;
 mod missing_lanes;
+mod straight_helpers;
 
 use std::borrow::Cow;
 
@@ -21,6 +22,7 @@ pub fn work_around(original: &Module) -> Cow<'_, Module> {
         let Module { types, consts, functions, .. } = module.to_mut();
         missing_lanes::recount(Builder::new(types, consts, &mut functions[func]));
     }
+    straight_helpers::inline(&mut module);
     debug_assert_eq!(reknit_ir::verify(&module).map_err(|error| error.to_string()), Ok(()));
     module
 }

@@ -30,10 +30,12 @@ impl Body<'_, '_> {
         let pointer = self.pointer(var, path, stored);
         let mut values = SmallVec::<[Word; 2]>::new();
         for &operand in operands {
-            let mut id = self.arg(operand);
-            if matches!(inst.op, Op::Atomic(op, _) if op != Atomic::Store && op.operands() == 1) {
-                id = self.in_scope(operand, id, stored);
-            }
+            let id = match inst.op {
+                Op::Atomic(op, _) if op != Atomic::Store && op.operands() == 1 => {
+                    self.val_in_scope(operand).id
+                }
+                _ => self.arg(operand),
+            };
             values.push(self.reform(id, ty, self.form_of(operand), form));
         }
         let found = match inst.op {

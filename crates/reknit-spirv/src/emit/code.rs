@@ -81,6 +81,11 @@ impl Body<'_, '_> {
                     let args = [x, low, high].map(|arg| self.lazy(arg));
                     self.e.clamp(&args).id
                 }
+                (Group::Subgroup, args) => {
+                    let args: SmallVec<[Val; 2]> =
+                        args.iter().map(|&arg| self.val_in_scope(arg)).collect();
+                    self.lanes(prim, inst.ty, &args)
+                }
                 (group, args) => {
                     let args: SmallVec<[Val; 3]> = args.iter().map(|&arg| self.val(arg)).collect();
                     if matches!(inst.op, Op::Precise(Prim::Cross | Prim::Mix)) {

@@ -21,6 +21,9 @@ impl Emitter<'_> {
             self.saturate(x, ty)
         } else if from.width() == to.width() {
             self.bitcast(x, to)
+        } else if from == Scalar::I32 && self.usage.orders_i64 {
+            let wide = self.extend_sign_by_shifts(x);
+            self.bitcast(wide, to)
         } else {
             // The width changes first, with the sign that the value has.
             let signed = if to.width() == 64 { Scalar::I64 } else { Scalar::I32 };
@@ -31,8 +34,22 @@ impl Emitter<'_> {
         }
     }
 
+    /// Widens an `i32` without `OpSConvert`. lavapipe 22.3 orders that instruction's result wrongly
+    /// against a constant: `(x as i64) < 0` is false for -5. The optimizer turns the plain cases
+    /// into comparisons of `i32`s, but the driver finds further constants in overrides and by
+    /// inlining. So a module that orders any `i64`s has no such instruction at all.
+    fn extend_sign_by_shifts(&mut self, x: Val) -> Val {
+        let bits = self.bitcast(x, Scalar::U32);
+        let low = self.raw(Op::UConvert, x.ty.with(Scalar::U64), &[bits.id]);
+        let amount = self.splat(bits.ty, 32);
+        let high = self.op(Op::ShiftLeftLogical, low, amount);
+        let signed = self.bitcast(high, Scalar::I64);
+        self.op(Op::ShiftRightArithmetic, signed, amount)
+    }
+
     /// Float to integer. A value out of range must not even reach the instruction.
     fn saturate(&mut self, x: Val, ty: Type) -> Val {
+        let x = self.widen_half(x);
         let (from, to) = (x.scalar(), ty.scalar().unwrap_or(Scalar::U32));
         let (least, most) = to.range();
         let [limit, infinity] = [(most + 1) as f64, f64::INFINITY].map(|value| from.round(value));
@@ -59,7 +76,13 @@ impl Emitter<'_> {
         self.select(overflows, end, converted)
     }
 
+    /// An `f16` as the `f32` of the same value, whose bits naga 29 and 30 can read too.
+    fn widen_half(&mut self, x: Val) -> Val {
+        if x.scalar() == Scalar::F16 { self.convert(x, x.ty.with(Scalar::F32)) } else { x }
+    }
+
     pub(super) fn is_nan(&mut self, x: Val) -> Val {
+        let x = self.widen_half(x);
         let bits = self.float_to_bits(x);
         let size = self.op_with(Op::BitwiseAnd, bits, x.scalar().mask() >> 1);
         self.compare_with(Op::UGreaterThan, size, x.scalar().round(f64::INFINITY))

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::SecondaryMap;
 use reknit_cfg::{Block, Cfg, Listing, Operand, Regions, structurize};
 use reknit_ir::{Func, Function, Homes, Terminator, Type, Unroll, Value};
 use rustc_hash::FxHashMap;
@@ -10,8 +10,9 @@ use smallvec::{SmallVec, smallvec};
 use spirv::{LoopControl, Op, StorageClass, Word};
 
 use super::access::Chain;
+use super::naga_scopes::Scopes;
 use super::types::Form;
-use super::{Emitter, lanes, naga};
+use super::{Emitter, lanes};
 use crate::Error;
 use crate::drivers::fragile_loops;
 use crate::flow::{self, Ids, Selector, Source};
@@ -28,8 +29,8 @@ pub(super) struct Body<'a, 'e> {
     pub homes: Homes,
     /// The block that is being written.
     pub block: Block,
-    /// See [`naga::outermost`]. Only atomics need it.
-    pub outermost: EntitySet<Block>,
+    /// Empty unless the module has atomics or subgroup operations, which alone need it.
+    pub scopes: Scopes,
     /// See [`lanes::lane_number`].
     pub lane_number: Option<Value>,
     /// What each block parameter has become.
@@ -78,8 +79,6 @@ impl Emitter<'_> {
             ids[param] = self.stream.value(Op::FunctionParameter, ty, &[]);
         }
         let (block, chains, forms) = Default::default();
-        let outermost =
-            if self.usage.has_atomics { naga::outermost(&listing) } else { EntitySet::new() };
         let lane_number = lanes::lane_number(function, self.kernel(func));
         let mut body = Body {
             lane_number,
@@ -89,7 +88,7 @@ impl Emitter<'_> {
             ids,
             homes,
             block,
-            outermost,
+            scopes: Scopes::default(),
             params,
             carried,
             renamed,
@@ -98,6 +97,9 @@ impl Emitter<'_> {
         };
         let repair = body.repair(&cfg, &listing, &regions);
         body.e.ids.local_count += repair.slots.len();
+        if body.e.usage.has_atomics || body.e.usage.has_subgroup_operations {
+            body.scopes = Scopes::new(&listing, &repair);
+        }
         if body.e.usage.copies_aggregates {
             body.choose_forms();
         }

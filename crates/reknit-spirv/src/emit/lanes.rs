@@ -1,7 +1,7 @@
 //! Positions, barriers and subgroup operations.
 //!
-//! naga reads neither `OpGroupNonUniformElect`, nor the bit counts of a ballot, nor the logical
-//! reductions, so those are built from other operations.
+//! naga reads neither `OpGroupNonUniformElect`, nor the bit counts of a ballot, nor a reduction or
+//! a shuffle of `bool`s, so those are built from other operations.
 
 use reknit_ir::{Block, Func, Function, Group, Kernel, Prim, Scalar, Type, Value};
 use rspirv::dr::Operand;
@@ -94,7 +94,7 @@ impl Body<'_, '_> {
         let mut semantics = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::WORKGROUP_MEMORY;
         semantics.set(
             MemorySemantics::UNIFORM_MEMORY,
-            self.e.usage.through_buffers || prim == Prim::Fence,
+            self.e.usage.orders_buffers.contains(self.func) || prim == Prim::Fence,
         );
         let scope = match prim {
             Prim::Fence => Scope::Device,
@@ -129,16 +129,18 @@ impl Body<'_, '_> {
             Prim::SubgroupAll => Op::GroupNonUniformAll,
             Prim::SubgroupAny => Op::GroupNonUniformAny,
             Prim::SubgroupBallot => Op::GroupNonUniformBallot,
+            // The rest give a value of their first argument's type. A `bool` goes as 0 or 1.
+            _ if scalar == Scalar::Bool => {
+                let mut args = args.to_vec();
+                args[0] = self.e.convert(args[0], ty.with(Scalar::U32));
+                let result = self.subgroup(prim, args[0].ty, &args);
+                return self.e.compare_with(Op::INotEqual, result, 0);
+            }
             Prim::SubgroupFirst => Op::GroupNonUniformBroadcastFirst,
             Prim::SubgroupShuffle => Op::GroupNonUniformShuffle,
             Prim::SubgroupShuffleXor => Op::GroupNonUniformShuffleXor,
             Prim::SubgroupShuffleUp => Op::GroupNonUniformShuffleUp,
             Prim::SubgroupShuffleDown => Op::GroupNonUniformShuffleDown,
-            Prim::SubgroupAnd | Prim::SubgroupOr | Prim::SubgroupXor if scalar == Scalar::Bool => {
-                let ones = self.e.convert(args[0], ty.with(Scalar::U32));
-                let result = self.subgroup(prim, ones.ty, &[ones]);
-                return self.e.compare_with(Op::INotEqual, result, 0);
-            }
             Prim::SubgroupAnd => Op::GroupNonUniformBitwiseAnd,
             Prim::SubgroupOr => Op::GroupNonUniformBitwiseOr,
             Prim::SubgroupXor => Op::GroupNonUniformBitwiseXor,

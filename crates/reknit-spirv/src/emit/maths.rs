@@ -22,6 +22,7 @@ impl Emitter<'_> {
                 return parts[1..].iter().fold(parts[0], |sum, &part| self.op(Op::IAdd, sum, part));
             }
             Prim::Round if scalar == Scalar::F64 => return self.round_wide(a),
+            Prim::Tanh => return self.tanh(a),
             Prim::IsNan => return self.is_nan(a),
             Prim::ToBits => return self.float_to_bits(a),
             Prim::RotateLeft | Prim::RotateRight => return self.rotate(prim, a, args[1]),
@@ -51,7 +52,6 @@ impl Emitter<'_> {
             Prim::Asin => Glsl::Asin,
             Prim::Acos => Glsl::Acos,
             Prim::Atan => Glsl::Atan,
-            Prim::Tanh => Glsl::Tanh,
             Prim::Pow => Glsl::Pow,
             Prim::Atan2 => Glsl::Atan2,
             Prim::Fma => Glsl::Fma,
@@ -88,6 +88,17 @@ impl Emitter<'_> {
         self.keep_apart(left.id);
         self.keep_apart(right.id);
         self.op(last, left, right)
+    }
+
+    /// Vulkan lets a driver compute `Tanh` as a quotient of exponentials. For a large argument both
+    /// overflow, and the result is NaN. So from where the true result rounds to ±1, that is chosen.
+    fn tanh(&mut self, x: Val) -> Val {
+        let limit = if x.scalar() == Scalar::F16 { 4.625 } else { 9.25 };
+        let size = self.glsl(Glsl::FAbs, x.ty, &[x]);
+        let is_large = self.compare_with(Op::FOrdGreaterThan, size, x.scalar().round(limit));
+        let sign = self.glsl(Glsl::FSign, x.ty, &[x]);
+        let computed = self.glsl(Glsl::Tanh, x.ty, &[x]);
+        self.select(is_large, sign, computed)
     }
 
     /// Rounds an `f64` by way of `Floor`: on lavapipe 22.3, `RoundEven` of 1.5 is 1.

@@ -1,10 +1,11 @@
 //! How the live functions use memory, which decides how each variable is declared, and what else
 //! must be known of the whole module before its first function is written.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use reknit_cfg::Cfg;
-use reknit_ir::{Atomic, Func, Function, Group, Inst, Module, Op, Prim, Space, Type, Var};
+use reknit_ir::{Atomic, Func, Function, Group, Inst, Kernel, Module, Op, Prim, Scalar, Type, Var};
 
+/// How many functions name a variable.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) enum Users {
     #[default]
@@ -13,6 +14,7 @@ pub(super) enum Users {
     Several,
 }
 
+/// How one variable is used.
 #[derive(Clone, Default)]
 pub(super) struct Use {
     pub users: Users,
@@ -23,6 +25,8 @@ pub(super) struct Use {
     is_written: bool,
     /// Whether a barrier or a fence may follow a write, and so order it before another lane's.
     is_written_early: bool,
+    /// Whether it is a buffer through which the lanes of its kernel may pass data to each other.
+    is_channel: bool,
     /// Whether some access takes all of it.
     pub is_whole: bool,
     /// Whether an atomic acts on a float in it. Its floats are then declared as integers.
@@ -39,13 +43,18 @@ pub(super) struct Usage {
     /// Whether some load or store takes an array or a struct.
     pub copies_aggregates: bool,
     pub has_atomics: bool,
-    /// Whether some function holds a barrier or a fence.
-    synchronises: bool,
-    /// Whether lanes may pass data to each other through some buffer.
-    pub through_buffers: bool,
+    pub has_subgroup_operations: bool,
+    /// Whether some instruction asks which of two `i64`s is less.
+    pub orders_i64: bool,
+    /// The functions whose barriers must order accesses to buffers: those that a kernel with a
+    /// channel reaches.
+    pub orders_buffers: EntitySet<Func>,
+    /// The functions that may run a barrier or a fence, themselves or through a call.
+    synchronising: EntitySet<Func>,
+    callees: SecondaryMap<Func, Vec<Func>>,
 }
 
-fn synchronises(prim: Prim) -> bool {
+fn is_barrier_or_fence(prim: Prim) -> bool {
     matches!(prim.group(), Group::Barrier | Group::Fence)
 }
 
@@ -56,22 +65,33 @@ impl Usage {
         for (index, kernel) in module.kernels.iter().enumerate() {
             usage.kernels[kernel.function] = Some(index);
         }
-        let functions = module.visit_live(|func, inst| match (inst.op, inst.op.var()) {
-            (Op::Prim(prim), _) => usage.synchronises |= synchronises(prim),
-            (_, Some(var)) => usage.access(func, &module.functions[func], inst, var),
-            _ => {}
-        });
-        if usage.synchronises {
-            functions.iter().for_each(|&func| usage.early_writes(func, &module.functions[func]));
+        let functions =
+            module.visit_live(|func, inst| usage.note(func, &module.functions[func], inst));
+        if !usage.synchronising.is_empty() {
+            usage.find_channels(module, &functions);
         }
-        let mut buffers =
-            module.vars.iter().filter(|(_, data)| matches!(data.space, Space::Buffer(_)));
-        usage.through_buffers = buffers.any(|(var, _)| usage.is_channel(var));
         (usage, functions)
     }
 
-    fn access(&mut self, func: Func, function: &Function, inst: &Inst, var: Var) {
-        let (of, (path, operands)) = (&mut self.of[var], inst.path());
+    fn note(&mut self, func: Func, function: &Function, inst: &Inst) {
+        match inst.op {
+            Op::Prim(Prim::Lt | Prim::Le | Prim::Gt | Prim::Ge) => {
+                self.orders_i64 |= function[inst.args[0]].ty.scalar() == Some(Scalar::I64);
+            }
+            Op::Prim(prim) if is_barrier_or_fence(prim) => _ = self.synchronising.insert(func),
+            Op::Prim(prim) => self.has_subgroup_operations |= prim.group() == Group::Subgroup,
+            Op::Call { callee, .. } => self.callees[func].push(callee),
+            op => {
+                if let Some(var) = op.var() {
+                    self.note_access(func, function, inst, var);
+                }
+            }
+        }
+    }
+
+    fn note_access(&mut self, func: Func, function: &Function, inst: &Inst, var: Var) {
+        let of = &mut self.of[var];
+        let (path, operands) = inst.path();
         if of.last_user.replace(func) != Some(func) {
             of.users = if of.users == Users::None { Users::One } else { Users::Several };
             self.vars[func].push(var);
@@ -87,24 +107,60 @@ impl Usage {
         self.copies_aggregates |= ty.scalar().is_none();
     }
 
-    /// Searches backward from all that may synchronise. In a helper, so may whatever comes after it.
-    fn early_writes(&mut self, func: Func, function: &Function) {
+    /// Finds the buffers through which lanes may pass data. Each kernel has buffers of its own, and
+    /// is judged by itself: without a barrier or a fence in it, its lanes cannot communicate.
+    fn find_channels(&mut self, module: &Module, callees_first: &[Func]) {
+        for &func in callees_first {
+            if self.callees[func].iter().any(|&callee| self.synchronising.contains(callee)) {
+                self.synchronising.insert(func);
+            }
+            self.note_early_writes(func, &module.functions[func]);
+        }
+        for kernel in &module.kernels {
+            if self.synchronising.contains(kernel.function) {
+                self.mark_channels(kernel);
+            }
+        }
+        for &func in callees_first.iter().rev() {
+            if self.orders_buffers.contains(func) {
+                self.orders_buffers.extend(self.callees[func].iter().copied());
+            }
+        }
+    }
+
+    fn mark_channels(&mut self, kernel: &Kernel) {
+        for &buffer in &kernel.buffers {
+            let of = &mut self.of[buffer];
+            if of.is_written && (of.is_read || of.is_written_early) {
+                of.is_channel = true;
+                self.orders_buffers.insert(kernel.function);
+            }
+        }
+    }
+
+    /// Finds the stores that a barrier or a fence may follow. In a helper that is every store,
+    /// since its caller may go on to one.
+    fn note_early_writes(&mut self, func: Func, function: &Function) {
         let may_synchronise = |op: Op| match op {
-            Op::Prim(prim) => synchronises(prim),
-            op => matches!(op, Op::Call { .. }),
+            Op::Prim(prim) => is_barrier_or_fence(prim),
+            Op::Call { callee, .. } => self.synchronising.contains(callee),
+            _ => false,
         };
+        // Whether a barrier or a fence may follow the end of each block, by a backward search.
         let cfg = Cfg::new(function);
-        let mut is_early = vec![self.kernels[func].is_none(); cfg.block_count()];
+        let mut is_followed = vec![self.kernels[func].is_none(); cfg.block_count()];
         let mut work = cfg.order().to_vec();
         work.retain(|&b| function.blocks[b].insts.iter().any(|&v| may_synchronise(function[v].op)));
         while let Some(block) = work.pop() {
-            let sources = cfg.predecessors(block).iter();
-            work.extend(
-                sources.filter(|from| !std::mem::replace(&mut is_early[from.index()], true)),
-            );
+            for &from in cfg.predecessors(block) {
+                if !is_followed[from.index()] {
+                    is_followed[from.index()] = true;
+                    work.push(from);
+                }
+            }
         }
         for &block in cfg.order() {
-            let mut is_early = is_early[block.index()];
+            let mut is_early = is_followed[block.index()];
             for &value in function.blocks[block].insts.iter().rev() {
                 match function[value].op {
                     Op::Store(var) => self.of[var].is_written_early |= is_early,
@@ -117,11 +173,6 @@ impl Usage {
     /// Whether one lane's write to a buffer must be able to reach another lane's read, or
     /// come before its write. Under the GLSL450 memory model that takes the `Coherent` decoration.
     pub fn is_coherent(&self, var: Var) -> bool {
-        self.of[var].is_plain && self.is_channel(var)
-    }
-
-    fn is_channel(&self, var: Var) -> bool {
-        let of = &self.of[var];
-        self.synchronises && of.is_written && (of.is_read || of.is_written_early)
+        self.of[var].is_plain && self.of[var].is_channel
     }
 }

@@ -1,8 +1,6 @@
-//! Other spellings for valid code that naga 30 refuses. wgpu reads every module through it.
+//! Infinities and NaNs, which naga refuses as constants. wgpu reads every module through it.
 
-use cranelift_entity::EntitySet;
-use reknit_cfg::{Block, Construct, Listing};
-use reknit_ir::{Const, ConstData, Op, Scalar, Value};
+use reknit_ir::{Const, ConstData, Scalar, Value};
 use rustc_hash::FxHashMap;
 use spirv::{Op as Spv, Word};
 
@@ -69,32 +67,4 @@ impl Body<'_, '_> {
             }
         }
     }
-
-    /// The operand of an atomic. naga loses one that comes from inside a loop or a branch, but it
-    /// finds a copy.
-    pub(super) fn in_scope(&mut self, value: Value, id: Word, ty: Word) -> Word {
-        let is_near = |home| home == self.block || self.outermost.contains(home);
-        match (self.function[value].op, self.homes[value].expand()) {
-            (_, None) => id,
-            (op, Some(home)) if op != Op::Param && is_near(home) && id == self.ids[value] => id,
-            _ => self.e.stream.value(Spv::CopyObject, ty, &[id]),
-        }
-    }
-}
-
-/// The blocks that stand in no loop and in no arm of a branch.
-pub(super) fn outermost(listing: &Listing) -> EntitySet<Block> {
-    let (mut blocks, mut resumes) = (EntitySet::new(), None);
-    for (node, data) in listing.nodes() {
-        if Some(node) < resumes {
-            continue;
-        }
-        resumes = data.construct.map(|construct| match construct {
-            Construct::Selection { merge } | Construct::Loop { merge, .. } => merge,
-        });
-        if !matches!(data.construct, Some(Construct::Loop { .. })) {
-            blocks.extend(listing.blocks(node).iter().copied());
-        }
-    }
-    blocks
 }
