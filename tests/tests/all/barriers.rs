@@ -2,7 +2,7 @@
 
 use reknit_ir::uniformity::{Level, Uniformity};
 use reknit_ir::{Op, Terminator};
-use reknit_tests::Program;
+use reknit_tests::{Program, Runner};
 
 const HELPERS: &str = "
     fn same(x: u32) -> u32 { x + 1 }
@@ -12,7 +12,13 @@ const HELPERS: &str = "
     fn wait() { barrier(); }
     fn wait_if(x: u32) { if x > 0 { barrier(); } }
     fn set(to: &mut u32, x: u32) { *to = x; }
-    fn get(from: &[u32]) -> u32 { from[0] }";
+    fn get(from: &[u32]) -> u32 { from[0] }
+    struct Job { count: u32, lane: u32, at: vec2<u32> }
+    struct Batch { count: u32, items: [Job; 2] }
+    fn job(count: u32, lane: u32) -> Job { Job { count, lane, at: vec2(count, lane) } }
+    fn count_of(job: Job) -> u32 { job.count }
+    fn advance(job: &mut Job, by: u32) { job.lane += by; }
+    fn row() -> u32 { global_id().y }";
 
 /// `n` is uniform, and `me` is not.
 fn source(body: &str) -> String {
@@ -110,6 +116,153 @@ fn refuses_barriers_that_lanes_may_reach_apart() {
         ],
         false,
     );
+}
+
+/// In each, `x` is a part of a value whose other parts vary. The workgroup has one row.
+const UNIFORM_PARTS: [&str; 19] = [
+    "let x = global_id().y;",
+    "let x = local_id().z + row();",
+    "let x = (global_id() * 2 + workgroup_id()).yz.x;",
+    "let x = (global_id() as vec3<f32>).y as u32;",
+    "let x = vec4(me, vec2(me, n), me).z;",
+    "let x = select(vec2(me, 1), vec2(me, n), vec2(me > 0, n > 0)).y;",
+    "let x = Job { count: n, lane: me, at: vec2(me, me) }.count;",
+    "let x = count_of(job(n, me)) + job(n, me).at.x;",
+    "let mut j = job(me, me); j.count = n; let x = j.count;",
+    "let mut j = job(n, 0); if me > 0 { j.lane = 1; } let x = j.count;",
+    "let mut j = job(n, 0); for i in 0..me { j.at.y += i; } let x = j.count + j.at.x;",
+    "let mut j = job(n, 0); for i in 0..n { j.count += i; for _ in 0..me { j.lane += 1; } } let x = j.count;",
+    "let x = (if me > 0 { vec2(4u32, 1) } else { vec2(4, 2) }).x;",
+    "let mut j = job(n, 0); advance(&mut j, me); let x = j.count;",
+    "let mut j = job(n, 0); if me > 0 { advance(&mut j, 1); } let x = j.count;",
+    "let mut j = job(me, me); set(&mut j.count, n); let x = j.count;",
+    "let mut b = Batch { count: n, items: [job(n, 0); 2] }; b.items[me % 2].lane = 1; let x = b.count;",
+    "let mut a = [job(n, 0); 2]; a[me % 2].lane = me; let x = a[n % 2].count;",
+    "let mut v = vec2(n, n); v.y = me; let x = v.x;",
+];
+
+/// In each, `x` varies, though other parts of its value do not.
+const VARYING_PARTS: [&str; 20] = [
+    "let x = global_id().x;",
+    "let x = global_id().yx.y;",
+    "let x = global_id()[n];",
+    "let x = dot(global_id(), vec3(1, 1, 1));",
+    "let x = cross(global_id() as vec3<f32>, vec3(1.0, 2.0, 3.0)).y as u32;",
+    "let x = normalize(global_id() as vec3<f32>).y as u32;",
+    "let x = (vec2(1.0, 2.0) * me as f32).y as u32;",
+    "let x = vec4(n, vec2(n, me), n).z;",
+    "let x = vec2(n, 7)[me % 2];",
+    "let x = count_of(job(me, n));",
+    "let mut v = vec2(n, n); v[me % 2] = 1; let x = v.y;",
+    "let mut v = vec2(n, n); v[n] = me; let x = v.y;",
+    "let mut j = job(n, 0); if me > 0 { j.count = 1; } let x = j.count;",
+    "let mut j = job(n, 0); if me > 0 { j.count = j.lane; } let x = j.count;",
+    "let mut j = job(n, 0); for _ in 0..me { j.at = j.at.yx; } let x = j.at.x;",
+    "let mut j = job(n, 0); for i in 0..n { j.count = j.lane; j.lane = me + i; } let x = j.count;",
+    "let mut j = job(n, 0); if me > 0 { advance(&mut j, 1); } let x = j.lane;",
+    "let mut a = [job(n, 0); 2]; a[me % 2].count = 1; let x = a[0].count;",
+    "let mut a = [job(me, 0); 2]; a[0].count = n; let x = a[1].count;",
+    "let a = [job(n, 0), job(7, 0)]; let x = a[me % 2].count;",
+];
+
+#[test]
+fn judges_components_and_fields_one_by_one() {
+    for (bodies, is_accepted) in [(&UNIFORM_PARTS[..], true), (&VARYING_PARTS[..], false)] {
+        for body in bodies {
+            verdicts(&[&format!("{body} for _ in 0..x {{ barrier(); }}")], is_accepted);
+        }
+    }
+}
+
+#[test]
+fn an_axis_is_uniform_only_where_the_workgroup_is_one_lane_long() {
+    let is_accepted = |sizes: &[&str]| {
+        let mut source = "override N: u32 = 1;
+            fn wait(n: u32) { if global_id().y >= n { return; } barrier(); }"
+            .to_owned();
+        for (index, size) in sizes.iter().enumerate() {
+            source += &format!("#[workgroup({size})] kernel k{index}(n: u32) {{ wait(n); }}");
+        }
+        let mut options = reknit::Options::default();
+        options.target = reknit::Target::Vulkan1_3;
+        let result = reknit::compile("k.rk", source, &options).map_err(|error| error.to_string());
+        result.inspect_err(|error| assert!(error.contains("reach a barrier"), "{error}")).is_ok()
+    };
+    assert!(is_accepted(&["64", "8, 1, 8", "N", "N, 1"]));
+    assert!(!is_accepted(&["8, 8"]) && !is_accepted(&["8, N"]) && !is_accepted(&["64", "8, 2"]));
+}
+
+#[test]
+fn the_error_names_the_source_of_the_field_that_is_tested() {
+    let body = "let j = job(me, atomic_load(&data[0])); if count_of(j) > 0 { barrier(); }";
+    let error = reknit::compile("k.rk", source(body), &Default::default()).unwrap_err().to_string();
+    assert!(
+        error.contains("comes from `local_index()`") && !error.contains("this atomic"),
+        "{error}"
+    );
+}
+
+/// Statements that move numbers between the fields of `a`, `b` and `list`, of which `b` is in memory.
+fn random_statements(rng: &mut fastrand::Rng, depth: u32) -> String {
+    let field = |rng: &mut fastrand::Rng| {
+        let whole = ["a", "a", "b", "b", "list[0]", "list[n % 2]", "list[me % 2]"][rng.usize(..7)];
+        let part = ["count", "count", "lane", "at.x", "at.y", "at[n % 2]"][rng.usize(..6)];
+        format!("{whole}.{part}")
+    };
+    let number = |rng: &mut fastrand::Rng| match rng.u8(..8) {
+        0 => "me".into(),
+        1 => "n".into(),
+        2 => rng.u32(..3).to_string(),
+        _ => field(rng),
+    };
+    let mut text = String::new();
+    for _ in 0..rng.usize(1..4) {
+        let (place, value) = (field(rng), number(rng));
+        text += &match rng.u8(..if depth == 0 { 8 } else { 12 }) {
+            0..2 => format!("{place} = {value};"),
+            2 => format!("{place} += {value} + 1;"),
+            3 => format!("a = job({value}, {});", number(rng)),
+            4 => ["a = b;", "b = a;", "a.at = a.at.yx + b.at;", "list[1] = a;"][rng.usize(..4)]
+                .into(),
+            5 => format!("advance(&mut b, {value});"),
+            6 => format!("set(&mut b.count, {value});"),
+            7 => format!("{place} = count_of(a);"),
+            8 | 9 => {
+                let [yes, no] = [(); 2].map(|()| random_statements(rng, depth - 1));
+                format!("if {value} % 2 == 0u32 {{ {yes} }} else {{ {no} }}")
+            }
+            10 => format!("for _ in 0..{value} % 3u32 {{ {} }}", random_statements(rng, depth - 1)),
+            _ => {
+                let [before, after] = [(); 2].map(|()| random_statements(rng, depth - 1));
+                format!("for _ in 0..3 {{ {before} if {value} % 2 == 0u32 {{ break; }} {after} }}")
+            }
+        };
+    }
+    text
+}
+
+/// The interpreter is the reference: where a field may steer a barrier, all lanes must agree on it.
+#[test]
+fn a_field_that_is_judged_uniform_has_one_value() {
+    let mut accepted = 0;
+    for seed in 0..600 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let statements = random_statements(&mut rng, 2) + &random_statements(&mut rng, 1);
+        let tested = ["a.count", "a.at.y", "b.count", "b.lane", "list[0].count"][rng.usize(..5)];
+        let source = source(&format!(
+            "let mut a = job(n, 2); let mut b = job(3, n); let mut list = [a, b]; {statements}
+             data[me] = {tested}; if {tested} == 12345 {{ barrier(); }}"
+        ));
+        let program = Program::new(&source);
+        if reknit_front::check_barriers(&program.module).is_empty() {
+            accepted += 1;
+            let output =
+                program.launch("k", &[1]).zeros(64).value(5u32).run(Runner::Interpreter(4));
+            let values = output.get::<u32>(0);
+            assert!(values.iter().all(|&value| value == values[0]), "{values:?}\n{source}");
+        }
+    }
+    assert!((150..550).contains(&accepted), "{accepted}");
 }
 
 #[test]

@@ -3,67 +3,19 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 
+use super::parts::{Anatomy, Parts};
 use super::shape::Shape;
 use super::spread::Spread;
-use super::{Cause, Differences, DivergentBarrier, Level};
-use crate::{Func, Module, Op, Prim, Space, Span, Var};
+use super::why::{Input, STEPS_KEPT, Variation, Why};
+use super::{Differences, DivergentBarrier, Level, sources};
+use crate::{Func, Kernel, Module, Op, Prim, Space, Span, Var};
 
-/// A function gets this many patterns; in further calls all its inputs count as varying.
+/// A function gets this many exact patterns, and as many again in which each input varies as a
+/// whole or not at all. In further calls all its inputs count as varying.
 const MOST_PATTERNS: u32 = 256;
-
-/// How many steps of a chain of causes or calls are kept, beside its end.
-const STEPS_KEPT: usize = 3;
-
-/// Something that a function receives.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(super) enum Input {
-    Param(usize),
-    Local(Var),
-}
-
-/// Why something differs between lanes.
-#[derive(Clone, Debug)]
-pub(super) struct Why {
-    /// The latest steps, backwards.
-    steps: Vec<(Span, Cause)>,
-    origin: Result<(Span, Cause), Input>,
-}
-
-impl Why {
-    pub fn source(span: Span, op: Op) -> Rc<Self> {
-        Rc::new(Self { steps: Vec::new(), origin: Ok((span, Cause::Source(op))) })
-    }
-
-    pub fn input(input: Input) -> Rc<Self> {
-        Rc::new(Self { steps: Vec::new(), origin: Err(input) })
-    }
-
-    pub fn then(&self, span: Span, cause: Cause) -> Rc<Self> {
-        let steps = [(span, cause)]
-            .into_iter()
-            .chain(self.steps.iter().copied())
-            .take(STEPS_KEPT)
-            .collect();
-        Rc::new(Self { steps, origin: self.origin })
-    }
-
-    /// The reason as a caller sees it, given why its inputs to the call at `span` vary.
-    pub fn at_call(self: &Rc<Self>, span: Span, inputs: &BTreeMap<Input, Rc<Self>>) -> Rc<Self> {
-        let Some(passed) =
-            self.origin.err().and_then(|input| inputs.get(&input).or(inputs.values().next()))
-        else {
-            return self.clone();
-        };
-        let passed = passed.then(span, Cause::Call);
-        Rc::new(Self {
-            steps: self.steps.iter().chain(&passed.steps).copied().take(STEPS_KEPT).collect(),
-            origin: passed.origin,
-        })
-    }
-}
 
 /// A barrier, with the calls that lead to it.
 #[derive(Clone, Debug)]
@@ -80,11 +32,12 @@ pub(super) struct Finding {
     pub why: Rc<Why>,
 }
 
+/// What a call with one pattern leads to.
 #[derive(Default)]
 pub(super) struct Summary {
-    pub result: Option<Rc<Why>>,
+    pub result: Variation,
     /// The locals that vary when it returns.
-    pub locals: BTreeMap<Var, Rc<Why>>,
+    pub locals: BTreeMap<Var, Variation>,
     pub findings: Vec<Finding>,
 }
 
@@ -93,17 +46,26 @@ pub(super) struct Summary {
 pub(super) struct Facts {
     /// A barrier that it may run.
     pub barrier: Option<Route>,
-    /// The locals that it shares with other functions, each with whether it may write it.
-    pub locals: BTreeMap<Var, bool>,
+    /// The locals that it shares with other functions, each with the parts that it may write.
+    pub locals: BTreeMap<Var, Parts>,
+    /// How many patterns have been analysed.
     patterns: u32,
     shape: Option<Rc<Shape>>,
 }
 
-/// A function, with the inputs that vary, sorted.
-pub(super) type Pattern = (Func, Vec<Input>);
+/// A function, and all that decides what varies in it.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Pattern {
+    pub func: Func,
+    /// The axes along which the kernel's workgroups have more than one lane.
+    pub axes: Parts,
+    /// The inputs that vary, in order, each with the parts that do.
+    pub inputs: Vec<(Input, Parts)>,
+}
 
 pub(super) struct Program<'a> {
     pub module: &'a Module,
+    pub anatomy: Anatomy<'a>,
     /// The lanes that are compared.
     pub level: Level,
     pub facts: SecondaryMap<Func, Facts>,
@@ -111,88 +73,101 @@ pub(super) struct Program<'a> {
     summaries: FxHashMap<Pattern, Rc<Summary>>,
 }
 
-impl<'a> Program<'a> {
-    pub fn new(module: &'a Module, level: Level) -> Self {
-        let functions = module.live_functions();
-        let mut users = SecondaryMap::<Var, (Option<Func>, bool)>::new();
-        for &func in &functions {
-            for var in module.functions[func].insts().filter_map(|inst| inst.op.var()) {
-                users[var].1 |= *users[var].0.get_or_insert(func) != func
-                    && module.vars[var].space == Space::Local;
+/// The local variables that more than one function names: those that are passed by reference.
+fn shared_locals(module: &Module, functions: &[Func]) -> EntitySet<Var> {
+    let mut first_users = SecondaryMap::<Var, Option<Func>>::new();
+    let mut shared = EntitySet::new();
+    for &func in functions {
+        for var in module.functions[func].insts().filter_map(|inst| inst.op.var()) {
+            let first_user = *first_users[var].get_or_insert(func);
+            if first_user != func && module.vars[var].space == Space::Local {
+                shared.insert(var);
             }
         }
+    }
+    shared
+}
+
+impl<'a> Program<'a> {
+    pub fn new(module: &'a Module, level: Level) -> Self {
+        let anatomy = Anatomy::new(module);
+        let callees_first = module.live_functions();
+        let shared = shared_locals(module, &callees_first);
         let mut facts = SecondaryMap::<Func, Facts>::new();
-        for func in functions {
+        for func in callees_first {
+            let function = &module.functions[func];
             let mut own = Facts::default();
-            for inst in module.functions[func].insts() {
+            for inst in function.insts() {
                 own.barrier = own.barrier.or_else(|| route(&facts, inst.op, inst.span));
-                let mut touch =
-                    |var: Var, writes: bool| *own.locals.entry(var).or_default() |= writes;
                 match inst.op {
                     Op::Call { callee, .. } => {
-                        facts[callee].locals.iter().for_each(|(&var, &writes)| touch(var, writes))
+                        for (&var, &written) in &facts[callee].locals {
+                            *own.locals.entry(var).or_default() |= written;
+                        }
                     }
-                    Op::Load(var) | Op::Store(var) if users[var].1 => {
-                        touch(var, inst.op == Op::Store(var))
+                    Op::Load(var) if shared.contains(var) => _ = own.locals.entry(var).or_default(),
+                    Op::Store(var) if shared.contains(var) => {
+                        let written = anatomy.place(function, var, inst).all();
+                        *own.locals.entry(var).or_default() |= written;
                     }
                     _ => {}
                 }
             }
             facts[func] = own;
         }
-        Self {
-            module,
-            level,
-            facts,
-            differences: SecondaryMap::new(),
-            summaries: FxHashMap::default(),
-        }
+        let (differences, summaries) = (SecondaryMap::new(), FxHashMap::default());
+        Self { module, anatomy, level, facts, differences, summaries }
     }
 
     /// The summary for a pattern, or else the pattern that must be analysed first.
     pub fn summary(&self, mut pattern: Pattern) -> Result<Rc<Summary>, Pattern> {
-        let facts = &self.facts[pattern.0];
+        let facts = &self.facts[pattern.func];
         if facts.patterns >= MOST_PATTERNS && !self.summaries.contains_key(&pattern) {
-            let params = (0..self.module.functions[pattern.0].params().len()).map(Input::Param);
-            pattern.1 = params.chain(facts.locals.keys().copied().map(Input::Local)).collect();
+            for (_, parts) in &mut pattern.inputs {
+                *parts = Parts::ALL;
+            }
+        }
+        if facts.patterns >= 2 * MOST_PATTERNS && !self.summaries.contains_key(&pattern) {
+            let params = (0..self.module.functions[pattern.func].params().len()).map(Input::Param);
+            let locals = facts.locals.keys().copied().map(Input::Local);
+            pattern.inputs = params.chain(locals).map(|input| (input, Parts::ALL)).collect();
         }
         self.summaries.get(&pattern).cloned().ok_or(pattern)
     }
 
     /// Analyses a kernel's body. The analyses that wait for a callee's are kept on a stack.
-    pub fn analyse(&mut self, kernel: Func) -> Rc<Summary> {
+    pub fn analyse(&mut self, kernel: &Kernel) -> Rc<Summary> {
+        let axes = sources::long_axes(self.module, kernel);
         let mut waiting = Vec::new();
-        let mut current = self.begin((kernel, Vec::new()));
+        let mut current = self.begin(Pattern { func: kernel.function, axes, inputs: Vec::new() });
         loop {
-            if let Err(callee) = current.1.run(self) {
+            if let Err(callee) = current.run(self) {
                 waiting.push(std::mem::replace(&mut current, self.begin(callee)));
                 continue;
             }
-            let (pattern, spread) = current;
-            let summary = Rc::new(spread.finish(&self.facts, &mut self.differences[pattern.0]));
-            self.facts[pattern.0].patterns += 1;
+            let pattern = current.pattern.clone();
+            let summary = Rc::new(current.finish(&self.facts, &mut self.differences[pattern.func]));
+            self.facts[pattern.func].patterns += 1;
             self.summaries.insert(pattern, summary.clone());
             let Some(caller) = waiting.pop() else { return summary };
             current = caller;
         }
     }
 
-    fn begin(&mut self, pattern: Pattern) -> (Pattern, Spread<'a>) {
-        let function = &self.module.functions[pattern.0];
-        let shape = self.facts[pattern.0]
-            .shape
-            .get_or_insert_with(|| Rc::new(Shape::new(function)))
-            .clone();
-        let spread = Spread::new(function, shape, self.level, &pattern.1);
-        (pattern, spread)
+    fn begin(&mut self, pattern: Pattern) -> Spread<'a> {
+        let function = &self.module.functions[pattern.func];
+        let shape = &mut self.facts[pattern.func].shape;
+        let shape = shape.get_or_insert_with(|| Rc::new(Shape::new(&self.anatomy, function)));
+        let shape = shape.clone();
+        Spread::new(self, shape, pattern)
     }
 
-    pub fn barriers(&mut self, kernel: Func) -> Vec<DivergentBarrier> {
+    pub fn barriers(&mut self, kernel: &Kernel) -> Vec<DivergentBarrier> {
         let report = |Finding { route: Route { barrier, calls }, branch, why }| DivergentBarrier {
             barrier,
             calls,
             branch,
-            causes: why.steps.iter().copied().chain(why.origin).collect(),
+            causes: why.causes(),
         };
         self.analyse(kernel).findings.iter().cloned().map(report).collect()
     }

@@ -4,16 +4,20 @@
 //! *varying* if it comes from a source that differs between lanes, is computed from a varying
 //! value or in a divergent block, or is a parameter that divergent edges give different values.
 //! That covers values which leave a loop in different iterations, since such a loop is divergent.
-//! Each helper is analysed once for each pattern of varying arguments.
+//! The components of a vector and the fields of a struct are judged one by one. Each helper
+//! is analysed once for each pattern of varying arguments.
 //!
 //! The outline is Karrenberg and Hack's ("Whole-Function Vectorization", 2011); control dependence
 //! is as Ferrante, Ottenstein and Warren define it (1987).
 
 mod calls;
 mod control;
+mod origins;
+mod parts;
 mod shape;
 mod sources;
 mod spread;
+mod why;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use reknit_cfg::Block;
@@ -66,7 +70,7 @@ pub fn divergent_barriers(module: &Module) -> Vec<DivergentBarrier> {
     }
     let mut program = Program::new(module, Level::Workgroup);
     let mut found: Vec<_> =
-        module.kernels.iter().flat_map(|kernel| program.barriers(kernel.function)).collect();
+        module.kernels.iter().flat_map(|kernel| program.barriers(kernel)).collect();
     found.sort_by_key(|each| each.branch);
     found.dedup_by_key(|each| each.branch);
     found
@@ -89,7 +93,9 @@ impl Uniformity {
     pub fn new(module: &Module) -> Self {
         Self([Level::Workgroup, Level::Subgroup].map(|level| {
             let mut program = Program::new(module, level);
-            module.kernels.iter().for_each(|kernel| _ = program.analyse(kernel.function));
+            for kernel in &module.kernels {
+                program.analyse(kernel);
+            }
             program.differences
         }))
     }
@@ -102,7 +108,7 @@ impl Uniformity {
         }
     }
 
-    /// The lanes that agree on a value.
+    /// The lanes that agree on all parts of a value.
     pub fn value(&self, func: Func, value: Value) -> Level {
         self.level(func, |found| found.values.contains(value))
     }

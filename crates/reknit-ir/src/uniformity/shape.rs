@@ -3,42 +3,75 @@
 use reknit_cfg::Block;
 
 use super::control::Control;
+use super::origins::Origins;
+use super::parts::Anatomy;
 use crate::{Function, Value};
 
+/// Where an instruction stands.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Point {
+    pub block: Block,
+    /// Its index among the block's instructions. One past the last stands for the terminator.
+    pub index: usize,
+}
+
+impl Point {
+    pub fn start_of(block: Block) -> Self {
+        Self { block, index: 0 }
+    }
+
+    pub fn next(self) -> Self {
+        Self { index: self.index + 1, ..self }
+    }
+}
+
+/// One use of a value.
 #[derive(Clone, Copy)]
 pub(super) enum User {
-    /// The instruction at this index of a block.
-    Inst(Block, usize),
+    /// As the argument at this position of an instruction.
+    Inst(Point, usize),
+    /// On an edge, for this parameter.
     Param(Value),
+    /// As what this block branches on or returns.
     Terminator(Block),
 }
 
-/// A function's control dependence, and the users of its values.
+/// A function's control dependence, and the origins and the users of its values.
 pub(super) struct Shape {
     pub control: Control,
+    pub origins: Origins,
     /// Sorted by value.
-    pub users: Vec<(Value, User)>,
+    users: Vec<(Value, User)>,
 }
 
 impl Shape {
-    pub fn new(function: &Function) -> Self {
+    pub fn new(anatomy: &Anatomy, function: &Function) -> Self {
         let control = Control::new(function);
-        let mut users: Vec<_> = function
-            .param_sources()
-            .into_iter()
-            .map(|(param, arg)| (arg, User::Param(param)))
-            .collect();
+        let origins = Origins::new(anatomy, function, &control.cfg);
+        let mut users = Vec::new();
+        for (param, arg) in function.param_sources() {
+            users.push((arg, User::Param(param)));
+        }
         for &block in control.cfg.order() {
             let data = &function.blocks[block];
             for (index, &inst) in data.insts.iter().enumerate() {
-                users
-                    .extend(function[inst].args.iter().map(|&arg| (arg, User::Inst(block, index))));
+                for (position, &arg) in function[inst].args.iter().enumerate() {
+                    users.push((arg, User::Inst(Point { block, index }, position)));
+                }
             }
-            users.extend(
-                data.terminator.operand().map(|operand| (operand, User::Terminator(block))),
-            );
+            if let Some(operand) = data.terminator.operand() {
+                users.push((operand, User::Terminator(block)));
+            }
         }
-        users.sort_by_key(|user| user.0);
-        Self { control, users }
+        users.sort_by_key(|&(value, _)| value);
+        Self { control, origins, users }
+    }
+
+    pub fn users(&self, value: Value) -> impl Iterator<Item = User> + '_ {
+        let first = self.users.partition_point(|&(other, _)| other < value);
+        self.users[first..]
+            .iter()
+            .take_while(move |&&(other, _)| other == value)
+            .map(|&(_, user)| user)
     }
 }

@@ -1,10 +1,37 @@
 //! The operations that make lanes differ, and those that make them agree.
 
 use super::Level;
-use crate::{Group, Op, Prim};
+use super::parts::Parts;
+use crate::{Formula, Group, Kernel, Module, Op, Prim};
+
+/// The axes along which a kernel's workgroups may have more than one lane, as parts of a `vec3`.
+pub(super) fn long_axes(module: &Module, kernel: &Kernel) -> Parts {
+    let mut axes = Parts::NONE;
+    for axis in 0..3 {
+        let is_one = match kernel.overridden {
+            Some(sizes) => module.overrides.specs[sizes[axis]].1 == Formula::Literal(1),
+            None => kernel.workgroup[axis] == 1,
+        };
+        if !is_one {
+            axes |= Parts::one(axis as u32);
+        }
+    }
+    axes
+}
+
+/// The parts of an operation's result that differ among the lanes of a level even where they agree
+/// on its arguments. `axes` are the kernel's [`long_axes`].
+pub(super) fn varying_parts(op: Op, level: Level, axes: Parts) -> Parts {
+    match op {
+        Op::Prim(Prim::GlobalId | Prim::LocalId) => axes,
+        Op::Prim(Prim::LocalIndex) if axes.is_empty() => Parts::NONE,
+        _ if own_level(op) > level => Parts::ALL,
+        _ => Parts::NONE,
+    }
+}
 
 /// The lanes that agree on an operation's result when they agree on its arguments.
-pub(super) fn own_level(op: Op) -> Level {
+fn own_level(op: Op) -> Level {
     use Prim::*;
     match op {
         Op::Prim(WorkgroupId | NumWorkgroups | WorkgroupSize | NumSubgroups | SubgroupSize) => {
