@@ -9,6 +9,7 @@ mod lower;
 mod parallel;
 mod render;
 mod source;
+mod spin_loops;
 mod syntax;
 
 pub use barriers::check_barriers;
@@ -77,8 +78,11 @@ pub fn compile_files(
             )),
         }
     }
-    found.sort_by_key(Diagnostic::span);
     let is_whole = !found.iter().any(Diagnostic::is_error);
+    if is_whole {
+        found.extend(spin_loops::warn_of_spin_loops(&module));
+    }
+    found.sort_by_key(Diagnostic::span);
     diagnostics.append(&mut found);
     is_whole.then_some(module)
 }

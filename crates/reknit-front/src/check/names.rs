@@ -1,7 +1,7 @@
 //! Scopes, and what a name stands for.
 
 use cranelift_entity::SecondaryMap;
-use reknit_ir::{Atomic, Const, Group, Prim, Scalar, Type};
+use reknit_ir::{Const, Group, Prim, Scalar, Type};
 
 use super::infer::Ty;
 use super::items::State;
@@ -159,6 +159,8 @@ impl Checker<'_> {
             } else {
                 format!("write `{ours}`")
             })
+        } else if let Some(advice) = habits::advice(text) {
+            error.help(advice)
         } else {
             let items = self.ast.items.values().filter(|item| match item.kind {
                 ItemKind::Function { .. } => wanted == Wanted::Function,
@@ -170,18 +172,20 @@ impl Checker<'_> {
                 Wanted::Value => {
                     self.scope.shadowed.iter().map(|entry| self.ast.symbols[entry.0]).collect()
                 }
-                Wanted::Type => Scalar::ALL.map(Scalar::name).into(),
-                Wanted::Function => {
-                    (Prim::ALL.iter().copied().filter(|&prim| is_built_in(prim)).map(Prim::name))
-                        .chain(Atomic::ALL.map(|row| row.1))
-                        .chain(["assert", "print"])
-                        .collect()
-                }
+                Wanted::Type => slips(text, Scalar::ALL.into_iter().map(Scalar::name)),
+                Wanted::Function => slips(text, habits::built_in_functions()),
             };
             suggest(error, text, items.map(|item| self.ast.text(item.name)).chain(others))
         };
         self.fail(error)
     }
+}
+
+/// The built-in names that `text` may be a mistyped form of.
+fn slips(text: &str, built_ins: impl Iterator<Item = &'static str>) -> Vec<&'static str> {
+    built_ins
+        .filter(|name| text.len() <= name.len() + 1 && habits::is_slip_for(text, name))
+        .collect()
 }
 
 /// Adds the nearest of some names as help, if one is near.

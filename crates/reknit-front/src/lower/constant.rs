@@ -3,9 +3,10 @@
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use reknit_ir::{
     Block, Builder, Const, Consts, Function, Inst, Module, Op, Space, Terminator, Types, Value,
-    Var, VarData, fold,
+    Var, VarData, fold, live_blocks,
 };
 
+use super::contents::{Contents, Interner};
 use super::{Lowerer, Shared};
 use crate::Diagnostic;
 use crate::check::Tables;
@@ -17,7 +18,7 @@ const MOST_STEPS: u64 = 3_000_000;
 /// Once that limit is reported, so much more goes into finding the errors of other constants.
 const SPARE_STEPS: u64 = 300_000;
 
-/// So many members of an array are written in one step.
+/// So many members of an array are copied in one step.
 const MEMBERS_A_STEP: u64 = 8;
 
 /// A function that gives the value of an expression, unless that has errors.
@@ -27,14 +28,22 @@ pub(super) fn alone(
     module: &mut Module,
     diagnostics: &mut Vec<Diagnostic>,
     expr: Expr,
+    is_formula: bool,
 ) -> Option<(Function, Shared)> {
     let Module { types, consts, .. } = module;
     let (mut shared, mut function) = (Shared::default(), Function::new("", tables.types[expr]));
     let mut lowerer =
         Lowerer::new(ast, tables, &mut shared, Builder::new(types, consts, &mut function), None);
+    lowerer.is_formula = is_formula;
     let result = lowerer.value(expr);
     lowerer.b.end(Terminator::Return(Some(result)));
     lowerer.leave_slots(&lowerer.b.function.shape());
+    let faults = lowerer.faults;
+    if !faults.is_empty() {
+        let live = live_blocks(types, consts, &shared.vars, &mut function);
+        let faults = faults.into_iter().filter(|fault| live.contains(fault.block));
+        shared.errors.extend(faults.map(|fault| fault.error));
+    }
     let has_errors = shared.errors.iter().any(Diagnostic::is_error);
     diagnostics.append(&mut shared.errors);
     (!has_errors).then_some((function, shared))
@@ -53,7 +62,7 @@ pub fn constant(
     if *steps >= limit {
         return None;
     }
-    let (function, shared) = alone(ast, tables, module, diagnostics, expr)?;
+    let (function, shared) = alone(ast, tables, module, diagnostics, expr, false)?;
     *steps += shared.implied as u64 / MEMBERS_A_STEP;
     let Module { types, consts, .. } = module;
     let (values, memory) = Default::default();
@@ -107,7 +116,7 @@ struct Machine<'a> {
     function: &'a Function,
     vars: &'a PrimaryMap<Var, VarData>,
     values: SecondaryMap<Value, Option<Const>>,
-    memory: SecondaryMap<Var, Option<Const>>,
+    memory: SecondaryMap<Var, Option<Contents>>,
     steps: &'a mut u64,
     limit: u64,
 }
@@ -158,25 +167,21 @@ impl<'a> Machine<'a> {
             }
             return fold(self.types, self.consts, inst.op, inst.ty, &args);
         };
-        let whole = match self.vars[var].space {
-            Space::Constant(table) => table,
-            _ => self.memory[var].unwrap_or_else(|| self.consts.zero(self.vars[var].ty)),
-        };
+        let contents = self.memory[var].get_or_insert_with(|| match self.vars[var].space {
+            Space::Constant(table) => Contents::Whole(table),
+            _ => Contents::Whole(self.consts.zero(self.vars[var].ty)),
+        });
         let (path, stored) = args.split_at(inst.path().0.len());
         let path: Vec<u32> = path
             .iter()
             .map(|&index| Some(self.consts.component(index, 0)? as u32))
             .collect::<Option<_>>()?;
-        let mut parts = vec![whole];
-        for &index in &path {
-            parts.push(self.consts.member(self.types, *parts.last()?, index)?);
-        }
-        let Some(&(mut value)) = stored.first() else { return parts.pop() };
-        for (&part, &index) in parts.iter().zip(&path).rev() {
-            let ty = self.consts.ty(part);
-            *self.steps += u64::from(self.types.member_count(ty)) / MEMBERS_A_STEP;
-            value = fold(self.types, self.consts, Op::Insert(index), ty, &[part, value])?;
-        }
-        Some(*self.memory[var].insert(value))
+        let mut interner = Interner { types: self.types, consts: self.consts, members_moved: 0 };
+        let result = match stored {
+            &[value] => contents.write(&mut interner, &path, value).map(|()| value),
+            _ => contents.read(&mut interner, &path),
+        };
+        *self.steps += interner.members_moved / MEMBERS_A_STEP;
+        result
     }
 }

@@ -42,7 +42,7 @@ impl Lowerer<'_> {
         let (mut step, is_constant) = self.maybe_constant(expr);
         if is_constant && self.b.as_int(step).is_some_and(|step| step <= 0) {
             let error = Diagnostic::error(self.ast.span(expr), "a step must be positive");
-            self.fail(error.help("`.rev()` counts down"));
+            self.fail_if_run(error.help("`.rev()` counts down"));
         }
         if !is_constant && self.shared.settings.messages {
             let zero = self.b.bits(self.b.ty(step), 0);

@@ -15,7 +15,7 @@ pub fn formula(
     diagnostics: &mut Vec<Diagnostic>,
     expr: Expr,
 ) -> Option<(Spec, Const)> {
-    let (function, _) = super::constant::alone(ast, tables, module, diagnostics, expr)?;
+    let (function, _) = super::constant::alone(ast, tables, module, diagnostics, expr, true)?;
     let Module { consts, overrides, .. } = module;
     let (specs, mut known) = (&mut overrides.specs, SecondaryMap::<Value, Option<Spec>>::new());
     let scalar = |value: Value| {

@@ -1,11 +1,12 @@
 //! Lowers the kernels, then the helpers that they reach.
 
-use cranelift_entity::EntitySet;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use reknit_ir::host::{Binding, BufferKind, Groups};
 use reknit_ir::{
     Builder, Func, Function, Kernel, Module, Space, Terminator, Type, TypeData, Var, VarData,
 };
 
+use super::faults::{self, Fault};
 use super::places::{Place, Root};
 use super::slices::Window;
 use super::{Instance, Lowerer, Shared};
@@ -31,6 +32,7 @@ pub fn lower(
         shared: Shared { settings, ..Shared::default() },
         lowered: EntitySet::new(),
         copied: 0,
+        faults: SecondaryMap::new(),
     };
     let functions = || ast.items.iter().filter(|(item, _)| tables.functions[*item].is_sound);
     for (item, _) in functions().filter(|(_, data)| data.is_kernel()) {
@@ -54,6 +56,7 @@ pub fn lower(
             program.finish();
         }
     }
+    faults::report(program.module, &mut program.shared, &program.faults);
     let Shared { vars, mut errors, lengths, messages, .. } = program.shared;
     (module.overrides.lengths, module.messages) = (lengths, messages);
     module.functions = std::mem::take(&mut module.functions)
@@ -74,6 +77,7 @@ struct Program<'a> {
     shared: Shared,
     lowered: EntitySet<Item>,
     copied: usize,
+    faults: SecondaryMap<Func, Vec<Fault>>,
 }
 
 impl Shared {
@@ -155,8 +159,9 @@ impl Program<'_> {
                 let push = kernels.get(functions.len()).and_then(|kernel| kernel.push);
                 function.reserve(self.ast.items[item].node_count());
                 let builder = Builder::new(types, consts, &mut function);
-                Lowerer::new(self.ast, self.tables, &mut self.shared, builder, Some(item))
-                    .function(instance, push);
+                self.faults[functions.next_key()] =
+                    Lowerer::new(self.ast, self.tables, &mut self.shared, builder, Some(item))
+                        .function(instance, push);
                 self.copied +=
                     if self.lowered.insert(item) { 0 } else { function.values.len() + 50 };
                 if self.copied > MOST_COPIED {
@@ -175,8 +180,9 @@ impl Program<'_> {
 }
 
 impl Lowerer<'_> {
-    fn function(mut self, (item, referents): Instance, push: Option<Var>) {
-        let ItemKind::Function { body, .. } = self.ast.items[item].kind else { return };
+    /// Lowers the whole function, and gives the faults that are errors if their code can run.
+    fn function(mut self, (item, referents): Instance, push: Option<Var>) -> Vec<Fault> {
+        let ItemKind::Function { body, .. } = self.ast.items[item].kind else { return Vec::new() };
         let (entry, info) = (self.b.block, &self.tables.functions[item]);
         let (mut referents, mut position) = (referents.into_iter(), 0);
         for &local in &info.params {
@@ -232,5 +238,6 @@ impl Lowerer<'_> {
             self.b.function.prune_params();
         }
         self.b.function.shrink_to_fit();
+        self.sorted_faults(&cfg)
     }
 }

@@ -10,10 +10,12 @@
 mod assigned;
 mod calls;
 mod constant;
+mod contents;
 mod control;
 mod convergence;
 mod counting;
 mod equality;
+mod faults;
 mod formula;
 mod functions;
 mod matching;
@@ -74,6 +76,8 @@ struct Lowerer<'a> {
     b: Builder<'a>,
     /// `None` in a constant.
     item: Option<Item>,
+    /// Whether this is a size that depends on overrides, which cannot have branches.
+    is_formula: bool,
     is_precise: bool,
     unit: Value,
     /// By the number of each variable.
@@ -82,6 +86,7 @@ struct Lowerer<'a> {
     /// The operators that wait, of the chains around this point.
     links: Vec<Link>,
     demands: Vec<assigned::Demand>,
+    faults: Vec<faults::Fault>,
     /// How many times a variable has been named. An expression that adds none is a constant.
     mentions: u32,
     breakables: Vec<control::Breakable>,
@@ -111,11 +116,13 @@ impl<'a> Lowerer<'a> {
             shared,
             b,
             item,
+            is_formula: false,
             is_precise: item.is_some_and(|item| tables.functions[item].is_precise),
             homes: Vec::new(),
             slots: Slots::with_capacity(nodes / 4),
             links: Vec::new(),
             demands: Vec::new(),
+            faults: Vec::new(),
             mentions: 0,
             breakables: Vec::new(),
             labels,

@@ -98,7 +98,7 @@ impl Lowerer<'_> {
             && ty.scalar().is_some_and(Scalar::is_int)
             && (0..ty.components()).any(|index| self.b.consts.component(constant, index) == Some(0))
         {
-            self.fail(
+            self.fail_if_run(
                 Diagnostic::error(self.ast.span(expr), "division by zero")
                     .label("this divisor is a constant zero"),
             );
@@ -166,7 +166,12 @@ impl Lowerer<'_> {
     #[inline(never)]
     fn short_circuit(&mut self, node: Expr, is_and: bool, left: Value, right: Expr) -> Value {
         if self.is_harmless(right, &mut { MOST_SPECULATED }) {
+            let faults = self.faults.len();
             let right = self.value(right);
+            // By the source, the right side does not run where the left one decides.
+            if self.b.as_int(left) == Some((!is_and).into()) {
+                self.faults.truncate(faults);
+            }
             return self.at(node).prim(if is_and { Prim::And } else { Prim::Or }, &[left, right]);
         }
         let [second, join] = [(); 2].map(|()| self.b.function.add_block());
@@ -206,11 +211,41 @@ impl Lowerer<'_> {
                 | Kind::Associated(..),
                 _,
             ) => true,
-            (Kind::Unary(..) | Kind::Binary(..) | Kind::Cast(..) | Kind::Field(..), _) => true,
+            (Kind::Binary(..) | Kind::Cast(..), _) => self.is_formula || !self.fears_poison(expr),
+            (Kind::Unary(..) | Kind::Field(..), _) => true,
             (Kind::Vector(..) | Kind::VectorType(..), _) => true,
             _ => false,
         };
         kind.for_each_child(|child| harmless = harmless && self.is_harmless(child, budget));
         harmless
+    }
+
+    /// Whether a node converts a float to an integer, or divides integers by anything but a positive
+    /// constant. In `v >= 0.0 && sqrt(v) as u32 > 1`, the conversion would be undefined behaviour
+    /// on a device if it ran for a negative `v`.
+    fn fears_poison(&self, expr: Expr) -> bool {
+        let scalar_of = |expr: Expr| self.tables.types[expr].scalar();
+        if !scalar_of(expr).is_some_and(Scalar::is_int) {
+            return false;
+        }
+        match self.ast[expr] {
+            Kind::Cast(of, _) => scalar_of(of).is_some_and(Scalar::is_float),
+            Kind::Binary(Operator::Prim(Prim::Div | Prim::Rem), _, divisor) => {
+                !self.is_positive_constant(divisor)
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether a node is a literal, or the name of a constant, that is an integer above zero.
+    fn is_positive_constant(&self, expr: Expr) -> bool {
+        let ty = self.tables.types[expr];
+        match (&self.ast[expr], self.tables.meanings[expr], ty.scalar()) {
+            (&Kind::Int(number, _), ..) => number > 0,
+            (_, Meaning::Const(constant), Some(scalar)) if ty.components() == 1 => {
+                self.b.consts.component(constant, 0).is_some_and(|bits| scalar.to_int(bits) > 0)
+            }
+            _ => false,
+        }
     }
 }

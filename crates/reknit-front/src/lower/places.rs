@@ -157,19 +157,21 @@ impl Lowerer<'_> {
 
     fn element(&mut self, of: Expr, index_expr: Expr) -> Place {
         let mut place = self.place(of);
-        let (index, is_constant) = self.maybe_constant(index_expr);
+        let (mut index, is_constant) = self.maybe_constant(index_expr);
         let len = self.written_len(of, &place);
-        if let Some(index) = self
+        if let Some(number) = self
             .b
             .as_int(index)
             .filter(|&i| is_constant && (i < 0 || len.is_some_and(|len| i >= len.into())))
         {
             let error = Diagnostic::error(
                 self.ast.span(index_expr),
-                format!("index {index} is out of range"),
+                format!("index {number} is out of range"),
             );
             let label = len.map(|len| format!("the length is {len}"));
-            self.fail(label.into_iter().fold(error, Diagnostic::label));
+            self.fail_if_run(label.into_iter().fold(error, Diagnostic::label));
+            // If the program compiles, this never runs. But naga would refuse the index even so.
+            index = self.u32(0);
         }
         self.at(index_expr);
         let index = place.window.take().map_or(index, |window| self.index_in(window, index));

@@ -48,8 +48,13 @@ impl Lowerer<'_> {
         inclusive: bool,
     ) -> Place {
         let parent = self.place(of);
-        let bounds = bounds.map(|bound| bound.map(|bound| self.maybe_constant(bound)));
+        let mut bounds = bounds.map(|bound| bound.map(|bound| self.maybe_constant(bound)));
+        let faults = self.faults.len();
         let written_len = self.review_range(expr, self.written_len(of, &parent), bounds, inclusive);
+        if self.faults.len() > faults {
+            // As for an index: code that never runs must still be in range for naga.
+            bounds = [None, None];
+        }
         self.at(expr);
         let parent = self.in_memory(parent, false);
         let (len, zero, one) = (self.len(&parent), self.u32(0), self.u32(1));
@@ -100,7 +105,7 @@ impl Lowerer<'_> {
             let past = if bounds[1].is_some() { past? } else { len?.into() };
             return u32::try_from(past - if bounds[0].is_some() { start? } else { 0 }).ok();
         };
-        self.fail(
+        self.fail_if_run(
             Diagnostic::error(self.ast.span(expr), "this sub-slice is out of range").label(label),
         );
         None

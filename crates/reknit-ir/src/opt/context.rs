@@ -160,15 +160,6 @@ impl Context<'_> {
         }
     }
 
-    /// Whether the instruction may run in lanes that would not have come to it.
-    pub fn can_speculate(&self, inst: &Inst) -> bool {
-        match inst.op {
-            Op::ExtractAt | Op::InsertAt | Op::Call { .. } => false,
-            Op::Load(var) => self.is_read_only(var) && self.is_in_range(var, &inst.args),
-            op => self.is_pure(op),
-        }
-    }
-
     /// Whether a path is made of constants that are known to be in range.
     pub fn is_in_range(&self, var: Var, path: &[Value]) -> bool {
         let step = |ty: Type, &index: &Value| {

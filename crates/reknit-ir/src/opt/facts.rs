@@ -15,6 +15,13 @@ pub(super) struct Effects {
     pub reads: bool,
 }
 
+/// The worst.
+impl Default for Effects {
+    fn default() -> Self {
+        Self { acts: true, reads: true }
+    }
+}
+
 impl Effects {
     pub fn of(cx: &Context) -> Self {
         let mut effects = Self { acts: false, reads: false };
@@ -54,6 +61,7 @@ pub(super) struct Holds {
     pub guards: bool,
 }
 
+#[derive(Default)]
 pub(super) struct Facts {
     users: SecondaryMap<Var, Users>,
     /// The functions that some other calls.
@@ -99,8 +107,7 @@ impl Facts {
         for kernel in module.kernels.iter().filter(|kernel| !called.contains(kernel.function)) {
             workgroups[kernel.function] = known(kernel);
         }
-        let effects = SecondaryMap::with_default(Effects { acts: true, reads: true });
-        Self { users, called, holds, effects, workgroups }
+        Self { users, called, holds, effects: SecondaryMap::new(), workgroups }
     }
 
     /// Whether a function that names the variable sees every access to it.

@@ -21,6 +21,7 @@ mod ranges;
 mod selects;
 mod shape;
 mod simplify;
+mod speculation;
 mod split;
 mod tables;
 #[cfg(test)]
@@ -31,6 +32,7 @@ mod unroll;
 
 use context::Context;
 use facts::{Effects, Facts};
+pub use propagate::live_blocks;
 use shape::{Shape, Writes};
 use unroll::Budget;
 

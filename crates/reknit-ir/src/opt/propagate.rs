@@ -4,12 +4,16 @@
 //! A block is visited once, after its dominators. A constant can only turn out to vary, and so
 //! then does all that was computed from it; only those uses are recorded.
 
-use cranelift_entity::{EntitySet, SecondaryMap, packed_option::PackedOption};
+use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, packed_option::PackedOption};
 
 use super::context::Context;
+use super::facts::Facts;
 use super::tables::{Aliases, Chains};
 use crate::block::Params;
-use crate::{Block, Const, Function, Inst, Op, Terminator, Value};
+use crate::{
+    Block, Const, Consts, Func, Function, Inst, Op, Prim, Terminator, Type, Types, Value, Var,
+    VarData,
+};
 
 /// What relies on a value being constant.
 #[derive(Clone, Copy)]
@@ -60,28 +64,22 @@ fn is_seeded(function: &Function, params: &EntitySet<Value>, value: Value, reach
     }
 }
 
+/// The blocks of a function that no constant condition keeps from running.
+pub fn live_blocks(
+    types: &mut Types,
+    consts: &mut Consts,
+    vars: &PrimaryMap<Var, VarData>,
+    function: &mut Function,
+) -> EntitySet<Block> {
+    // With no facts about the module, it does not matter which of its functions this is.
+    let (facts, func) = (&Facts::default(), Func::from_u32(0));
+    Solver::solve(&mut Context { types, consts, vars, facts, func, function, remarks: None })
+        .reached
+}
+
 /// Puts constants in the place of values. The branches on them are left for `tidy`.
 pub(super) fn run(cx: &mut Context) {
-    let mut solver = Solver {
-        known: SecondaryMap::new(),
-        users: Chains::new(cx.function),
-        reached: EntitySet::with_capacity(cx.function.blocks.len()),
-        unvisited: vec![Block::new(0)],
-        varying: Vec::new(),
-    };
-    solver.known.resize(cx.function.values.len());
-    while let Some(block) = solver.unvisited.pop() {
-        solver.visit(cx, block);
-        while let Some(user) = solver.varying.pop() {
-            match user {
-                User::Branch(block) => solver.take(cx.function, block, None),
-                User::Value(value) => {
-                    solver.known[value] = None.into();
-                    solver.varying.extend(std::iter::from_fn(|| solver.users.pop(value)));
-                }
-            }
-        }
-    }
+    let solver = Solver::solve(cx);
     let mut aliases = Aliases::default();
     for (value, constant) in solver.known.iter() {
         constant.expand().into_iter().for_each(|known| aliases.set(value, cx.constant(known)));
@@ -106,6 +104,55 @@ pub(super) fn taken(terminator: &Terminator, bits: u64) -> usize {
 }
 
 impl Solver {
+    fn solve(cx: &mut Context) -> Self {
+        let entry = Block::new(0);
+        let mut solver = Self {
+            known: SecondaryMap::new(),
+            users: Chains::new(cx.function),
+            reached: EntitySet::with_capacity(cx.function.blocks.len()),
+            unvisited: vec![entry],
+            varying: Vec::new(),
+        };
+        solver.known.resize(cx.function.values.len());
+        solver.reached.insert(entry);
+        while let Some(block) = solver.unvisited.pop() {
+            solver.visit(cx, block);
+            while let Some(user) = solver.varying.pop() {
+                match user {
+                    User::Branch(block) => solver.take(cx.function, block, None),
+                    // Its other argument may still decide it.
+                    User::Value(value)
+                        if solver.known[value].is_some() && solver.decide(cx, value) => {}
+                    User::Value(value) => {
+                        solver.known[value] = None.into();
+                        solver.varying.extend(std::iter::from_fn(|| solver.users.pop(value)));
+                    }
+                }
+            }
+        }
+        solver
+    }
+
+    /// Gives `false & x` and `true | x` their values, whatever `x` is. Tells whether it did.
+    fn decide(&mut self, cx: &Context, value: Value) -> bool {
+        let inst = &cx.function[value];
+        let deciding_bits = match (inst.op, inst.ty) {
+            (Op::Prim(Prim::And), Type::BOOL) => 0,
+            (Op::Prim(Prim::Or), Type::BOOL) => 1,
+            _ => return false,
+        };
+        for &arg in &inst.args {
+            if let Some(constant) = self.constant(cx.function, arg)
+                && cx.consts.component(constant, 0) == Some(deciding_bits)
+            {
+                self.known[value] = constant.into();
+                self.users.push(arg, User::Value(value));
+                return true;
+            }
+        }
+        false
+    }
+
     fn constant(&self, function: &Function, value: Value) -> Option<Const> {
         function.as_const(value).or(self.known[value].expand())
     }
@@ -113,6 +160,9 @@ impl Solver {
     fn visit(&mut self, cx: &mut Context, block: Block) {
         for position in 0..cx.function.blocks[block].insts.len() {
             let value = cx.function.blocks[block].insts[position];
+            if self.decide(cx, value) {
+                continue;
+            }
             if let Some(constant) = cx.evaluate(value, |function, arg| self.constant(function, arg))
             {
                 self.known[value] = constant.into();

@@ -112,6 +112,11 @@ impl Context<'_> {
             };
             return (self.bits(b)? == scalar.round(neutral)).then_some(Simpler::Value(a));
         }
+        if matches!(op, Eq | Ne | Lt | Le)
+            && let Some(simpler) = self.narrow_comparison(op, ty, [a, b], scalar)
+        {
+            return Some(simpler);
+        }
         if let Some(bits) = self.bits(b) {
             return self.with_constant(op, ty, [a, b], scalar, bits);
         }
@@ -131,6 +136,45 @@ impl Context<'_> {
             (Le, ..) if self.int(a) == Some(scalar.range().0) => same(self.splat(ty, 1)),
             _ => None,
         }
+    }
+
+    /// Compares widened integers as they were before: `(x as i64) < 0` is `x < 0`. GPUs compare
+    /// 64 bits in two steps, and the conversion is often left with no use.
+    fn narrow_comparison(
+        &mut self,
+        op: Prim,
+        ty: Type,
+        [a, b]: [Value; 2],
+        wide: Scalar,
+    ) -> Option<Simpler> {
+        let (narrow, constant, is_on_left) = match (self.unwidened(a), self.unwidened(b)) {
+            (Some(x), Some(y)) if self.function[x].ty == self.function[y].ty => {
+                return prim(op, &[x, y]);
+            }
+            (Some(x), None) => (x, self.bits(b)?, true),
+            (None, Some(y)) => (y, self.bits(a)?, false),
+            _ => return None,
+        };
+        let narrow_type = self.function[narrow].ty;
+        let (least, most) = narrow_type.scalar()?.range();
+        if (least..=most).contains(&wide.to_int(constant)) {
+            let constant = self.splat(narrow_type, constant);
+            return prim(op, &if is_on_left { [narrow, constant] } else { [constant, narrow] });
+        }
+        // The constant is beyond all narrow values, so each of them compares with it as 0 does.
+        let [left, right] = if is_on_left { [0, constant] } else { [constant, 0] };
+        same(self.splat(ty, eval::component(op, wide, left, right, 0)?))
+    }
+
+    /// The integer that a value is converted from, if that keeps its number and adds bits.
+    fn unwidened(&self, value: Value) -> Option<Value> {
+        let inst = &self.function[value];
+        if inst.op != Op::Convert {
+            return None;
+        }
+        let (from, to) = (self.function[inst.args[0]].ty.scalar()?, inst.ty.scalar()?);
+        let keeps_number = from.is_int() && (to.is_signed() || !from.is_signed());
+        (keeps_number && from.width() < to.width()).then_some(inst.args[0])
     }
 
     /// Rules for integers and `bool` whose second argument is a constant with these bits.

@@ -99,8 +99,11 @@ fn steps(
     let beside = tree.blocks().filter(|&block| {
         tree.team(tree.context(block)) != Team::Lane && exits[block] != Some(true)
     });
+    // The seeds of a `gang` loop become atomic, like the folds that they belong to.
+    let mut gang_seeds = tree.outermost_seeds();
+    gang_seeds.retain(|_, levels| levels.has(Level::Gang));
     let touches = beside.flat_map(|block| {
-        let insts = function.blocks[block].insts.iter();
+        let insts = function.blocks[block].insts.iter().filter(|v| !gang_seeds.contains_key(v));
         insts.filter_map(move |&value| {
             Some((block, value, Touch::of(module, &function[value], true)?))
         })

@@ -2,12 +2,14 @@
 //! passes on their results. It also adds the barriers that [`super::barriers`] chose.
 
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
 
 use super::barriers::Barriers;
 use super::effects::acts;
-use super::lanes::Lanes;
+use super::lanes::{Among, Lanes};
 use super::tree::{Node, Team, Tree};
-use crate::{Atomic, Block, Inst, Op, Prim, Type, Value};
+use super::{Level, Levels};
+use crate::{Atomic, Block, Builder, Inst, Op, Prim, Type, Value};
 
 /// Rewrites all blocks but the headers and exits of divided loops, and gives the block in which
 /// each now ends. With `vouch`, branches that a whole workgroup takes alike are marked so: the
@@ -22,6 +24,7 @@ pub fn guard(
     for (_, node) in tree.divided() {
         (parts[node.parts.header], parts[node.parts.exit]) = (Some(node), Some(node));
     }
+    let seeds = tree.outermost_seeds();
     let mut ends = SecondaryMap::with_default(Block::new(0));
     for block in tree.blocks() {
         let mut team = tree.team(tree.context(block));
@@ -30,7 +33,7 @@ pub fn guard(
             Some(node) => team = node.team,
             None => {
                 let old = lanes.reopen(block);
-                instructions(lanes, tree, barriers, team, &old.insts);
+                instructions(lanes, tree, barriers, &seeds, team, &old.insts);
                 lanes.b.span = old.span;
                 lanes.b.end(old.terminator);
             }
@@ -41,12 +44,19 @@ pub fn guard(
     }
     for (_, node) in tree.divided().filter(|(_, node)| barriers.before.contains(node.parts.again)) {
         (lanes.b.block, lanes.b.span) = (ends[node.before], node.mark.span);
-        lanes.barrier(tree.team(node.context));
+        lanes.barrier();
     }
     ends
 }
 
-fn instructions(lanes: &mut Lanes, tree: &Tree, barriers: &Barriers, team: Team, insts: &[Value]) {
+fn instructions(
+    lanes: &mut Lanes,
+    tree: &Tree,
+    barriers: &Barriers,
+    seeds: &FxHashMap<Value, Levels>,
+    team: Team,
+    insts: &[Value],
+) {
     // What the leader has yet to do. It waits, so that several stores share one branch.
     let mut waiting = Vec::new();
     for &value in insts {
@@ -55,9 +65,11 @@ fn instructions(lanes: &mut Lanes, tree: &Tree, barriers: &Barriers, team: Team,
         if needs_barrier {
             flush(lanes, team, &mut waiting);
             lanes.b.span = lanes.b.function[value].span;
-            lanes.barrier(team);
+            lanes.barrier();
         }
-        if team == Team::Lane || !is_for_leader {
+        if let (Team::Grid, Some(&levels)) = (team, seeds.get(&value)) {
+            read_seed(lanes, value, levels);
+        } else if team == Team::Lane || !is_for_leader {
             emit(lanes, value);
         } else if tree.used.contains(value) {
             broadcast(lanes, team, &mut waiting, value);
@@ -66,6 +78,34 @@ fn instructions(lanes: &mut Lanes, tree: &Tree, barriers: &Barriers, team: Team,
         }
     }
     flush(lanes, team, &mut waiting);
+}
+
+/// Reads the place that a loop with these levels reduces into, in code that all workgroups run.
+fn read_seed(lanes: &mut Lanes, seed: Value, levels: Levels) {
+    let load = lanes.b.function[seed].clone();
+    let Op::Load(buffer) = load.op else { unreachable!("a seed is a load") };
+    lanes.b.span = load.span;
+    let found = if levels.has(Level::Gang) {
+        // Another workgroup may have folded its result in already, which serves as well.
+        lanes.b.access(Op::Atomic(Atomic::Load, buffer), load.ty, &load.args, &[])
+    } else {
+        // Only the first workgroup runs the loop. The others must not read what it will write.
+        let (gang, zero) = (lanes.index(Among::Gangs), lanes.u32(0));
+        let is_first = lanes.b.prim(Prim::Eq, &[gang, zero]);
+        let unused = lanes.b.bits(load.ty, 0);
+        lanes.when(is_first, &[unused], |lanes| vec![lanes.b.inst(load.op, load.ty, &load.args)])[0]
+    };
+    redefine(&mut lanes.b, seed, found);
+}
+
+/// Makes `value` a parameter that is passed `found`, so that its uses need not change.
+fn redefine(b: &mut Builder, value: Value, found: Value) {
+    let next = b.function.add_block();
+    b.jump(next, &[found]);
+    b.move_to(next);
+    let inst = &mut b.function.values[value];
+    (inst.op, inst.args) = (Op::Param, Default::default());
+    b.function.blocks[next].params.push(value);
 }
 
 fn emit(lanes: &mut Lanes, value: Value) {
@@ -77,12 +117,8 @@ fn emit(lanes: &mut Lanes, value: Value) {
     };
     b.span = inst.span;
     let (path, operands) = inst.path();
-    let (found, next) = (b.atomic_loop(Prim::Add, *var, path, operands[0]), b.function.add_block());
-    b.jump(next, &[found]);
-    b.move_to(next);
-    // The value becomes a parameter, so that its uses need not change.
-    b.function.values[value] = Inst { op: Op::Param, args: Default::default(), ..*inst };
-    b.function.blocks[next].params.push(value);
+    let found = b.atomic_loop(Prim::Add, *var, path, operands[0]);
+    redefine(b, value, found);
 }
 
 fn flush(lanes: &mut Lanes, team: Team, waiting: &mut Vec<Value>) {
@@ -116,12 +152,12 @@ fn broadcast(lanes: &mut Lanes, team: Team, waiting: &mut Vec<Value>, value: Val
             Inst { op: Op::Store(scratch), ty: Type::UNIT, args: [zero, own][..].into(), span };
         waiting.push(lanes.b.function.values.push(store));
         flush(lanes, team, waiting);
-        lanes.barrier(team);
+        lanes.barrier();
         (Op::Load(scratch), zero)
     };
     lanes.b.function.values[value] = Inst { op, ty, args: [arg][..].into(), span };
     emit(lanes, value);
     if team != Team::Subgroup {
-        lanes.barrier(team);
+        lanes.barrier();
     }
 }

@@ -1,7 +1,7 @@
 //! How a `par` loop stands in the IR. As it is written, it runs its iterations in sequence:
 //!
 //! ```text
-//!     jump header(0, any, identity, …)
+//!     jump header(0, any, start, …)
 //! header(index, more, partial, …) par $i reduce(add, …):
 //!     again = lt index, last
 //!     next = add index, 1
@@ -16,7 +16,9 @@
 //!     jump after                 // which begins with the reductions into locals
 //! ```
 //!
-//! It counts to a last index, since a count of iterations may not fit the index's type.
+//! It counts to a last index, since a count of iterations may not fit the index's type. A partial
+//! result starts from its operation's [identity](Reduction::identity), or from the value of its
+//! place. For a place in a buffer that is a load, which this module calls a *seed*.
 
 use std::fmt;
 
@@ -107,20 +109,21 @@ impl Reduction {
         Self::OPERATORS.into_iter().find(|row| row.0 == prim).map(|row| row.1)
     }
 
-    /// The value that leaves any other as it is.
-    pub fn identity(self, b: &mut Builder, ty: Type) -> Value {
+    /// The value that leaves any other as it is. For `min` and `max` of floats there is none, since
+    /// Vulkan lets a driver assume that no value is infinite. Those start from the value of their
+    /// place instead, which does no harm however often it is folded in.
+    pub fn identity(self, b: &mut Builder, ty: Type) -> Option<Value> {
         let scalar = ty.scalar().unwrap_or(Scalar::U32);
         let bits = match (self.prim, scalar.is_float()) {
             (Prim::Mul, _) => scalar.number(1),
-            (Prim::Min, true) => scalar.round(f64::INFINITY),
-            (Prim::Max, true) => scalar.round(f64::NEG_INFINITY),
+            (Prim::Min | Prim::Max, true) => return None,
             (Prim::Min, _) => scalar.wrap(scalar.range().1),
             (Prim::Max, _) => scalar.wrap(scalar.range().0),
             (Prim::And, _) => scalar.mask(),
             (Prim::Add, true) => scalar.round(-0.0),
             _ => 0,
         };
-        b.bits(ty, bits)
+        Some(b.bits(ty, bits))
     }
 }
 

@@ -103,8 +103,11 @@ fn survey(
     }
 
     let (mut everywhere, mut obstacle) = (Effects::default(), None);
+    // A seed belongs to the fold of its loop, which has been counted.
+    let seeds = tree.outermost_seeds();
     for block in tree.blocks().filter(|&block| tree.context(block).is_none() && !exits[block]) {
-        for &value in &function.blocks[block].insts {
+        for &value in function.blocks[block].insts.iter().filter(|value| !seeds.contains_key(value))
+        {
             let (inst, is_used) = (&function[value], tree.used.contains(value));
             events.extend(Touch::of(module, inst, is_used).map(|touch| (block, touch)));
             everywhere.include(module, summaries, inst, is_used);

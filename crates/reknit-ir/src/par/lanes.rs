@@ -171,9 +171,9 @@ impl<'a> Lanes<'a> {
             .collect()
     }
 
-    pub fn barrier(&mut self, team: Team) {
-        self.b
-            .prim(if team == Team::Subgroup { Prim::SubgroupBarrier } else { Prim::Barrier }, &[]);
+    /// The workgroup meets. No smaller team has to: see [`super::widen`].
+    pub fn barrier(&mut self) {
+        self.b.prim(Prim::Barrier, &[]);
     }
 
     /// An array in shared memory for each type, and their length if it may be less than the

@@ -48,6 +48,7 @@ pub fn assign(tree: &mut Tree) {
         let end = wanted[id].max(first + usize::from(may_take_one));
         let chosen = Level::ALL[first..end].iter().copied().collect();
         node.levels = if node.mark.fixed.is_empty() { chosen } else { node.mark.fixed };
+        node.is_divided = !node.levels.is_empty();
         free[id] = node.levels.iter().next_back().map_or(first, |level| level as usize + 1);
     }
     tree.settle();

@@ -19,6 +19,7 @@ mod levels;
 mod reduce;
 mod stride;
 mod tree;
+mod widen;
 
 pub use finding::{Division, Finding, Obstacle};
 pub use form::{Level, Levels, Mark, Parts, Reduction};
@@ -94,8 +95,9 @@ fn plan(
             break;
         }
     }
-    let sequential = tree.nodes.values().filter(|node| node.levels.is_empty());
+    let sequential = tree.nodes.values().filter(|node| !node.is_divided);
     findings.extend(sequential.map(|node| Finding::Sequential(node.mark.span)));
+    widen::widen_teams(module, function, &mut tree);
     Some(tree)
 }
 

@@ -4,11 +4,11 @@
 //! All lanes of a workgroup fold its subgroups' results in the same order, so that they get the
 //! same bits, and go on to take the same branches.
 
+use super::Level;
 use super::barriers::Barriers;
 use super::effects::FOLDS;
 use super::lanes::{Among, Lanes};
 use super::tree::{Id, Node, Team, Tree};
-use super::{Level, Reduction};
 use crate::{Op, Prim, Type, Value};
 
 /// Whether more than the first lane of a workgroup has partial results.
@@ -43,8 +43,7 @@ pub fn combine(lanes: &mut Lanes, tree: &Tree, id: Id, barriers: &Barriers, is_l
         }
     }
     if uses_shared_memory(tree, id) {
-        totals =
-            among_subgroups(lanes, reductions, &totals, node.local_reduction.is_some(), is_last);
+        totals = among_subgroups(lanes, node, &totals, is_last);
     }
 
     let function = &mut *lanes.b.function;
@@ -56,14 +55,19 @@ pub fn combine(lanes: &mut Lanes, tree: &Tree, id: Id, barriers: &Barriers, is_l
         }
     }
     if exit.insts.iter().any(|&value| barriers.before.contains(value)) {
-        lanes.barrier(team);
+        lanes.barrier();
     }
     if !exit.insts.is_empty() {
         let is_gang = node.levels.has(Level::Gang);
         let leads = lanes.leads(if is_gang { Team::Workgroup } else { team });
         lanes.when(leads, &[], |lanes| {
             match is_gang {
-                true => exit.insts.chunks(3).for_each(|fold| among_gangs(lanes, fold[0], fold[1])),
+                // A `gang` loop reduces only into buffers, so each reduction has a fold here.
+                true => {
+                    for (fold, &start) in exit.insts.chunks(3).zip(&node.starts) {
+                        among_gangs(lanes, fold[0], fold[1], start);
+                    }
+                }
                 false => lanes.b.function.blocks[lanes.b.block].insts = exit.insts,
             }
             Vec::new()
@@ -73,19 +77,11 @@ pub fn combine(lanes: &mut Lanes, tree: &Tree, id: Id, barriers: &Barriers, is_l
 }
 
 /// Folds the values of a workgroup's subgroups, in several rounds if shared memory is short. Only
-/// the leader gets the results, unless they are `for_all`.
-fn among_subgroups(
-    lanes: &mut Lanes,
-    reductions: &[Reduction],
-    values: &[Value],
-    for_all: bool,
-    is_last: bool,
-) -> Vec<Value> {
+/// the leader gets the results, unless one of them goes into a local.
+fn among_subgroups(lanes: &mut Lanes, node: &Node, values: &[Value], is_last: bool) -> Vec<Value> {
+    let (reductions, for_all) = (&node.mark.reductions, node.local_reduction.is_some());
     let types: Vec<Type> = values.iter().map(|&value| lanes.b.ty(value)).collect();
     let (arrays, slots) = lanes.scratch(&types);
-    let identities =
-        reductions.iter().zip(&types).map(|(each, &ty)| each.identity(&mut lanes.b, ty));
-    let identities: Vec<Value> = identities.collect();
     let (worker, workers) = (lanes.index(Among::Workers), lanes.count(Among::Workers));
     let leads = lanes.leads(Team::Subgroup);
 
@@ -97,7 +93,7 @@ fn among_subgroups(
             }
             Vec::new()
         });
-        lanes.barrier(Team::Workgroup);
+        lanes.barrier();
         let fold = |lanes: &mut Lanes| {
             repeat(lanes, filled, 1, totals, |lanes, slot, totals| {
                 let fold = |index: usize| {
@@ -114,12 +110,12 @@ fn among_subgroups(
             lanes.when(leads, totals, fold)
         };
         if slots.is_some() || !is_last {
-            lanes.barrier(Team::Workgroup);
+            lanes.barrier();
         }
         totals
     };
-    let Some(slots) = slots else { return round(lanes, [leads, worker, workers], &identities) };
-    repeat(lanes, workers, slots, &identities, |lanes, base, totals| {
+    let Some(slots) = slots else { return round(lanes, [leads, worker, workers], &node.starts) };
+    repeat(lanes, workers, slots, &node.starts, |lanes, base, totals| {
         let (slots, b) = (lanes.u32(slots), &mut lanes.b);
         let [slot, left] = [worker, workers].map(|value| b.prim(Prim::Sub, &[value, base]));
         let has_slot = b.prim(Prim::Lt, &[slot, slots]);
@@ -152,15 +148,15 @@ fn repeat(
     params[1..].to_vec()
 }
 
-/// Does atomically what a load and the fold after it did, unless that would change nothing.
-fn among_gangs(lanes: &mut Lanes, load: Value, fold: Value) {
+/// Does atomically what a load and the fold after it did. If the total is still what it started
+/// from, that would change nothing, and is left out.
+fn among_gangs(lanes: &mut Lanes, load: Value, fold: Value, start: Value) {
     let (load, fold) = (lanes.b.function[load].clone(), lanes.b.function[fold].clone());
     let (Op::Load(buffer), Op::Prim(prim), total) = (load.op, fold.op, fold.args[1]) else {
         return;
     };
     lanes.b.span = fold.span;
-    let identity = Reduction { prim, span: fold.span }.identity(&mut lanes.b, fold.ty);
-    let bits = [total, identity].map(|value| lanes.b.to_bits(value));
+    let bits = [total, start].map(|value| lanes.b.to_bits(value));
     let matters = lanes.b.prim(Prim::Ne, &bits);
     lanes.when(matters, &[], |lanes| {
         match FOLDS.into_iter().find(|row| row.0 == prim && fold.ty != Type::F32) {

@@ -19,7 +19,8 @@ pub fn divide(lanes: &mut Lanes, tree: &Tree, id: Id, before: Block) {
     let whole = parts.into_iter().reduce(|(outer, outers), (inner, inners)| {
         (lanes.nested(outer, inners, inner), lanes.b.prim(Prim::Mul, &[outers, inners]))
     });
-    let Some((first, stride)) = whole else { return };
+    // With no levels left, the one team takes every iteration.
+    let (first, stride) = whole.unwrap_or_else(|| (lanes.u32(0), lanes.u32(1)));
     // A level that neither this loop nor its body divides leaves the work to its first part.
     let team = if node.is_repeated_by_gangs() { Team::Workgroup } else { Team::Grid }
         .max(tree.team(node.context));

@@ -3,10 +3,11 @@
 
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl};
 use reknit_cfg::{Cfg, Dominators, Loops};
+use rustc_hash::FxHashMap;
 
 use super::effects::{Effects, Summaries, used_values};
 use super::{Division, Level, Levels, Mark, Parts, Reduction};
-use crate::{Block, Func, Function, Module, Value};
+use crate::{Block, Func, Function, Module, Op, Value};
 
 /// A loop. It has a higher number than those around it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -37,12 +38,18 @@ pub struct Node {
     pub before: Block,
     /// Its first reduction into a local.
     pub local_reduction: Option<Reduction>,
+    /// What the partial result of each reduction starts from.
+    pub starts: Vec<Value>,
+    /// Those of the starts that are loads from a buffer.
+    pub seeds: Vec<Value>,
     /// What its body does.
     pub effects: Effects,
     pub may_be_gang: bool,
-    /// Empty if it runs in sequence, as an ordinary loop.
+    /// Whether it was given levels. If not, it runs in sequence, as an ordinary loop.
+    pub is_divided: bool,
+    /// A divided loop may have none left after [`super::widen`]. One team then runs all of it.
     pub levels: Levels,
-    /// The innermost loop around it that has levels.
+    /// The innermost divided loop around it.
     pub context: Option<Id>,
     /// The team of its body.
     pub team: Team,
@@ -52,7 +59,7 @@ impl Node {
     /// Whether each workgroup would run all of it, so as to know its result.
     pub fn is_repeated_by_gangs(&self) -> bool {
         self.context.is_none()
-            && !self.levels.is_empty()
+            && self.is_divided
             && !self.levels.has(Level::Gang)
             && self.local_reduction.is_some()
     }
@@ -81,7 +88,16 @@ impl Tree {
             };
             let folds = function.blocks[parts.exit].insts.chunks(3);
             let folded: Vec<Value> = folds.map(|fold| function[fold[1]].args[1]).collect();
-            let mut reductions = mark.reductions.iter().zip(&function.blocks[block].params[2..]);
+            let partials = &function.blocks[block].params[2..];
+            let passed = &function.blocks[before].terminator.edges()[0].args[2..];
+            let starts = passed[..mark.reductions.len()].to_vec();
+            let mut seeds = Vec::new();
+            for (partial, &start) in partials.iter().zip(&starts) {
+                if folded.contains(partial) && matches!(function[start].op, Op::Load(_)) {
+                    seeds.push(start);
+                }
+            }
+            let mut reductions = mark.reductions.iter().zip(partials);
             around[parts.body] = Some(nodes.push(Node {
                 parts,
                 mark: Mark::clone(mark),
@@ -89,8 +105,11 @@ impl Tree {
                 before,
                 local_reduction:
                     reductions.find(|each| !folded.contains(each.1)).map(|each| *each.0),
+                starts,
+                seeds,
                 effects: Effects::default(),
                 may_be_gang: true,
+                is_divided: false,
                 levels: Levels::default(),
                 context: None,
                 team: Team::Lane,
@@ -139,31 +158,42 @@ impl Tree {
         for id in self.nodes.keys() {
             let context = self.dividing(self.nodes[id].parent);
             (self.nodes[id].context, self.nodes[id].team) = (context, Team::Lane);
-            let needed = self.nodes[id].levels.iter().next().map_or(Team::Lane, Team::of);
+            let needed = match self.nodes[id].levels.iter().next() {
+                Some(coarsest) => Team::of(coarsest),
+                None if self.nodes[id].is_divided => Team::Workgroup,
+                None => Team::Lane,
+            };
             let team = context.map_or(&mut self.top, |outer| &mut self.nodes[outer].team);
             *team = needed.min(*team);
         }
     }
 
     fn dividing(&self, id: Option<Id>) -> Option<Id> {
-        id.and_then(|id| {
-            if self.nodes[id].levels.is_empty() { self.nodes[id].context } else { Some(id) }
-        })
+        id.and_then(|id| if self.nodes[id].is_divided { Some(id) } else { self.nodes[id].context })
     }
 
-    /// The innermost loop around a block that has levels.
+    /// The innermost divided loop around a block.
     pub fn context(&self, block: Block) -> Option<Id> {
         self.dividing(self.around[block])
     }
 
-    /// The team that runs the body of a loop that has levels, or the code outside all of them.
+    /// The team that runs the body of a divided loop, or the code outside all of them.
     pub fn team(&self, context: Option<Id>) -> Team {
         context.map_or(self.top, |id| self.nodes[id].team)
     }
 
-    /// The loops that have levels.
+    /// The loops that were given levels.
     pub fn divided(&self) -> impl Iterator<Item = (Id, &Node)> {
-        self.nodes.iter().filter(|(_, node)| !node.levels.is_empty())
+        self.nodes.iter().filter(|(_, node)| node.is_divided)
+    }
+
+    /// The seeds of the outermost divided loops, each with the levels of its loop.
+    pub fn outermost_seeds(&self) -> FxHashMap<Value, Levels> {
+        let mut seeds = FxHashMap::default();
+        for (_, node) in self.divided().filter(|(_, node)| node.context.is_none()) {
+            seeds.extend(node.seeds.iter().map(|&seed| (seed, node.levels)));
+        }
+        seeds
     }
 
     /// The one among some divided loops after which none of them can run, itself included.
@@ -188,11 +218,9 @@ impl Tree {
         for from in self.blocks() {
             for &to in self.cfg.successors(from) {
                 edges.extend(match (headers[from], headers[to]) {
-                    (Some(node), _) if to == node.parts.body && !node.levels.is_empty() => {
-                        Some((root, to))
-                    }
+                    (Some(node), _) if to == node.parts.body && node.is_divided => Some((root, to)),
                     (_, Some(node)) if from != node.before => {
-                        node.levels.is_empty().then_some((from, node.parts.exit))
+                        (!node.is_divided).then_some((from, node.parts.exit))
                     }
                     _ => Some((from, to)),
                 });

@@ -58,7 +58,12 @@ impl Lowerer<'_> {
 
         let [header, latch] = [(); 2].map(|()| self.b.function.add_block());
         let mut start = vec![self.at(over).bits(unsigned, 0), any];
-        start.extend(reductions.iter().zip(&targets).map(|(r, to)| r.identity(&mut self.b, to.ty)));
+        for (reduction, target) in reductions.iter().zip(&targets) {
+            self.b.span = reduction.span;
+            let identity = reduction.identity(&mut self.b, target.ty);
+            start.push(identity.unwrap_or_else(|| self.read(target)));
+        }
+        self.at(over);
         let params: Vec<Value> = start
             .iter()
             .map(|&arg| self.b.function.add_param(header, self.b.ty(arg), span))

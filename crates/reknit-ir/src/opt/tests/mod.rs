@@ -1,22 +1,45 @@
-//! Runs each pass on the file of its name. A file is one module; the comments in a function say
-//! what that function's text must hold afterwards: `// 2: mul` asks for `mul` on exactly two lines.
+//! Runs each pass on the file of its name. A file is one module; the indented comments in a function
+//! say what that function's text must hold afterwards: `// 2: mul` asks for `mul` on exactly two
+//! lines. Any other comment stands at the start of its line, and begins with a letter.
 
 use super::*;
 use crate::{parse, verify};
+
+/// How many lines must hold a text.
+struct Expectation<'a> {
+    count: usize,
+    part: &'a str,
+}
+
+/// The expectations in the text of a function. A comment that is neither one nor prose is a fault.
+fn expectations(function: &str) -> Vec<Expectation<'_>> {
+    let mut all = Vec::new();
+    for line in function.lines() {
+        let Some((before, comment)) = line.split_once("//") else { continue };
+        if before.is_empty() && comment.trim_start().starts_with(char::is_alphabetic) {
+            continue;
+        }
+        let expectation = comment.split_once(": ").and_then(|(count, part)| {
+            Some(Expectation { count: count.trim().parse().ok()?, part })
+        });
+        all.push(expectation.unwrap_or_else(|| panic!("`{line}` is not `// COUNT: TEXT`")));
+    }
+    all
+}
 
 fn check(text: &str, pass: impl FnOnce(&mut Module)) {
     let mut module = parse(text).unwrap_or_else(|error| panic!("{error}"));
     verify(&module).unwrap_or_else(|error| panic!("{error}"));
     pass(&mut module);
     verify(&module).unwrap_or_else(|error| panic!("{error}\n{module}"));
-    let (printed, mut checked) = (module.to_string(), 0);
-    for function in text.split("\nfn ").skip(1) {
+    let (printed, mut checked) = (format!("\n{module}"), 0);
+    let text = format!("\n{text}");
+    let mut functions = text.split("\nfn ");
+    assert!(expectations(functions.next().unwrap()).is_empty(), "an expectation is in no function");
+    for function in functions {
         let name = function.split(' ').next();
         let after = printed.split("\nfn ").skip(1).find(|after| after.split(' ').next() == name);
-        for wish in function.lines().filter_map(|line| line.trim().strip_prefix("// ")) {
-            let Some((Ok(count), part)) = wish.split_once(": ").map(|(n, p)| (n.parse(), p)) else {
-                continue;
-            };
+        for Expectation { count, part } in expectations(function) {
             let after = after.expect("the function is gone");
             let found = after.lines().skip(1).filter(|line| line.contains(part)).count();
             assert_eq!(found, count, "lines with `{part}` in\n{after}");
@@ -24,6 +47,12 @@ fn check(text: &str, pass: impl FnOnce(&mut Module)) {
         }
     }
     assert!(checked > 0);
+}
+
+#[test]
+#[should_panic(expected = "is not `// COUNT: TEXT`")]
+fn a_malformed_expectation_fails() {
+    check("fn @f {\n    // 1: return\n    // 0 return\nb0:\n    return\n}\n", |_| {});
 }
 
 fn each_function(module: &mut Module, pass: impl Fn(&mut Context)) {
