@@ -2,10 +2,11 @@
 
 use reknit_ir::host::{Dispatch, Interface};
 use reknit_ir::{Kernel, Scalar};
+use reknit_run::vulkan::Feature;
 use reknit_run::{Fault, Settings};
 
 use crate::number::{pack, unpack};
-use crate::{Number, Program, run_on_device};
+use crate::{Number, Program, device, run_on_device, through_command};
 
 /// What runs a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +15,19 @@ pub enum Runner {
     Interpreter(u32),
     /// The Vulkan device.
     Device,
+}
+
+impl Runner {
+    /// Whether it computes with this type. SwiftShader has only `bool` and the types of 32 bits.
+    pub fn has(self, scalar: Scalar) -> bool {
+        let needed = match scalar {
+            Scalar::I64 | Scalar::U64 => Feature::Int64,
+            Scalar::F16 => Feature::Float16,
+            Scalar::F64 => Feature::Float64,
+            _ => return true,
+        };
+        self != Self::Device || device().info().has(needed)
+    }
 }
 
 /// A kernel with its arguments. Buffers and values are each given in the order of the source.
@@ -74,8 +88,12 @@ impl<'a> Launch<'a> {
             return result.unwrap_or_else(|f| panic!("{runner:?}: {}", self.program.explain(&f)));
         }
         let mut dispatch = self.dispatch.clone();
-        let result = run_on_device(self.program.words(), &self.interface, &mut dispatch);
-        result.unwrap_or_else(|error| panic!("{error}"));
+        if let Some(level) = through_command::chosen_level() {
+            through_command::run(self.program.source(), &level, &self.interface, &mut dispatch);
+        } else {
+            let result = run_on_device(self.program.words(), &self.interface, &mut dispatch);
+            result.unwrap_or_else(|error| panic!("{error}"));
+        }
         Output(dispatch.buffers)
     }
 }

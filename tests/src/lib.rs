@@ -1,20 +1,22 @@
 //! What the tests share: compiling source, validating the result, and running it in the
 //! interpreter or on a Vulkan device. Whatever goes wrong, a missing tool included, is a panic.
 
+mod drivers;
 pub mod foreign;
 mod launch;
 mod number;
 mod program;
 pub mod properties;
 pub mod random;
+mod through_command;
 #[cfg(feature = "wgpu")]
 pub mod through_wgpu;
 mod tools;
 pub mod typed;
 
+pub use drivers::Driver;
 pub use launch::{Launch, Output, Runner};
 pub use number::Number;
 pub use program::Program;
-pub use tools::{
-    current_tools, device, is_through_wgpu, rerun, rerun_with, run_on_device, validate,
-};
+pub use through_command::release_binary;
+pub use tools::{current_tools, device, is_through_wgpu, left_out, run_on_device, validate};

@@ -13,6 +13,7 @@ pub struct Program {
     /// The IR, before structurization.
     pub module: Module,
     sources: Sources,
+    file: Span,
     words: OnceLock<Vec<u32>>,
 }
 
@@ -39,13 +40,18 @@ impl Program {
             panic!("{}", sources.render(&diagnostics, Format::Human));
         };
         reknit_ir::verify(&module).unwrap_or_else(|error| panic!("{error}\n{module}"));
-        Self { module, sources, words: OnceLock::new() }
+        Self { module, sources, file, words: OnceLock::new() }
     }
 
     /// Compiles `shaders/NAME.rk`.
     pub fn shader(name: &str) -> Self {
         let path = format!("{}/../shaders/{name}.rk", env!("CARGO_MANIFEST_DIR"));
         Self::new(&std::fs::read_to_string(&path).unwrap_or_else(|error| panic!("{path}: {error}")))
+    }
+
+    /// The text that it came from.
+    pub fn source(&self) -> &str {
+        self.sources.text(self.file)
     }
 
     /// The optimized SPIR-V for the default target, which spirv-val has accepted.

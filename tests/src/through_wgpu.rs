@@ -21,6 +21,21 @@ static GPU: LazyLock<Mutex<(wgpu::Device, wgpu::Queue)>> = LazyLock::new(|| {
     Mutex::new(pollster::block_on(device).unwrap())
 });
 
+/// Has the naga before wgpu's read and validate a module, since most applications are a version or
+/// two behind.
+pub fn read_with_previous_naga(words: &[u32]) -> Result<(), String> {
+    use previous_naga::front::spv::Frontend;
+    use previous_naga::valid::{Capabilities, ValidationFlags, Validator};
+
+    let parse = || Frontend::new(words.iter().copied(), &Default::default()).parse();
+    let module = std::panic::catch_unwind(parse).map_err(|_| "the previous naga panics")?;
+    let module = module.map_err(|error| format!("the previous naga refuses it\n{error}"))?;
+    match Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module) {
+        Ok(_) => Ok(()),
+        Err(error) => Err(format!("the previous naga finds it invalid\n{error:?}")),
+    }
+}
+
 /// Runs the kernel of `words` that `interface` describes, and updates its writable buffers.
 pub fn run(words: &[u32], interface: &Interface, dispatch: &mut Dispatch) -> Result<(), String> {
     let (device, queue) = &*GPU.lock().unwrap_or_else(PoisonError::into_inner);

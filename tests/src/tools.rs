@@ -8,7 +8,16 @@ use std::sync::LazyLock;
 use reknit_ir::host::{Dispatch, Interface};
 use reknit_run::vulkan::Device;
 
-const REMEDY: &str = "run the tests with scripts/test, which installs what they need";
+pub(crate) const REMEDY: &str = "run the tests with scripts/test, which installs what they need";
+
+/// How a notice of [`left_out`] begins.
+pub(crate) const LEFT_OUT: &str = "left out: ";
+
+/// Tells the user of a check that could not be made here.
+pub fn left_out(what: &str) {
+    // The test harness would swallow `eprintln!`, and may have begun a line.
+    std::io::stderr().write_all(format!("\n{LEFT_OUT}{what}\n").as_bytes()).unwrap();
+}
 
 fn current_prefix() -> Option<PathBuf> {
     std::env::var_os("REKNIT_CURRENT").filter(|prefix| prefix != "none").map(PathBuf::from)
@@ -20,9 +29,7 @@ pub fn current_tools(what: &str) -> Option<PathBuf> {
     assert!(std::env::var_os("REKNIT_CURRENT").is_some(), "REKNIT_CURRENT is not set; {REMEDY}");
     let prefix = current_prefix();
     if prefix.is_none() {
-        // The test harness would swallow `eprintln!`.
-        let notice = format!("left out, since this machine has no micromamba: {what}\n");
-        std::io::stderr().write_all(notice.as_bytes()).unwrap();
+        left_out(&format!("{what}, since this machine has no micromamba"));
     }
     prefix
 }
@@ -30,21 +37,30 @@ pub fn current_tools(what: &str) -> Option<PathBuf> {
 /// Demands that the system's spirv-val accept a module for a target such as `vulkan1.1`, and the
 /// current one too where there is one.
 pub fn validate(words: &[u32], target_env: &str) {
-    let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
-    let current = current_prefix().map(|prefix| prefix.join("bin/spirv-val"));
-    for tool in [Path::new("spirv-val")].into_iter().chain(current.as_deref()) {
-        let name = tool.display();
-        let mut child = Command::new(tool)
-            .args(["--target-env", target_env, "-"])
-            .stdin(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .unwrap_or_else(|error| panic!("cannot start {name} ({error}); {REMEDY}"));
-        let sent = child.stdin.take().unwrap().write_all(&bytes);
-        let output = child.wait_with_output().unwrap();
-        assert!(output.status.success(), "{name}: {}", String::from_utf8_lossy(&output.stderr));
-        sent.unwrap();
+    validate_with(Path::new("spirv-val"), words, target_env);
+    validate_with_current(words, target_env);
+}
+
+/// The same for the current spirv-val alone, since a system's may not know maximal reconvergence.
+pub(crate) fn validate_with_current(words: &[u32], target_env: &str) {
+    if let Some(prefix) = current_prefix() {
+        validate_with(&prefix.join("bin/spirv-val"), words, target_env);
     }
+}
+
+fn validate_with(tool: &Path, words: &[u32], target_env: &str) {
+    let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+    let name = tool.display();
+    let mut child = Command::new(tool)
+        .args(["--target-env", target_env, "-"])
+        .stdin(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap_or_else(|error| panic!("cannot start {name} ({error}); {REMEDY}"));
+    let sent = child.stdin.take().unwrap().write_all(&bytes);
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.success(), "{name}: {}", String::from_utf8_lossy(&output.stderr));
+    sent.unwrap();
 }
 
 /// The Vulkan device, which all tests share.
@@ -59,7 +75,8 @@ pub fn is_through_wgpu() -> bool {
     std::env::var_os("REKNIT_WGPU").is_some()
 }
 
-/// Runs a kernel on the device, with reknit's runner or with wgpu.
+/// Runs a kernel on the device, with reknit's runner or with wgpu. With `REKNIT_PREVIOUS_NAGA` set
+/// too, the naga before wgpu's must read it first.
 pub fn run_on_device(
     words: &[u32],
     interface: &Interface,
@@ -69,37 +86,12 @@ pub fn run_on_device(
         return device().run(words, interface, dispatch).map(drop).map_err(|e| e.to_string());
     }
     #[cfg(feature = "wgpu")]
-    return crate::through_wgpu::run(words, interface, dispatch);
+    {
+        if std::env::var_os("REKNIT_PREVIOUS_NAGA").is_some() {
+            crate::through_wgpu::read_with_previous_naga(words)?;
+        }
+        crate::through_wgpu::run(words, interface, dispatch)
+    }
     #[cfg(not(feature = "wgpu"))]
     panic!("REKNIT_WGPU needs the feature `wgpu`");
-}
-
-/// Runs the tests whose names hold `filter` again, on the lavapipe under `prefix` with subgroups
-/// of 4 or 8 lanes. It takes a process of its own, since drivers are chosen by the environment.
-pub fn rerun(filter: &str, prefix: &Path, subgroup_size: u32) {
-    rerun_with(prefix, subgroup_size, |command| command.arg(filter));
-}
-
-/// As [`rerun`], where `choose` gives the process its filters and any further variables.
-pub fn rerun_with(
-    prefix: &Path,
-    subgroup_size: u32,
-    choose: impl FnOnce(&mut Command) -> &mut Command,
-) {
-    let folder = prefix.join("share/vulkan/icd.d");
-    let manifests = std::fs::read_dir(&folder).into_iter().flatten().flatten();
-    let manifest = { manifests }
-        .find(|file| file.file_name().to_string_lossy().starts_with("lvp_icd"))
-        .unwrap_or_else(|| panic!("there is no lavapipe in {}; {REMEDY}", folder.display()));
-    let output = choose(&mut Command::new(std::env::current_exe().unwrap()))
-        .env("VK_ICD_FILENAMES", manifest.path())
-        .env("LP_NATIVE_VECTOR_WIDTH", (32 * subgroup_size).to_string())
-        // lavapipe 22.3 would take code for another width from its cache.
-        .env("MESA_SHADER_CACHE_DISABLE", "true")
-        .env_remove("VK_DRIVER_FILES")
-        .env_remove("REKNIT_DEVICE")
-        .output()
-        .unwrap();
-    let log = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    assert!(output.status.success() && !log.contains("running 0 tests"), "{log}");
 }

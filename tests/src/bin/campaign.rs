@@ -14,7 +14,7 @@ fn main() -> ExitCode {
     let args: Vec<String> = std::env::args().skip(1).collect();
     let number = |index: usize| args.get(index).and_then(|arg| arg.parse::<u64>().ok());
     match (args.first().map(String::as_str), number(1), number(2)) {
-        (Some("show"), Some(seed), None) => print!("{}", Sample::new(seed).source("")),
+        (Some("show"), Some(seed), None) => print!("{}", Sample::new(seed).to_test_file()),
         (Some("validate"), Some(first), Some(count)) if cfg!(debug_assertions) => {
             let (mut next, mut valid) = (first, 0);
             while valid < count {

@@ -1,14 +1,17 @@
 //! The property of generated programs: accepted implies valid, and one result at every level.
 
+use fastrand::Rng;
 use reknit::Options;
 use reknit::internal::{self, Goal};
-use reknit_ir::Module;
-use reknit_ir::host::{Dispatch, Interface};
-use reknit_run::Settings;
+use reknit_ir::host::{Dispatch, Interface, Layout};
+use reknit_ir::{Module, Scalar};
 use reknit_run::data::to_text;
+use reknit_run::vulkan::Needs;
+use reknit_run::{Fault, Settings};
 
 use super::compile;
-use crate::typed::Typed;
+use crate::number::pack;
+use crate::typed::{Floats, LARGEST_EXACT, Typed};
 use crate::{device, run_on_device};
 
 /// How far a program got.
@@ -16,8 +19,10 @@ use crate::{device, run_on_device};
 pub enum Compared {
     /// It has an error.
     Refused,
-    /// Its modules are valid. It has a fault when run, or no single result.
+    /// Its modules are valid. It has no single result, so it is not run.
     Valid,
+    /// Its modules are valid, but it takes more steps than the interpreter is given.
+    TooLong,
     /// The optimizer keeps its result in the interpreter.
     Interpreted,
     /// The device gives that result too, at both levels.
@@ -43,55 +48,107 @@ pub fn compare(typed: &Typed, on_device: bool) -> Compared {
     if !typed.is_determined {
         return Compared::Valid;
     }
-
     let kernel = &plain.kernels[0];
+    let input = input(kernel, typed.floats);
+    // The generator writes no race and no index out of range, so any other fault is reknit's.
     let interpret = |module: &Module| {
-        let mut dispatch = input(kernel);
+        let mut dispatch = input.clone();
         let settings = Settings { subgroup_size: 4, step_limit: 200_000 };
-        reknit_run::interpret(module, &module.kernels[0], &mut dispatch, &settings)
-            .map(|()| to_text(kernel, &dispatch, &[]))
+        match reknit_run::interpret(module, &module.kernels[0], &mut dispatch, &settings) {
+            Ok(()) => Some(to_text(kernel, &dispatch, &[])),
+            Err(fault) if is_step_limit(&fault) => None,
+            Err(fault) => panic!("the interpreter finds a fault: {}", fault.message),
+        }
     };
     let mut checking: Options = options.clone();
     checking.interpreted = true;
     let reference = internal::compile("fuzz.rk", source.as_bytes(), &checking, Goal::Ir).unwrap();
-    let Ok(expected) = interpret(reference.sequential.as_ref().unwrap_or(&reference.module)) else {
-        return Compared::Valid;
+    let expected = interpret(reference.sequential.as_ref().unwrap_or(&reference.module));
+    // With `par`, every lane takes steps, so the second may run out where the first does not.
+    let (Some(expected), Some(unoptimized)) = (expected, interpret(&plain.module)) else {
+        return Compared::TooLong;
     };
-    let unoptimized = interpret(&plain.module);
-    // With `par`, every lane takes steps.
-    if unoptimized.as_ref().is_err_and(|fault| fault.message.contains("steps")) {
-        return Compared::Valid;
-    }
-    for result in [unoptimized, interpret(&optimized.module)] {
-        assert_eq!(result.map_err(|fault| fault.message), Ok(expected.clone()));
-    }
-    // Vulkan promises no more than 128 bytes of push constants.
-    if !on_device || typed.has_floats || options.debug || kernel.push_size > 128 {
+    assert_eq!(unoptimized, expected, "in the interpreter, at -O0");
+    assert_eq!(interpret(&optimized.module), Some(expected.clone()), "with the optimizer");
+
+    if !on_device
+        || typed.floats == Floats::Any
+        || options.debug
+        || !fits_device(&plain.words, kernel)
+    {
         return Compared::Interpreted;
     }
+    // A device need not keep the sign of a zero.
+    let expected = expected.replace("-0.0", "0.0");
     for (level, words) in [("-O0", &plain.words), ("the optimizer", &optimized.words)] {
-        let mut dispatch = input(kernel);
+        let mut dispatch = input.clone();
         run_on_device(words, kernel, &mut dispatch).unwrap();
-        let name = &device().info().name;
-        assert_eq!(to_text(kernel, &dispatch, &[]), expected, "on {name}, with {level}");
+        let found = to_text(kernel, &dispatch, &[]).replace("-0.0", "0.0");
+        assert_eq!(found, expected, "on {}, with {level}", device().info().name);
     }
     Compared::OnDevice
 }
 
+fn is_step_limit(fault: &Fault) -> bool {
+    fault.message.contains(" steps")
+}
+
+fn fits_device(words: &[u32], kernel: &Interface) -> bool {
+    let needs = Needs::of(words, &kernel.name).unwrap();
+    // Vulkan promises no more than 128 bytes of push constants.
+    kernel.push_size <= 128 && needs.features.iter().all(|&feature| device().info().has(feature))
+}
+
 /// One workgroup, slices of three elements, and bytes that are often at the ends of their range.
-fn input(kernel: &Interface) -> Dispatch {
-    let mut rng = fastrand::Rng::with_seed(1);
-    let mut bytes = |len: u32| -> Vec<u8> {
+fn input(kernel: &Interface, floats: Floats) -> Dispatch {
+    let mut rng = Rng::with_seed(1);
+    let mut value = |layout: &Layout| {
+        let size = match *layout {
+            Layout::Array { stride, len, .. } => stride * len.unwrap_or(3),
+            _ => layout.size().unwrap(),
+        };
         let word = |_| [0, 1, 5, 1 << 31, u32::MAX, rng.u32(..), rng.u32(..)][rng.usize(..7)];
-        (0..len).map(word).flat_map(u32::to_le_bytes).take(len as usize).collect()
+        let mut bytes: Vec<u8> =
+            (0..size).map(word).flat_map(u32::to_le_bytes).take(size as usize).collect();
+        if floats == Floats::Exact {
+            make_floats_exact(layout, &mut bytes, &mut rng);
+        }
+        bytes
     };
-    let buffers = kernel.buffers.iter().map(|buffer| match buffer.layout {
-        reknit_ir::host::Layout::Array { stride, len, .. } => bytes(stride * len.unwrap_or(3)),
-        ref layout => bytes(layout.size().unwrap()),
-    });
-    let (buffers, mut push) = (buffers.collect(), bytes(kernel.push_size));
-    push[..4].fill(0);
+    let buffers = kernel.buffers.iter().map(|buffer| value(&buffer.layout)).collect();
+    let mut push = vec![0; kernel.push_size as usize];
+    // The first value is `zero`.
+    for field in &kernel.values[1..] {
+        let bytes = value(&field.layout);
+        push[field.offset as usize..][..bytes.len()].copy_from_slice(&bytes);
+    }
     Dispatch { groups: [1; 3], buffers, push, overrides: Vec::new() }
+}
+
+/// Gives each float in the bytes of a layout a small whole value.
+fn make_floats_exact(layout: &Layout, bytes: &mut [u8], rng: &mut Rng) {
+    let mut fill = |scalar: Scalar, count: u32| {
+        if scalar.is_float() {
+            let number = |_| scalar.number(rng.i32(-LARGEST_EXACT..=LARGEST_EXACT));
+            let packed = pack(scalar, &Vec::from_iter((0..count).map(number)));
+            bytes[..packed.len()].copy_from_slice(&packed);
+        }
+    };
+    match layout {
+        &Layout::Scalar(scalar) => fill(scalar, 1),
+        &Layout::Vector(scalar, len) => fill(scalar, len),
+        Layout::Array { element, stride, len, .. } => {
+            for index in 0..len.unwrap_or(3) {
+                make_floats_exact(element, &mut bytes[(index * stride) as usize..], rng);
+            }
+        }
+        Layout::Struct { fields, .. } => {
+            for field in fields {
+                make_floats_exact(&field.layout, &mut bytes[field.offset as usize..], rng);
+            }
+        }
+        _ => unreachable!("the compiler gives no other layout"),
+    }
 }
 
 struct ShownOnPanic<'a>(&'a Typed);

@@ -8,7 +8,8 @@ use reknit_ir::host::Dispatch;
 use reknit_run::Settings;
 
 use super::{LANES, Sample};
-use crate::{device, is_through_wgpu, run_on_device, validate};
+use crate::tools::validate_with_current;
+use crate::{current_tools, device, is_through_wgpu, run_on_device, validate};
 
 /// How many programs share a module, so that starting spirv-val does not take most of the time.
 const BATCH: u64 = 25;
@@ -48,8 +49,10 @@ fn is_refusal(error: &reknit::Error) -> bool {
 }
 
 /// Passes the programs of these seeds through the compiler, with its verifier and its checker,
-/// and through spirv-val, at each level. Gives the number of those that are not refused.
+/// and through spirv-val, at each level, with and without maximal reconvergence. Gives the number
+/// of those that are not refused.
 pub fn validate_seeds(seeds: Range<u64>) -> usize {
+    let knows_maximal = current_tools("validating with maximal reconvergence").is_some();
     let mut count = 0;
     for first in seeds.clone().step_by(BATCH as usize) {
         let sources = (first..seeds.end.min(first + BATCH))
@@ -59,12 +62,19 @@ pub fn validate_seeds(seeds: Range<u64>) -> usize {
         };
         let sources: Vec<String> = sources.filter(fit).collect();
         count += sources.len();
-        for optimize in [false, true].into_iter().filter(|_| !sources.is_empty()) {
-            let program = compile(&sources.concat(), optimize, false, Goal::Spirv);
-            validate(
-                &program.unwrap_or_else(|error| panic!("from seed {first}: {error}")).words,
-                "vulkan1.1",
-            );
+        if sources.is_empty() {
+            continue;
+        }
+        let words = |optimize, maximal| {
+            let program = compile(&sources.concat(), optimize, maximal, Goal::Spirv);
+            program.unwrap_or_else(|error| panic!("from seed {first}: {error}")).words
+        };
+        for optimize in [false, true] {
+            validate(&words(optimize, false), "vulkan1.1");
+            // With that mode, spirv-val has further rules for which blocks may join paths.
+            if knows_maximal {
+                validate_with_current(&words(optimize, true), "vulkan1.1");
+            }
         }
     }
     count
@@ -122,11 +132,27 @@ impl Sample {
         Outcome::Agrees
     }
 
-    /// As [`Sample::compare`], but a failure comes with the smallest source that shows it.
+    /// The source with the reference's results in test comments: a file for `tests/cases/`, which
+    /// keeps its meaning when the generator changes, as a seed does not.
+    pub fn to_test_file(&self) -> String {
+        let mut text = self.source("");
+        for size in [4, 8, 32] {
+            let Some(expected) = self.expected(size) else { continue };
+            let rows = expected
+                .chunks(8)
+                .map(|row| row.iter().map(u32::to_string).collect::<Vec<_>>().join(", "));
+            let numbers = rows.collect::<Vec<_>>().join(",\n//   ");
+            text += &format!("\n// run: --subgroup-size {size} out=zeros:{LANES}\n");
+            text += &format!("// expect: out =\n//   {numbers}\n");
+        }
+        text
+    }
+
+    /// As [`Sample::compare`], but a failure comes with the smallest test file that shows it.
     pub fn compare_and_shrink(self, maximal: bool) -> Outcome {
         let outcome = self.compare(maximal);
         let Outcome::Fails(how) = outcome else { return outcome };
         let fails_alike = |sample: &Self| matches!(sample.compare(maximal), Outcome::Fails(other) if other.lines().take(2).eq(how.lines().take(2)));
-        Outcome::Fails(format!("{how}\n{}", self.shrink(fails_alike).source("")))
+        Outcome::Fails(format!("{how}\n{}", self.shrink(fails_alike).to_test_file()))
     }
 }

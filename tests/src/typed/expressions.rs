@@ -34,7 +34,14 @@ impl Generator<'_> {
             (9 | 10, &Ty::Numbers(scalar, len)) => {
                 let is_bool = !scalar.is_float() && self.one_in(5);
                 let from = if is_bool { Scalar::Bool } else { self.number() };
-                format!("({} as {ty})", self.expr(&Ty::Numbers(from, len), d))
+                let value = self.expr(&Ty::Numbers(from, len), d);
+                if self.is_exact(from) || self.is_exact(scalar) {
+                    return self.exact_conversion(&value, from, ty);
+                }
+                format!("({value} as {ty})")
+            }
+            (_, &Ty::Numbers(scalar, len)) if self.is_exact(scalar) => {
+                self.exact_float(scalar, len, d)
             }
             (11..13, &Ty::Numbers(scalar, len)) => self.arithmetic(scalar, len, d),
             (_, &Ty::Numbers(scalar, len)) if scalar.is_float() => self.maths(scalar, len, d),
@@ -54,6 +61,9 @@ impl Generator<'_> {
             Scalar::Bool => return self.word("true false").into(),
             Scalar::U32 | Scalar::U64 => self.word("1 0 2 3 7 8 31 32 63 64 255 65536 MAX"),
             Scalar::I32 | Scalar::I64 => self.word("1 0 2 3 7 32 -1 -2 -8 768 MIN MAX"),
+            _ if self.is_exact(scalar) => {
+                self.word("1.0 0.0 -0.0 2.0 3.0 -1.0 -7.0 16.0 31.0 -31.0")
+            }
             _ => self.word("1.0 0.0 -0.0 2.0 0.5 -1.5 3e4 MIN MAX INFINITY NAN EPSILON"),
         };
         if text.starts_with(char::is_uppercase) {

@@ -82,6 +82,10 @@ impl Generator<'_> {
         }
         let first = self.scope.len();
         text += &self.body();
+        // Without any such loop, every lane would run the kernel, and they would race.
+        if self.lanes == Lanes::Par {
+            text += &self.par(0);
+        }
         for variable in self.scope.split_off(first) {
             observe(&variable.text, &variable.ty, &mut text);
         }

@@ -3,6 +3,7 @@
 //! Each choice takes one byte, so that a fuzzer can steer the generator. Past the last byte every
 //! choice is the simplest. Loops have fuel, and indices stay in range unless bounds are checked.
 
+mod exact_floats;
 mod expressions;
 mod items;
 mod statements;
@@ -11,6 +12,7 @@ mod types;
 use reknit::{Options, Target};
 use reknit_ir::Scalar;
 
+pub use exact_floats::LARGEST_EXACT;
 use types::Ty;
 
 /// A program with one kernel. Its parameter `zero` must be 0.
@@ -21,8 +23,20 @@ pub struct Typed {
     pub options: Options,
     /// Whether it has one result, since one lane runs it or its `par` loops fold integers.
     pub is_determined: bool,
-    /// Whether it may use floats, which a device rounds in its own way.
-    pub has_floats: bool,
+    /// What it does with floats.
+    pub floats: Floats,
+}
+
+/// The float code in a program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Floats {
+    /// There is none.
+    None,
+    /// Only what has one result on every device, if each float in the input is a whole number of
+    /// at most [`LARGEST_EXACT`].
+    Exact,
+    /// Every operation and value. A device rounds those in its own way.
+    Any,
 }
 
 /// Who runs the kernel.
@@ -61,6 +75,7 @@ struct Generator<'a> {
     bytes: std::slice::Iter<'a, u8>,
     lanes: Lanes,
     numbers: &'static [Scalar],
+    floats: Floats,
     checks_bounds: bool,
     structs: Vec<Ty>,
     helpers: Vec<Helper>,
@@ -78,6 +93,9 @@ struct Generator<'a> {
 const NUMBERS: [Scalar; 7] =
     [Scalar::U32, Scalar::I32, Scalar::U64, Scalar::I64, Scalar::F32, Scalar::F64, Scalar::F16];
 
+/// The types that every device has.
+const NARROW: [Scalar; 3] = [Scalar::U32, Scalar::I32, Scalar::F32];
+
 impl Typed {
     /// The program that these choices give.
     pub fn new(bytes: &[u8]) -> Self {
@@ -85,6 +103,7 @@ impl Typed {
             bytes: bytes.iter(),
             lanes: Lanes::One,
             numbers: &NUMBERS,
+            floats: Floats::None,
             checks_bounds: false,
             structs: Vec::new(),
             helpers: Vec::new(),
@@ -96,14 +115,17 @@ impl Typed {
             names: 0,
         };
         g.lanes = g.pick(&[Lanes::One, Lanes::One, Lanes::Many, Lanes::Par]);
-        g.numbers = &NUMBERS[..g.pick(&[2, 4, 5, 7])];
+        g.numbers = g.pick(&[&NUMBERS[..2], &NUMBERS[..4], &NARROW, &NUMBERS[..5], &NUMBERS]);
+        if g.numbers.contains(&Scalar::F32) {
+            g.floats = g.pick(&[Floats::Exact, Floats::Any]);
+        }
         g.checks_bounds = g.one_in(4);
         let mut options = Options::default();
         options.target = g.pick(&[Target::Vulkan1_1, Target::Vulkan1_2, Target::Vulkan1_3]);
         (options.bounds_checks, options.debug) = (g.checks_bounds, g.one_in(4));
-        let has_floats = g.numbers.contains(&Scalar::F32);
-        let is_determined = g.lanes == Lanes::One || g.lanes == Lanes::Par && !has_floats;
-        Self { source: g.program(), options, is_determined, has_floats }
+        let is_determined =
+            g.lanes == Lanes::One || g.lanes == Lanes::Par && g.floats != Floats::Any;
+        Self { source: g.program(), options, is_determined, floats: g.floats }
     }
 
     /// The program of a seed.
@@ -141,7 +163,17 @@ impl Generator<'_> {
     }
 
     fn integer(&mut self) -> Scalar {
-        self.pick(&self.numbers[..self.numbers.len().min(4)])
+        self.number_where(Scalar::is_int)
+    }
+
+    fn number_where(&mut self, fits: impl Fn(Scalar) -> bool) -> Scalar {
+        let fitting: Vec<Scalar> = self.numbers.iter().copied().filter(|&it| fits(it)).collect();
+        self.pick(&fitting)
+    }
+
+    /// Whether values of this type must stay within what every device computes exactly.
+    fn is_exact(&self, scalar: Scalar) -> bool {
+        scalar.is_float() && self.floats == Floats::Exact
     }
 
     /// A type that is small, since a literal spells it out. One for the host holds no `bool`.

@@ -3,7 +3,7 @@
 use reknit_ir::Scalar;
 
 use super::types::{BOOL, Ty, U32};
-use super::{Generator, Home, Lanes, Place};
+use super::{Floats, Generator, Home, Lanes, Place};
 
 impl Generator<'_> {
     /// Variables, and then blocks between which `goto` may jump.
@@ -56,7 +56,10 @@ impl Generator<'_> {
                 format!("{}();\n", self.word("fence subgroup_barrier barrier"))
             }
             16 if self.lanes != Lanes::Par => {
-                let ty = Ty::Numbers(self.pick(&self.numbers[..self.numbers.len().min(5)]), 1);
+                // A sum would leave the range of exact floats.
+                let takes_f32 = self.floats == Floats::Any;
+                let scalar = self.number_where(|it| it.is_int() || it == Scalar::F32 && takes_f32);
+                let ty = Ty::Numbers(scalar, 1);
                 format!("_ = {};\n", self.atomic(&ty, 1))
             }
             17 => {
@@ -76,7 +79,9 @@ impl Generator<'_> {
         }
         let Some(place) = self.place(&ty, |place| place.is_mutable) else { return String::new() };
         let (operator, value) = match ty {
-            Ty::Numbers(scalar, len) if scalar != Scalar::Bool && self.one_in(2) => {
+            Ty::Numbers(scalar, len)
+                if scalar != Scalar::Bool && !self.is_exact(scalar) && self.one_in(2) =>
+            {
                 self.operation(scalar, len, 2)
             }
             _ => ("", self.expr(&ty, 3)),
@@ -128,7 +133,7 @@ impl Generator<'_> {
     }
 
     /// A `par` loop that folds into a new variable. Its body changes no other outer one.
-    fn par(&mut self, d: usize) -> String {
+    pub(super) fn par(&mut self, d: usize) -> String {
         let (sum, counter, ty) = (self.name(), self.name(), Ty::Numbers(self.integer(), 1));
         let (start, operator) = (self.expr(&ty, 1), self.word("+ * & | ^"));
         let head = format!("par for {counter} in 0..{}u32 + zero", self.word("3 0 1 70"));

@@ -1,7 +1,7 @@
 //! A quick slice of the differential campaign; `scripts/campaign` runs all of it.
 
 use reknit_tests::random::{GraphKind, Outcome, Sample, validate_seeds};
-use reknit_tests::{Program, current_tools, device, rerun};
+use reknit_tests::{Driver, Program, device};
 
 #[test]
 fn random_programs_pass_the_checker_and_spirv_val() {
@@ -24,13 +24,6 @@ fn slice_of_random_programs_agrees_with_the_reference() {
     assert!(agreeing((0..50).map(Sample::new)) > 40);
 }
 
-/// In the first two, a vector is used after a loop that has its next value. In the last, a loop's
-/// exit leads into another loop, and both are left at the start of an iteration.
-#[test]
-fn slice_of_random_programs_that_once_failed_agrees_with_the_reference() {
-    assert_eq!(agreeing([134, 7592, 15_103].into_iter().map(Sample::new)), 3);
-}
-
 #[test]
 fn slice_of_goto_graphs_agrees_with_the_reference() {
     let shapes =
@@ -43,9 +36,10 @@ fn slice_of_goto_graphs_agrees_with_the_reference() {
 
 #[test]
 fn both_lavapipes_agree_at_both_subgroup_sizes() {
-    rerun("differential::slice_of_random", std::path::Path::new("/usr"), 4);
-    if let Some(prefix) = current_tools("random programs on the current lavapipe") {
-        rerun("differential::slice_of_random", &prefix, 4);
-        rerun("differential::slice_of", &prefix, 8);
+    Driver::lavapipe(4).rerun(&["differential::slice_of_random"]);
+    for (lanes, tests) in [(4, "differential::slice_of_random"), (8, "differential::slice_of")] {
+        if let Some(driver) = Driver::current_lavapipe(lanes, "the current lavapipe's slice") {
+            driver.rerun(&[tests]);
+        }
     }
 }

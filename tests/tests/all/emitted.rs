@@ -48,6 +48,106 @@ fn a_skipped_condition_cannot_poison_a_branch() {
     assert!(text.contains(&format!("{guard} {guarded} {guard}\n")), "{text}");
 }
 
+/// Whether an instruction stands behind a conditional branch.
+fn is_behind_a_branch(assembly: &str, op: &str) -> bool {
+    let (before, _) = assembly.split_once(op).unwrap_or_else(|| panic!("no {op} in\n{assembly}"));
+    before.contains("OpBranchConditional")
+}
+
+#[test]
+fn poison_is_never_converted_or_divided_by_ahead_of_its_test() {
+    let cases = [
+        ("if v >= 0.0 { r = sqrt(v) as u32; }", "OpConvertFToU"),
+        ("let root = sqrt(v); if v >= 0.0 { r = root as i32 as u32; }", "OpConvertFToS"),
+        ("r = (v >= 0.0 && sqrt(v) as u32 > n) as u32;", "OpConvertFToU"),
+        ("r = (v < 0.0 || n / sqrt(v).to_bits() > 3) as u32;", "OpUDiv"),
+        ("let d = log(v).to_bits(); for i in 0..n { out[i] = n % d; }", "OpUMod"),
+        ("let root = sqrt(v); for i in 0..n { out[i] = root as u32; }", "OpConvertFToU"),
+    ];
+    for (body, op) in cases {
+        for optimize in [false, true] {
+            let source = format!(
+                "kernel k(out: &mut [u32], v: f32, n: u32) {{ let mut r = 0; {body} out[n] = r; }}"
+            );
+            let text = assembly(&source, optimize);
+            assert!(is_behind_a_branch(&text, op), "{body}\n{text}");
+        }
+    }
+}
+
+#[test]
+fn tanh_is_not_left_to_the_driver_where_it_saturates() {
+    for ty in ["f32", "f16", "vec2<f32>"] {
+        let text = assembly(&format!("kernel k(x: &mut {ty}) {{ *x = tanh(*x); }}"), true);
+        assert_eq!(last_operand_of(&text, "OpSelect"), "OpExtInst");
+        assert!(text.contains("FSign"), "{text}");
+    }
+}
+
+#[test]
+fn a_straight_helper_with_two_subgroup_operations_is_inlined_at_every_level() {
+    let filler = "x = x * x + 3; ".repeat(20);
+    let calls = |helpers: &str, optimize| {
+        let source = format!("{helpers} kernel k(d: &mut [u32]) {{ d[0] = f(d[1]) + f(d[2]); }}");
+        assembly(&source, optimize).matches("OpFunctionCall").count()
+    };
+    let one = format!("fn g(mut x: u32) -> u32 {{ {filler} subgroup_add(x) }}");
+    let two = format!("fn f(mut x: u32) -> u32 {{ {filler} subgroup_add(x) ^ subgroup_max(x) }}");
+    for optimize in [false, true] {
+        assert_eq!(calls(&two, optimize), 0);
+        assert_eq!(calls(&one.replace("fn g", "fn f"), optimize), 2);
+        // `f` holds two through its calls, and those stay.
+        let outer = format!("{one} fn f(mut x: u32) -> u32 {{ {filler} g(x) ^ g(x + 1) }}");
+        assert_eq!(calls(&outer, optimize), 4);
+    }
+}
+
+#[test]
+fn inlining_straight_helpers_stops_at_its_limit() {
+    let mut source = "fn f0(x: u32) -> u32 { subgroup_add(subgroup_max(x)) }".to_owned();
+    for i in 0..40 {
+        source += &format!("fn f{}(x: u32) -> u32 {{ f{i}(f{i}(x)) }}", i + 1);
+    }
+    source += "kernel k(d: &mut u32) { *d = f40(*d); }";
+    assert!(assembly(&source, false).lines().count() < 100_000);
+}
+
+#[test]
+fn a_float_minimum_or_maximum_starts_from_no_infinity() {
+    let source = "kernel k(x: &[f32], out: &mut [f32]) {
+        par for row in 0..4u32 reduce(min: out[0]) {
+            let mut most = x[row];
+            par for i in 0..x.len() reduce(max: most, min: out[0]) {
+                most = max(most, x[i]);
+                out[0] = min(out[0], x[i]);
+            }
+            out[0] = min(out[0], most);
+        }
+    }";
+    for optimize in [false, true] {
+        let text = assembly(source, optimize);
+        for infinity in [f32::INFINITY, f32::NEG_INFINITY] {
+            assert!(!text.contains(&infinity.to_bits().to_string()), "{text}");
+        }
+    }
+}
+
+#[test]
+fn a_barrier_concerns_only_its_own_kernel() {
+    let source = "fn wait() { barrier(); }
+        kernel meets(passed: &mut [u32]) { passed[local_index()] = 1; wait(); passed[0] += passed[1]; }
+        kernel alone(own: &mut [u32]) { own[global_id().x] += 1; }";
+    for optimize in [false, true] {
+        let text = assembly(source, optimize);
+        let lines_with = |part| text.lines().filter(move |line| line.contains(part));
+        let id = lines_with("\"passed\"").next().unwrap().split(' ').nth(1).unwrap();
+        let coherent: Vec<&str> = lines_with("Coherent").collect();
+        assert_eq!(coherent, [format!("OpDecorate {id} Coherent")], "{text}");
+        // AcquireRelease, UniformMemory and WorkgroupMemory.
+        assert!(text.contains(&format!("  {}\n", 0x148)), "{text}");
+    }
+}
+
 /// Vulkan wants the same index into push constants in all lanes.
 #[test]
 fn push_constants_are_copied_before_a_varying_index() {

@@ -88,6 +88,25 @@ fn long_flat_code_compiles() {
 }
 
 #[test]
+fn a_loop_fills_a_long_constant_table() {
+    let table = "struct Entry { square: u32, sums: [u32; 2] }
+    const SUMS: [u32; 60_000] = {
+        let mut sums = [0; 60_000];
+        for i in 1..60_000 { sums[i] = sums[i - 1] + i; }
+        sums
+    };
+    const ENTRIES: [Entry; 6000] = {
+        let mut all = [Entry { square: 1, sums: [2, 3] }; 6000];
+        for i in 0..6000 { all[i].square = i * i; all[i].sums[1] += SUMS[10 * i]; }
+        all
+    };";
+    let body = "out[me] = SUMS[59_999 - n] ^ ENTRIES[n].square ^ ENTRIES[n].sums[1];";
+    let sum = |n: u32| (0..=n).sum::<u32>();
+    let expected = X.map(|n| sum(59_999 - n) ^ (n * n) ^ (3 + sum(10 * n)));
+    assert_eq!(computes(&format!("{table} {}", kernel(body)), X), expected);
+}
+
+#[test]
 fn long_comments_and_names_compile() {
     let (name, comments) = ("é".repeat(100_000), "// a\n/* b */\u{a0}".repeat(100_000));
     let source = kernel(&format!("{comments} let {name} = n; out[me] = {name};"));
@@ -99,7 +118,7 @@ fn deep_code_within_the_limits_compiles() {
     let ifs = lines(1000, |i| format!("if n > {i} {{ out[me] += 1;")) + &"}".repeat(1000);
     assert_eq!(computes(&kernel(&ifs), X), X.map(|x| x.min(1000)));
     let loops = "for _ in 0..x[1] {".repeat(255) + "out[me] = subgroup_add(n);" + &"}".repeat(255);
-    assert_eq!(computes(&kernel(&loops), X), [X.iter().sum(); 8]);
+    assert_eq!(computes(&kernel(&loops), X), [X.iter().sum::<u32>(); 8]);
 }
 
 #[test]

@@ -25,6 +25,7 @@ mod consumers;
 mod diagnostics;
 mod differential;
 mod docs;
+mod drivers;
 mod emitted;
 mod faults;
 mod foreign;
@@ -34,12 +35,6 @@ mod memory_order;
 mod optimizer;
 mod par;
 mod properties;
+mod released;
 mod subgroups;
 mod suite;
-
-#[test]
-fn the_current_lavapipe_gives_the_same_results() {
-    if let Some(prefix) = reknit_tests::current_tools("the current spirv-val and lavapipe") {
-        reknit_tests::rerun("::on_device::", &prefix, 4);
-    }
-}

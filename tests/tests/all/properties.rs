@@ -3,7 +3,7 @@
 
 use fastrand::Rng;
 use reknit_tests::properties::{self, Compared, compare, samples};
-use reknit_tests::typed::Typed;
+use reknit_tests::typed::{Floats, Typed};
 
 /// How many of `count` damaged samples are accepted. Damage drops, adds or replaces a word.
 fn accepted(samples: &[Vec<u8>], count: usize, property: fn(&[u8]) -> bool) -> usize {
@@ -40,7 +40,16 @@ fn the_samples_of_ir_and_spirv_are_accepted() {
 
 #[test]
 fn programs_with_every_type_are_valid_and_have_one_result() {
-    let outcomes: Vec<_> = (0..100).map(|seed| compare(&Typed::seeded(seed), true)).collect();
-    let reach = |least| outcomes.iter().filter(|&&outcome| outcome >= least).count();
-    assert!(reach(Compared::Valid) > 90 && reach(Compared::OnDevice) > 10, "{outcomes:?}");
+    let (mut valid, mut on_device, mut with_floats_on_device) = (0, 0, 0);
+    for seed in 0..100 {
+        let typed = Typed::seeded(seed);
+        let outcome = compare(&typed, true);
+        valid += usize::from(outcome >= Compared::Valid);
+        if outcome == Compared::OnDevice {
+            on_device += 1;
+            with_floats_on_device += usize::from(typed.floats == Floats::Exact);
+        }
+    }
+    assert!(valid > 90, "{valid}");
+    assert!(on_device > 10 && with_floats_on_device > 2, "{on_device}, {with_floats_on_device}");
 }

@@ -155,6 +155,19 @@ fn shuffles(runner: Runner) {
             at(all, me.x % all.len() as u32)
         }),
         ("r = subgroup_shuffle(vec2(7, x), 0).y;", &|all, _| at(all, 0)),
+        ("r = subgroup_first(odd) as u32;", &|all, _| at(all, 0) % 2),
+        ("r = subgroup_shuffle(vec2(!odd, odd), 0).y as u32;", &|all, _| at(all, 0) % 2),
+        (
+            "let n = subgroup_count(true); r = select(0, subgroup_shuffle_xor(odd, 1) as u32, (lane_id() ^ 1) < n);",
+            &|all, me| at(all, me.id ^ 1) % 2,
+        ),
+        ("r = select(0, subgroup_shuffle_up(odd, 1) as u32, lane_id() >= 1);", &|all, me| {
+            at(all, me.id.wrapping_sub(1)) % 2
+        }),
+        (
+            "let n = subgroup_count(true); r = select(0, subgroup_shuffle_down(odd, 1) as u32, lane_id() + 1 < n);",
+            &|all, me| at(all, me.id + 1) % 2,
+        ),
         (
             "let n = subgroup_count(true); r = select(0, subgroup_shuffle_xor(x, 3), (lane_id() ^ 3) < n);",
             &|all, me| at(all, me.id ^ 3),
@@ -165,6 +178,33 @@ fn shuffles(runner: Runner) {
         (
             "let n = subgroup_count(true); r = select(0, subgroup_shuffle_down(x, 3), lane_id() + 3 < n);",
             &|all, me| at(all, me.id + 3),
+        ),
+    ];
+    check(runner, cases);
+}
+
+/// naga 29 and 30 panic unless such an operand is copied.
+fn operands_from_a_loop_or_an_arm_that_has_ended(runner: Runner) {
+    let cases: &[(&str, Reference)] = &[
+        ("let mut n = 0; while n < x % 5 { n += 1; } r = subgroup_add(n);", &|all, _| {
+            xs(all).map(|x| x % 5).sum()
+        }),
+        ("let mut n = 0; while n < x % 5 { n += 1; } r = subgroup_max(abs(n));", &|all, _| {
+            xs(all).map(|x| x % 5).max().unwrap()
+        }),
+        ("let mut n = x % 5; while n > 0 { n -= 1; } r = subgroup_shuffle(x, n);", &|all, _| {
+            at(all, 0)
+        }),
+        (
+            "let mut n = 0; let b = loop { n += 1; let b = n > 2; if n > x % 5 { break b; } }; r = subgroup_any(b) as u32;",
+            &|all, _| xs(all).any(|x| x % 5 >= 2).into(),
+        ),
+        (
+            "for _ in 0..2 { let y = if odd { input[me] % 7 } else { break; }; r += subgroup_add(y); }",
+            &|all, me| {
+                let odd = all.iter().filter(|lane| lane.odd());
+                if me.odd() { 2 * odd.map(|lane| lane.x % 7).sum::<u32>() } else { 0 }
+            },
         ),
     ];
     check(runner, cases);
@@ -227,6 +267,7 @@ on_both!(
     reductions_leave_out_inactive_lanes,
     elections,
     shuffles,
+    operands_from_a_loop_or_an_arm_that_has_ended,
     lanes_meet_by_the_rule,
     positions
 );

@@ -48,7 +48,8 @@ fn spell(prim: Prim) -> String {
     }
 }
 
-fn cases(t: Type, scalar: Scalar) -> Vec<Case> {
+/// `types` are those that the runner has.
+fn cases(t: Type, scalar: Scalar, types: &[Scalar]) -> Vec<Case> {
     let mut cases = Vec::new();
     let mut add = |operation, source, result| cases.push(Case { operation, source, result });
     for &prim in Prim::ALL {
@@ -62,15 +63,13 @@ fn cases(t: Type, scalar: Scalar) -> Vec<Case> {
         }
         add(Operation::Prim(prim), spell(prim), row.result.at(t));
         if row.params.contains(&Operand::Amount) {
-            for other in Scalar::ALL.into_iter().filter(|&s| s.is_int() && s != scalar) {
+            for other in types.iter().copied().filter(|&s| s.is_int() && s != scalar) {
                 let amount = format!("(b as {})", type_name(t.with(other)));
                 add(Operation::Prim(prim), spell(prim).replace(" b", &format!(" {amount}")), t);
             }
         }
     }
-    for to in
-        Scalar::ALL.into_iter().filter(|to| to.is_int() || to.is_float() && scalar != Scalar::Bool)
-    {
+    for &to in types.iter().filter(|to| to.is_int() || to.is_float() && scalar != Scalar::Bool) {
         add(Operation::Convert(to), format!("a as {}", type_name(t.with(to))), t.with(to));
     }
     if scalar.is_float() && t.components() == 1 {
@@ -81,12 +80,14 @@ fn cases(t: Type, scalar: Scalar) -> Vec<Case> {
 
 /// A kernel that reads `a`, `b`, `c` and `m` for its lane, and writes the result of each case to
 /// the next elements of the buffer for its type.
-fn kernel(t: Type, scalar: Scalar, cases: &[Case], lanes: usize) -> String {
+fn kernel(t: Type, scalar: Scalar, cases: &[Case], lanes: usize, types: &[Scalar]) -> String {
     let n = t.components();
     let stored = |scalar: Scalar| if scalar == Scalar::Bool { "u32" } else { scalar.name() };
     let mut source = format!("kernel k(input: &[{}], flags: &[u32]", stored(scalar));
     for output in Scalar::ALL {
-        write!(source, ", {}s: &mut [{}]", output.name(), stored(output)).unwrap();
+        // The buffer for a type that the runner lacks keeps its place, and stays unused.
+        let element = if types.contains(&output) { stored(output) } else { "u32" };
+        write!(source, ", {}s: &mut [{element}]", output.name()).unwrap();
     }
     writeln!(source, ") {{ let i = global_id().x; if i >= {lanes} {{ return; }}").unwrap();
     let mut define = |name, component: &dyn Fn(u32) -> String| {
@@ -131,14 +132,15 @@ fn operands(scalar: Scalar) -> Vec<Operands> {
 
 fn check(runner: Runner, scalar: Scalar, n: usize) {
     let t = Type::of(scalar, n as u32);
-    let (cases, mut operands) = (cases(t, scalar), operands(scalar));
+    let types: Vec<Scalar> = Scalar::ALL.into_iter().filter(|&each| runner.has(each)).collect();
+    let (cases, mut operands) = (cases(t, scalar, &types), operands(scalar));
     if n > 1 {
         // The scalar has had every pair. Vectors get a share, and numbers that no sum overflows on.
         operands.truncate(96);
         operands.extend(reference::ordinary(scalar, 48));
     }
     let lanes = operands.len() / n;
-    let program = Program::new(&kernel(t, scalar, &cases, lanes));
+    let program = Program::new(&kernel(t, scalar, &cases, lanes, &types));
     let input: Vec<u64> = operands.iter().flat_map(|operands| &operands[..3]).copied().collect();
     let flags: Vec<u32> = operands.iter().map(|operands| operands[3] as u32).collect();
     let mut launch = program.launch("k", &[lanes.div_ceil(64)]).bits(scalar, &input).buffer(&flags);

@@ -135,7 +135,8 @@ fn slack(
         Tan => (x.abs() <= 1.0, 8.0 * coarse),
         Asin | Acos | Atan => (true, coarse * r.max(1.0)),
         Atan2 => (modest && x != 0.0 && y != 0.0, coarse * r.max(1.0)),
-        Tanh => (x.abs() <= 8.0, coarse),
+        Tanh if x.abs() >= 10.0 => (true, 0.0),
+        Tanh => (true, coarse),
         _ => (true, 0.0),
     };
     defined.then_some(slack)

@@ -3,31 +3,44 @@
 #[cfg(feature = "wgpu")]
 mod wgpu;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use reknit::{Compiled, Options};
-use reknit_run::data::Test;
+use reknit_ir::host::{Dispatch, Interface};
+use reknit_run::data::{Run, Test};
 use reknit_run::vulkan::{Feature, Needs};
-use reknit_tests::{Program, Runner, device, run_on_device};
+use reknit_tests::{Program, Runner, device, is_through_wgpu, left_out, run_on_device};
 
-/// Each file of `shaders/` and `tests/cases/`, with its text and its module at each level.
-fn suite() -> impl Iterator<Item = (PathBuf, String, Compiled)> {
+/// A file of the suite, compiled at one level.
+pub struct SuiteFile {
+    pub path: PathBuf,
+    pub source: String,
+    pub compiled: Compiled,
+}
+
+/// Each file of `shaders/` and `tests/cases/`, with the optimizer and without.
+pub fn suite() -> Vec<SuiteFile> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let files = ["../shaders", "cases"].map(|name| root.join(name).read_dir().unwrap());
-    let paths = files.into_iter().flatten().map(|file| file.unwrap().path());
-    let paths: Vec<_> =
-        paths.filter(|path| path.extension().is_some_and(|end| end == "rk")).collect();
-    assert!(paths.len() > 30);
-    paths.into_iter().flat_map(|path| {
-        [false, true].map(|optimize| {
-            let (source, mut options) =
-                (std::fs::read_to_string(&path).unwrap(), Options::default());
-            options.optimize = optimize;
-            let compiled = reknit::compile(&path.to_string_lossy(), &source, &options).unwrap();
-            (path.clone(), source, compiled)
-        })
-    })
+    let mut files = Vec::new();
+    for folder in ["../shaders", "cases"] {
+        for entry in root.join(folder).read_dir().unwrap() {
+            let path = entry.unwrap().path();
+            if path.extension().is_none_or(|end| end != "rk") {
+                continue;
+            }
+            let source = std::fs::read_to_string(&path).unwrap();
+            for optimize in [false, true] {
+                let mut options = Options::default();
+                options.optimize = optimize;
+                let compiled = reknit::compile(&path.to_string_lossy(), &source, &options).unwrap();
+                files.push(SuiteFile { path: path.clone(), source: source.clone(), compiled });
+            }
+        }
+    }
+    assert!(files.len() > 60);
+    files
 }
 
 #[test]
@@ -42,7 +55,7 @@ fn spirv_cross_writes_the_suite_as_glsl_and_msl() {
         assert!(output.status.success(), "{}: {line}\n{said}", what.display());
         said
     };
-    for (path, _, compiled) in suite() {
+    for SuiteFile { path, compiled, .. } in suite() {
         let bytes: Vec<u8> = compiled.words.iter().flat_map(|word| word.to_le_bytes()).collect();
         std::fs::write(folder.path().join("k.spv"), bytes).unwrap();
         let needs = |kernel: &str, feature| {
@@ -72,28 +85,52 @@ fn spirv_cross_writes_the_suite_as_glsl_and_msl() {
 
 /// The runs in the suite's comments. `reknit test` does the same with the runner.
 #[test]
-#[ignore = "`wgpu::gives_the_same_results` runs it"]
+#[ignore = "the tests on SwiftShader and through wgpu run it"]
 fn comments_of_the_suite_hold() {
     let mut failures = Vec::new();
-    for (path, source, compiled) in suite() {
+    let mut not_run = BTreeSet::new();
+    for SuiteFile { path, source, compiled } in suite() {
         let Test::Runs(runs) = Test::parse(&source).unwrap() else { unreachable!("it compiles") };
-        let lanes = device().info().subgroup_size;
-        for run in runs.iter().filter(|run| run.subgroup_size.is_none_or(|size| size == lanes)) {
+        let folder = path.parent().unwrap();
+        for run in runs {
+            let place = format!("{}:{}", path.file_name().unwrap().display(), run.line);
             let mut kernels = compiled.kernels.iter();
             let kernel = kernels.find(|k| run.entry.as_ref().is_none_or(|name| *name == k.name));
-            let (kernel, folder) = (kernel.unwrap(), path.parent().unwrap());
+            let kernel = kernel.unwrap();
             let mut dispatch = run.dispatch(kernel, folder).unwrap();
-            // wgpu binds no empty buffer.
-            if dispatch.buffers.iter().any(Vec::is_empty) {
+            if let Some(reason) = obstacle(&run, &compiled.words, kernel, &dispatch) {
+                not_run.insert(format!("{place} ({reason})"));
                 continue;
             }
             let result = run_on_device(&compiled.words, kernel, &mut dispatch)
                 .and_then(|()| run.check(kernel, &dispatch, folder).map_err(|e| e.to_string()));
-            failures
-                .extend(result.err().map(|why| format!("{}:{}: {why}", path.display(), run.line)));
+            if let Err(why) = result {
+                failures.push(format!("{place}: {why}"));
+            }
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
+    if !not_run.is_empty() {
+        let way = if is_through_wgpu() { "through wgpu" } else { "directly" };
+        let runs = Vec::from_iter(not_run).join(", ");
+        left_out(&format!("on {}, {way}: {runs}", device().info().name));
+    }
+}
+
+/// Why the device cannot do a run, if it cannot.
+fn obstacle(run: &Run, words: &[u32], kernel: &Interface, dispatch: &Dispatch) -> Option<String> {
+    let info = device().info();
+    if let Some(size) = run.subgroup_size
+        && size != info.subgroup_size
+    {
+        return Some(format!("subgroups of {size}"));
+    }
+    let needs = Needs::of(words, &kernel.name).unwrap();
+    if let Some(feature) = needs.features.iter().find(|&&feature| !info.has(feature)) {
+        return Some(feature.to_string());
+    }
+    let has_empty_buffer = dispatch.buffers.iter().any(Vec::is_empty);
+    (has_empty_buffer && is_through_wgpu()).then(|| "an empty buffer".into())
 }
 
 fn break_of_a_loop_from_a_match_arm(runner: Runner) {

@@ -4,15 +4,34 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use reknit::{Compiled, Options, Target};
 use reknit_ir::host::Dispatch;
-use reknit_tests::{current_tools, rerun_with, through_wgpu};
+use reknit_tests::{Driver, through_wgpu};
 use wgpu::naga;
 
 /// wgpu asks more of subgroups than lavapipe 22.3 has.
 #[test]
 fn gives_the_same_results() {
-    let Some(prefix) = current_tools("the tests through wgpu") else { return };
+    let Some(driver) = Driver::current_lavapipe(8, "the tests through wgpu") else { return };
     let tests = ["::on_device::", "differential::slice_of", "comments_of_the_suite_hold"];
-    rerun_with(&prefix, 8, |run| run.env("REKNIT_WGPU", "").arg("--include-ignored").args(tests));
+    // That one has `to_bits` of an `f16`, which only the current naga reads.
+    let halves = "arithmetic::on_device::f16s";
+    let driver = driver.with("REKNIT_WGPU", "");
+    driver.rerun(&[halves]);
+    driver.with("REKNIT_PREVIOUS_NAGA", "").rerun_except(&tests, &[halves]);
+}
+
+/// The rows of the table in `docs/wgpu.md` that concern only naga 29 and 30, and their neighbours.
+#[test]
+fn the_previous_naga_refuses_what_the_docs_say() {
+    for (source, is_read) in [
+        ("kernel k(x: &f16, y: &mut u32) { *y = x.to_bits(); }", false),
+        ("kernel k(x: &mut f16, y: &u32) { *x = f16::from_bits(*y); }", false),
+        ("kernel k(x: &f16, y: &mut i32) { *y = *x as i32 + is_nan(*x) as i32; }", true),
+        ("override N: i64 = 9; kernel k(x: &mut i64) { *x = N; }", false),
+        ("override N: i32 = 9; kernel k(x: &mut i64) { *x = N as i64; }", true),
+    ] {
+        let words = reknit::compile("k.rk", source, &Options::default()).unwrap().words;
+        assert_eq!(through_wgpu::read_with_previous_naga(&words).is_ok(), is_read, "{source}");
+    }
 }
 
 /// Runs a kernel on zeros.

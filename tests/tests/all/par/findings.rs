@@ -169,7 +169,7 @@ fn only_the_barriers_that_are_needed() {
         ),
         (
             "par for i in 0..n { b[i] = 1; par for j in 0..n { a[i * n + j] = b[i]; } }".into(),
-            [0, 1],
+            [1, 0],
         ),
         (format!("par(gang) for i in 0..n {{ let x = a[i]; {sum} a[i] = x + s; }}"), [2, 0]),
     ] {

@@ -4,6 +4,7 @@ mod findings;
 mod nests;
 
 use fastrand::Rng;
+use reknit_ir::{Op, Prim, Scalar};
 use reknit_run::Settings;
 use reknit_tests::{Launch, Program, Runner};
 
@@ -16,7 +17,7 @@ fn runners(runner: Runner) -> Vec<Runner> {
 }
 
 /// `REKNIT_NESTS=1000..2000` runs other seeds. Of the usual ones, a device gets only the short
-/// programs, since lavapipe takes many seconds to compile a long one.
+/// programs, since lavapipe takes many seconds to compile a long one, and those whose types it has.
 fn random_nests(runner: Runner) {
     let (seeds, longest) = match (std::env::var("REKNIT_NESTS"), runner) {
         (Ok(seeds), _) => (seeds, usize::MAX),
@@ -27,7 +28,7 @@ fn random_nests(runner: Runner) {
     let (first, end) = seeds.split_once("..").expect("REKNIT_NESTS is a range");
     for seed in first.parse::<u64>().unwrap()..end.parse().unwrap() {
         let [source, plain] = nests::generate(seed);
-        if source.len() > longest {
+        if source.len() > longest || source.contains("u64") && !runner.has(Scalar::U64) {
             continue;
         }
         done += 1;
@@ -48,6 +49,7 @@ fn random_nests(runner: Runner) {
         };
         check(&Program::sequential(&source), &[2], Runner::Interpreter(1));
         let (program, mut rng) = (Program::new(&source), Rng::with_seed(seed));
+        assert!(!has_subgroup_barrier(&program), "seed {seed}:\n{source}");
         for _ in 0..if runner == Runner::Device { 1 } else { 2 } {
             let subgroups = Runner::Interpreter(1 << rng.u32(..6));
             let runner = if runner == Runner::Device { runner } else { subgroups };
@@ -56,6 +58,12 @@ fn random_nests(runner: Runner) {
     }
     println!("{done} programs");
     assert!(done > 0, "no seed gave a program");
+}
+
+/// On Metal, naga makes one a barrier of the workgroup, which hangs if a subgroup passes it by.
+fn has_subgroup_barrier(program: &Program) -> bool {
+    let mut insts = program.module.functions.values().flat_map(|function| function.insts());
+    insts.any(|inst| inst.op == Op::Prim(Prim::SubgroupBarrier))
 }
 
 /// Runs a kernel `k` in all the ways.
@@ -137,6 +145,73 @@ fn reductions_in_several_rounds(runner: Runner) {
     });
 }
 
+/// The second loop reads what other lanes wrote in the first, and not every row has the two.
+fn sibling_vector_loops(runner: Runner) {
+    let (rows, width) = (11, 13);
+    let inner = "if row % 3 != 1 {
+        par(vector) for c in 0..13u32 { a[row * 13 + c] = row * 100 + c; }
+        par(vector) for c in 0..13u32 { b[row * 13 + c] = a[row * 13 + 12 - c]; }
+    }";
+    let cell = |i: u32| if i / width % 3 == 1 { 0 } else { i / width * 100 + 12 - i % width };
+    for nest in [
+        format!("par for row in 0..11u32 {{ {inner} }}"),
+        format!("par(worker) for row in 0..11u32 {{ {inner} }}"),
+        format!("par(gang) for row in 0..11u32 {{ {inner} }}"),
+        format!("for row in 0..11u32 {{ {inner} }}"),
+        format!(
+            "par for y in 0..4u32 {{ par for row in 3 * y..min(3 * y + 3, 11) {{ {inner} }} }}"
+        ),
+        format!(
+            "par(worker) for row in 0..11u32 {{ {inner} }} par(gang) for i in 0..1 {{ c[i] = 1; }}"
+        ),
+    ] {
+        let source = format!("kernel k(a: &mut [u32], b: &mut [u32], c: &mut [u32]) {{ {nest} }}");
+        assert!(!has_subgroup_barrier(&Program::new(&source)), "{nest}");
+        each_way(runner, &source, |launch, runner| {
+            let size = (rows * width) as usize;
+            let output = launch.zeros(size).zeros(size).zeros(1).run(runner);
+            assert_eq!(output.get::<u32>(1), Vec::from_iter((0..rows * width).map(cell)), "{nest}");
+        });
+    }
+}
+
+/// Each starts from its place's value, which wins in some and loses in others.
+fn float_minima_and_maxima(runner: Runner) {
+    let source = "#[workgroup(24)]
+    kernel k(x: &[f32], all: &mut [f32], one: &mut [f32], rows: &mut [f32], cells: &mut [f32]) {
+        par(gang, worker, vector) for i in 0..x.len() reduce(min: all[0], all[1], max: all[2]) {
+            all[0] = min(all[0], x[i]);
+            all[1] = min(all[1], x[i]);
+            all[2] = max(all[2], x[i]);
+        }
+        one[0] = -70.0;
+        par(worker, vector) for i in 0..x.len() reduce(max: one[0], one[1]) {
+            one[0] = max(one[0], x[i] - 50.0);
+            one[1] = max(one[1], x[i]);
+        }
+        par(gang) for row in 0..rows.len() {
+            par for i in 0..row * 9 reduce(min: rows[row]) { rows[row] = min(rows[row], x[i]); }
+        }
+        par(gang, worker) for row in 0..cells.len() {
+            let mut most = -30.0;
+            par for i in 0..row reduce(max: most, min: cells[row]) {
+                most = max(most, x[i]);
+                cells[row] = min(cells[row], x[i]);
+            }
+            cells[row] += 100.0 * most;
+        }
+    }";
+    let x: Vec<f32> = (0..101).map(|n| (n * 7 % 23 - 9) as f32).collect();
+    each_way(runner, source, |launch, runner| {
+        let launch = launch.buffer(&x).buffer(&[5f32, -20.0, -1.0]).buffer(&[0f32, 99.0]);
+        let output = launch.buffer(&[7f32, 7.0, -10.0]).buffer(&[7f32, 7.0, -10.0]).run(runner);
+        assert_eq!(output.get::<f32>(1), [-9.0, -20.0, 13.0]);
+        assert_eq!(output.get::<f32>(2), [-37.0, 99.0]);
+        assert_eq!(output.get::<f32>(3), [7.0, -9.0, -10.0]);
+        assert_eq!(output.get::<f32>(4), [7.0 - 3000.0, -9.0 - 900.0, -10.0 - 200.0]);
+    });
+}
+
 fn float_atomics_beside_loops_act_once(runner: Runner) {
     let source = "kernel k(count: &mut [f32], rows: &mut [f32], cells: &mut [f32]) {
         atomic_add(&mut count[0], 1.0);
@@ -171,6 +246,8 @@ on_both!(
     ranges_at_the_ends_of_their_types,
     reductions_of_each_type,
     reductions_in_several_rounds,
+    sibling_vector_loops,
+    float_minima_and_maxima,
     float_atomics_beside_loops_act_once,
     the_example_kernels,
 );
