@@ -84,6 +84,7 @@ pub(super) fn spaces(shape: Shape, table: &Table) -> Result<(), String> {
     }
     let is_plain = |c| c == ' ';
     if doubtful.is_none()
+        && table.text.contains(' ')
         && let Some(first) = groups(table, is_plain).next()
         && groups(table, is_plain).all(|group| has_thousands(group.text, is_plain))
     {

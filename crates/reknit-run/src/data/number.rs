@@ -1,12 +1,18 @@
 //! One number, from text to the bits of a scalar type.
 
+use std::borrow::Cow;
+
 use reknit_ir::Scalar;
 
 use super::quote;
 
 /// Reads a number that `scalar` can hold. Floats are rounded; integers must be exact.
 pub(super) fn parse(text: &str, scalar: Scalar) -> Result<u64, String> {
-    let plain = text.replace('_', "").replace('−', "-").to_ascii_lowercase();
+    // A file may have millions of numbers, nearly all of which need no copy.
+    let plain = match text.contains(|c: char| c == '_' || c == '−' || c.is_ascii_uppercase()) {
+        true => Cow::Owned(text.replace('_', "").replace('−', "-").to_ascii_lowercase()),
+        false => Cow::Borrowed(text),
+    };
     let (negative, magnitude) = match plain.strip_prefix('-') {
         Some(magnitude) => (true, magnitude),
         None => (false, plain.strip_prefix('+').unwrap_or(&plain)),
