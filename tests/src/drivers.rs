@@ -91,7 +91,8 @@ impl Driver {
             assert!(log.contains(filter), "no test's name holds `{filter}`:\n{log}");
         }
         for notice in log.lines().filter(|line| line.starts_with(LEFT_OUT)) {
-            writeln!(std::io::stderr(), "{notice}").unwrap();
+            // The test harness would capture `eprintln!`, and nobody would see the notice.
+            std::io::stderr().write_all(format!("{notice}\n").as_bytes()).unwrap();
         }
     }
 }

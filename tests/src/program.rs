@@ -2,6 +2,8 @@
 
 use std::sync::OnceLock;
 
+use reknit::Options;
+use reknit::pipeline::{Session, Stopped, no_imports};
 use reknit_front::{Diagnostic, Format, Sources};
 use reknit_ir::{Module, Span};
 use reknit_run::Fault;
@@ -20,26 +22,37 @@ pub struct Program {
 impl Program {
     /// Compiles source that must have no errors.
     pub fn new(source: &str) -> Self {
-        let (mut program, mut diagnostics) = (Self::sequential(source), Vec::new());
-        let module = &mut program.module;
-        if module.functions.values().any(reknit_ir::Function::has_par) {
-            reknit_front::lower_par(module, &mut diagnostics);
-            reknit_ir::verify(module).unwrap_or_else(|error| panic!("{error}\n{module}"));
-            diagnostics.extend(reknit_front::check_barriers(module));
-        }
-        let said = || program.sources.render(&diagnostics, Format::Human);
-        assert!(!diagnostics.iter().any(Diagnostic::is_error), "{}", said());
-        program
+        Self::through(source, |session, module| {
+            session.lower_par(module);
+            session.check(module)
+        })
     }
 
-    /// The same, but `par` loops stay as they are, for the interpreter to run in sequence.
+    /// The front end alone: `par` loops stay for the interpreter to run in sequence, and barriers are
+    /// not checked.
     pub fn sequential(source: &str) -> Self {
-        let (mut sources, mut diagnostics) = (Sources::default(), Vec::new());
-        let file = sources.add("test.rk", source.as_bytes()).expect("the source is too long");
-        let Some(module) = reknit_front::compile(&sources, file, &mut diagnostics) else {
-            panic!("{}", sources.render(&diagnostics, Format::Human));
+        Self::through(source, |_, _| Ok(()))
+    }
+
+    /// Runs the front end, and then these further stages.
+    fn through(
+        source: &str,
+        stages: impl FnOnce(&mut Session, &mut Module) -> Result<(), Stopped>,
+    ) -> Self {
+        let mut options = Options::default();
+        options.interpreted = true;
+        let mut session = Session::new(&options);
+        let compile = || {
+            let files = session.load("test.rk", source, &mut no_imports)?;
+            let mut module = session.translate(&files)?;
+            stages(&mut session, &mut module)?;
+            Ok(module)
         };
-        reknit_ir::verify(&module).unwrap_or_else(|error| panic!("{error}\n{module}"));
+        let module: Result<Module, Stopped> = compile();
+        let Session { sources, diagnostics, .. } = session;
+        let module =
+            module.unwrap_or_else(|_| panic!("{}", sources.render(&diagnostics, Format::Human)));
+        let file = sources.files().next().expect("the source has been loaded");
         Self { module, sources, file, words: OnceLock::new() }
     }
 
@@ -57,10 +70,11 @@ impl Program {
     /// The optimized SPIR-V for the default target, which spirv-val has accepted.
     pub fn words(&self) -> &[u32] {
         self.words.get_or_init(|| {
-            let mut module = self.module.clone();
-            reknit_ir::optimize(&mut module, None);
-            let words = reknit_spirv::emit(&module, &Default::default());
-            let words = words.unwrap_or_else(|error| panic!("{}", error.message));
+            let options = Options::default();
+            let mut session = Session::new(&options);
+            let words = session.optimize_and_emit(&mut self.module.clone()).unwrap_or_else(|_| {
+                panic!("{}", self.sources.render(&session.diagnostics, Format::Human))
+            });
             validate(&words, "vulkan1.1");
             words
         })

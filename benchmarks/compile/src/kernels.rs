@@ -1,7 +1,7 @@
 //! Runs suite kernels beside their GLSL twins on a Vulkan device.
 
 use anyhow::{Context, Result, ensure};
-use reknit_ir::Scalar;
+use reknit_ir::host::Scalar;
 use reknit_ir::host::{BufferKind, Dispatch, Interface, Layout};
 use reknit_run::vulkan::{Device, DeviceKind};
 

@@ -1,5 +1,6 @@
 //! Measures by CPU time, takes turns, and keeps the least, so that ratios hold on a busy machine.
 
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
@@ -7,7 +8,6 @@ use anyhow::{Context, Result, ensure};
 use nix::time::{ClockId, clock_gettime};
 
 use crate::table::{self, Ratio};
-use crate::tools::beside;
 
 /// The CPU seconds after which a compiler is stopped.
 pub const LIMIT: u64 = 10;
@@ -41,6 +41,11 @@ impl Cost {
     fn bound(self, figure: String) -> String {
         if self.finished { figure } else { format!("> {figure}") }
     }
+}
+
+/// A program that was built with this one.
+pub fn beside(name: &str) -> Result<PathBuf> {
+    Ok(std::env::current_exe()?.with_file_name(name))
 }
 
 /// Runs a command, for at most `limit` CPU seconds.

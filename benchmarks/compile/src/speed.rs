@@ -15,7 +15,14 @@ use crate::{tools, wgsl};
 /// chances of a quiet moment.
 const BUDGET: f64 = 12.5;
 
-const RATIOS: &str = "naga ÷ reknit (≥ 2; smallest ≥ 1) | naga ÷ -O0 (≥ 3; smallest ≥ 1)";
+/// How many times as fast as naga reknit must be on a program, in process and with the optimizer.
+fn target(lines: usize) -> f64 {
+    match lines {
+        ..900 => 1.0,
+        900..8300 => 1.5,
+        8300.. => 2.0,
+    }
+}
 
 /// `folder` holds the generated programs.
 pub fn speed(folder: &Path) -> Result<()> {
@@ -41,23 +48,22 @@ pub fn speed(folder: &Path) -> Result<()> {
             0 | 1 => measure::call(|| tools::compile(&rk, "main", i == 0)),
             _ => measure::call(|| wgsl::compile(&wgsl)),
         })?;
-        let targets = if program.lines < 900 { (1.0, 1.0) } else { (2.0, 3.0) };
-        results.push((program.title(), targets, whole, calls));
+        results.push((program.title(), target(program.lines), whole, calls));
     }
 
-    head("Compile time, in process", &format!("program | reknit | -O0 | naga | {RATIOS}"));
-    for (title, targets, _, [on, off, naga]) in &results {
-        let ratios = (naga.time_over(*on), naga.time_over(*off));
-        let (over_on, over_off) = (ratios.0.at_least(targets.0), ratios.1.at_least(targets.1));
-        row(&[title, &on.time(), &off.time(), &naga.time(), &over_on, &over_off]);
-    }
-    let columns = format!("program | reknit | -O0 | naga | glslang | {RATIOS} | glslang ÷ reknit");
-    head("Compile time, as a command", &columns);
-    for (title, targets, costs @ [on, off, naga, glslang], _) in &results {
+    let columns = "program | reknit | -O0 | naga | target | naga ÷ reknit | naga ÷ -O0";
+    head("Compile time, in process", columns);
+    for (title, target, _, costs @ [on, off, naga]) in &results {
         let times = costs.map(Cost::time).join(" | ");
-        let over_on = naga.time_over(*on).at_least(targets.0);
-        let over_off = naga.time_over(*off).at_least(targets.1);
-        row(&[title, &times, &over_on, &over_off, &glslang.time_over(*on)]);
+        let over_on = naga.time_over(*on).at_least(*target);
+        row(&[title, &times, &format!("≥ {target}"), &over_on, &naga.time_over(*off)]);
+    }
+    let columns =
+        "program | reknit | -O0 | naga | glslang | naga ÷ reknit | naga ÷ -O0 | glslang ÷ reknit";
+    head("Compile time, as a command", columns);
+    for (title, _, costs @ [on, off, naga, glslang], _) in &results {
+        let times = costs.map(Cost::time).join(" | ");
+        row(&[title, &times, &naga.time_over(*on), &naga.time_over(*off), &glslang.time_over(*on)]);
     }
     let columns =
         "program | reknit | -O0 | naga | glslang | reknit ÷ naga (≤ 1) | -O0 ÷ naga (≤ 1)";

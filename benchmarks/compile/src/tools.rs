@@ -1,17 +1,12 @@
 //! The compilers, as commands and as functions.
 
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::Path;
 use std::process::Command;
-use std::{env, fs};
 
 use anyhow::{Result, ensure};
 
-use crate::measure;
-
-/// A program that was built with this one.
-pub fn beside(name: &str) -> Result<PathBuf> {
-    Ok(env::current_exe()?.with_file_name(name))
-}
+use crate::measure::{self, beside};
 
 pub fn reknit(input: &Path, output: &Path, optimize: bool) -> Result<Command> {
     let mut command = Command::new(beside("reknit")?);

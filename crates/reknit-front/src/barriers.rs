@@ -1,7 +1,7 @@
 //! Words the findings of the uniformity analysis.
 
-use reknit_ir::uniformity::{self, Cause, DivergentBarrier};
 use reknit_ir::{Group, Module, Op};
+use reknit_passes::analysis::uniformity::{self, Cause, DivergentBarrier};
 
 use crate::Diagnostic;
 

@@ -3,22 +3,22 @@
 mod barriers;
 mod check;
 mod diagnostic;
-mod files;
 mod habits;
 mod lower;
 mod parallel;
 mod render;
 mod source;
+mod spelling;
 mod spin_loops;
 mod syntax;
 
 pub use barriers::check_barriers;
 pub use diagnostic::{Diagnostic, Severity};
-pub use files::{Files, Loader};
 pub use parallel::lower_par;
 use reknit_ir::{Module, Span};
 pub use render::Format;
 pub use source::{Location, MAX_SOURCE_BYTES, Sources};
+pub use syntax::files::{Files, Loader};
 
 /// A tree no deeper than this is walked on the caller's stack.
 const SHALLOW: u16 = 96;
@@ -32,7 +32,7 @@ pub struct Settings {
     /// Whether `print`, `assert` and the checks on sub-slices make any code.
     pub messages: bool,
     /// Whether a sub-slice is cut to fit its parent, and an index outside it is made one that
-    /// [`reknit_ir::check_bounds`] catches.
+    /// [`reknit_passes::check_bounds`] catches.
     pub bounds_checks: bool,
 }
 
@@ -60,7 +60,7 @@ pub fn compile_files(
     let mut found = Vec::new();
     let mut module = Module::default();
     let mut walk = || {
-        let tables = check::check(&ast, &mut module, &mut found);
+        let tables = check::check(&ast, &mut module, &mut lower::Evaluator::default(), &mut found);
         lower::lower(&ast, &tables, settings, &mut module, &mut found);
     };
     if ast.depth <= SHALLOW {

@@ -1,15 +1,20 @@
 //! Words the findings of the lowering of `par` loops.
 
-use reknit_ir::par::{self, Division, Finding, Obstacle};
 use reknit_ir::{Module, Var};
+use reknit_passes::Workarounds;
+use reknit_passes::par::{self, Division, Finding, Obstacle};
 
 use crate::Diagnostic;
 
 /// Lowers the `par` loops of a module, and tells how each was divided. It adds errors and warnings
 /// to `diagnostics`; after an error, the module must not be run.
-pub fn lower_par(module: &mut Module, diagnostics: &mut Vec<Diagnostic>) -> Vec<Division> {
+pub fn lower_par(
+    module: &mut Module,
+    workarounds: Workarounds,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Vec<Division> {
     let mut findings = Vec::new();
-    let divisions = par::lower(module, &mut findings);
+    let divisions = par::lower(module, workarounds, &mut findings);
     let mut found: Vec<_> = findings.into_iter().map(|finding| explain(module, finding)).collect();
     // A helper's loop is judged once for each call.
     found.sort_by(|a, b| {

@@ -2,7 +2,6 @@
 //!
 //! However a file was saved, its text here is UTF-8 with LF line ends.
 
-use std::borrow::Cow;
 use std::fmt;
 use std::sync::OnceLock;
 
@@ -61,7 +60,8 @@ impl Sources {
         if bytes.starts_with(&[0x03, 0x02, 0x23, 0x07]) {
             return Err(refuse("is a SPIR-V module, not source text"));
         }
-        let mut text = decode(bytes);
+        // A byte order mark says if it is UTF-16.
+        let (mut text, _, _) = encoding_rs::UTF_8.decode(bytes);
         if text.bytes().take(2).any(|byte| byte == 0) {
             let help = "save it as UTF-8, or as UTF-16 with a byte order mark";
             return Err(refuse("is not text in an encoding that reknit reads").help(help));
@@ -127,22 +127,6 @@ impl Sources {
     /// The start of the character at an offset.
     pub(crate) fn boundary(&self, offset: u32) -> u32 {
         self.text.floor_char_boundary(offset as usize) as u32
-    }
-}
-
-fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (pairs, odd) = bytes.as_chunks();
-        let units = pairs.iter().map(|&pair| unit(pair)).chain(odd.iter().map(|_| 0xFFFD));
-        char::decode_utf16(units).map(|c| c.unwrap_or(char::REPLACEMENT_CHARACTER)).collect()
-    };
-    match bytes {
-        [0xFF, 0xFE, rest @ ..] => Cow::Owned(utf16(rest, u16::from_le_bytes)),
-        [0xFE, 0xFF, rest @ ..] => Cow::Owned(utf16(rest, u16::from_be_bytes)),
-        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => match str::from_utf8(rest) {
-            Ok(text) => Cow::Borrowed(text),
-            Err(_) => String::from_utf8_lossy(rest),
-        },
     }
 }
 

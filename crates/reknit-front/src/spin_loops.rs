@@ -1,6 +1,7 @@
 //! Words the warning about a loop that waits on a plain load.
 
-use reknit_ir::{Module, SpinLoop, spin_loops};
+use reknit_ir::Module;
+use reknit_passes::analysis::{SpinLoop, spin_loops};
 
 use crate::Diagnostic;
 

@@ -72,13 +72,7 @@ impl<'a> Builder<'a> {
         {
             return folded;
         }
-        // A copy of unknown length is a call.
-        let args = match *args {
-            [] => Args::new(),
-            [a] => Args::from_buf_and_len([a; 4], 1),
-            [a, b] => Args::from_buf_and_len([a, b, b, b], 2),
-            _ => Args::from_slice(args),
-        };
+        let args = Args::from_slice(args);
         let value = self.function.values.push(Inst { op, ty, args, span: self.span });
         let insts = &mut self.function.blocks[self.block].insts;
         if insts.len() == insts.capacity() {

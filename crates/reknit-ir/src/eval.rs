@@ -2,7 +2,8 @@
 //!
 //! Results do not depend on the machine: floats are computed in `f64` with `libm`, and rounded.
 
-use crate::{Op, Prim, Scalar, Type};
+use crate::prim::{Family, Maths, Operator};
+use crate::{Op, Prim, Scalar, ScalarKind, Type};
 
 /// The bits of a scalar, or of each component of a vector.
 pub type Components = [u64; 4];
@@ -11,154 +12,230 @@ pub type Components = [u64; 4];
 /// argument has type `t`. `None` for any other operation.
 pub fn pure(op: Op, t: Type, result: Type, args: &[Components]) -> Option<Components> {
     let (scalar, to) = (t.scalar()?, result.scalar()?);
-    let n = t.components() as usize;
+    let vectors = Vectors { scalar, len: t.components() as usize };
     let [a, b, c] = [0, 1, 2].map(|index| args.get(index).copied().unwrap_or_default());
-    let each = |f: &dyn Fn(usize) -> u64| std::array::from_fn(|i| if i < n { f(i) } else { 0 });
-    let two = |prim, a, b| component(prim, scalar, a, b, 0).unwrap_or_default();
-    let dot = |a: Components, b: Components| {
-        (1..n).fold(two(Prim::Mul, a[0], b[0]), |sum, i| {
-            two(Prim::Add, sum, two(Prim::Mul, a[i], b[i]))
-        })
-    };
-    let length = |v: Components| {
-        scalar.round(v[..n].iter().fold(0.0, |sum, &x| libm::hypot(sum, scalar.to_float(x))))
-    };
-    let one = |bits| [bits, 0, 0, 0];
-    Some(match op {
-        Op::Convert => each(&|i| convert(scalar, to, a[i])),
-        Op::FromBits => each(&|i| a[i] & to.mask()),
-        Op::Prim(Prim::Scale) => each(&|i| two(Prim::Mul, a[i], b[0])),
-        Op::Prim(Prim::Dot) => one(dot(a, b)),
-        Op::Prim(Prim::Length) => one(length(a)),
-        Op::Prim(Prim::Distance) => one(length(each(&|i| two(Prim::Sub, a[i], b[i])))),
-        Op::Prim(Prim::Normalize) => each(&|i| two(Prim::Div, a[i], length(a))),
-        Op::Prim(Prim::Cross) => each(&|i| {
-            let (j, k) = ((i + 1) % 3, (i + 2) % 3);
-            two(Prim::Sub, two(Prim::Mul, a[j], b[k]), two(Prim::Mul, a[k], b[j]))
-        }),
-        Op::Prim(Prim::Any) => one(a[..n].contains(&1).into()),
-        Op::Prim(Prim::All) => one((!a[..n].contains(&0)).into()),
-        Op::Prim(prim) => {
+    match op {
+        Op::Convert => Some(vectors.each(|i| convert(scalar, to, a[i]))),
+        Op::FromBits => Some(vectors.each(|i| a[i] & to.mask())),
+        Op::Prim(prim) if prim.acts_by_component() => {
             let mut out = [0; 4];
-            for i in 0..n {
+            for i in 0..vectors.len {
                 out[i] = component(prim, scalar, a[i], b[i], c[i])?;
             }
-            out
+            Some(out)
         }
-        _ => return None,
-    })
+        Op::Prim(prim) => vectors.across_components(prim, a, b),
+        _ => None,
+    }
 }
 
-/// One component of an operation that acts on each by itself. `None` for any other operation.
+/// Arithmetic on the vectors of one type.
+#[derive(Clone, Copy)]
+struct Vectors {
+    scalar: Scalar,
+    len: usize,
+}
+
+impl Vectors {
+    fn each(self, component: impl Fn(usize) -> u64) -> Components {
+        std::array::from_fn(|i| if i < self.len { component(i) } else { 0 })
+    }
+
+    fn binary(self, prim: Prim, a: u64, b: u64) -> u64 {
+        component(prim, self.scalar, a, b, 0).unwrap_or_default()
+    }
+
+    fn dot(self, a: Components, b: Components) -> u64 {
+        let product = |i: usize| self.binary(Prim::Mul, a[i], b[i]);
+        (1..self.len).fold(product(0), |sum, i| self.binary(Prim::Add, sum, product(i)))
+    }
+
+    /// By way of `hypot`, so that the squares do not overflow.
+    fn length(self, v: Components) -> u64 {
+        let floats = v[..self.len].iter().map(|&bits| self.scalar.to_float(bits));
+        self.scalar.round(floats.fold(0.0, libm::hypot))
+    }
+
+    /// An operation that does not [act by component](Prim::acts_by_component).
+    fn across_components(self, prim: Prim, a: Components, b: Components) -> Option<Components> {
+        let one = |bits| [bits, 0, 0, 0];
+        Some(match prim {
+            Prim::Scale => self.each(|i| self.binary(Prim::Mul, a[i], b[0])),
+            Prim::Dot => one(self.dot(a, b)),
+            Prim::Length => one(self.length(a)),
+            Prim::Distance => one(self.length(self.each(|i| self.binary(Prim::Sub, a[i], b[i])))),
+            Prim::Normalize => self.each(|i| self.binary(Prim::Div, a[i], self.length(a))),
+            Prim::Cross => self.each(|i| {
+                let (j, k) = ((i + 1) % 3, (i + 2) % 3);
+                let product = |x: u64, y: u64| self.binary(Prim::Mul, x, y);
+                self.binary(Prim::Sub, product(a[j], b[k]), product(a[k], b[j]))
+            }),
+            Prim::Any => one(a[..self.len].contains(&1).into()),
+            Prim::All => one((!a[..self.len].contains(&0)).into()),
+            _ if matches!(prim.family(), Family::Operator(_) | Family::Maths(_)) => {
+                unreachable!("`{}` mixes components, and has no meaning here yet", prim.name())
+            }
+            _ => return None,
+        })
+    }
+}
+
+/// One component of an operation that acts on each by itself. `None` for any other operation, and
+/// for a type that it does not take.
 pub fn component(prim: Prim, scalar: Scalar, a: u64, b: u64, c: u64) -> Option<u64> {
-    match prim {
-        Prim::Select => Some(if c != 0 { b } else { a }),
-        _ if scalar.is_float() => float(prim, scalar, a, b, c),
-        _ => integer(prim, scalar, a, b, c),
+    match prim.family() {
+        Family::Operator(operator) if scalar.is_float() => float_operator(operator, scalar, a, b),
+        Family::Operator(operator) => integer_operator(operator, scalar, a, b),
+        Family::Maths(function) => maths(function, scalar, a, b, c),
+        Family::Position(_) | Family::Fence(_) | Family::Barrier(_) | Family::Subgroup(_) => None,
     }
 }
 
 /// `bits as to`.
 pub fn convert(from: Scalar, to: Scalar, bits: u64) -> u64 {
-    match (from.is_float(), to) {
-        (true, _) if to.is_float() => to.round(from.to_float(bits)),
-        (true, _) => to.wrap((from.to_float(bits) as i128).clamp(to.range().0, to.range().1)),
+    match (from.is_float(), to.is_float()) {
+        (true, true) => to.round(from.to_float(bits)),
+        (true, false) => {
+            let (least, most) = to.range();
+            to.wrap((from.to_float(bits) as i128).clamp(least, most))
+        }
         // Going through `f64` would round a 64-bit integer twice.
-        (false, Scalar::F32) => (from.to_int(bits) as f32).to_bits().into(),
-        (false, _) if to.is_float() => to.round(from.to_int(bits) as f64),
-        (false, _) => to.wrap(from.to_int(bits)),
+        (false, true) if to == Scalar::F32 => (from.to_int(bits) as f32).to_bits().into(),
+        (false, true) => to.round(from.to_int(bits) as f64),
+        (false, false) => to.wrap(from.to_int(bits)),
     }
 }
 
-fn compare<T: PartialOrd>(prim: Prim, x: T, y: T) -> Option<u64> {
-    let holds = match prim {
-        Prim::Eq => x == y,
-        Prim::Ne => x != y,
-        Prim::Lt => x < y,
-        Prim::Le => x <= y,
-        Prim::Gt => x > y,
-        Prim::Ge => x >= y,
-        _ => return None,
-    };
-    Some(holds.into())
-}
-
-fn integer(prim: Prim, scalar: Scalar, a: u64, b: u64, c: u64) -> Option<u64> {
-    let width = scalar.width();
+/// For integers and `bool`.
+fn integer_operator(operator: Operator, scalar: Scalar, a: u64, b: u64) -> Option<u64> {
     let (x, y) = (scalar.to_int(a), scalar.to_int(b));
-    let amount = b as u32 & (width - 1);
-    let rotate = |left: u32| a << left | a >> ((width - left) % width);
-    let bits = match prim {
-        Prim::Add => a.wrapping_add(b),
-        Prim::Sub => a.wrapping_sub(b),
-        Prim::Mul => a.wrapping_mul(b),
-        Prim::Div => x.checked_div(y).unwrap_or(x) as u64,
-        Prim::Rem => x.checked_rem(y).unwrap_or(0) as u64,
-        Prim::Neg => a.wrapping_neg(),
-        Prim::And => a & b,
-        Prim::Or => a | b,
-        Prim::Xor => a ^ b,
-        Prim::Not => !a,
-        Prim::Shl => a << amount,
-        Prim::Shr => (x >> amount) as u64,
-        Prim::Abs => x.unsigned_abs() as u64,
-        Prim::Sign => x.signum() as u64,
-        Prim::Min => x.min(y) as u64,
-        Prim::Max => x.max(y) as u64,
-        Prim::Clamp => x.max(y).min(scalar.to_int(c)) as u64,
-        Prim::CountOnes => a.count_ones().into(),
-        Prim::LeadingZeros => (a.leading_zeros() - (64 - width)).into(),
-        Prim::TrailingZeros => a.trailing_zeros().min(width).into(),
-        Prim::ReverseBits => a.reverse_bits() >> (64 - width),
-        Prim::RotateLeft => rotate(amount),
-        Prim::RotateRight => rotate((width - amount) % width),
-        _ => return compare(prim, x, y),
+    let amount = b as u32 & (scalar.width() - 1);
+    let bits = match operator {
+        Operator::Add => a.wrapping_add(b),
+        Operator::Sub => a.wrapping_sub(b),
+        Operator::Mul => a.wrapping_mul(b),
+        Operator::Div => x.checked_div(y).unwrap_or(x) as u64,
+        Operator::Rem => x.checked_rem(y).unwrap_or(0) as u64,
+        Operator::Neg => a.wrapping_neg(),
+        Operator::And => a & b,
+        Operator::Or => a | b,
+        Operator::Xor => a ^ b,
+        Operator::Not => !a,
+        Operator::Shl => a << amount,
+        Operator::Shr => (x >> amount) as u64,
+        Operator::Eq => (x == y).into(),
+        Operator::Ne => (x != y).into(),
+        Operator::Lt => (x < y).into(),
+        Operator::Le => (x <= y).into(),
+        Operator::Gt => (x > y).into(),
+        Operator::Ge => (x >= y).into(),
+        Operator::Scale => return None,
     };
     Some(bits & scalar.mask())
 }
 
-fn float(prim: Prim, scalar: Scalar, a: u64, b: u64, c: u64) -> Option<u64> {
-    let [x, y, z] = [a, b, c].map(|bits| scalar.to_float(bits));
-    let sign_bit = 1 << (scalar.width() - 1);
-    let min = |x: f64, y: f64| if y < x || x.is_nan() { y } else { x };
-    let max = |x: f64, y: f64| if y > x || x.is_nan() { y } else { x };
-    Some(scalar.round(match prim {
-        Prim::Neg => return Some(a ^ sign_bit),
-        Prim::Abs => return Some(a & !sign_bit),
-        Prim::ToBits => return Some(a),
-        Prim::IsNan => return Some(x.is_nan().into()),
-        Prim::Add => x + y,
-        Prim::Sub => x - y,
-        Prim::Mul => x * y,
-        Prim::Div => x / y,
-        Prim::Rem => libm::fmod(x, y),
-        Prim::Sign => f64::from(i8::from(x > 0.0) - i8::from(x < 0.0)),
-        Prim::Min => min(x, y),
-        Prim::Max => max(x, y),
-        Prim::Clamp => min(max(x, y), z),
-        Prim::Floor => x.floor(),
-        Prim::Ceil => x.ceil(),
-        Prim::Round => x.round_ties_even(),
-        Prim::Trunc => x.trunc(),
-        Prim::Fract => x - x.floor(),
-        Prim::Sqrt => x.sqrt(),
-        Prim::InverseSqrt => 1.0 / x.sqrt(),
-        Prim::Exp => libm::exp(x),
-        Prim::Exp2 => libm::exp2(x),
-        Prim::Log => libm::log(x),
-        Prim::Log2 => libm::log2(x),
-        Prim::Sin => libm::sin(x),
-        Prim::Cos => libm::cos(x),
-        Prim::Tan => libm::tan(x),
-        Prim::Asin => libm::asin(x),
-        Prim::Acos => libm::acos(x),
-        Prim::Atan => libm::atan(x),
-        Prim::Tanh => libm::tanh(x),
-        Prim::Pow => libm::pow(x, y),
-        Prim::Atan2 => libm::atan2(x, y),
-        Prim::Fma if scalar == Scalar::F32 => libm::fmaf(x as f32, y as f32, z as f32).into(),
-        Prim::Fma => libm::fma(x, y, z),
-        Prim::Mix => x * (1.0 - z) + y * z,
-        _ => return compare(prim, x, y),
-    }))
+fn float_operator(operator: Operator, scalar: Scalar, a: u64, b: u64) -> Option<u64> {
+    use Operator::*;
+    let (x, y) = (scalar.to_float(a), scalar.to_float(b));
+    Some(match operator {
+        Add => scalar.round(x + y),
+        Sub => scalar.round(x - y),
+        Mul => scalar.round(x * y),
+        Div => scalar.round(x / y),
+        Rem => scalar.round(libm::fmod(x, y)),
+        // On the bits, so that a NaN keeps the rest of its own.
+        Neg => a ^ sign_bit(scalar),
+        Eq => (x == y).into(),
+        Ne => (x != y).into(),
+        Lt => (x < y).into(),
+        Le => (x <= y).into(),
+        Gt => (x > y).into(),
+        Ge => (x >= y).into(),
+        Scale | And | Or | Xor | Not | Shl | Shr => return None,
+    })
+}
+
+fn sign_bit(scalar: Scalar) -> u64 {
+    1 << (scalar.width() - 1)
+}
+
+fn maths(function: Maths, scalar: Scalar, a: u64, b: u64, c: u64) -> Option<u64> {
+    use Maths::*;
+    let float = |bits| scalar.to_float(bits);
+    let unary = |apply: fn(f64) -> f64| scalar.round(apply(float(a)));
+    let binary = |apply: fn(f64, f64) -> f64| scalar.round(apply(float(a), float(b)));
+    let width = scalar.width();
+    let amount = b as u32 & (width - 1);
+    let rotate_left = |by: u32| (a << by | a >> ((width - by) % width)) & scalar.mask();
+    Some(match function {
+        Abs if scalar.is_float() => a & !sign_bit(scalar),
+        Abs => scalar.wrap(scalar.to_int(a).abs()),
+        Sign if scalar.is_float() => unary(|x| f64::from(i8::from(x > 0.0) - i8::from(x < 0.0))),
+        Sign => scalar.wrap(scalar.to_int(a).signum()),
+        Min => min(scalar, a, b),
+        Max => max(scalar, a, b),
+        Clamp => min(scalar, max(scalar, a, b), c),
+        Floor => unary(f64::floor),
+        Ceil => unary(f64::ceil),
+        Round => unary(f64::round_ties_even),
+        Trunc => unary(f64::trunc),
+        Fract => unary(|x| x - x.floor()),
+        Sqrt => unary(f64::sqrt),
+        InverseSqrt => unary(|x| 1.0 / x.sqrt()),
+        Exp => unary(libm::exp),
+        Exp2 => unary(libm::exp2),
+        Log => unary(libm::log),
+        Log2 => unary(libm::log2),
+        Sin => unary(libm::sin),
+        Cos => unary(libm::cos),
+        Tan => unary(libm::tan),
+        Asin => unary(libm::asin),
+        Acos => unary(libm::acos),
+        Atan => unary(libm::atan),
+        Tanh => unary(libm::tanh),
+        Pow => binary(libm::pow),
+        Atan2 => binary(libm::atan2),
+        // In `f64` it would be rounded twice.
+        Fma if scalar == Scalar::F32 => {
+            scalar.round(libm::fmaf(float(a) as f32, float(b) as f32, float(c) as f32).into())
+        }
+        Fma => scalar.round(libm::fma(float(a), float(b), float(c))),
+        Mix => scalar.round(float(a) * (1.0 - float(c)) + float(b) * float(c)),
+        IsNan => float(a).is_nan().into(),
+        ToBits => a,
+        Select if c != 0 => b,
+        Select => a,
+        CountOnes => a.count_ones().into(),
+        LeadingZeros => (a.leading_zeros() - (64 - width)).into(),
+        TrailingZeros => a.trailing_zeros().min(width).into(),
+        ReverseBits => a.reverse_bits() >> (64 - width),
+        RotateLeft => rotate_left(amount),
+        RotateRight => rotate_left((width - amount) % width),
+        Dot | Cross | Length | Distance | Normalize | Any | All => return None,
+    })
+}
+
+/// Of two floats, a NaN loses to the other, as in Rust.
+fn min(scalar: Scalar, a: u64, b: u64) -> u64 {
+    match scalar.kind() {
+        ScalarKind::Float => {
+            let (x, y) = (scalar.to_float(a), scalar.to_float(b));
+            scalar.round(if y < x || x.is_nan() { y } else { x })
+        }
+        ScalarKind::Bool | ScalarKind::Signed | ScalarKind::Unsigned => {
+            scalar.wrap(scalar.to_int(a).min(scalar.to_int(b)))
+        }
+    }
+}
+
+fn max(scalar: Scalar, a: u64, b: u64) -> u64 {
+    match scalar.kind() {
+        ScalarKind::Float => {
+            let (x, y) = (scalar.to_float(a), scalar.to_float(b));
+            scalar.round(if y > x || x.is_nan() { y } else { x })
+        }
+        ScalarKind::Bool | ScalarKind::Signed | ScalarKind::Unsigned => {
+            scalar.wrap(scalar.to_int(a).max(scalar.to_int(b)))
+        }
+    }
 }

@@ -1,49 +1,50 @@
-//! The SSA form of the reknit compiler, with its analyses and passes.
+//! The SSA form of the reknit compiler: the data structure, and the means to build, verify, print,
+//! parse and evaluate it. The analyses and passes are in `reknit-passes`.
+//!
+//! Each module here uses only those above it in this list.
+//!
+//! | module | holds |
+//! |---|---|
+//! | `entities` | the handles by which everything else is named |
+//! | `types`, `consts`, `prim` | types, constants, and the table of operators and built-ins |
+//! | `code`, `message` | instructions, blocks and functions; the texts that they print |
+//! | `eval`, `fold`, `builder`, `ssa` | what operations compute, and how functions are built |
+//! | `overrides`, `host`, `module` | a whole program, and what its host sees |
+//! | `layout`, `interface`, `specialize` | byte layouts, and what follows from a module |
+//! | `verify`, `text` | the rules of the IR, and its text form |
 
-mod block;
-mod bounds;
 mod builder;
+mod code;
 mod consts;
+mod entities;
 pub mod eval;
 mod fold;
-mod function;
 pub mod host;
-mod inline;
-mod inst;
+mod interface;
 pub mod layout;
 mod message;
 mod module;
-mod opt;
 mod overrides;
-pub mod par;
-mod prim;
-mod prune;
-mod remark;
-mod scalar;
-mod spin_loops;
+pub mod prim;
+mod specialize;
 pub mod ssa;
 mod text;
 mod types;
-pub mod uniformity;
 mod verify;
 
-pub use block::{BlockData, Edge, Switch, Terminator, Unroll};
-pub use bounds::check_bounds;
 pub use builder::Builder;
+pub use code::{
+    Args, BlockData, Edge, Function, Homes, Inst, Op, Params, Switch, Terminator, Unroll, par,
+};
 pub use consts::{Const, ConstData, Consts};
+pub use entities::{Func, Message, Slot, Span, Spec, Value, Var, set_of};
 pub use fold::fold;
-pub use function::{Function, Homes};
-pub use inline::inline;
-pub use inst::{Args, Inst, Op, Slot, Value};
-pub use message::{Message, MessageData};
-pub use module::{Func, Kernel, Module, Space, Span, Var, VarData};
-pub use opt::{live_blocks, optimize};
-pub use overrides::{Formula, Overrides, Spec};
-pub use prim::{Atomic, Class, Group, Operand, Prim, Signature};
+pub use interface::MOST_PARTS;
+pub use message::MessageData;
+pub use module::{Kernel, Module, Space, VarData};
+pub use overrides::{Formula, Overrides};
+pub use prim::{Atomic, Group, Operand, Prim, Signature};
 pub use reknit_cfg::Block;
-pub use remark::Remark;
-pub use scalar::Scalar;
-pub use spin_loops::{SpinLoop, spin_loops};
 pub use text::{ParseError, parse};
-pub use types::{Type, TypeData, Types};
-pub use verify::{VerifyError, verify};
+pub use types::{Class, Scalar, ScalarKind, Type, TypeData, Types};
+pub use verify::{VerifyError, verify, verify_function};

@@ -1,12 +1,5 @@
 //! What `print` and a failed `assert` say.
 
-use cranelift_entity::entity_impl;
-
-/// A text of a module, which [`Op::Print`](crate::Op::Print) shows.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Message(u32);
-entity_impl!(Message, "message");
-
 /// A text with a hole for each of the instruction's arguments, which are scalars.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MessageData {
@@ -29,7 +22,9 @@ impl MessageData {
         let (mut out, mut values) = (String::new(), values.into_iter());
         for piece in self.text.split(Self::HOLE) {
             out += &escape(piece);
-            values.next().into_iter().for_each(|value| out += value.as_ref());
+            if let Some(value) = values.next() {
+                out += value.as_ref();
+            }
         }
         out
     }

@@ -1,37 +1,12 @@
 //! A whole program: its kernels, the functions that they reach, and their memory.
 
-use cranelift_entity::{EntitySet, PrimaryMap, entity_impl};
+use cranelift_entity::{EntitySet, PrimaryMap};
 
 use crate::host::{Binding, Groups};
 use crate::{
-    Const, Consts, Function, Inst, Message, MessageData, Op, Overrides, Spec, Type, Types,
+    Const, Consts, Func, Function, Inst, Message, MessageData, Op, Overrides, Span, Spec, Type,
+    Types, Var,
 };
-
-/// A range of bytes in the source text.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Span {
-    /// The first byte.
-    pub start: u32,
-    /// The byte after the last.
-    pub end: u32,
-}
-
-impl Span {
-    /// From the start of this span to the end of a later one.
-    pub fn to(self, later: Self) -> Self {
-        Self { start: self.start, end: later.end }
-    }
-}
-
-/// A function of a module.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Func(u32);
-entity_impl!(Func, "f");
-
-/// A variable in memory.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Var(u32);
-entity_impl!(Var, "m");
 
 /// Where a variable lives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,6 +74,12 @@ impl Module {
         &self.functions[kernel.function].name
     }
 
+    /// What a variable holds inside the slices that overrides size.
+    pub fn element(&self, var: Var) -> Type {
+        let lengths = self.overrides.lengths[var].iter();
+        lengths.fold(self.vars[var].ty, |ty, _| self.types.member(ty, 0).unwrap_or(ty))
+    }
+
     /// The functions that `roots` reach, the roots included, each after those that it calls.
     pub fn call_order(&self, roots: impl IntoIterator<Item = Func>) -> Vec<Func> {
         self.walk(roots, |_, _| {})
@@ -118,12 +99,12 @@ impl Module {
                 order.push(func);
             } else if seen.insert(func) {
                 stack.push((func, true));
-                self.functions[func].insts().for_each(|inst| {
+                for inst in self.functions[func].insts() {
                     visit(func, inst);
                     if let Op::Call { callee, .. } = inst.op {
                         stack.push((callee, false));
                     }
-                });
+                }
             }
         }
         order

@@ -2,25 +2,49 @@
 //!
 //! Code reads one with [`Op::Override`], which is no constant, so no pass can fold it.
 
-use std::borrow::Cow;
-
-use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashSet;
 
-use crate::host::{self, SizeError};
-use crate::layout::Extents;
-use crate::{Kernel, Module, Op, Prim, Scalar, Type, TypeData, Var, eval};
+use crate::types::host_scalar::Scalar as HostScalar;
+use crate::{Op, Prim, Scalar, Spec, Var, eval};
 
-/// A scalar that is fixed when the host makes a pipeline.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Spec(u32);
-entity_impl!(Spec, "o");
+/// A specialization constant.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Override {
+    /// Its name.
+    pub name: String,
+    /// Its `constantID`.
+    pub id: u32,
+    /// Its type. The host gives a `bool` in four bytes.
+    pub scalar: HostScalar,
+    /// The bits that it has unless the host sets it.
+    pub default: u64,
+}
+
+impl Override {
+    /// An override with these parts.
+    pub fn new(name: impl Into<String>, id: u32, scalar: HostScalar, default: u64) -> Self {
+        Self { name: name.into(), id, scalar, default }
+    }
+
+    /// The bytes that the host gives it in.
+    pub fn size(&self) -> u32 {
+        if self.scalar == HostScalar::Bool { 4 } else { self.scalar.width() / 8 }
+    }
+
+    /// Its bits, when the overrides with some ids are set.
+    pub fn value(&self, set: &[(u32, u64)]) -> u64 {
+        let found = set.iter().rfind(|pair| pair.0 == self.id);
+        found.map_or(self.default, |pair| pair.1 & self.scalar.mask())
+    }
+}
 
 /// Where the value of a [`Spec`] comes from.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Formula {
     /// From the host.
-    Given(host::Override),
+    Given(Override),
     /// These bits.
     Literal(u64),
     /// An operation that [`Formula::allows`], on earlier ones.
@@ -50,7 +74,7 @@ pub struct Overrides {
 
 impl Overrides {
     /// The ones that the host can set, by id.
-    pub fn given(&self) -> Vec<host::Override> {
+    pub fn given(&self) -> Vec<Override> {
         let given = self.specs.values().filter_map(|spec| match &spec.1 {
             Formula::Given(given) => Some(given.clone()),
             _ => None,
@@ -78,7 +102,7 @@ impl Overrides {
     }
 
     /// The size of a workgroup with as many lanes, all along x.
-    pub(crate) fn in_one_row(&mut self, [x, y, z]: [Spec; 3]) -> [Spec; 3] {
+    pub fn in_one_row(&mut self, [x, y, z]: [Spec; 3]) -> [Spec; 3] {
         let one = (Scalar::U32, Formula::Literal(1));
         let lanes = [y, z].into_iter().fold(x, |lanes, size| match self.specs[size] == one {
             true => lanes,
@@ -92,11 +116,11 @@ impl Overrides {
 
     /// The bits of one, when the host sets none.
     pub fn by_default(&self, mut spec: Spec) -> u64 {
-        self.part(vec![&mut spec]).evaluate(&[])[spec]
+        self.extract(vec![&mut spec]).evaluate(&[])[spec]
     }
 
     /// Only the formulas that these are worked out from. Each is given its number among those.
-    fn part(&self, wanted: Vec<&mut Spec>) -> Self {
+    pub(crate) fn extract(&self, wanted: Vec<&mut Spec>) -> Self {
         let mut work: Vec<Spec> = wanted.iter().map(|spec| **spec).collect();
         let mut seen = FxHashSet::default();
         while let Some(spec) = work.pop() {
@@ -107,11 +131,15 @@ impl Overrides {
         work.extend(seen);
         work.sort_unstable();
         let rename = |spec: &mut Spec| *spec = Spec::new(work.partition_point(|s| s < spec));
-        wanted.into_iter().for_each(rename);
+        for spec in wanted {
+            rename(spec);
+        }
         let copy = |&spec: &Spec| {
             let mut copy = self.specs[spec].clone();
             if let Formula::Apply(_, args) = &mut copy.1 {
-                args.iter_mut().for_each(rename);
+                for arg in args {
+                    rename(arg);
+                }
             }
             copy
         };
@@ -119,105 +147,7 @@ impl Overrides {
     }
 
     /// The ids of the overrides that a value is worked out from, in order.
-    fn inputs(&self, mut spec: Spec) -> Vec<u32> {
-        self.part(vec![&mut spec]).given().iter().map(|given| given.id).collect()
-    }
-}
-
-/// What it takes to work out a kernel's sizes.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Sizing {
-    overrides: Overrides,
-    workgroup: Option<[Spec; 3]>,
-    /// For each shared variable, the lengths of its slices, its name, and its size apart from those.
-    shared: Vec<(Vec<Spec>, Box<str>, u64)>,
-}
-
-impl Sizing {
-    /// `extents` are those of std430, by which Vulkan counts shared memory.
-    pub fn new(module: &Module, kernel: &Kernel, extents: &Extents) -> Self {
-        let functions = module.call_order([kernel.function]).into_iter();
-        let used = functions
-            .flat_map(|func| module.functions[func].insts().filter_map(|inst| inst.op.var()));
-        let used = crate::prune::set_of(
-            used.filter(|&var| module.vars[var].space == crate::Space::Shared),
-        );
-        let shared = used.iter().map(|var| {
-            let extent = &extents[module.element(var)];
-            let bytes = extent.size.next_multiple_of(extent.align);
-            (module.overrides.lengths[var].clone(), module.vars[var].name.clone(), bytes)
-        });
-        let (mut shared, mut workgroup) = (shared.collect::<Vec<_>>(), kernel.overridden);
-        let lengths = shared.iter_mut().flat_map(|each| &mut each.0);
-        let overrides =
-            module.overrides.part(lengths.chain(workgroup.iter_mut().flatten()).collect());
-        Self { overrides, workgroup, shared }
-    }
-}
-
-impl host::Interface {
-    /// The ids of the overrides that the workgroup's size depends on, by dimension.
-    pub fn workgroup_overrides(&self) -> [Vec<u32>; 3] {
-        let inputs =
-            |sizing: &Sizing| Some(sizing.workgroup?.map(|size| sizing.overrides.inputs(size)));
-        self.sizing.as_ref().and_then(inputs).unwrap_or_default()
-    }
-
-    /// The kernel's sizes when some overrides are set, each as its id and its bits.
-    ///
-    /// # Errors
-    /// If a size comes to less than 1. Vulkan would not notice.
-    pub fn sizes(&self, set: &[(u32, u64)]) -> Result<host::Sizes, SizeError> {
-        let Some(sizing) = &self.sizing else {
-            return Ok(host::Sizes { workgroup: self.workgroup, shared_bytes: None });
-        };
-        let bits = sizing.overrides.evaluate(set);
-        let size = |spec: Spec, what: &str| match bits[spec] as i32 {
-            size @ 1.. => Ok(size as u32),
-            size => Err(SizeError(format!(
-                "the overrides make {what} {size}, and it must be at least 1"
-            ))),
-        };
-        let mut workgroup = self.workgroup;
-        for (axis, &spec) in sizing.workgroup.iter().flatten().enumerate() {
-            workgroup[axis] = size(spec, "the workgroup's size")?;
-        }
-        let mut total = 0u64;
-        for &(ref lengths, ref name, mut bytes) in &sizing.shared {
-            for &len in lengths {
-                bytes = bytes.saturating_mul(size(len, &format!("the length of `{name}`"))?.into());
-            }
-            total = total.saturating_add(bytes);
-        }
-        Ok(host::Sizes { workgroup, shared_bytes: Some(total) })
-    }
-}
-
-impl Module {
-    /// What a variable holds inside the slices that overrides size.
-    pub fn element(&self, var: Var) -> Type {
-        let lengths = self.overrides.lengths[var].iter();
-        lengths.fold(self.vars[var].ty, |ty, _| self.types.member(ty, 0).unwrap_or(ty))
-    }
-
-    /// The module as a driver sees it once some overrides are set: each is a literal, and each
-    /// shared variable an array.
-    pub fn specialized(&self, set: &[(u32, u64)]) -> Cow<'_, Self> {
-        if self.overrides.specs.is_empty() {
-            return Cow::Borrowed(self);
-        }
-        let (mut module, bits) = (self.clone(), self.overrides.evaluate(set));
-        for (var, lengths) in self.overrides.lengths.iter() {
-            let array =
-                |ty, &len: &Spec| module.types.intern(TypeData::Array(ty, bits[len] as u32));
-            module.vars[var].ty = lengths.iter().rfold(self.element(var), array);
-        }
-        module.overrides.lengths.clear();
-        module
-            .overrides
-            .specs
-            .iter_mut()
-            .for_each(|(spec, data)| data.1 = Formula::Literal(bits[spec]));
-        Cow::Owned(module)
+    pub(crate) fn inputs(&self, mut spec: Spec) -> Vec<u32> {
+        self.extract(vec![&mut spec]).given().iter().map(|given| given.id).collect()
     }
 }

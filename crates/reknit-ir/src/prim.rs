@@ -1,47 +1,11 @@
 //! The one table of operators and built-in functions. The type checker, the verifier, the text
 //! form, the interpreter and the emitter all follow it, and a test holds the docs to it.
+//!
+//! Each group of the table is also an enum of its own, such as [`Maths`], which [`Prim::family`]
+//! gives. Code that must know every operation matches on those with no wildcard arm, so after a row
+//! is added here, the Rust compiler lists what else has to be written.
 
-use crate::{Scalar, Type};
-
-/// A set of scalar types.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Class(u8);
-
-impl Class {
-    /// `bool`.
-    pub const BOOL: Self = Self::only(Scalar::Bool);
-    /// `i32` and `i64`.
-    pub const SIGNED_INT: Self = Self::only(Scalar::I32).or(Self::only(Scalar::I64));
-    /// The integers.
-    pub const INT: Self = Self::SIGNED_INT.or(Self::only(Scalar::U32)).or(Self::only(Scalar::U64));
-    /// The floats for which devices have exponential and trigonometric functions.
-    pub const NARROW_FLOAT: Self = Self::only(Scalar::F16).or(Self::only(Scalar::F32));
-    /// The floats.
-    pub const FLOAT: Self = Self::NARROW_FLOAT.or(Self::only(Scalar::F64));
-    /// Integers and floats.
-    pub const NUMBER: Self = Self::INT.or(Self::FLOAT);
-    /// The numbers that have a sign.
-    pub const SIGNED: Self = Self::SIGNED_INT.or(Self::FLOAT);
-    /// Integers and `bool`.
-    pub const BITS: Self = Self::INT.or(Self::BOOL);
-    /// Every scalar.
-    pub const ANY: Self = Self::NUMBER.or(Self::BOOL);
-
-    /// The set with just this type.
-    pub const fn only(scalar: Scalar) -> Self {
-        Self(1 << scalar as u8)
-    }
-
-    /// The types in either set.
-    pub const fn or(self, other: Self) -> Self {
-        Self(self.0 | other.0)
-    }
-
-    /// Whether the type is in the set.
-    pub fn contains(self, scalar: Scalar) -> bool {
-        self.0 & Self::only(scalar).0 != 0
-    }
-}
+use crate::{Class, Scalar, Type};
 
 /// The type of an argument or result, in terms of the operation's scalar or vector type `T`,
 /// which is that of its first argument.
@@ -145,7 +109,25 @@ macro_rules! prims {
         #[allow(missing_docs)]
         pub enum Prim { $($($($prim,)+)+)+ }
 
+        $(
+            #[doc = concat!("The operations of [`Group::", stringify!($group), "`].")]
+            #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+            #[allow(missing_docs)]
+            pub enum $group { $($($prim,)+)+ }
+        )+
+
+        /// An operation, sorted by its group.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[allow(missing_docs)]
+        pub enum Family { $($group($group),)+ }
+
         impl Prim {
+            /// The operation, as a member of its group.
+            #[inline]
+            pub fn family(self) -> Family {
+                match self { $($($(Self::$prim => Family::$group($group::$prim),)+)+)+ }
+            }
+
             /// Every operation.
             pub const ALL: &[Self] = &[$($($(Self::$prim,)+)+)+];
 
@@ -252,6 +234,24 @@ impl Prim {
     /// The name in source and in the text form.
     pub fn name(self) -> &'static str {
         self.signature().name
+    }
+
+    /// Whether each component of the result is a function of the same component of each argument.
+    pub fn acts_by_component(self) -> bool {
+        use Maths::*;
+        match self.family() {
+            Family::Operator(operator) => operator != Operator::Scale,
+            Family::Maths(function) => match function {
+                Dot | Cross | Length | Distance | Normalize | Any | All => false,
+                Abs | Sign | Min | Max | Clamp | Floor | Ceil | Round | Trunc | Fract | Sqrt
+                | InverseSqrt | Exp | Exp2 | Log | Log2 | Sin | Cos | Tan | Asin | Acos | Atan
+                | Tanh | Pow | Atan2 | Fma | Mix | IsNan | Select | CountOnes | LeadingZeros
+                | TrailingZeros | ReverseBits | RotateLeft | RotateRight | ToBits => true,
+            },
+            Family::Position(_) | Family::Fence(_) | Family::Barrier(_) | Family::Subgroup(_) => {
+                false
+            }
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! What stands between the macro's brackets: a path, and then the fields of `reknit::Options`.
 
 use reknit::Options;
-use reknit::internal::TARGETS;
+use reknit::Target;
 use syn::meta::ParseNestedMeta;
 use syn::parse::{Parse, ParseStream, Parser};
 use syn::{LitBool, LitStr, Result, Token};
@@ -33,9 +33,12 @@ fn set(options: &mut Options, option: &ParseNestedMeta) -> Result<()> {
         "warnings_are_errors" => options.warnings_are_errors = flag()?,
         "entry" => options.entry = Some(text(option)?),
         "target" => {
-            let (name, names) = (text(option)?, TARGETS.map(|row| row.1));
-            let unknown = || option.error(format!("the targets are {names:?}"));
-            options.target = TARGETS.iter().find(|row| row.1 == name).ok_or_else(unknown)?.0;
+            let name = text(option)?;
+            let Some(&target) = Target::ALL.iter().find(|target| target.name() == name) else {
+                let names: Vec<_> = Target::ALL.iter().map(|target| target.name()).collect();
+                return Err(option.error(format!("the targets are {names:?}")));
+            };
+            options.target = target;
         }
         "defines" => option.parse_nested_meta(|define| {
             options.defines.push((name(&define)?, text(&define)?));

@@ -5,7 +5,7 @@ mod arguments;
 use std::path::{Path, PathBuf};
 
 use proc_macro::{Group, Span, TokenStream, TokenTree};
-use reknit::internal::Disk;
+use reknit::disk::Disk;
 use reknit::{Format, Loader};
 
 use crate::arguments::Arguments;

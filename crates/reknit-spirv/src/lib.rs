@@ -2,14 +2,20 @@
 
 mod drivers;
 mod emit;
+mod feature;
 mod flow;
 pub mod foreign;
+mod needs;
 mod stream;
 
 use std::fmt;
 
+pub use drivers::{Structure, work_around};
 pub use emit::{SourceFile, emit, emit_with_sources};
+pub use feature::Feature;
+pub use needs::Needs;
 use reknit_ir::Span;
+use reknit_passes::Workarounds;
 use rspirv::binary::Disassemble;
 
 /// The version of Vulkan that a module is for.
@@ -25,6 +31,19 @@ pub enum Target {
 }
 
 impl Target {
+    /// Every target, oldest first.
+    pub const ALL: &[Self] = &[Self::Vulkan1_1, Self::Vulkan1_2, Self::Vulkan1_3, Self::Vulkan1_4];
+
+    /// Its name for `--target-env`, in reknit and in spirv-val.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Vulkan1_1 => "vulkan1.1",
+            Self::Vulkan1_2 => "vulkan1.2",
+            Self::Vulkan1_3 => "vulkan1.3",
+            Self::Vulkan1_4 => "vulkan1.4",
+        }
+    }
+
     /// The newest version of SPIR-V that it takes.
     fn spirv_version(self) -> (u8, u8) {
         match self {
@@ -42,6 +61,8 @@ pub struct Options {
     pub target: Target,
     /// Whether it asks for SPV_KHR_maximal_reconvergence. The code is the same either way.
     pub maximal_reconvergence: bool,
+    /// The faults of drivers that it steers clear of.
+    pub workarounds: Workarounds,
 }
 
 /// Why a module cannot be written or read.

@@ -33,9 +33,7 @@ impl Stream {
         self.ids(1)
     }
 
-    /// Writes an instruction whose operands come in two parts. Inlined, a copy of a few words
-    /// needs no call.
-    #[inline(always)]
+    /// Writes an instruction whose operands come in two parts.
     pub fn parts(&mut self, op: Op, first: &[Word], rest: &[Word]) {
         let count = 1 + first.len() + rest.len();
         self.overflowed |= count > MOST_WORDS;
@@ -44,19 +42,14 @@ impl Stream {
         self.words.extend_from_slice(rest);
     }
 
-    #[inline(always)]
     pub fn inst(&mut self, op: Op, operands: &[Word]) {
         self.parts(op, operands, &[]);
     }
 
     /// Writes an instruction that has a result of type `ty`, and gives its id.
-    #[inline(always)]
     pub fn value(&mut self, op: Op, ty: Word, operands: &[Word]) -> Word {
         let id = self.id();
-        match *operands {
-            [a, b] => self.words.extend_from_slice(&[5 << 16 | op as Word, ty, id, a, b]),
-            _ => self.parts(op, &[ty, id], operands),
-        }
+        self.parts(op, &[ty, id], operands);
         id
     }
 }

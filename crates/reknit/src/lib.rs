@@ -17,23 +17,27 @@
 //! source and options give the same words on every machine. With `default-features = false` the
 //! crate leaves out the `reknit` command and what only it depends on.
 
-mod disk;
+mod bug;
 #[doc(hidden)]
-pub mod internal;
+pub mod disk;
 mod options;
+#[doc(hidden)]
+pub mod pipeline;
+mod reflection;
 mod report;
 mod rust;
 
 pub use options::Options;
 pub use reknit_front::{Format, Loader, Location, Severity};
-pub use reknit_spirv::Target;
+pub use reknit_passes::Workaround;
+pub use reknit_spirv::{Feature, Target};
 pub use report::{Diagnostics, Error, Message};
 
 /// What the host sees of a kernel: its parameters, with their bindings and byte layouts.
 pub mod host {
-    pub use reknit_ir::Scalar;
     pub use reknit_ir::host::{
-        Binding, Buffer, BufferKind, Field, Groups, Interface, Layout, Override, SizeError, Sizes,
+        Binding, Buffer, BufferKind, Field, Groups, Interface, Layout, Override, Scalar, SizeError,
+        Sizes,
     };
 }
 
@@ -49,9 +53,29 @@ pub struct Compiled {
     pub warnings: Diagnostics,
     /// The names of the files that were imported, which a build must watch.
     pub imports: Vec<String>,
+    /// The oldest Vulkan that takes the module.
+    target: Target,
 }
 
 impl Compiled {
+    /// The optional features that a device must have enabled, whichever of the kernels it runs.
+    ///
+    /// # Panics
+    /// If the caller has changed `words` or `kernels` into something that the compiler does not give.
+    pub fn features(&self) -> Vec<Feature> {
+        let needs = reknit_spirv::Needs::of(&self.words, &self.kernels[0].name);
+        needs.expect("the compiler's module holds its kernels").features.into_iter().collect()
+    }
+
+    /// The kernels, their parameters and the needed features as JSON, for hosts in any language.
+    /// It is what `reknit build --reflect` writes.
+    ///
+    /// # Panics
+    /// As for [`Self::features`].
+    pub fn to_json(&self) -> String {
+        reflection::to_json(self)
+    }
+
     /// The module and its interface as Rust source, for a build script to write: the words, a
     /// module for each kernel, and checked `#[repr(C)]` structs. The source needs the crate
     /// `reknit-host`, whose `include_kernels!` gives the same items.
@@ -70,7 +94,7 @@ impl Compiled {
 /// If the source is not a valid program with a kernel, or if the compiler fails inside. A panic
 /// in the compiler is returned as an error too, unless the program is built to abort on panics.
 pub fn compile(name: &str, source: impl AsRef<[u8]>, options: &Options) -> Result<Compiled, Error> {
-    internal::compile(name, source.as_ref(), options, internal::Goal::Spirv).map(finish)
+    compile_with(name, source, options, &mut pipeline::no_imports)
 }
 
 /// Compiles a source file, and asks `loader` for the files that it imports.
@@ -94,12 +118,8 @@ pub fn compile_with(
     options: &Options,
     loader: &mut impl Loader,
 ) -> Result<Compiled, Error> {
-    internal::compile_with(name, source, options, internal::Goal::Spirv, loader).map(finish)
-}
-
-fn finish(program: internal::Program) -> Compiled {
-    let warnings = Diagnostics { sources: program.sources, list: program.warnings };
-    Compiled { words: program.words, kernels: program.kernels, warnings, imports: program.imports }
+    let program = pipeline::compile_with(name, source, options, pipeline::Goal::Spirv, loader)?;
+    Ok(program.into_compiled(options.target))
 }
 
 /// A module that [`structurize`] has made.
@@ -119,7 +139,5 @@ pub struct Structurized {
 /// If the module is truncated or malformed, or if an instruction that reknit does not know would
 /// have to change. The message gives the offset in words.
 pub fn structurize(name: &str, words: &[u32]) -> Result<Structurized, Error> {
-    let program = internal::structurize(name, words, false)?;
-    let warnings = Diagnostics { sources: program.sources, list: program.warnings };
-    Ok(Structurized { words: program.words, warnings })
+    pipeline::structurize(name, words, &Options::default())
 }

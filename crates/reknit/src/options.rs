@@ -1,14 +1,8 @@
 //! The choices that a caller has.
 
-use crate::Target;
+use reknit_passes::Workarounds;
 
-/// Each target with its name, for reknit and for spirv-val.
-pub const TARGETS: [(Target, &str); 4] = [
-    (Target::Vulkan1_1, "vulkan1.1"),
-    (Target::Vulkan1_2, "vulkan1.2"),
-    (Target::Vulkan1_3, "vulkan1.3"),
-    (Target::Vulkan1_4, "vulkan1.4"),
-];
+use crate::{Target, Workaround};
 
 /// How to compile. Start from the default and set fields, since more may be added.
 ///
@@ -39,6 +33,9 @@ pub struct Options {
     /// Whether to embed the source with its line numbers, and to send `print` and failed checks to
     /// debug printf; off by default.
     pub debug: bool,
+    /// The workarounds for drivers to do without, to learn whether a driver needs them; none by
+    /// default.
+    pub no_workarounds: Vec<Workaround>,
     /// Whether the IR keeps `print` and the checks for the interpreter. It is not a stable API.
     #[doc(hidden)]
     pub interpreted: bool,
@@ -56,7 +53,16 @@ impl Default for Options {
             defines: Vec::new(),
             bounds_checks: false,
             debug: false,
+            no_workarounds: Vec::new(),
             interpreted: false,
         }
+    }
+}
+
+impl Options {
+    /// The workarounds that are on. It is not a stable API.
+    #[doc(hidden)]
+    pub fn workarounds(&self) -> Workarounds {
+        Workarounds::all_but(&self.no_workarounds)
     }
 }

@@ -27,6 +27,21 @@ fn a_compilation_gives_the_interface_and_the_warnings() {
 }
 
 #[test]
+fn a_compilation_tells_the_features_that_it_needs() {
+    let plain = compile("scale.rk", SCALE, &Options::default()).unwrap();
+    assert_eq!(plain.features(), []);
+
+    let mut options = Options::default();
+    options.target = reknit::Target::Vulkan1_3;
+    let wide = compile("k.rk", "kernel k(x: &mut f64) { *x *= 2.0; }", &options).unwrap();
+    assert_eq!(wide.features(), [reknit::Feature::Float64]);
+    let json: serde_json::Value = serde_json::from_str(&wide.to_json()).unwrap();
+    assert_eq!(json["features"], serde_json::json!(["shaderFloat64"]));
+    assert_eq!(json["target_env"], "vulkan1.3");
+    assert_eq!(json["kernels"][0]["buffers"][0]["name"], "x");
+}
+
+#[test]
 fn an_error_prints_by_itself() {
     let error = compile("bad.rk", "kernel k() {\n  let _x = nowhere;\n}", &Options::default());
     let error = error.unwrap_err();

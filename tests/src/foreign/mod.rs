@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
 pub use graphs::{Kind, RandomGraph};
-use reknit_ir::Scalar;
+use reknit_ir::host::Scalar;
 use reknit_ir::host::{Binding, Buffer, BufferKind, Dispatch, Interface, Layout};
 use reknit_run::vulkan::Device;
 pub use shaders::{Shader, assemble, shaders};

@@ -12,8 +12,8 @@ use std::sync::{LazyLock, Mutex};
 
 pub use data::data;
 pub use programs::{Compared, compare, program};
-use reknit::internal::{self, Goal, Program, TARGETS};
-use reknit::{Format, Options};
+use reknit::pipeline::{self, Goal, Program};
+use reknit::{Format, Options, Target};
 use reknit_spirv::foreign;
 
 use crate::foreign::words;
@@ -26,7 +26,7 @@ const FORMATS: [Format; 3] = [Format::Human, Format::Short, Format::Json];
 pub fn source(bytes: &[u8]) -> bool {
     let flags = bytes.last().map_or(0, |last| last ^ b'\n');
     let mut options = Options::default();
-    options.target = TARGETS[usize::from(flags >> 4) % 3].0;
+    options.target = Target::ALL[usize::from(flags >> 4) % 3];
     (options.optimize, options.bounds_checks) = (flags & 1 == 0, flags & 2 != 0);
     (options.debug, options.remarks) = (flags & 4 != 0, flags & 8 != 0);
     let (result, format) = (compile(bytes, &options), FORMATS[bytes.len() % 3]);
@@ -39,12 +39,13 @@ pub fn source(bytes: &[u8]) -> bool {
 
 /// Compiles, and validates the module if there is one.
 fn compile(source: &[u8], options: &Options) -> Result<Program, reknit::Error> {
-    let result = internal::compile("fuzz.rk", source, options, Goal::Spirv);
+    let result = pipeline::compile("fuzz.rk", source, options, Goal::Spirv);
     let program = result.inspect_err(|error| assert!(!error.is_internal(), "{error}"))?;
     if is_new(&program.words) {
-        let target = TARGETS.iter().find(|target| target.0 == options.target).unwrap();
-        validate(&program.words, target.1);
-        internal::to_rust(&program.words, &program.kernels);
+        validate(&program.words, options.target.name());
+        let compiled = program.clone().into_compiled(options.target);
+        compiled.to_rust();
+        compiled.to_json();
     }
     Ok(program)
 }

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use reknit::Options;
-use reknit::internal::{self, Goal};
+use reknit::pipeline::{self, Goal};
 use reknit_ir::host::{Dispatch, Interface, Layout};
 use reknit_ir::{Module, Scalar};
 use reknit_run::data::to_text;
@@ -62,7 +62,7 @@ pub fn compare(typed: &Typed, on_device: bool) -> Compared {
     };
     let mut checking: Options = options.clone();
     checking.interpreted = true;
-    let reference = internal::compile("fuzz.rk", source.as_bytes(), &checking, Goal::Ir).unwrap();
+    let reference = pipeline::compile("fuzz.rk", source.as_bytes(), &checking, Goal::Ir).unwrap();
     let expected = interpret(reference.sequential.as_ref().unwrap_or(&reference.module));
     // With `par`, every lane takes steps, so the second may run out where the first does not.
     let (Some(expected), Some(unoptimized)) = (expected, interpret(&plain.module)) else {
@@ -135,8 +135,8 @@ fn make_floats_exact(layout: &Layout, bytes: &mut [u8], rng: &mut Rng) {
         }
     };
     match layout {
-        &Layout::Scalar(scalar) => fill(scalar, 1),
-        &Layout::Vector(scalar, len) => fill(scalar, len),
+        &Layout::Scalar(scalar) => fill(scalar.inner(), 1),
+        &Layout::Vector(scalar, len) => fill(scalar.inner(), len),
         Layout::Array { element, stride, len, .. } => {
             for index in 0..len.unwrap_or(3) {
                 make_floats_exact(element, &mut bytes[(index * stride) as usize..], rng);

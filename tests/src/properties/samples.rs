@@ -35,8 +35,8 @@ pub fn program() -> Vec<Vec<u8>> {
 /// A text with every form, and the IR of the sources.
 pub fn ir() -> Vec<Vec<u8>> {
     let compile = |source: Vec<u8>| {
-        let goal = reknit::internal::Goal::Ir;
-        let program = reknit::internal::compile("", &source, &Default::default(), goal).ok()?;
+        let goal = reknit::pipeline::Goal::Ir;
+        let program = reknit::pipeline::compile("", &source, &Default::default(), goal).ok()?;
         Some(program.module.to_string().into_bytes())
     };
     let compiled = source().into_iter().filter_map(compile);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use reknit::Options;
-use reknit::internal::{self, Goal, Program};
+use reknit::pipeline::{self, Goal, Program};
 use reknit_ir::host::Dispatch;
 use reknit_run::Settings;
 
@@ -33,7 +33,7 @@ fn compile(
 ) -> Result<Program, reknit::Error> {
     let mut options = Options::default();
     (options.optimize, options.maximal_reconvergence) = (optimize, maximal);
-    internal::compile("random.rk", source.as_bytes(), &options, goal)
+    pipeline::compile("random.rk", source.as_bytes(), &options, goal)
 }
 
 fn first_error(error: &reknit::Error) -> String {

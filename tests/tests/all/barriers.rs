@@ -1,7 +1,7 @@
 //! Which barriers the uniformity analysis accepts, and that it has separate levels.
 
-use reknit_ir::uniformity::{Level, Uniformity};
 use reknit_ir::{Op, Terminator};
+use reknit_passes::analysis::uniformity::{Level, Uniformity};
 use reknit_tests::{Program, Runner};
 
 const HELPERS: &str = "
@@ -253,7 +253,7 @@ fn a_field_that_is_judged_uniform_has_one_value() {
             "let mut a = job(n, 2); let mut b = job(3, n); let mut list = [a, b]; {statements}
              data[me] = {tested}; if {tested} == 12345 {{ barrier(); }}"
         ));
-        let program = Program::new(&source);
+        let program = Program::sequential(&source);
         if reknit_front::check_barriers(&program.module).is_empty() {
             accepted += 1;
             let output =
@@ -277,7 +277,8 @@ fn values_and_control_have_three_levels() {
     ];
     for (value, level) in cases {
         let module =
-            Program::new(&source(&format!("let x = {value}; if x > 1 {{ data[0] = 1; }}"))).module;
+            Program::sequential(&source(&format!("let x = {value}; if x > 1 {{ data[0] = 1; }}")))
+                .module;
         let (func, found) = (module.kernels[0].function, Uniformity::new(&module));
         let function = &module.functions[func];
         let stores = |block: &reknit_ir::BlockData| {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use reknit::internal::{Goal, compile};
+use reknit::pipeline::{Goal, compile};
 use reknit_ir::{Atomic, Group, Prim};
 
 fn page(name: impl AsRef<Path>) -> String {

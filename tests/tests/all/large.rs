@@ -174,7 +174,7 @@ on_both!(flattened_code_is_right);
 /// spirv-val counts the local variables of all functions together.
 #[test]
 fn local_variables_are_limited_in_a_whole_module() {
-    use reknit::internal::{Goal, compile};
+    use reknit::pipeline::{Goal, compile};
     use reknit_ir::{Builder, Module, Op, Space, Type, VarData};
     let source = b"kernel a() {} kernel b() {}";
     let mut module = compile("k.rk", source, &Default::default(), Goal::Ir).unwrap().module;

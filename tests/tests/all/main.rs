@@ -38,3 +38,4 @@ mod properties;
 mod released;
 mod subgroups;
 mod suite;
+mod workarounds;

@@ -1,118 +1,189 @@
 //! Looks a variable up backwards from its uses, and places the phis that it needs on the way.
+//!
+//! The nodes of a listing are numbered so that only back edges lead to a lower number. That allows
+//! three plain steps, with no recursion:
+//!
+//! 1. Walk back from the uses, and collect the nodes at whose start the variable matters.
+//! 2. Go through those in order. Each takes the value that its sources agree on, or gets a phi.
+//! 3. Fill in the phis. Only now is it known what the back edges bring.
 
 use smallvec::{SmallVec, smallvec};
 
 use super::{Assignment, Operand, Phi, Repair, as_block, as_node};
 use crate::Node;
 
+type Nodes = SmallVec<[Node; 8]>;
+
+/// What to look up.
+pub(super) struct Query<'a, V, T> {
+    pub ty: T,
+    pub assignments: &'a [Assignment<V>],
+    /// The headers, sorted, along whose back edges the variable keeps its value. It needs none
+    /// along any other back edge.
+    pub headers: &'a [Node],
+    pub users: &'a [Node],
+    /// Where in those nodes it is used.
+    pub side: Side,
+    /// How many nodes the lookup may visit, and how many paths it may join at one of them.
+    pub budget: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Side {
+    Start,
+    End,
+}
+
+/// A value of the variable.
+#[derive(Clone, Copy, Debug)]
+struct Known<V> {
+    value: Operand<V>,
+    /// The first node at whose end it can be used.
+    home: Node,
+}
+
+impl<V> Known<V> {
+    fn undefined() -> Self {
+        Self { value: Operand::Undefined, home: Node::default() }
+    }
+}
+
+/// What the variable in hand holds in one node.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Holds<V> {
+    /// At its start, if the lookup has visited it.
+    at_start: Option<Known<V>>,
+    /// At its end, if it assigns the variable.
+    assigned: Option<Known<V>>,
+}
+
+impl<V: Copy> Holds<V> {
+    const NOTHING: Self = Self { at_start: None, assigned: None };
+
+    fn at(self, side: Side) -> Known<V> {
+        let known = match side {
+            Side::Start => self.at_start,
+            Side::End => self.assigned.or(self.at_start),
+        };
+        known.unwrap_or(Known::undefined())
+    }
+}
+
 impl<V: Copy + PartialEq, T: Copy + Ord> Repair<'_, V, T> {
-    /// The variable at the start or the end of each of `users`; `None` if that is over budget.
-    /// It keeps its value along the back edges of `headers`, which are sorted, and no others.
-    pub(super) fn look_up(
-        &mut self,
-        ty: T,
-        assignments: &[Assignment<V>],
-        headers: &[Node],
-        users: &[Node],
-        at_end: bool,
-        budget: usize,
-    ) -> Option<Vec<Operand<V>>> {
-        self.known.resize(self.graph.block_count(), [None; 2]);
-        let mut assigned = SmallVec::<[Node; 8]>::new();
-        for each in assignments {
-            let node = self.listing.home(each.block);
-            let home = each.home.map_or(Node::default(), |home| self.listing.home(home));
-            self.known[node.index()][1] = Some((each.value, home));
-            assigned.push(node);
+    /// The variable in each of its users; `None` if finding that is over budget.
+    pub(super) fn look_up(&mut self, query: &Query<V, T>) -> Option<Vec<Operand<V>>> {
+        self.holds.resize(self.graph.block_count(), Holds::NOTHING);
+        let mut assigners = Nodes::new();
+        for assignment in query.assignments {
+            let node = self.listing.home(assignment.block);
+            let home = assignment.home.map_or(Node::default(), |home| self.listing.home(home));
+            self.holds[node.index()].assigned = Some(Known { value: assignment.value, home });
+            assigners.push(node);
         }
-        assigned.sort_unstable();
-        let undefined = (Operand::Undefined, Node::default());
-        let first = assigned.first().into_iter().chain(headers.first()).min().copied()?;
+        assigners.sort_unstable();
 
-        // Find the nodes whose start matters.
-        let unknown_end = |known: &[[Option<_>; 2]], node: Node| known[node.index()][1].is_none();
-        let mut work: SmallVec<[Node; 8]> = users
-            .iter()
-            .copied()
-            .filter(|&node| !at_end || unknown_end(&self.known, node))
-            .collect();
-        let mut visited = SmallVec::<[Node; 8]>::new();
-        let mut fits = true;
-        while let Some(node) = work.pop().filter(|_| fits) {
-            if self.known[node.index()][0].replace(undefined).is_none() {
-                visited.push(node);
-                let sources = self.sources(node, &assigned, headers, budget.saturating_add(1));
-                fits = visited.len() <= budget && sources.len() <= budget;
-                work.extend(
-                    sources.into_iter().filter(|&s| s >= first && unknown_end(&self.known, s)),
-                );
-            }
-        }
-
-        let found = fits.then(|| {
-            let end = |this: &Self, node: Node| {
-                let [start, end] = this.known[node.index()];
-                end.or(start).unwrap_or(undefined)
-            };
+        let mut visited = Nodes::new();
+        let mut found = None;
+        if self.walk_back(query, &assigners, &mut visited) {
             visited.sort_unstable();
             let first_phi = self.phis.len();
             for &node in &visited {
-                let sources = self.sources(node, &assigned, headers, usize::MAX);
-                let mut inputs =
-                    sources.iter().map(|&s| end(self, s)).filter(|i| i.0 != Operand::Undefined);
-                let one = inputs.next().unwrap_or(undefined);
-                let needs_phi = headers.binary_search(&node).is_ok()
-                    || inputs.any(|other| other.0 != one.0)
-                    || !self.dominators().dominates(as_block(one.1), as_block(node));
-                self.known[node.index()][0] = Some(match needs_phi {
-                    true => (Operand::Phi(self.phis.len() as u32), node),
-                    false => one,
-                });
-                if needs_phi {
-                    let sources = self.graph.predecessors(as_block(node)).iter();
-                    let inputs = sources.map(|&from| (as_node(from), Operand::Undefined)).collect();
-                    self.phis.push(Phi { node, ty, inputs });
-                }
+                self.holds[node.index()].at_start = Some(self.join(query, &assigners, node));
             }
-            // Only now is it known what the back edges bring.
-            let mut phis = std::mem::take(&mut self.phis);
-            for Phi { node, inputs, .. } in &mut phis[first_phi..] {
-                for (source, input) in inputs.iter_mut().filter(|i| self.is_taken(i.0, *node)) {
-                    *input = end(self, *source).0;
-                }
-            }
-            self.phis = phis;
-            let start = |node: Node| self.known[node.index()][0].unwrap_or(undefined);
-            users
-                .iter()
-                .map(|&node| if at_end { end(self, node).0 } else { start(node).0 })
-                .collect()
-        });
-        visited.iter().chain(&assigned).for_each(|node| self.known[node.index()] = [None; 2]);
+            self.fill_phis(first_phi);
+            let value = |user: &Node| self.holds[user.index()].at(query.side).value;
+            found = Some(query.users.iter().map(value).collect());
+        }
+        // Only what was touched is cleared, so that a lookup takes no time for the rest.
+        for node in visited.iter().chain(&assigners) {
+            self.holds[node.index()] = Holds::NOTHING;
+        }
         found
     }
 
-    /// Up to `most` of the nodes at whose ends the variable is what it is at the start of this one.
-    fn sources(
-        &self,
-        node: Node,
-        assigned: &[Node],
-        headers: &[Node],
-        most: usize,
-    ) -> SmallVec<[Node; 4]> {
-        let goes_round = headers.binary_search(&node).is_ok();
-        if !goes_round {
-            let Some(parent) = self.dominators().parent(as_block(node)).map(as_node) else {
-                return SmallVec::new();
-            };
-            let next = assigned.get(assigned.partition_point(|&other| other <= parent));
-            if next.is_none_or(|&next| next >= node) {
-                return smallvec![parent];
+    /// Step 1: collects the nodes at whose start the variable matters. Tells whether that ended
+    /// within the budget.
+    fn walk_back(&mut self, query: &Query<V, T>, assigners: &[Node], visited: &mut Nodes) -> bool {
+        // Before this node the variable has no value.
+        let firsts = assigners.first().into_iter().chain(query.headers.first());
+        let Some(&earliest) = firsts.min() else { return false };
+
+        let mut work = Nodes::new();
+        for &user in query.users {
+            if query.side == Side::Start || self.holds[user.index()].assigned.is_none() {
+                work.push(user);
             }
         }
-        let sources = self.graph.predecessors(as_block(node)).iter().copied().map(as_node);
+        while let Some(node) = work.pop() {
+            let at_start = &mut self.holds[node.index()].at_start;
+            if at_start.is_some() {
+                continue;
+            }
+            *at_start = Some(Known::undefined());
+            visited.push(node);
+            let sources = self.sources(query, assigners, node);
+            if visited.len() > query.budget || sources.len() > query.budget {
+                return false;
+            }
+            for source in sources {
+                if source >= earliest && self.holds[source.index()].assigned.is_none() {
+                    work.push(source);
+                }
+            }
+        }
+        true
+    }
+
+    /// Step 2: the variable at the start of a node, once it is known in all earlier ones.
+    fn join(&mut self, query: &Query<V, T>, assigners: &[Node], node: Node) -> Known<V> {
+        let sources = self.sources(query, assigners, node);
+        // On a path where the variable is undefined, it may as well be what it is on the others.
+        let mut inputs = (sources.iter().map(|source| self.holds[source.index()].at(Side::End)))
+            .filter(|input| input.value != Operand::Undefined);
+        let first = inputs.next().unwrap_or(Known::undefined());
+        let needs_phi = query.headers.binary_search(&node).is_ok()
+            || inputs.any(|other| other.value != first.value)
+            || !self.dominators().dominates(as_block(first.home), as_block(node));
+        if !needs_phi {
+            return first;
+        }
+        let predecessors = self.graph.predecessors(as_block(node)).iter();
+        let inputs = predecessors.map(|&from| (as_node(from), Operand::Undefined)).collect();
+        let value = Operand::Phi(self.phis.len() as u32);
+        self.phis.push(Phi { node, ty: query.ty, inputs });
+        Known { value, home: node }
+    }
+
+    /// Step 3: gives their inputs to the phis from this one on.
+    fn fill_phis(&mut self, first: usize) {
+        let mut phis = std::mem::take(&mut self.phis);
+        for phi in &mut phis[first..] {
+            for (source, input) in &mut phi.inputs {
+                if self.is_taken(*source, phi.node) {
+                    *input = self.holds[source.index()].at(Side::End).value;
+                }
+            }
+        }
+        self.phis = phis;
+    }
+
+    /// The nodes at whose ends the variable is what it is at the start of this one. The list stops
+    /// at one more than the budget.
+    fn sources(&self, query: &Query<V, T>, assigners: &[Node], node: Node) -> SmallVec<[Node; 4]> {
+        let goes_round = query.headers.binary_search(&node).is_ok();
+        if !goes_round {
+            let Some(dominator) = self.dominators().parent(as_block(node)).map(as_node) else {
+                return SmallVec::new();
+            };
+            // If nothing between the two assigns the variable, the walk skips all that lies there.
+            let next_assigner = assigners.get(assigners.partition_point(|&each| each <= dominator));
+            if next_assigner.is_none_or(|&next| next >= node) {
+                return smallvec![dominator];
+            }
+        }
+        let predecessors = self.graph.predecessors(as_block(node)).iter().copied().map(as_node);
         let matters = |&from: &Node| (from < node || goes_round) && self.is_taken(from, node);
-        sources.filter(matters).take(most).collect()
+        predecessors.filter(matters).take(query.budget.saturating_add(1)).collect()
     }
 
     /// Whether an edge is other than an idle exit.

@@ -13,6 +13,7 @@ mod parameters;
 
 use std::cell::OnceCell;
 
+use lookup::{Holds, Query, Side};
 pub use parameters::Parameter;
 
 use crate::{Block, Cfg, Construct, Dominators, Exit, Listing, LoopKind, Loops, Node, Test};
@@ -61,9 +62,6 @@ pub struct Assignment<V> {
     pub home: Option<Block>,
 }
 
-/// An operand, with the first node at whose end it can be used.
-type Known<V> = (Operand<V>, Node);
-
 /// The phis, loads and stores that a listing needs. The client asks for what it uses.
 #[derive(Debug)]
 pub struct Repair<'a, V, T> {
@@ -80,12 +78,12 @@ pub struct Repair<'a, V, T> {
     listing: &'a Listing<'a>,
     loops: &'a Loops,
     graph: Cfg,
-    /// Most functions need no lookup, and so neither these nor `known`.
+    /// Most functions need no lookup, and so neither these nor `holds`.
     dominators: OnceCell<Dominators>,
     /// The header node of each loop.
     headers: Vec<Node>,
-    /// What the variable holds at the start and at the end of each node.
-    known: Vec<[Option<Known<V>>; 2]>,
+    /// What the variable that is being looked up holds in each node.
+    holds: Vec<Holds<V>>,
 }
 
 fn as_block(node: Node) -> Block {
@@ -108,20 +106,18 @@ impl<'a, V: Copy + PartialEq, T: Copy + Ord> Repair<'a, V, T> {
                 headers[id.index()] = node;
             }
         }
-        let phis = Vec::with_capacity(graph.block_count());
-        let (slots, loads, stores, unfit, dominators, known) = Default::default();
         Self {
-            phis,
-            slots,
-            loads,
-            stores,
-            unfit,
+            phis: Vec::with_capacity(graph.block_count()),
+            slots: Vec::new(),
+            loads: Vec::new(),
+            stores: Vec::new(),
+            unfit: Vec::new(),
             listing,
             loops,
             graph,
-            dominators,
+            dominators: OnceCell::new(),
             headers,
-            known,
+            holds: Vec::new(),
         }
     }
 
@@ -187,10 +183,18 @@ impl<'a, V: Copy + PartialEq, T: Copy + Ord> Repair<'a, V, T> {
         let dispatching = self.loops.iter().filter(|&id| self.loops.entries(id).len() > 1);
         let mut headers: Vec<Node> = dispatching.map(|id| self.headers[id.index()]).collect();
         headers.sort_unstable();
-        let found = self.look_up(ty, &assignments, &headers, &tests, true, usize::MAX);
+        let found = self.look_up(&Query {
+            ty,
+            assignments: &assignments,
+            headers: &headers,
+            users: &tests,
+            side: Side::End,
+            budget: usize::MAX,
+        });
         tests.into_iter().zip(found.unwrap_or_default()).collect()
     }
 
+    /// A variable at the start of each of `users`: by way of phis, or past the budget, of a slot.
     fn variable(
         &mut self,
         ty: T,
@@ -204,8 +208,8 @@ impl<'a, V: Copy + PartialEq, T: Copy + Ord> Repair<'a, V, T> {
             Ok(_) => usize::MAX,
             Err(_) => BUDGET * (assignments.len() + users.len()),
         };
-        self.look_up(ty, assignments, headers, &nodes, false, budget)
-            .unwrap_or_else(|| self.slot(ty, assignments, users))
+        let query = Query { ty, assignments, headers, users: &nodes, side: Side::Start, budget };
+        self.look_up(&query).unwrap_or_else(|| self.slot(ty, assignments, users))
     }
 
     fn slot(&mut self, ty: T, assignments: &[Assignment<V>], users: &[Block]) -> Vec<Operand<V>> {

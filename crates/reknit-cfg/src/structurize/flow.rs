@@ -45,6 +45,8 @@ impl Flow {
     /// Passes a test of the label, which takes `count` edges away. All must then set the label.
     pub fn test(&mut self, way: Way, count: u32, sets_label: &mut [bool]) {
         self.counts[way as usize] -= count;
-        self.untested.drain(..).for_each(|edge| sets_label[edge as usize] = true);
+        for edge in self.untested.drain(..) {
+            sets_label[edge as usize] = true;
+        }
     }
 }

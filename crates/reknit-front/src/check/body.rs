@@ -6,8 +6,8 @@ use super::infer::{Open, Shape, Ty};
 use super::labels::Jumps;
 use super::types::MOST_IN_VALUE;
 use super::{Checker, Local, LocalKind};
+use crate::Diagnostic;
 use crate::syntax::ast::{Expr, Item, ItemKind};
-use crate::{Diagnostic, lower};
 
 #[derive(Default)]
 pub(super) struct Body {
@@ -200,18 +200,10 @@ impl Checker<'_> {
         let outer = self.begin(None);
         let found = self.value(expr);
         self.body.has_errors |= !wanted(self, found);
-        let constant = self.end(outer).then(|| {
-            lower::constant(
-                self.ast,
-                &self.tables,
-                self.module,
-                self.diagnostics,
-                &mut self.steps,
-                expr,
-            )
-        });
-        self.body.has_errors |= constant.flatten().is_none();
-        constant.flatten()
+        let is_sound = self.end(outer);
+        let constant = if is_sound { self.evaluate_constant(expr) } else { None };
+        self.body.has_errors |= constant.is_none();
+        constant
     }
 
     /// Evaluates a constant integer, which must be in a range. `what` names it.

@@ -243,7 +243,7 @@ impl Checker<'_> {
             }
             None => {
                 let error = Diagnostic::error(name.span, format!("unknown attribute `{text}`"));
-                super::names::suggest(error, text, PLACES.iter().map(|place| place.0))
+                crate::spelling::suggest(error, text, PLACES.iter().map(|place| place.0))
             }
         };
         self.fail(error);

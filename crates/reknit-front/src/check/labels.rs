@@ -6,9 +6,10 @@ use reknit_ir::Span;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::infer::Ty;
-use super::names::{MOST_SUGGESTIONS, suggest};
+use super::names::MOST_SUGGESTIONS;
 use super::{Checker, Meaning, SideEntry};
 use crate::Diagnostic;
+use crate::spelling::suggest;
 use crate::syntax::ast::{Expr, Item, Kind, Name, Symbol};
 
 /// The labels of one statement, as indices into [`Jumps::labels`].

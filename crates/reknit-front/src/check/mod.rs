@@ -1,12 +1,12 @@
 //! Resolves names and infers types. It takes a syntax tree with no errors, and fills [`Tables`].
 //!
-//! Constants are evaluated on the way, since types depend on them: each is checked like a body,
-//! lowered, and run.
+//! Constants are evaluated on the way, since types depend on them: see [`evaluate`].
 
 mod body;
 mod builtins;
 mod calls;
 mod control;
+mod evaluate;
 mod infer;
 mod items;
 mod kernels;
@@ -26,13 +26,18 @@ mod values;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use reknit_ir::{Module, Span};
 
+pub use self::evaluate::{Evaluate, SoFar};
 use self::infer::{Inference, Shape, Ty};
-pub use self::names::suggest;
 pub use self::tables::{Local, LocalKind, Meaning, SideEntry, Tables};
 use crate::Diagnostic;
 use crate::syntax::ast::{Ast, Expr, Item, Kind, Link, Symbol};
 
-pub fn check(ast: &Ast, module: &mut Module, diagnostics: &mut Vec<Diagnostic>) -> Tables {
+pub fn check(
+    ast: &Ast,
+    module: &mut Module,
+    evaluator: &mut dyn Evaluate,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Tables {
     let mut checker = Checker {
         ast,
         module,
@@ -45,7 +50,7 @@ pub fn check(ast: &Ast, module: &mut Module, diagnostics: &mut Vec<Diagnostic>) 
         inference: Inference::default(),
         body: body::Body::default(),
         links: Vec::new(),
-        steps: 0,
+        evaluator,
     };
     checker.items();
     checker.tables
@@ -64,8 +69,7 @@ struct Checker<'a> {
     body: body::Body,
     /// The operators that wait, of the chains around this point.
     links: Vec<Link>,
-    /// The work that constants have taken so far.
-    steps: u64,
+    evaluator: &'a mut dyn Evaluate,
 }
 
 impl Checker<'_> {

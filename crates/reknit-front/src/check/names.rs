@@ -7,6 +7,7 @@ use super::infer::Ty;
 use super::items::State;
 use super::tables::LocalData;
 use super::{Checker, Local, LocalKind, Meaning};
+use crate::spelling::suggest;
 use crate::syntax::ast::{Binder, Expr, ItemKind, Name, Symbol};
 use crate::{Diagnostic, habits};
 
@@ -186,19 +187,4 @@ fn slips(text: &str, built_ins: impl Iterator<Item = &'static str>) -> Vec<&'sta
     built_ins
         .filter(|name| text.len() <= name.len() + 1 && habits::is_slip_for(text, name))
         .collect()
-}
-
-/// Adds the nearest of some names as help, if one is near.
-pub fn suggest<'a>(
-    error: Diagnostic,
-    text: &str,
-    names: impl Iterator<Item = &'a str>,
-) -> Diagnostic {
-    let limit = (text.len() / 3).min(3);
-    let names = names.filter(|name| text.len() < 100 && name.len().abs_diff(text.len()) <= limit);
-    let distance = |name: &str| strsim::osa_distance(&name.to_lowercase(), &text.to_lowercase());
-    match names.map(|name| (distance(name), name)).min().filter(|near| near.0 <= limit) {
-        Some((_, name)) => error.help(format!("did you mean `{name}`?")),
-        None => error,
-    }
 }

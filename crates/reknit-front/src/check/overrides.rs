@@ -7,8 +7,8 @@ use super::infer::Ty;
 use super::items::State;
 use super::types::MOST_IN_TYPE;
 use super::{Checker, Meaning};
+use crate::Diagnostic;
 use crate::syntax::ast::{Expr, Item, Kind, Name};
-use crate::{Diagnostic, lower};
 
 const WHERE_ALLOWED: &str =
     "an override may stand in code, and in the size of a workgroup or of a `shared` array";
@@ -52,7 +52,7 @@ impl Checker<'_> {
         let given = Override::new(
             self.ast.text(name),
             id,
-            scalar,
+            scalar.into(),
             consts.component(constant, 0).unwrap_or(0),
         );
         Some(overrides.specs.push((scalar, Formula::Given(given))))
@@ -88,18 +88,15 @@ impl Checker<'_> {
         self.body.has_errors |= !self.require(span, found, Class::INT, what);
         let names_override = self.body.names_override == Some(true);
         let is_sound = self.end(outer);
-        let (ast, tables) = (self.ast, &self.tables);
-        let lowered = match names_override {
-            _ if !is_sound => None,
-            true => lower::formula(ast, tables, self.module, self.diagnostics, expr)
-                .map(|(spec, default)| (Some(spec), default)),
-            false => {
-                lower::constant(ast, tables, self.module, self.diagnostics, &mut self.steps, expr)
-                    .map(|constant| (None, constant))
-            }
+        let evaluated = if !is_sound {
+            None
+        } else if names_override {
+            self.evaluate_formula(expr).map(|(spec, default)| (Some(spec), default))
+        } else {
+            self.evaluate_constant(expr).map(|constant| (None, constant))
         };
-        self.body.has_errors |= lowered.is_none();
-        let (spec, default) = lowered?;
+        self.body.has_errors |= evaluated.is_none();
+        let (spec, default) = evaluated?;
         Some(Size { default: self.constant_in(default, span, 1..=most, what)?, spec })
     }
 

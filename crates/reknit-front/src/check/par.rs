@@ -5,8 +5,8 @@ use reknit_ir::par::{Level, Reduction};
 
 use super::Checker;
 use super::infer::Ty;
-use super::names::suggest;
 use crate::Diagnostic;
+use crate::spelling::suggest;
 use crate::syntax::ast::{Fold, Operator, Par};
 
 impl Checker<'_> {

@@ -3,9 +3,10 @@
 use reknit_ir::{Class, Scalar, Span, Type, TypeData};
 
 use super::infer::{Open, Shape, Ty};
-use super::names::{MOST_SUGGESTIONS, suggest};
+use super::names::MOST_SUGGESTIONS;
 use super::{Checker, Meaning};
 use crate::Diagnostic;
+use crate::spelling::suggest;
 use crate::syntax::ast::{Expr, Fields, Kind, Name};
 
 impl Checker<'_> {

@@ -3,6 +3,7 @@
 use reknit_ir::{Args, Atomic, Op, Prim, Space, Type, TypeData, Value};
 
 use super::Lowerer;
+use super::instance::{Instance, Referent, Step};
 use super::places::Root;
 use crate::Diagnostic;
 use crate::check::{LocalKind, Meaning};
@@ -84,21 +85,28 @@ impl Lowerer<'_> {
             self.at(arg);
             let place = self.in_memory(place, mutable);
             let Root::Memory(var) = place.root else { continue };
-            let mut passed = self.memory(var);
-            let steps = place.path.iter().map(|&index| {
-                let is_field = matches!(self.b.types[passed.ty], TypeData::Struct(..));
-                let field = self.known_member(passed.ty, index).filter(|_| is_field);
-                if !is_field {
-                    values.push(self.b.convert(index, Type::U32));
+            // The fields on the way become a part of the instance, and the indices are passed.
+            let mut so_far = self.memory(var);
+            let mut referent = Referent::whole(var);
+            for &index in &place.path {
+                let is_struct = matches!(self.b.types[so_far.ty], TypeData::Struct(..));
+                match self.known_member(so_far.ty, index) {
+                    Some(field) if is_struct => referent.steps.push(Step::Field(field)),
+                    _ => {
+                        referent.steps.push(Step::Index);
+                        values.push(self.b.convert(index, Type::U32));
+                    }
                 }
-                self.step(&mut passed, index);
-                field
-            });
-            referents.push((var, steps.collect(), place.window.is_some()));
-            values.extend(place.window.into_iter().flat_map(|window| [window.start, window.len]));
+                self.step(&mut so_far, index);
+            }
+            if let Some(window) = place.window {
+                referent.is_sub_slice = true;
+                values.extend([window.start, window.len]);
+            }
+            referents.push(referent);
         }
         let call = Op::Call {
-            callee: self.shared.function((item, referents)),
+            callee: self.shared.function(Instance { item, referents }),
             convergent: info.is_convergent,
         };
         let ty = self.tables.types[expr];

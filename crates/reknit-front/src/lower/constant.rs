@@ -2,15 +2,16 @@
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use reknit_ir::{
-    Block, Builder, Const, Consts, Function, Inst, Module, Op, Space, Terminator, Types, Value,
-    Var, VarData, fold, live_blocks,
+    Block, Builder, Const, Consts, Function, Inst, Module, Op, Space, Spec, Terminator, Types,
+    Value, Var, VarData, fold,
 };
+use reknit_passes::live_blocks;
 
 use super::contents::{Contents, Interner};
 use super::{Lowerer, Shared};
 use crate::Diagnostic;
-use crate::check::Tables;
-use crate::syntax::ast::{Ast, Expr};
+use crate::check::{Evaluate, SoFar};
+use crate::syntax::ast::Expr;
 
 /// How much work the constants of a program may take: an instruction is one step.
 const MOST_STEPS: u64 = 3_000_000;
@@ -21,16 +22,30 @@ const SPARE_STEPS: u64 = 300_000;
 /// So many members of an array are copied in one step.
 const MEMBERS_A_STEP: u64 = 8;
 
+/// Evaluates the constants of one program for the checker.
+#[derive(Default)]
+pub struct Evaluator {
+    /// The work on all constants so far.
+    steps: u64,
+}
+
+impl Evaluate for Evaluator {
+    fn constant(&mut self, program: SoFar, expr: Expr) -> Option<Const> {
+        constant(program, &mut self.steps, expr)
+    }
+
+    fn formula(&mut self, program: SoFar, expr: Expr) -> Option<(Spec, Const)> {
+        super::formula::formula(program, expr)
+    }
+}
+
 /// A function that gives the value of an expression, unless that has errors.
 pub(super) fn alone(
-    ast: &Ast,
-    tables: &Tables,
-    module: &mut Module,
-    diagnostics: &mut Vec<Diagnostic>,
+    program: &mut SoFar,
     expr: Expr,
     is_formula: bool,
 ) -> Option<(Function, Shared)> {
-    let Module { types, consts, .. } = module;
+    let SoFar { ast, tables, module: Module { types, consts, .. }, diagnostics } = program;
     let (mut shared, mut function) = (Shared::default(), Function::new("", tables.types[expr]));
     let mut lowerer =
         Lowerer::new(ast, tables, &mut shared, Builder::new(types, consts, &mut function), None);
@@ -49,20 +64,13 @@ pub(super) fn alone(
     (!has_errors).then_some((function, shared))
 }
 
-/// `steps` counts the work on all constants.
-pub fn constant(
-    ast: &Ast,
-    tables: &Tables,
-    module: &mut Module,
-    diagnostics: &mut Vec<Diagnostic>,
-    steps: &mut u64,
-    expr: Expr,
-) -> Option<Const> {
+fn constant(mut program: SoFar, steps: &mut u64, expr: Expr) -> Option<Const> {
     let limit = if *steps < MOST_STEPS { MOST_STEPS } else { MOST_STEPS + SPARE_STEPS };
     if *steps >= limit {
         return None;
     }
-    let (function, shared) = alone(ast, tables, module, diagnostics, expr, false)?;
+    let (function, shared) = alone(&mut program, expr, false)?;
+    let SoFar { ast, module, diagnostics, .. } = program;
     *steps += shared.implied as u64 / MEMBERS_A_STEP;
     let Module { types, consts, .. } = module;
     let (values, memory) = Default::default();

@@ -12,7 +12,8 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use reknit_cfg::Cfg;
-use reknit_ir::{Block, Func, Module, Op, live_blocks};
+use reknit_ir::{Block, Func, Module, Op};
+use reknit_passes::live_blocks;
 
 use super::{Lowerer, Shared};
 use crate::Diagnostic;
@@ -55,11 +56,11 @@ pub(super) fn report(
     let mut called = EntitySet::new();
     for inst in module.functions.values().flat_map(|function| function.insts()) {
         if let Op::Call { callee, .. } = inst.op {
-            called.insert(shared.instances[callee].0);
+            called.insert(shared.instances[callee].item);
         }
     }
     let mut work: Vec<Func> = module.functions.keys().collect();
-    work.retain(|&func| !called.contains(shared.instances[func].0));
+    work.retain(|&func| !called.contains(shared.instances[func].item));
 
     let mut seen = EntitySet::new();
     while let Some(func) = work.pop() {

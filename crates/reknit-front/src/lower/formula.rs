@@ -4,19 +4,13 @@ use cranelift_entity::SecondaryMap;
 use reknit_ir::{Block, Const, Formula, Module, Op, Scalar, Spec, Value};
 
 use crate::Diagnostic;
-use crate::check::Tables;
-use crate::syntax::ast::{Ast, Expr};
+use crate::check::SoFar;
+use crate::syntax::ast::Expr;
 
 /// The size as a `u32`, and the value that the expression has by default.
-pub fn formula(
-    ast: &Ast,
-    tables: &Tables,
-    module: &mut Module,
-    diagnostics: &mut Vec<Diagnostic>,
-    expr: Expr,
-) -> Option<(Spec, Const)> {
-    let (function, _) = super::constant::alone(ast, tables, module, diagnostics, expr, true)?;
-    let Module { consts, overrides, .. } = module;
+pub(super) fn formula(mut program: SoFar, expr: Expr) -> Option<(Spec, Const)> {
+    let (function, _) = super::constant::alone(&mut program, expr, true)?;
+    let SoFar { module: Module { consts, overrides, .. }, diagnostics, ast, .. } = program;
     let (specs, mut known) = (&mut overrides.specs, SecondaryMap::<Value, Option<Spec>>::new());
     let scalar = |value: Value| {
         let ty = function[value].ty;

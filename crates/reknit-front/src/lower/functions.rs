@@ -1,27 +1,36 @@
-//! Lowers the kernels, then the helpers that they reach.
+//! Lowers the kernels, and then the [instances](super::instance) of the helpers that they reach.
+//!
+//! A call only reserves a function's number for its instance. The instances are lowered in the
+//! order of those numbers, so the queue is simply the ones that the module does not have yet.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
 use reknit_ir::host::{Binding, BufferKind, Groups};
 use reknit_ir::{
-    Builder, Func, Function, Kernel, Module, Space, Terminator, Type, TypeData, Var, VarData,
+    Builder, Func, Function, Kernel, Module, Space, Span, Terminator, Type, TypeData, Value, Var,
+    VarData,
 };
 
 use super::faults::{self, Fault};
+use super::instance::{Instance, Referent, Step};
 use super::places::{Place, Root};
 use super::slices::Window;
-use super::{Instance, Lowerer, Shared};
-use crate::Diagnostic;
+use super::{Lowerer, Shared};
 use crate::check::{Local, LocalKind, Tables};
 use crate::syntax::ast::{Ast, Item, ItemKind};
+use crate::{Diagnostic, Settings};
 
-/// How many values the further instances of helpers may have in all.
+/// How many values the further instances of helpers may have in all. A chain of helpers that each
+/// call the next with two variables has exponentially many.
 const MOST_COPIED: usize = 1_000_000;
+
+/// What an instance counts for beyond its values, so that empty ones are limited too.
+const VALUES_AN_INSTANCE: usize = 50;
 
 /// Adds the functions and kernels to the module. Bodies with errors are left empty.
 pub fn lower(
     ast: &Ast,
     tables: &Tables,
-    settings: crate::Settings,
+    settings: Settings,
     module: &mut Module,
     diagnostics: &mut Vec<Diagnostic>,
 ) {
@@ -34,59 +43,60 @@ pub fn lower(
         copied: 0,
         faults: SecondaryMap::new(),
     };
-    let functions = || ast.items.iter().filter(|(item, _)| tables.functions[*item].is_sound);
-    for (item, _) in functions().filter(|(_, data)| data.is_kernel()) {
-        let (function, buffers) = program.root(item);
-        let (workgroup, push) = (tables.functions[item].workgroup, program.push_constants(item));
-        program.module.kernels.push(Kernel {
-            function,
-            workgroup,
-            overridden: tables.functions[item].overridden,
-            buffers,
-            push,
-            groups: Groups::Given,
-        });
+    let sound_functions = || ast.items.keys().filter(|&item| tables.functions[item].is_sound);
+    for item in sound_functions() {
+        if ast.items[item].is_kernel() {
+            program.add_kernel(item);
+        }
     }
-    program.finish();
-    // The other helpers are lowered for their errors alone.
-    let reached = (program.module.functions.len(), program.shared.vars.len());
-    for (item, _) in functions() {
+    program.lower_queue();
+    let reached_functions = program.module.functions.len();
+    let reached_vars = program.shared.vars.len();
+
+    // The helpers that no kernel reaches are lowered for their errors alone, and then dropped.
+    for item in sound_functions() {
         if !program.lowered.contains(item) && program.copied <= MOST_COPIED {
-            program.root(item);
-            program.finish();
+            program.queue_with_buffers(item);
+            program.lower_queue();
         }
     }
     faults::report(program.module, &mut program.shared, &program.faults);
     let Shared { vars, mut errors, lengths, messages, .. } = program.shared;
-    (module.overrides.lengths, module.messages) = (lengths, messages);
-    module.functions = std::mem::take(&mut module.functions)
-        .into_iter()
-        .map(|each| each.1)
-        .take(reached.0)
-        .collect();
-    module.vars = vars.into_iter().map(|each| each.1).take(reached.1).collect();
+    module.functions = first(std::mem::take(&mut module.functions), reached_functions);
+    module.vars = first(vars, reached_vars);
+    module.overrides.lengths = lengths;
+    module.messages = messages;
+
+    // Each instance of a helper finds the same errors.
     errors.sort_by(|a, b| (a.span(), a.message()).cmp(&(b.span(), b.message())));
     errors.dedup_by(|a, b| (a.span(), a.message()) == (b.span(), b.message()));
     diagnostics.append(&mut errors);
 }
 
+/// The first so many entries of a table.
+fn first<K: EntityRef, V>(table: PrimaryMap<K, V>, count: usize) -> PrimaryMap<K, V> {
+    table.into_iter().map(|(_, entry)| entry).take(count).collect()
+}
+
+/// The module while it grows.
 struct Program<'a> {
     ast: &'a Ast<'a>,
     tables: &'a Tables,
     module: &'a mut Module,
     shared: Shared,
+    /// The kernels and helpers that have at least one instance.
     lowered: EntitySet<Item>,
+    /// See [`MOST_COPIED`].
     copied: usize,
+    /// For each function, what is an error if its code can run. That depends on the callers.
     faults: SecondaryMap<Func, Vec<Fault>>,
 }
 
 impl Shared {
-    /// The function for an instance. It is lowered later.
+    /// The function for an instance. A new one joins the queue.
     pub(super) fn function(&mut self, instance: Instance) -> Func {
-        *self
-            .known
-            .entry(instance)
-            .or_insert_with_key(|instance| self.instances.push(instance.clone()))
+        let entry = self.known.entry(instance);
+        *entry.or_insert_with_key(|instance| self.instances.push(instance.clone()))
     }
 }
 
@@ -95,146 +105,189 @@ fn is_reference(tables: &Tables, local: Local) -> bool {
 }
 
 impl Program<'_> {
-    /// Queues a function with a buffer for each reference parameter.
-    fn root(&mut self, item: Item) -> (Func, Vec<Var>) {
+    fn add_kernel(&mut self, item: Item) {
+        let (function, buffers) = self.queue_with_buffers(item);
+        let push = self.push_constants(item);
         let info = &self.tables.functions[item];
-        let unbound = std::iter::repeat(&const { Binding::new(0, 0, BufferKind::Write) });
-        let references = info.params.iter().filter(|&&local| is_reference(self.tables, local));
-        let buffers =
-            references.zip(info.bindings.iter().chain(unbound)).map(|(&local, &binding)| {
-                let local = &self.tables.locals[local];
-                let (name, span) = (self.ast.text(local.name).into(), local.name.span);
-                self.shared.vars.push(VarData {
-                    name,
-                    ty: local.ty,
-                    space: Space::Buffer(binding),
-                    span,
-                })
-            });
-        let buffers: Vec<Var> = buffers.collect();
-        (
-            self.shared.function((
-                item,
-                buffers.iter().map(|&var| (var, Default::default(), false)).collect(),
-            )),
+        self.module.kernels.push(Kernel {
+            function,
+            workgroup: info.workgroup,
+            overridden: info.overridden,
             buffers,
-        )
+            push,
+            groups: Groups::Given,
+        });
     }
 
+    /// Queues a function that nothing calls, with a new buffer for each reference parameter.
+    fn queue_with_buffers(&mut self, item: Item) -> (Func, Vec<Var>) {
+        let info = &self.tables.functions[item];
+        let mut buffers = Vec::new();
+        for &param in info.params.iter().filter(|&&param| is_reference(self.tables, param)) {
+            // A helper has no bindings. A buffer that may be written allows it every access.
+            let stand_in = Binding::new(0, 0, BufferKind::Write);
+            let binding = info.bindings.get(buffers.len()).copied().unwrap_or(stand_in);
+            let local = &self.tables.locals[param];
+            buffers.push(self.shared.vars.push(VarData {
+                name: self.ast.text(local.name).into(),
+                ty: local.ty,
+                space: Space::Buffer(binding),
+                span: local.name.span,
+            }));
+        }
+        let referents = buffers.iter().copied().map(Referent::whole).collect();
+        (self.shared.function(Instance { item, referents }), buffers)
+    }
+
+    /// The block of push constants with a kernel's value parameters, if it has any.
     fn push_constants(&mut self, item: Item) -> Option<Var> {
-        let values = self.tables.functions[item]
-            .params
-            .iter()
-            .filter(|&&local| !is_reference(self.tables, local));
-        let values = values.map(|&local| &self.tables.locals[local]);
-        let fields: Box<[_]> =
-            values.map(|local| (self.ast.text(local.name).into(), local.ty)).collect();
-        let name = self.ast.items[item].name;
-        (!fields.is_empty()).then(|| {
-            let ty = self
-                .module
-                .types
-                .intern(TypeData::Struct(format!("{}_values", self.ast.text(name)).into(), fields));
-            self.shared.vars.push(VarData {
-                name: "values".into(),
-                ty,
-                space: Space::Push,
-                span: name.span,
-            })
-        })
+        let mut fields = Vec::new();
+        for &param in &self.tables.functions[item].params {
+            if !is_reference(self.tables, param) {
+                let local = &self.tables.locals[param];
+                fields.push((self.ast.text(local.name).into(), local.ty));
+            }
+        }
+        if fields.is_empty() {
+            return None;
+        }
+        let kernel = self.ast.items[item].name;
+        let type_name = format!("{}_values", self.ast.text(kernel));
+        let ty = self.module.types.intern(TypeData::Struct(type_name.into(), fields.into()));
+        let block = VarData { name: "values".into(), ty, space: Space::Push, span: kernel.span };
+        Some(self.shared.vars.push(block))
     }
 
     /// Lowers the instances that wait, and those that they call.
-    fn finish(&mut self) {
-        while let Some(instance) =
-            self.shared.instances.get(self.module.functions.next_key()).cloned()
-        {
-            let (item, Module { types, consts, functions, kernels, .. }) =
-                (instance.0, &mut *self.module);
-            let (name, info) = (self.ast.items[item].name, &self.tables.functions[item]);
-            let mut function =
-                Function::new(self.ast.text(name), info.result.unwrap_or(Type::UNIT));
-            if info.is_sound && self.copied <= MOST_COPIED {
-                // The kernels are the first functions.
-                let push = kernels.get(functions.len()).and_then(|kernel| kernel.push);
-                function.reserve(self.ast.items[item].node_count());
-                let builder = Builder::new(types, consts, &mut function);
-                self.faults[functions.next_key()] =
-                    Lowerer::new(self.ast, self.tables, &mut self.shared, builder, Some(item))
-                        .function(instance, push);
-                self.copied +=
-                    if self.lowered.insert(item) { 0 } else { function.values.len() + 50 };
-                if self.copied > MOST_COPIED {
-                    let error = Diagnostic::error(
-                        name.span,
-                        "this helper is called with references to too many variables",
-                    );
-                    self.shared.errors.push(error.note(
-                        "a helper is compiled once for each set of variables that it is given",
-                    ));
-                }
-            }
-            functions.push(function);
+    fn lower_queue(&mut self) {
+        while let Some(instance) = self.shared.instances.get(self.module.functions.next_key()) {
+            let function = self.lower_instance(instance.clone());
+            self.module.functions.push(function);
         }
+    }
+
+    /// The module's next function.
+    fn lower_instance(&mut self, instance: Instance) -> Function {
+        let item = instance.item;
+        let (name, info) = (self.ast.items[item].name, &self.tables.functions[item]);
+        let mut function = Function::new(self.ast.text(name), info.result.unwrap_or(Type::UNIT));
+        if !info.is_sound || self.copied > MOST_COPIED {
+            return function;
+        }
+
+        let Module { types, consts, functions, kernels, .. } = &mut *self.module;
+        // The kernels were queued first, so the n-th function is the n-th kernel's.
+        let push = kernels.get(functions.len()).and_then(|kernel| kernel.push);
+        function.reserve(self.ast.items[item].node_count());
+        let builder = Builder::new(types, consts, &mut function);
+        let lowerer = Lowerer::new(self.ast, self.tables, &mut self.shared, builder, Some(item));
+        self.faults[functions.next_key()] = lowerer.function(instance, push);
+
+        let is_first_instance = self.lowered.insert(item);
+        if !is_first_instance {
+            self.copied += function.values.len() + VALUES_AN_INSTANCE;
+        }
+        if self.copied > MOST_COPIED {
+            let message = "this helper is called with references to too many variables";
+            let note = "a helper is compiled once for each set of variables that it is given";
+            self.shared.errors.push(Diagnostic::error(name.span, message).note(note));
+        }
+        function
     }
 }
 
 impl Lowerer<'_> {
     /// Lowers the whole function, and gives the faults that are errors if their code can run.
-    fn function(mut self, (item, referents): Instance, push: Option<Var>) -> Vec<Fault> {
-        let ItemKind::Function { body, .. } = self.ast.items[item].kind else { return Vec::new() };
-        let (entry, info) = (self.b.block, &self.tables.functions[item]);
-        let (mut referents, mut position) = (referents.into_iter(), 0);
-        for &local in &info.params {
-            let (ty, span) = (self.tables.locals[local].ty, self.tables.locals[local].name.span);
-            self.b.span = span;
-            if let Some((var, steps, is_part)) =
-                referents.by_ref().take(is_reference(self.tables, local).into()).next()
-            {
-                let mut place = self.memory(var);
-                for step in steps {
-                    let index = match step {
-                        Some(field) => self.u32(field),
-                        None => self.b.function.add_param(entry, Type::U32, span),
-                    };
-                    self.step(&mut place, index);
+    /// `push` is a kernel's block of push constants.
+    fn function(mut self, instance: Instance, push: Option<Var>) -> Vec<Fault> {
+        let ItemKind::Function { body, .. } = self.ast.items[instance.item].kind else {
+            unreachable!("only a kernel or a helper has instances")
+        };
+        let info = &self.tables.functions[instance.item];
+        let mut referents = instance.referents.iter();
+        let mut next_field = 0;
+        for &param in &info.params {
+            self.b.span = self.tables.locals[param].name.span;
+            if is_reference(self.tables, param) {
+                // One is missing only if the call has an error, and then nothing will run.
+                match referents.next() {
+                    Some(referent) => self.bind_reference(param, referent),
+                    None => self.bind_value(param),
                 }
-                if is_part {
-                    let [start, len] =
-                        [(); 2].map(|()| self.b.function.add_param(entry, Type::U32, span));
-                    place.window = Some(Window { start, len, written_len: None });
-                }
-                self.settle(local, place, false);
-            } else if let Some(var) = push {
-                let path = [self.u32(position)].into_iter().collect();
-                position += 1;
-                if self.tables.locals[local].is_used {
-                    let value = self.read(&Place { path, ..Place::new(Root::Memory(var), ty) });
-                    self.declare(local, Some(value), false);
-                } else {
-                    self.declare(local, None, false);
-                }
+            } else if let Some(block) = push {
+                self.bind_push_constant(param, block, next_field);
+                next_field += 1;
             } else {
-                let value = self.b.function.add_param(entry, ty, span);
-                self.declare(local, Some(value), false);
+                self.bind_value(param);
             }
         }
-        let result = self.value(body);
-        self.b.span.end = self.ast.span(body).end;
-        self.b.span.start = self.b.span.end - 1;
-        self.b
-            .end(Terminator::Return(Some(result).filter(|_| self.b.function.result != Type::UNIT)));
 
-        let (cfg, has_flags) = (self.b.function.shape(), !self.demands.is_empty());
+        let result = self.value(body);
+        // The return that is not written stands at the closing brace.
+        let end = self.ast.span(body).end;
+        self.b.span = Span { start: end - 1, end };
+        let has_result = self.b.function.result != Type::UNIT;
+        self.b.end(Terminator::Return(has_result.then_some(result)));
+        self.finish(info.is_convergent)
+    }
+
+    /// Adds a parameter to the function in the IR.
+    fn receive(&mut self, ty: Type) -> Value {
+        let entry = self.b.block;
+        self.b.function.add_param(entry, ty, self.b.span)
+    }
+
+    fn bind_value(&mut self, param: Local) {
+        let value = self.receive(self.tables.locals[param].ty);
+        self.declare(param, Some(value), false);
+    }
+
+    /// Rebuilds the place that the caller named, from the indices that it passes.
+    fn bind_reference(&mut self, param: Local, referent: &Referent) {
+        let mut place = self.memory(referent.var);
+        for &step in &referent.steps {
+            let index = match step {
+                Step::Field(field) => self.u32(field),
+                Step::Index => self.receive(Type::U32),
+            };
+            self.step(&mut place, index);
+        }
+        if referent.is_sub_slice {
+            let start = self.receive(Type::U32);
+            let len = self.receive(Type::U32);
+            place.window = Some(Window { start, len, written_len: None });
+        }
+        self.settle(param, place, false);
+    }
+
+    /// Loads a kernel's value parameter, unless nothing uses it.
+    fn bind_push_constant(&mut self, param: Local, block: Var, field: u32) {
+        let local = &self.tables.locals[param];
+        let path = [self.u32(field)].into_iter().collect();
+        let place = Place { path, ..Place::new(Root::Memory(block), local.ty) };
+        let value = local.is_used.then(|| self.read(&place));
+        self.declare(param, value, false);
+    }
+
+    /// Turns the function's variables into SSA values, and leaves its blocks in order.
+    fn finish(mut self, is_convergent: bool) -> Vec<Fault> {
+        let cfg = self.b.function.shape();
+        // The check that variables are assigned has a flag for each one in doubt.
+        let has_flags = !self.demands.is_empty();
         self.leave_slots(&cfg);
+
+        // Which loop a block is within matters only to convergent operations and to `#[uniform]`.
         let mut blocks = self.b.function.blocks.values();
-        if info.is_convergent || blocks.any(|block| block.uniform_branch || block.uniform_loop) {
+        if is_convergent || blocks.any(|block| block.uniform_branch || block.uniform_loop) {
             self.settle_convergence();
         } else {
-            self.b.function.blocks.values_mut().for_each(|block| block.within = None);
+            for block in self.b.function.blocks.values_mut() {
+                block.within = None;
+            }
         }
         self.b.function.sort_blocks_in(&cfg);
         if has_flags {
+            // Nothing reads the flags any more.
             self.b.function.prune_params();
         }
         self.b.function.shrink_to_fit();

@@ -18,6 +18,7 @@ mod equality;
 mod faults;
 mod formula;
 mod functions;
+mod instance;
 mod matching;
 mod memory;
 mod messages;
@@ -33,19 +34,12 @@ use reknit_ir::ssa::{self, Slots};
 use reknit_ir::{Block, Builder, Const, Func, Slot, Span, Type, Value, Var, VarData};
 use rustc_hash::FxHashMap;
 
-pub use self::constant::constant;
-pub use self::formula::formula;
+pub use self::constant::Evaluator;
 pub use self::functions::lower;
+use self::instance::Instance;
 use crate::Diagnostic;
 use crate::check::Tables;
 use crate::syntax::ast::{Ast, Expr, Item, Link};
-
-/// A variable, and the way into it: a field's index, or `None` for an index that is passed.
-/// Last, whether it is a sub-slice, whose start and length are passed.
-type Referent = (Var, smallvec::SmallVec<[Option<u32>; 2]>, bool);
-
-/// A function, for one choice of what its reference parameters refer to.
-type Instance = (Item, Vec<Referent>);
 
 /// How many operands a program may need beyond those that it spells out: members of arrays and
 /// structs that are handled whole, and variables that are passed along edges.

@@ -1,41 +1,52 @@
-//! A diagnostic for tools: one JSON object on one line.
+//! A diagnostic for tools: one JSON object on one line. The field names here are the format.
 
 use reknit_ir::Span;
+use serde::Serialize;
 
 use super::{MAX_LABELS, tidy};
 use crate::{Diagnostic, Sources};
 
+#[derive(Serialize)]
+struct Message<'a> {
+    severity: &'static str,
+    message: String,
+    place: Option<Place<'a>>,
+    also: Vec<Place<'a>>,
+    notes: Vec<String>,
+    help: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Place<'a> {
+    file: &'a str,
+    line: u32,
+    column: u32,
+    end_line: u32,
+    end_column: u32,
+    label: String,
+}
+
 pub(super) fn render(sources: &Sources, diagnostic: &Diagnostic) -> String {
-    let label = |span: Span, text: &str| {
+    let place = |span: Span, label: &str| {
         let start = sources.locate(span);
         let end = sources.locate(Span { start: span.end, ..span });
-        let (file, text) = (string(start.file), string(&tidy(text)));
-        let start = format!(r#""line":{},"column":{}"#, start.line, start.column);
-        let end = format!(r#""end_line":{},"end_column":{}"#, end.line, end.column);
-        format!(r#"{{"file":{file},{start},{end},"label":{text}}}"#)
-    };
-    let texts = |texts: &[String]| list(texts.iter().map(|text| string(&tidy(text))));
-    let severity = diagnostic.severity.name();
-    let message = string(&tidy(&diagnostic.message));
-    let place = diagnostic.span.map_or("null".into(), |span| label(span, &diagnostic.label));
-    let also = list(diagnostic.others.iter().take(MAX_LABELS).map(|(at, text)| label(*at, text)));
-    let (notes, help) = (texts(&diagnostic.notes), texts(&diagnostic.helps));
-    let head = format!(r#""severity":"{severity}","message":{message},"place":{place}"#);
-    format!(r#"{{{head},"also":{also},"notes":{notes},"help":{help}}}"#) + "\n"
-}
-
-fn list(items: impl Iterator<Item = String>) -> String {
-    format!("[{}]", items.collect::<Vec<_>>().join(","))
-}
-
-fn string(text: &str) -> String {
-    let mut out = String::from('"');
-    for c in text.chars() {
-        match c {
-            '"' | '\\' => out.extend(['\\', c]),
-            _ if c.is_control() => out += &format!("\\u{:04x}", u32::from(c)),
-            _ => out.push(c),
+        Place {
+            file: start.file,
+            line: start.line,
+            column: start.column,
+            end_line: end.line,
+            end_column: end.column,
+            label: tidy(label),
         }
-    }
-    out + "\""
+    };
+    let others = diagnostic.others.iter().take(MAX_LABELS);
+    let message = Message {
+        severity: diagnostic.severity.name(),
+        message: tidy(&diagnostic.message),
+        place: diagnostic.span.map(|span| place(span, &diagnostic.label)),
+        also: others.map(|(span, label)| place(*span, label)).collect(),
+        notes: diagnostic.notes.iter().map(|note| tidy(note)).collect(),
+        help: diagnostic.helps.iter().map(|help| tidy(help)).collect(),
+    };
+    serde_json::to_string(&message).expect("strings and numbers can always be written") + "\n"
 }

@@ -128,7 +128,7 @@ impl<'a> Actions<'a> {
     #[inline(never)]
     pub fn name(&mut self, start: usize, end: usize) -> Name {
         Name {
-            symbol: self.interner.name(self.text, start..end, self.arena),
+            symbol: self.interner.name(&self.text[start..end], self.arena),
             span: span(start, end),
         }
     }
@@ -140,7 +140,7 @@ impl<'a> Actions<'a> {
     #[inline(never)]
     pub fn variable(&mut self, start: usize, end: usize) -> Expr {
         let span = span(start, end);
-        let symbol = self.interner.name(self.text, start..end, self.arena);
+        let symbol = self.interner.name(&self.text[start..end], self.arena);
         self.add(span, Kind::Name(Name { symbol, span }), 0)
     }
 

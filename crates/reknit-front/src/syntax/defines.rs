@@ -35,7 +35,7 @@ pub(super) fn apply<'a>(
         ),
         _ => {
             let constants = items.iter().filter(|item| matches!(item.kind, ItemKind::Const { .. }));
-            Some(crate::check::suggest(
+            Some(crate::spelling::suggest(
                 error,
                 text,
                 constants.map(|item| sources.text(item.name.span)),

@@ -4,6 +4,7 @@ mod actions;
 pub mod ast;
 mod defines;
 mod errors;
+pub mod files;
 mod lexer;
 mod mend;
 mod number;
@@ -20,7 +21,8 @@ lalrpop_util::lalrpop_mod!(
 use bumpalo::Bump;
 use reknit_ir::Span;
 
-use crate::{Diagnostic, Files, Sources};
+use self::files::Files;
+use crate::{Diagnostic, Sources};
 
 /// How deep the tree may be. An `if` or a loop takes two levels, since it holds a block.
 const MAX_NESTING: u16 = 2048;

@@ -27,7 +27,7 @@ impl Parser<'_> {
             Formula::Apply(op, args)
         } else if self.cursor.eat("id") {
             let (id, (_, name)) = (self.cursor.number()?, self.cursor.name('$')?);
-            Formula::Given(Override::new(name, id, scalar, self.bits(scalar)?))
+            Formula::Given(Override::new(name, id, scalar.into(), self.bits(scalar)?))
         } else {
             Formula::Literal(self.bits(scalar)?)
         };

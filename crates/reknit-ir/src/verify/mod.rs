@@ -79,7 +79,7 @@ pub fn verify(module: &Module) -> Result<(), VerifyError> {
 }
 
 /// Checks one function, all but whether its calls are rightly marked as convergent.
-pub(crate) fn function(module: &Module, func: Func) -> Result<(), VerifyError> {
+pub fn verify_function(module: &Module, func: Func) -> Result<(), VerifyError> {
     let (function, convergent) = (&module.functions[func], SecondaryMap::with_default(Some(false)));
     flow::handles(module, function)
         .and_then(|()| flow::function(module, function, &convergent).map(drop))

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use reknit_ir::Scalar;
+use reknit_ir::host::Scalar;
 use reknit_ir::host::{Dispatch, Interface, Layout, Override};
 
 use super::shape::{self, Shape};

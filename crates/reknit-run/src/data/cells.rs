@@ -1,6 +1,6 @@
 //! Splits a row of text, or a list on the command line, into its numbers.
 
-use reknit_ir::Scalar;
+use reknit_ir::host::Scalar;
 
 use super::number;
 

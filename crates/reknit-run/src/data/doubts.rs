@@ -1,7 +1,7 @@
 //! Finds text in a table of numbers that could be read in two ways.
 
-use reknit_ir::Scalar;
 use reknit_ir::host::Layout;
+use reknit_ir::host::Scalar;
 
 use super::cells::{cells, is_separator};
 use super::quote;

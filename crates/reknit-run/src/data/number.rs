@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use reknit_ir::Scalar;
+use reknit_ir::host::Scalar;
 
 use super::quote;
 

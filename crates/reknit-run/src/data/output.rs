@@ -2,8 +2,7 @@
 
 use std::path::Path;
 
-use reknit_ir::Scalar;
-use reknit_ir::host::{Buffer, BufferKind, Dispatch, Interface};
+use reknit_ir::host::{Buffer, BufferKind, Dispatch, Interface, Scalar};
 
 use super::shape::Shape;
 use super::{Error, list, npy, quote};
@@ -121,9 +120,5 @@ fn json_number(scalar: Scalar, bits: u64) -> String {
 }
 
 fn json_string(text: &str) -> String {
-    let escape = |c: char| match c {
-        '"' | '\\' | ..' ' => format!("\\u{:04x}", c as u32),
-        _ => c.into(),
-    };
-    format!("\"{}\"", text.chars().map(escape).collect::<String>())
+    serde_json::Value::from(text).to_string()
 }

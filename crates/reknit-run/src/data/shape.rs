@@ -2,8 +2,8 @@
 
 use std::convert::Infallible;
 
-use reknit_ir::Scalar;
 use reknit_ir::host::Layout;
+use reknit_ir::host::Scalar;
 
 /// Vulkan states a buffer's range in 32 bits.
 const MAX_BYTES: usize = u32::MAX as usize;

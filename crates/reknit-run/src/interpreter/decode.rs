@@ -156,15 +156,9 @@ impl Decoder<'_, '_> {
                 let args = [a + i, b, b];
                 self.push(Step::Component { prim: Prim::Mul, scalar, to: to + i, args });
             }),
-            op @ Op::Prim(
-                Prim::Dot
-                | Prim::Cross
-                | Prim::Length
-                | Prim::Distance
-                | Prim::Normalize
-                | Prim::Any
-                | Prim::All,
-            ) => self.push(Step::Vector { op, t, result: ty, to, args: [a, b] }),
+            op @ Op::Prim(prim) if !prim.acts_by_component() => {
+                self.push(Step::Vector { op, t, result: ty, to, args: [a, b] })
+            }
             op @ Op::FromBits => self.push(Step::Vector { op, t, result: ty, to, args: [a, a] }),
             Op::Prim(prim) => components.for_each(|i| {
                 let args = [a + i, b + i, c + i];

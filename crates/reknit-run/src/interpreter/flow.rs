@@ -3,6 +3,7 @@
 
 use reknit_cfg::{Block, Cfg, Loop, LoopKind, Regions};
 use reknit_ir::{Edge, Function, Scalar, Terminator, Type};
+use rustc_hash::FxHashSet;
 
 use super::Fault;
 use super::code::{Claim, Label, Reg, Site, Step};
@@ -18,6 +19,8 @@ struct Flow<'a> {
     counters: Vec<Reg>,
     /// The label of block 0; those of the others follow it.
     first_label: Label,
+    /// The blocks at whose end a `par` loop is over, its reductions included.
+    par_ends: FxHashSet<Block>,
 }
 
 impl Flow<'_> {
@@ -73,8 +76,10 @@ impl Decoder<'_, '_> {
         let counters = regions.iter().map(|_| self.allocate(Type::U32));
         let counters = counters.collect::<Result<_, _>>()?;
         let first_label = self.program.labels.len();
+        let par_loops = function.blocks.keys().filter_map(|block| function.par_loop(block));
+        let par_ends = par_loops.map(|parts| function.end_of_par_loop(&parts)).collect();
         self.program.labels.resize(first_label + function.blocks.len(), 0);
-        let flow = Flow { function, cfg, regions, counters, first_label };
+        let flow = Flow { function, cfg, regions, counters, first_label, par_ends };
 
         let params = function.params().iter().map(|&param| self.reg(function, param));
         let params = params.collect::<Result<_, _>>()?;
@@ -95,7 +100,7 @@ impl Decoder<'_, '_> {
     fn par_event(&mut self, flow: &Flow, block: Block) -> Result<(), Fault> {
         let (function, cfg) = (flow.function, &flow.cfg);
         let loops = |blocks: &[Block]| blocks.iter().find_map(|&block| function.par_loop(block));
-        if loops(cfg.predecessors(block)).is_some_and(|parts| parts.exit == block) {
+        if flow.par_ends.contains(&block) {
             self.push(Step::Par(Event::Leave));
         }
         if loops(cfg.successors(block))

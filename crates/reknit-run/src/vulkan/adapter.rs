@@ -4,8 +4,9 @@ use std::fmt;
 
 use ash::vk;
 
+use super::Feature;
 use super::error::{Error, failed};
-use super::features::{Feature, Features};
+use super::features::Features;
 use super::instance::{API_VERSION, Instance};
 
 /// What a device is and has.

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use reknit_ir::host::{BufferKind, Dispatch, Interface};
 
 use super::Error;
+use super::Needs;
 use super::adapter::Adapter;
-use super::needs::Needs;
 
 /// Drivers size their tables by the highest binding number, and Vulkan states no limit.
 const MAX_BINDING: u64 = 65_535;

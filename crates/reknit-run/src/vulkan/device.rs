@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 use ash::vk;
 use reknit_ir::host::{BufferKind, Dispatch, Interface};
 
+use super::Needs;
 use super::adapter::{Adapter, DeviceInfo, DeviceKind, adapters};
 use super::instance::Instance;
 use super::memory::Argument;
-use super::needs::Needs;
 use super::pipeline::Pipeline;
 use super::{Error, Feature, Timing, check, submit};
 
@@ -106,7 +106,9 @@ impl Device {
         dispatch: &Dispatch,
     ) -> Result<(Pipeline<'_>, Duration), Error> {
         check::inputs(interface, dispatch)?;
-        check::support(&self.adapter, &Needs::of(words, &interface.name)?, interface, dispatch)?;
+        let needs =
+            Needs::of(words, &interface.name).map_err(|error| Error::Input(error.message))?;
+        check::support(&self.adapter, &needs, interface, dispatch)?;
         let start = Instant::now();
         Ok((Pipeline::new(&self.raw, words, interface, &dispatch.overrides)?, start.elapsed()))
     }

@@ -1,53 +1,11 @@
 //! The optional parts of Vulkan that a module may need: which a device has, and turning them on.
 
 use std::ffi::CStr;
-use std::fmt;
 
 use ash::{ext, khr, vk};
+use reknit_spirv::Feature;
 
 use super::error::{Error, failed};
-
-macro_rules! features {
-    ($($variant:ident = $name:literal,)*) => {
-        /// An optional ability of a device. It prints as the Vulkan specification names it.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[non_exhaustive]
-        pub enum Feature {
-            $(#[doc = concat!("`", $name, "`")] $variant,)*
-        }
-
-        impl fmt::Display for Feature {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.pad(match self { $(Self::$variant => $name,)* })
-            }
-        }
-    };
-}
-
-features! {
-    Int16 = "shaderInt16",
-    Int64 = "shaderInt64",
-    Float16 = "shaderFloat16",
-    Float64 = "shaderFloat64",
-    StorageBuffer16 = "storageBuffer16BitAccess",
-    UniformBuffer16 = "uniformAndStorageBuffer16BitAccess",
-    PushConstant16 = "storagePushConstant16",
-    BufferInt64Atomics = "shaderBufferInt64Atomics",
-    SharedInt64Atomics = "shaderSharedInt64Atomics",
-    SubgroupBasic = "VK_SUBGROUP_FEATURE_BASIC_BIT",
-    SubgroupVote = "VK_SUBGROUP_FEATURE_VOTE_BIT",
-    SubgroupArithmetic = "VK_SUBGROUP_FEATURE_ARITHMETIC_BIT",
-    SubgroupBallot = "VK_SUBGROUP_FEATURE_BALLOT_BIT",
-    SubgroupShuffle = "VK_SUBGROUP_FEATURE_SHUFFLE_BIT",
-    SubgroupShuffleRelative = "VK_SUBGROUP_FEATURE_SHUFFLE_RELATIVE_BIT",
-    SubgroupClustered = "VK_SUBGROUP_FEATURE_CLUSTERED_BIT",
-    SubgroupQuad = "VK_SUBGROUP_FEATURE_QUAD_BIT",
-    SubgroupExtendedTypes = "shaderSubgroupExtendedTypes",
-    MaximalReconvergence = "shaderMaximalReconvergence",
-    Maintenance4 = "maintenance4",
-    NonSemanticInfo = "VK_KHR_shader_non_semantic_info",
-    NullDescriptor = "nullDescriptor",
-}
 
 /// The feature structures of one device. One that the device does not know is `None`.
 pub(super) struct Features {

@@ -14,7 +14,6 @@ mod error;
 mod features;
 mod instance;
 mod memory;
-mod needs;
 mod owned;
 mod pipeline;
 mod submit;
@@ -26,8 +25,7 @@ use std::time::Duration;
 pub use adapter::{DeviceInfo, DeviceKind};
 pub use device::{Device, devices};
 pub use error::Error;
-pub use features::Feature;
-pub use needs::Needs;
+pub use reknit_spirv::{Feature, Needs};
 
 /// How long the parts of a run took.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,11 +2,11 @@
 
 use std::process::Command;
 
-use reknit_ir::Scalar;
+use reknit_ir::host::Scalar;
 use reknit_ir::host::{Binding, Buffer, BufferKind, Dispatch, Interface, Layout};
 
-use super::needs::Needs;
-use super::{Device, Error, Feature, device, devices};
+use super::Needs;
+use super::{Device, Feature, device, devices};
 
 fn compile(glsl: &str) -> Vec<u32> {
     let directory = tempfile::tempdir().unwrap();
@@ -173,8 +173,9 @@ fn needs_follow_the_instructions() {
     let features =
         [Int64, SharedInt64Atomics, SubgroupBasic, SubgroupArithmetic, SubgroupExtendedTypes];
     assert_eq!((needs.features, needs.shared_bytes), (features.into(), 24));
-    assert!(matches!(Needs::of(&module, "other"), Err(Error::Input(_))));
-    assert!(matches!(Needs::of(&module[..6], "main"), Err(Error::Input(_))));
+    let refusal = |words, entry| Needs::of(words, entry).err().unwrap().message;
+    assert_eq!(refusal(&module, "other"), "the module has no kernel named `other`");
+    assert_eq!(refusal(&module[..6], "main"), "the module is not SPIR-V");
 }
 
 #[test]

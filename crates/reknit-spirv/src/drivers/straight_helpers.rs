@@ -42,7 +42,7 @@ pub(super) fn inline(module: &mut Cow<Module>) {
             operations[func] = operations[func].saturating_add(more);
         }
         if calls_one {
-            reknit_ir::inline(module.to_mut(), func, |callee, _| match sizes[callee] {
+            reknit_passes::inline(module.to_mut(), func, |callee, _| match sizes[callee] {
                 Some(size) if size <= room => {
                     room -= size;
                     true

@@ -4,7 +4,7 @@ use reknit_ir::{Args, Atomic, Op, Space, Type, Value, Var};
 use smallvec::SmallVec;
 use spirv::{Capability, Op as Spv, Scope, Word};
 
-use super::code::by_kind;
+use super::code::ByKind;
 use super::function::Body;
 
 /// How many of a block's pointers are kept for use again.
@@ -100,8 +100,8 @@ impl Body<'_, '_> {
             Atomic::Load => Spv::AtomicLoad,
             Atomic::Add => Spv::AtomicIAdd,
             Atomic::Sub => Spv::AtomicISub,
-            Atomic::Min => by_kind(scalar, [Spv::AtomicUMin, Spv::AtomicSMin]),
-            Atomic::Max => by_kind(scalar, [Spv::AtomicUMax, Spv::AtomicSMax]),
+            Atomic::Min => ByKind::integer(Spv::AtomicUMin, Spv::AtomicSMin).of(scalar),
+            Atomic::Max => ByKind::integer(Spv::AtomicUMax, Spv::AtomicSMax).of(scalar),
             Atomic::And => Spv::AtomicAnd,
             Atomic::Or => Spv::AtomicOr,
             Atomic::Xor => Spv::AtomicXor,

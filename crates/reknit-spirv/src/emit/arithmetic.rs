@@ -1,50 +1,38 @@
 //! Operators. SPIR-V leaves division by zero, `MIN / -1` and oversized shifts undefined, and
 //! Vulkan the remainder of a negative number, so those get guards unless a constant rules them out.
 
-use reknit_ir::{Inst, Prim, Scalar, Type};
-use spirv::{GlslStd450Op as Glsl, Op, Word};
+use reknit_ir::prim::Operator;
+use reknit_ir::{Scalar, Type};
+use spirv::{GlslStd450Op as Glsl, Op};
 
 use super::Emitter;
-use super::code::{Arg, Val, by_kind};
+use super::code::{Arg, ByKind, Val};
 
 impl Emitter<'_> {
     /// An operator that takes two arguments.
-    pub(super) fn operator(&mut self, prim: Prim, ty: Type, a: Val, b: Arg) -> Val {
-        match prim {
-            Prim::Div | Prim::Rem if a.scalar().is_int() => self.divide(prim, a, b),
-            Prim::Shl | Prim::Shr => self.shift(prim, a, b),
-            Prim::And | Prim::Or if a.scalar() == Scalar::Bool => {
+    pub(super) fn operator(&mut self, operator: Operator, ty: Type, a: Val, b: Arg) -> Val {
+        match operator {
+            Operator::Div | Operator::Rem if a.scalar().is_int() => self.divide(operator, a, b),
+            Operator::Shl | Operator::Shr => self.shift(operator, a, b),
+            Operator::And | Operator::Or if a.scalar() == Scalar::Bool => {
                 let b = self.val(b);
-                self.logical(prim, a, b)
+                self.logical(operator, a, b)
             }
             _ => {
                 let b = self.val(b);
-                self.raw(opcode(prim, a.scalar()), ty, &[a.id, b.id])
+                self.raw(opcode(operator, a.scalar()), ty, &[a.id, b.id])
             }
         }
     }
 
     /// `And` or `Or` of `bool`s. In `x >= 0.0 && sqrt(x) < 2.0` the second may be poison, which
     /// `OpLogicalAnd` would pass on. Also, naga reads that instruction only for scalars.
-    pub(super) fn logical(&mut self, prim: Prim, a: Val, b: Val) -> Val {
-        if prim == Prim::And { self.select(a, b, a) } else { self.select(a, a, b) }
-    }
-
-    /// A division, a shift or a conversion that the optimizer has shown to be defined.
-    pub(super) fn unguarded(&mut self, inst: &Inst, args: &[Word]) -> Val {
-        let choices = match inst.op {
-            reknit_ir::Op::Prim(Prim::Div) => [Op::UDiv, Op::SDiv],
-            reknit_ir::Op::Prim(Prim::Rem) => [Op::UMod, Op::SRem],
-            reknit_ir::Op::Prim(Prim::Shl) => [Op::ShiftLeftLogical; 2],
-            reknit_ir::Op::Prim(Prim::Shr) => [Op::ShiftRightLogical, Op::ShiftRightArithmetic],
-            reknit_ir::Op::Convert => [Op::ConvertFToU, Op::ConvertFToS],
-            op => unreachable!("{op:?} has no guard"),
-        };
-        self.raw(by_kind(inst.ty.scalar().unwrap_or(Scalar::U32), choices), inst.ty, args)
+    pub(super) fn logical(&mut self, operator: Operator, a: Val, b: Val) -> Val {
+        if operator == Operator::And { self.select(a, b, a) } else { self.select(a, a, b) }
     }
 
     /// Dividing by 1 instead gives the language's results in all the undefined cases.
-    fn divide(&mut self, prim: Prim, a: Val, divisor: Arg) -> Val {
+    fn divide(&mut self, operator: Operator, a: Val, divisor: Arg) -> Val {
         let scalar = a.scalar();
         let is_safe = |bits: u64| bits != 0 && scalar.to_int(bits) != -1;
         let mut b = self.val(divisor);
@@ -53,27 +41,24 @@ impl Emitter<'_> {
             b = if scalar.is_signed() {
                 let is_least = self.compare_with(Op::IEqual, a, scalar.wrap(scalar.range().0));
                 let is_minus_one = self.compare_with(Op::IEqual, b, u64::MAX);
-                let overflows = self.logical(Prim::And, is_least, is_minus_one);
+                let overflows = self.logical(Operator::And, is_least, is_minus_one);
                 let is_zero = self.compare_with(Op::IEqual, b, 0);
-                let is_undefined = self.logical(Prim::Or, is_zero, overflows);
+                let is_undefined = self.logical(Operator::Or, is_zero, overflows);
                 self.select(is_undefined, one, b)
             } else {
                 self.glsl(Glsl::UMax, a.ty, &[b, one])
             };
         }
-        match (prim, scalar.is_signed()) {
-            (Prim::Div, false) => self.op(Op::UDiv, a, b),
-            (Prim::Div, true) => self.op(Op::SDiv, a, b),
-            (_, false) => self.op(Op::UMod, a, b),
-            (_, true) => {
-                let quotient = self.op(Op::SDiv, a, b);
-                let whole = self.op(Op::IMul, quotient, b);
-                self.op(Op::ISub, a, whole)
-            }
+        if operator == Operator::Div || !scalar.is_signed() {
+            return self.op(opcode(operator, scalar), a, b);
         }
+        // The dividend may be negative, so the remainder comes from the quotient.
+        let quotient = self.op(Op::SDiv, a, b);
+        let whole = self.op(Op::IMul, quotient, b);
+        self.op(Op::ISub, a, whole)
     }
 
-    pub(super) fn shift(&mut self, prim: Prim, a: Val, amount: Arg) -> Val {
+    pub(super) fn shift(&mut self, operator: Operator, a: Val, amount: Arg) -> Val {
         let mask = u64::from(a.scalar().width() - 1);
         let amount = match self.known(amount, 0) {
             Some(bits) if bits <= mask && a.ty == Type::U32 => self.val(amount),
@@ -85,41 +70,36 @@ impl Emitter<'_> {
                 self.op_with(Op::BitwiseAnd, amount, mask)
             }
         };
-        self.op(opcode(prim, a.scalar()), a, amount)
+        self.op(opcode(operator, a.scalar()), a, amount)
     }
 }
 
 /// The instruction for an operator, for the arguments where SPIR-V defines it.
-#[inline]
-pub(super) fn opcode(prim: Prim, scalar: Scalar) -> Op {
-    let bitwise = |int, logical| if scalar == Scalar::Bool { logical } else { int };
-    match prim {
-        Prim::Shl => Op::ShiftLeftLogical,
-        Prim::Shr => by_kind(scalar, [Op::ShiftRightLogical, Op::ShiftRightArithmetic]),
-        Prim::Add => by_kind(scalar, [Op::IAdd, Op::IAdd, Op::FAdd]),
-        Prim::Sub => by_kind(scalar, [Op::ISub, Op::ISub, Op::FSub]),
-        Prim::Mul => by_kind(scalar, [Op::IMul, Op::IMul, Op::FMul]),
-        Prim::Neg => by_kind(scalar, [Op::SNegate, Op::SNegate, Op::FNegate]),
-        Prim::Div => Op::FDiv,
-        Prim::Rem => Op::FRem,
-        Prim::Scale => Op::VectorTimesScalar,
-        Prim::And => bitwise(Op::BitwiseAnd, Op::LogicalAnd),
-        Prim::Or => bitwise(Op::BitwiseOr, Op::LogicalOr),
-        Prim::Xor => bitwise(Op::BitwiseXor, Op::LogicalNotEqual),
-        Prim::Not => bitwise(Op::Not, Op::LogicalNot),
-        Prim::Eq => by_kind(scalar, [Op::IEqual, Op::IEqual, Op::FOrdEqual, Op::LogicalEqual]),
-        Prim::Ne => {
-            by_kind(scalar, [Op::INotEqual, Op::INotEqual, Op::FUnordNotEqual, Op::LogicalNotEqual])
+pub(super) fn opcode(operator: Operator, scalar: Scalar) -> Op {
+    let choices = match operator {
+        Operator::Add => ByKind::number(Op::IAdd, Op::FAdd),
+        Operator::Sub => ByKind::number(Op::ISub, Op::FSub),
+        Operator::Mul => ByKind::number(Op::IMul, Op::FMul),
+        Operator::Div => ByKind::ordered(Op::UDiv, Op::SDiv, Op::FDiv),
+        Operator::Rem => ByKind::ordered(Op::UMod, Op::SRem, Op::FRem),
+        Operator::Neg => ByKind::number(Op::SNegate, Op::FNegate),
+        Operator::Scale => return Op::VectorTimesScalar,
+        Operator::And => ByKind::bits(Op::BitwiseAnd, Op::LogicalAnd),
+        Operator::Or => ByKind::bits(Op::BitwiseOr, Op::LogicalOr),
+        Operator::Xor => ByKind::bits(Op::BitwiseXor, Op::LogicalNotEqual),
+        Operator::Not => ByKind::bits(Op::Not, Op::LogicalNot),
+        Operator::Shl => return Op::ShiftLeftLogical,
+        Operator::Shr => ByKind::integer(Op::ShiftRightLogical, Op::ShiftRightArithmetic),
+        Operator::Eq => ByKind::any(Op::IEqual, Op::FOrdEqual, Op::LogicalEqual),
+        Operator::Ne => ByKind::any(Op::INotEqual, Op::FUnordNotEqual, Op::LogicalNotEqual),
+        Operator::Lt => ByKind::ordered(Op::ULessThan, Op::SLessThan, Op::FOrdLessThan),
+        Operator::Le => {
+            ByKind::ordered(Op::ULessThanEqual, Op::SLessThanEqual, Op::FOrdLessThanEqual)
         }
-        Prim::Lt => by_kind(scalar, [Op::ULessThan, Op::SLessThan, Op::FOrdLessThan]),
-        Prim::Le => {
-            by_kind(scalar, [Op::ULessThanEqual, Op::SLessThanEqual, Op::FOrdLessThanEqual])
+        Operator::Gt => ByKind::ordered(Op::UGreaterThan, Op::SGreaterThan, Op::FOrdGreaterThan),
+        Operator::Ge => {
+            ByKind::ordered(Op::UGreaterThanEqual, Op::SGreaterThanEqual, Op::FOrdGreaterThanEqual)
         }
-        Prim::Gt => by_kind(scalar, [Op::UGreaterThan, Op::SGreaterThan, Op::FOrdGreaterThan]),
-        Prim::Ge => by_kind(
-            scalar,
-            [Op::UGreaterThanEqual, Op::SGreaterThanEqual, Op::FOrdGreaterThanEqual],
-        ),
-        _ => unreachable!("{prim:?} is no operator"),
-    }
+    };
+    choices.of(scalar)
 }

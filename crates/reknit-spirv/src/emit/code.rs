@@ -1,6 +1,7 @@
 //! The dispatch on an instruction's operation, and the means to write one as several.
 
-use reknit_ir::{Const, Group, Op, Prim, Scalar, Type, Value};
+use reknit_ir::prim::{Family, Fence, Maths};
+use reknit_ir::{Const, Inst, Op, Prim, Scalar, ScalarKind, Type, Value};
 use rspirv::dr;
 use smallvec::SmallVec;
 use spirv::{GlslStd450Op as Glsl, Op as Spv, Word};
@@ -30,12 +31,10 @@ pub(super) enum Arg {
 }
 
 impl Body<'_, '_> {
-    #[inline]
     pub(super) fn val(&mut self, value: Value) -> Val {
         Val { id: self.arg(value), ty: self.function[value].ty }
     }
 
-    #[inline]
     fn lazy(&mut self, value: Value) -> Arg {
         match self.ids[value] {
             0 if let Some(constant) = self.function.as_const(value) => Arg::Const(constant),
@@ -43,109 +42,135 @@ impl Body<'_, '_> {
         }
     }
 
-    /// Writes an instruction, and gives the id of its value.
-    #[inline]
+    /// Writes an instruction, and gives the id of its value, or 0 if it has none.
     pub(super) fn inst(&mut self, value: Value) -> Word {
         let inst = &self.function[value];
-        match (inst.op, &inst.args[..]) {
-            // Most instructions.
-            (Op::Prim(prim @ (Prim::Add | Prim::Sub | Prim::Mul | Prim::Xor)), &[a, b]) => {
-                let (op, args) = (
-                    opcode(prim, inst.ty.scalar().unwrap_or(Scalar::U32)),
-                    [self.arg(a), self.arg(b)],
-                );
-                self.e.raw(op, inst.ty, &args).id
+        match inst.op {
+            _ if self.function.unguarded.contains(value) => self.unguarded(inst).id,
+            Op::Prim(prim) => self.prim(prim, inst),
+            Op::Precise(prim) => self.precise(prim, inst),
+            Op::Load(var) | Op::Store(var) | Op::Atomic(_, var) | Op::Len(var) => {
+                self.access(value, var)
             }
-            _ => self.other(value),
+            Op::Convert => {
+                let x = self.val(inst.args[0]);
+                self.e.convert(x, inst.ty).id
+            }
+            Op::FromBits => {
+                let bits = self.val(inst.args[0]);
+                self.e.float_from_bits(bits, inst.ty).id
+            }
+            Op::Override(spec) => self.e.spec(spec),
+            Op::Print(message) => self.print(inst, message),
+            Op::Construct | Op::Extract(_) if let Some(id) = self.in_form(value) => id,
+            Op::Construct => self.plain(Spv::CompositeConstruct, inst, &[]),
+            Op::Extract(member) => self.plain(Spv::CompositeExtract, inst, &[member]),
+            Op::ExtractAt => self.plain(Spv::VectorExtractDynamic, inst, &[]),
+            Op::InsertAt => self.plain(Spv::VectorInsertDynamic, inst, &[]),
+            Op::Insert(member) => {
+                let (whole, part) = (self.arg(inst.args[0]), self.arg(inst.args[1]));
+                self.e.raw(Spv::CompositeInsert, inst.ty, &[part, whole, member]).id
+            }
+            Op::Swizzle(picks) => {
+                // The instruction picks from two vectors.
+                let vector = self.arg(inst.args[0]);
+                let mut operands = vec![vector, vector];
+                operands.extend(
+                    picks[..inst.ty.components() as usize].iter().map(|&it| Word::from(it)),
+                );
+                self.e.raw(Spv::VectorShuffle, inst.ty, &operands).id
+            }
+            Op::Call { callee, .. } => {
+                let mut operands = self.args(inst);
+                operands.insert(0, self.e.ids.functions[callee]);
+                self.e.raw(Spv::FunctionCall, inst.ty, &operands).id
+            }
+            Op::Const(_) | Op::Param | Op::Get(_) | Op::Set(_) => {
+                unreachable!("{:?} does not stand in a finished block", inst.op)
+            }
         }
     }
 
-    #[inline(never)]
-    fn other(&mut self, value: Value) -> Word {
-        let inst = &self.function[value];
-        if self.function.unguarded.contains(value) {
-            let args: SmallVec<[Word; 2]> = inst.args.iter().map(|&arg| self.arg(arg)).collect();
-            return self.e.unguarded(inst, &args).id;
-        }
-        if let Op::Prim(prim) | Op::Precise(prim) = inst.op {
-            let id = match (prim.group(), &inst.args[..]) {
-                (Group::Operator, &[a, b]) => {
-                    let (a, b) = (self.val(a), self.lazy(b));
-                    self.e.operator(prim, inst.ty, a, b).id
-                }
-                (Group::Operator, &[a]) => {
-                    let a = self.val(a);
-                    self.e.raw(opcode(prim, a.scalar()), inst.ty, &[a.id]).id
-                }
-                (_, &[x, low, high]) if prim == Prim::Clamp => {
-                    let args = [x, low, high].map(|arg| self.lazy(arg));
-                    self.e.clamp(&args).id
-                }
-                (Group::Subgroup, args) => {
-                    let args: SmallVec<[Val; 2]> =
-                        args.iter().map(|&arg| self.val_in_scope(arg)).collect();
-                    self.lanes(prim, inst.ty, &args)
-                }
-                (group, args) => {
-                    let args: SmallVec<[Val; 3]> = args.iter().map(|&arg| self.val(arg)).collect();
-                    if matches!(inst.op, Op::Precise(Prim::Cross | Prim::Mix)) {
-                        self.e.formula(&args).id
-                    } else if group == Group::Maths {
-                        self.e.maths(prim, inst.ty, &args).id
-                    } else {
-                        self.lanes(prim, inst.ty, &args)
-                    }
-                }
-            };
-            if let Op::Precise(_) = inst.op {
-                self.e.keep_apart(id);
-            }
-            return id;
-        } else if let Op::Print(message) = inst.op {
-            return self.print(inst, message);
-        }
-        if let Some(var) = inst.op.var() {
-            return self.access(value, var);
-        } else if let Some(id) = self.in_form(value) {
-            return id;
-        }
-        let mut args: SmallVec<[Word; 8]> = inst.args.iter().map(|&arg| self.arg(arg)).collect();
-        let first = || Val { id: args[0], ty: self.function[inst.args[0]].ty };
+    fn args(&mut self, inst: &Inst) -> SmallVec<[Word; 8]> {
+        inst.args.iter().map(|&arg| self.arg(arg)).collect()
+    }
+
+    fn vals(&mut self, inst: &Inst) -> SmallVec<[Val; 3]> {
+        inst.args.iter().map(|&arg| self.val(arg)).collect()
+    }
+
+    /// An instruction of SPIR-V that takes the arguments as they are, and then some literals.
+    fn plain(&mut self, op: Spv, inst: &Inst, literals: &[Word]) -> Word {
+        let mut operands = self.args(inst);
+        operands.extend_from_slice(literals);
+        self.e.raw(op, inst.ty, &operands).id
+    }
+
+    /// A division, a shift or a conversion that the optimizer has shown to be defined.
+    fn unguarded(&mut self, inst: &Inst) -> Val {
+        let scalar = inst.ty.scalar().unwrap_or(Scalar::U32);
         let op = match inst.op {
-            Op::Convert => return self.e.convert(first(), inst.ty).id,
-            Op::FromBits => return self.e.float_from_bits(first(), inst.ty).id,
-            Op::Override(spec) => return self.e.spec(spec),
-            Op::Construct => Spv::CompositeConstruct,
-            Op::ExtractAt => Spv::VectorExtractDynamic,
-            Op::InsertAt => Spv::VectorInsertDynamic,
-            Op::Extract(member) => {
-                args.push(member);
-                Spv::CompositeExtract
+            Op::Prim(prim) if let Family::Operator(operator) = prim.family() => {
+                opcode(operator, scalar)
             }
-            Op::Insert(member) => {
-                args.swap(0, 1);
-                args.push(member);
-                Spv::CompositeInsert
-            }
-            Op::Swizzle(picks) => {
-                args.push(args[0]);
-                args.extend(
-                    picks[..inst.ty.components() as usize].iter().map(|&pick| Word::from(pick)),
-                );
-                Spv::VectorShuffle
-            }
-            Op::Call { callee, .. } => {
-                args.insert(0, self.e.ids.functions[callee]);
-                Spv::FunctionCall
-            }
-            op => unreachable!("{op:?} does not stand in a finished block"),
+            Op::Convert => ByKind::integer(Spv::ConvertFToU, Spv::ConvertFToS).of(scalar),
+            op => unreachable!("{op:?} has no guard"),
         };
-        self.e.raw(op, inst.ty, &args).id
+        let args = self.args(inst);
+        self.e.raw(op, inst.ty, &args)
+    }
+
+    fn prim(&mut self, prim: Prim, inst: &Inst) -> Word {
+        match prim.family() {
+            Family::Operator(operator) => {
+                let a = self.val(inst.args[0]);
+                match inst.args.get(1) {
+                    Some(&b) => {
+                        let b = self.lazy(b);
+                        self.e.operator(operator, inst.ty, a, b).id
+                    }
+                    None => self.e.raw(opcode(operator, a.scalar()), inst.ty, &[a.id]).id,
+                }
+            }
+            // Its code depends on whether the bounds are constants.
+            Family::Maths(Maths::Clamp) => {
+                let args = [0, 1, 2].map(|index| self.lazy(inst.args[index]));
+                self.e.clamp(&args).id
+            }
+            Family::Maths(function) => {
+                let args = self.vals(inst);
+                self.e.maths(function, inst.ty, &args).id
+            }
+            Family::Position(position) => self.position(position, inst.ty).id,
+            Family::Subgroup(operation) => {
+                let args: Vec<Val> = inst.args.iter().map(|&arg| self.val_in_scope(arg)).collect();
+                self.subgroup(operation, inst.ty, &args).id
+            }
+            Family::Fence(Fence::Fence) => {
+                self.fence();
+                0
+            }
+            Family::Barrier(barrier) => {
+                self.barrier(barrier);
+                0
+            }
+        }
+    }
+
+    /// Arithmetic that a driver may neither fuse nor reorder.
+    fn precise(&mut self, prim: Prim, inst: &Inst) -> Word {
+        let id = if matches!(prim, Prim::Cross | Prim::Mix) {
+            let args = self.vals(inst);
+            self.e.spelt_out(&args).id
+        } else {
+            self.prim(prim, inst)
+        };
+        self.e.keep_apart(id);
+        id
     }
 }
 
 impl Emitter<'_> {
-    #[inline]
     pub(super) fn val(&mut self, arg: Arg) -> Val {
         match arg {
             Arg::Val(val) => val,
@@ -166,7 +191,6 @@ impl Emitter<'_> {
         Val { id: self.number(ty, bits & ty.scalar().map_or(0, Scalar::mask)), ty }
     }
 
-    #[inline(always)]
     pub(super) fn raw(&mut self, op: Spv, ty: Type, operands: &[Word]) -> Val {
         let type_id = self.ty(ty);
         Val { id: self.stream.value(op, type_id, operands), ty }
@@ -235,13 +259,48 @@ impl Emitter<'_> {
     }
 }
 
-/// The choice for a type among those for unsigned integers, signed ones, floats and `bool`.
-pub(super) fn by_kind<T: Copy, const N: usize>(scalar: Scalar, choices: [T; N]) -> T {
-    let kind = match scalar {
-        Scalar::U32 | Scalar::U64 => 0,
-        Scalar::I32 | Scalar::I64 => 1,
-        Scalar::Bool => 3,
-        _ => 2,
-    };
-    choices[kind.min(N - 1)]
+/// A choice, usually of an opcode, for each kind of scalar that an operation takes.
+#[derive(Clone, Copy)]
+pub(super) struct ByKind<T> {
+    unsigned: T,
+    signed: T,
+    float: Option<T>,
+    bool: Option<T>,
+}
+
+impl<T: Copy> ByKind<T> {
+    /// For integers alone, where the sign matters.
+    pub fn integer(unsigned: T, signed: T) -> Self {
+        Self { unsigned, signed, float: None, bool: None }
+    }
+
+    /// For numbers, where the sign matters.
+    pub fn ordered(unsigned: T, signed: T, float: T) -> Self {
+        Self { unsigned, signed, float: Some(float), bool: None }
+    }
+
+    /// For numbers, where it does not.
+    pub fn number(integer: T, float: T) -> Self {
+        Self::ordered(integer, integer, float)
+    }
+
+    /// For integers and `bool`.
+    pub fn bits(integer: T, bool: T) -> Self {
+        Self { unsigned: integer, signed: integer, float: None, bool: Some(bool) }
+    }
+
+    /// For every scalar.
+    pub fn any(integer: T, float: T, bool: T) -> Self {
+        Self { unsigned: integer, signed: integer, float: Some(float), bool: Some(bool) }
+    }
+
+    pub fn of(self, scalar: Scalar) -> T {
+        let choice = match scalar.kind() {
+            ScalarKind::Unsigned => Some(self.unsigned),
+            ScalarKind::Signed => Some(self.signed),
+            ScalarKind::Float => self.float,
+            ScalarKind::Bool => self.bool,
+        };
+        choice.expect("valid IR gives an operation only the types that it takes")
+    }
 }

@@ -2,10 +2,11 @@
 //! and NaNs is decided on the bits.
 
 use reknit_ir::{Scalar, Type};
+use reknit_passes::Workaround;
 use spirv::Op;
 
 use super::Emitter;
-use super::code::{Val, by_kind};
+use super::code::{ByKind, Val};
 
 impl Emitter<'_> {
     pub(super) fn convert(&mut self, x: Val, ty: Type) -> Val {
@@ -16,19 +17,26 @@ impl Emitter<'_> {
             let [one, zero] = [1, 0].map(|number| self.splat(ty, to.number(number)));
             self.select(x, one, zero)
         } else if to.is_float() {
-            self.raw(by_kind(from, [Op::ConvertUToF, Op::ConvertSToF, Op::FConvert]), ty, &[x.id])
+            self.raw(
+                ByKind::ordered(Op::ConvertUToF, Op::ConvertSToF, Op::FConvert).of(from),
+                ty,
+                &[x.id],
+            )
         } else if from.is_float() {
             self.saturate(x, ty)
         } else if from.width() == to.width() {
             self.bitcast(x, to)
-        } else if from == Scalar::I32 && self.usage.orders_i64 {
+        } else if from == Scalar::I32
+            && to.width() == 64
+            && self.usage.orders_i64
+            && self.has(Workaround::SignExtension)
+        {
             let wide = self.extend_sign_by_shifts(x);
             self.bitcast(wide, to)
         } else {
             // The width changes first, with the sign that the value has.
-            let signed = if to.width() == 64 { Scalar::I64 } else { Scalar::I32 };
-            let (op, resized) =
-                by_kind(from, [(Op::UConvert, to.unsigned()), (Op::SConvert, signed)]);
+            let op = ByKind::integer(Op::UConvert, Op::SConvert).of(from);
+            let resized = Scalar::with(from.kind(), to.width()).expect("each width has both signs");
             let resized = self.raw(op, ty.with(resized), &[x.id]);
             self.bitcast(resized, to)
         }
@@ -62,7 +70,8 @@ impl Emitter<'_> {
         };
         let (fits, zero) = (self.compare_with(Op::ULessThan, size, limit), self.splat(x.ty, 0));
         let safe = self.select(fits, x, zero);
-        let converted = self.raw(by_kind(to, [Op::ConvertFToU, Op::ConvertFToS]), ty, &[safe.id]);
+        let converted =
+            self.raw(ByKind::integer(Op::ConvertFToU, Op::ConvertFToS).of(to), ty, &[safe.id]);
         let excess = self.op_with(Op::ISub, size, limit);
         let overflows = self.compare_with(Op::ULessThanEqual, excess, infinity - limit);
         let mut end = self.splat(ty, to.wrap(most));
@@ -78,7 +87,11 @@ impl Emitter<'_> {
 
     /// An `f16` as the `f32` of the same value, whose bits naga 29 and 30 can read too.
     fn widen_half(&mut self, x: Val) -> Val {
-        if x.scalar() == Scalar::F16 { self.convert(x, x.ty.with(Scalar::F32)) } else { x }
+        if x.scalar() == Scalar::F16 && self.has(Workaround::NagaHalves) {
+            self.convert(x, x.ty.with(Scalar::F32))
+        } else {
+            x
+        }
     }
 
     pub(super) fn is_nan(&mut self, x: Val) -> Val {

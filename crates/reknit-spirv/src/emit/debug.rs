@@ -73,7 +73,6 @@ impl<'a> Emitter<'a> {
     }
 
     /// Says which line the next instructions come from, if the sources are embedded.
-    #[inline]
     pub(super) fn line(&mut self, span: Span) {
         if !self.debug.lines.is_empty() && span != Span::default() {
             self.move_to_line(span);
@@ -126,7 +125,7 @@ impl Body<'_, '_> {
                 Scalar::U32 | Scalar::Bool => (Type::U32, "%u"),
                 Scalar::I64 => (val.ty, "%ld"),
                 Scalar::U64 => (val.ty, "%lu"),
-                _ => (Type::F32, "%g"),
+                Scalar::F16 | Scalar::F32 | Scalar::F64 => (Type::F32, "%g"),
             };
             values.push(if shown == val.ty { val.id } else { self.e.convert(val, shown).id });
             holes.push(hole);

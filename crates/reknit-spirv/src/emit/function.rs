@@ -3,8 +3,9 @@
 use std::collections::VecDeque;
 
 use cranelift_entity::SecondaryMap;
-use reknit_cfg::{Block, Cfg, Listing, Operand, Regions, structurize};
+use reknit_cfg::{Block, Operand};
 use reknit_ir::{Func, Function, Homes, Terminator, Type, Unroll, Value};
+use reknit_passes::Workaround;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use spirv::{LoopControl, Op, StorageClass, Word};
@@ -12,9 +13,9 @@ use spirv::{LoopControl, Op, StorageClass, Word};
 use super::access::Chain;
 use super::naga_scopes::Scopes;
 use super::types::Form;
-use super::{Emitter, lanes};
+use super::{Emitter, subgroups};
 use crate::Error;
-use crate::drivers::fragile_loops;
+use crate::drivers::Structure;
 use crate::flow::{self, Ids, Selector, Source};
 use crate::stream::Stream;
 
@@ -26,12 +27,12 @@ pub(super) struct Body<'a, 'e> {
     pub function: &'a Function,
     /// 0 for a constant that is declared.
     pub ids: SecondaryMap<Value, Word>,
-    pub homes: Homes,
+    pub homes: &'e Homes,
     /// The block that is being written.
     pub block: Block,
     /// Empty unless the module has atomics or subgroup operations, which alone need it.
     pub scopes: Scopes,
-    /// See [`lanes::lane_number`].
+    /// See [`subgroups::lane_number`].
     pub lane_number: Option<Value>,
     /// What each block parameter has become.
     pub params: SecondaryMap<Value, Option<Operand<Value>>>,
@@ -55,15 +56,10 @@ impl Emitter<'_> {
             );
             return Err(Error { span: Some(function[param].span), message });
         }
-        let cfg = Cfg::new(function);
-        let regions = Regions::new(&cfg);
-        let structured = structurize(&cfg, &regions);
-        let homes = function.homes();
-        let fragile = fragile_loops::find(&self.module.types, function, &homes, &cfg, &regions);
-        let listing = Listing::with_idle_exits(&cfg, &structured, |header, _| {
-            regions.entered_at(header).is_some_and(|id| fragile[id.index()])
-        });
-        debug_assert_eq!(reknit_cfg::check(&cfg, &regions, &listing), Ok(()), "{structured}");
+        let structure = Structure::new(&self.module.types, function, self.options.workarounds);
+        let listing = structure.listing();
+        let Structure { cfg, regions, tree, .. } = &structure;
+        debug_assert_eq!(reknit_cfg::check(cfg, regions, &listing), Ok(()), "{tree}");
 
         let params = function.params().iter().map(|&param| function[param].ty);
         let types: Vec<Word> =
@@ -79,14 +75,14 @@ impl Emitter<'_> {
             ids[param] = self.stream.value(Op::FunctionParameter, ty, &[]);
         }
         let (block, chains, forms) = Default::default();
-        let lane_number = lanes::lane_number(function, self.kernel(func));
+        let lane_number = subgroups::lane_number(function, self.kernel(func));
         let mut body = Body {
             lane_number,
             e: self,
             func,
             function,
             ids,
-            homes,
+            homes: &structure.homes,
             block,
             scopes: Scopes::default(),
             params,
@@ -95,7 +91,7 @@ impl Emitter<'_> {
             chains,
             forms,
         };
-        let repair = body.repair(&cfg, &listing, &regions);
+        let repair = body.repair(cfg, &listing, regions);
         body.e.ids.local_count += repair.slots.len();
         if body.e.usage.has_atomics || body.e.usage.has_subgroup_operations {
             body.scopes = Scopes::new(&listing, &repair);
@@ -103,7 +99,7 @@ impl Emitter<'_> {
         if body.e.usage.copies_aggregates {
             body.choose_forms();
         }
-        flow::write(&mut body, &cfg, &listing, repair);
+        flow::write(&mut body, cfg, &listing, repair);
         self.stream.inst(Op::FunctionEnd, &[]);
         Ok(())
     }
@@ -111,7 +107,6 @@ impl Emitter<'_> {
 
 impl Body<'_, '_> {
     /// The id of a value, for a use in the block that is being written.
-    #[inline]
     pub fn arg(&mut self, value: Value) -> Word {
         match self.renamed.binary_search_by_key(&value, |pair| pair.0) {
             Ok(index) => self.renamed[index].1,
@@ -156,7 +151,6 @@ impl Source for Body<'_, '_> {
         self.e.null(ty)
     }
 
-    #[inline]
     fn id(&mut self, value: Value) -> Word {
         match self.ids[value] {
             0 if let Some(constant) = self.function.as_const(value) => self.e.constant(constant),
@@ -172,7 +166,9 @@ impl Source for Body<'_, '_> {
             }
         }
         self.announce_workgroup_size();
-        self.compute_constants();
+        if self.e.has(Workaround::NagaConstants) {
+            self.compute_constants();
+        }
     }
 
     fn block(&mut self, block: Block, ids: &Ids) {

@@ -1,66 +1,69 @@
 //! The maths built-ins. Most are one instruction of GLSL.std.450.
 
-use reknit_ir::{Prim, Scalar, Type, eval};
+use reknit_ir::prim::{Maths, Operator};
+use reknit_ir::{Prim, Scalar, ScalarKind, Type, eval};
+use reknit_passes::Workaround;
 use spirv::{Decoration, GlslStd450Op as Glsl, Op, Word};
 
 use super::Emitter;
-use super::code::{Arg, Val, by_kind};
+use super::code::{Arg, ByKind, Val};
 
 impl Emitter<'_> {
-    pub(super) fn maths(&mut self, prim: Prim, ty: Type, args: &[Val]) -> Val {
+    pub(super) fn maths(&mut self, function: Maths, ty: Type, args: &[Val]) -> Val {
         let (a, scalar) = (args[0], args[0].scalar());
-        let op = match prim {
-            Prim::Abs if scalar == scalar.unsigned() => return a,
-            Prim::Any | Prim::All if a.ty.components() == 1 => return a,
-            Prim::Any => return self.raw(Op::Any, ty, &[a.id]),
-            Prim::All => return self.raw(Op::All, ty, &[a.id]),
-            Prim::Select => return self.select(args[2], args[1], a),
-            Prim::Dot if scalar.is_float() => return self.raw(Op::Dot, ty, &[a.id, args[1].id]),
-            Prim::Dot => {
+        let op = match function {
+            Maths::Abs if scalar.kind() == ScalarKind::Unsigned => return a,
+            Maths::Any | Maths::All if a.ty.components() == 1 => return a,
+            Maths::Any => return self.raw(Op::Any, ty, &[a.id]),
+            Maths::All => return self.raw(Op::All, ty, &[a.id]),
+            Maths::Select => return self.select(args[2], args[1], a),
+            Maths::Dot if scalar.is_float() => return self.raw(Op::Dot, ty, &[a.id, args[1].id]),
+            Maths::Dot => {
                 let products = self.op(Op::IMul, a, args[1]);
                 let parts = self.components(products);
                 return parts[1..].iter().fold(parts[0], |sum, &part| self.op(Op::IAdd, sum, part));
             }
-            Prim::Round if scalar == Scalar::F64 => return self.round_wide(a),
-            Prim::Tanh => return self.tanh(a),
-            Prim::IsNan => return self.is_nan(a),
-            Prim::ToBits => return self.float_to_bits(a),
-            Prim::RotateLeft | Prim::RotateRight => return self.rotate(prim, a, args[1]),
-            Prim::CountOnes | Prim::LeadingZeros | Prim::TrailingZeros | Prim::ReverseBits => {
-                let result = self.bits(prim, a);
+            Maths::Round if scalar == Scalar::F64 && self.has(Workaround::RoundF64) => {
+                return self.round_wide(a);
+            }
+            Maths::Tanh => return self.tanh(a),
+            Maths::IsNan => return self.is_nan(a),
+            Maths::ToBits => return self.float_to_bits(a),
+            Maths::RotateLeft | Maths::RotateRight => return self.rotate(function, a, args[1]),
+            Maths::CountOnes | Maths::LeadingZeros | Maths::TrailingZeros | Maths::ReverseBits => {
+                let result = self.bits(function, a);
                 return self.bitcast(result, ty.scalar().unwrap_or(scalar));
             }
-            Prim::Abs => by_kind(scalar, [Glsl::SAbs, Glsl::SAbs, Glsl::FAbs]),
-            Prim::Sign => by_kind(scalar, [Glsl::SSign, Glsl::SSign, Glsl::FSign]),
-            Prim::Min => by_kind(scalar, [Glsl::UMin, Glsl::SMin, Glsl::FMin]),
-            Prim::Max => by_kind(scalar, [Glsl::UMax, Glsl::SMax, Glsl::FMax]),
-            Prim::Clamp => by_kind(scalar, [Glsl::UClamp, Glsl::SClamp, Glsl::FClamp]),
-            Prim::Floor => Glsl::Floor,
-            Prim::Ceil => Glsl::Ceil,
-            Prim::Round => Glsl::RoundEven,
-            Prim::Trunc => Glsl::Trunc,
-            Prim::Fract => Glsl::Fract,
-            Prim::Sqrt => Glsl::Sqrt,
-            Prim::InverseSqrt => Glsl::InverseSqrt,
-            Prim::Exp => Glsl::Exp,
-            Prim::Exp2 => Glsl::Exp2,
-            Prim::Log => Glsl::Log,
-            Prim::Log2 => Glsl::Log2,
-            Prim::Sin => Glsl::Sin,
-            Prim::Cos => Glsl::Cos,
-            Prim::Tan => Glsl::Tan,
-            Prim::Asin => Glsl::Asin,
-            Prim::Acos => Glsl::Acos,
-            Prim::Atan => Glsl::Atan,
-            Prim::Pow => Glsl::Pow,
-            Prim::Atan2 => Glsl::Atan2,
-            Prim::Fma => Glsl::Fma,
-            Prim::Mix => Glsl::FMix,
-            Prim::Cross => Glsl::Cross,
-            Prim::Length => Glsl::Length,
-            Prim::Distance => Glsl::Distance,
-            Prim::Normalize => Glsl::Normalize,
-            _ => unreachable!("{prim:?} is not maths"),
+            Maths::Abs => ByKind::number(Glsl::SAbs, Glsl::FAbs).of(scalar),
+            Maths::Sign => ByKind::number(Glsl::SSign, Glsl::FSign).of(scalar),
+            Maths::Min => ByKind::ordered(Glsl::UMin, Glsl::SMin, Glsl::FMin).of(scalar),
+            Maths::Max => ByKind::ordered(Glsl::UMax, Glsl::SMax, Glsl::FMax).of(scalar),
+            Maths::Clamp => ByKind::ordered(Glsl::UClamp, Glsl::SClamp, Glsl::FClamp).of(scalar),
+            Maths::Floor => Glsl::Floor,
+            Maths::Ceil => Glsl::Ceil,
+            Maths::Round => Glsl::RoundEven,
+            Maths::Trunc => Glsl::Trunc,
+            Maths::Fract => Glsl::Fract,
+            Maths::Sqrt => Glsl::Sqrt,
+            Maths::InverseSqrt => Glsl::InverseSqrt,
+            Maths::Exp => Glsl::Exp,
+            Maths::Exp2 => Glsl::Exp2,
+            Maths::Log => Glsl::Log,
+            Maths::Log2 => Glsl::Log2,
+            Maths::Sin => Glsl::Sin,
+            Maths::Cos => Glsl::Cos,
+            Maths::Tan => Glsl::Tan,
+            Maths::Asin => Glsl::Asin,
+            Maths::Acos => Glsl::Acos,
+            Maths::Atan => Glsl::Atan,
+            Maths::Pow => Glsl::Pow,
+            Maths::Atan2 => Glsl::Atan2,
+            Maths::Fma => Glsl::Fma,
+            Maths::Mix => Glsl::FMix,
+            Maths::Cross => Glsl::Cross,
+            Maths::Length => Glsl::Length,
+            Maths::Distance => Glsl::Distance,
+            Maths::Normalize => Glsl::Normalize,
         };
         self.glsl(op, ty, args)
     }
@@ -72,7 +75,7 @@ impl Emitter<'_> {
 
     /// A precise `cross` or `mix`, but for the mark on its last step. Within one instruction, a
     /// driver may use any formula.
-    pub(super) fn formula(&mut self, args: &[Val]) -> Val {
+    pub(super) fn spelt_out(&mut self, args: &[Val]) -> Val {
         let (last, factors) = if let [a, b, t] = *args {
             let one = self.splat(t.ty, t.scalar().round(1.0));
             let rest = self.op(Op::FSub, one, t);
@@ -111,8 +114,8 @@ impl Emitter<'_> {
         let is_odd = self.compare_with(Op::FOrdEqual, parity, half);
         let [over, tie] =
             [Op::FOrdGreaterThan, Op::FOrdEqual].map(|op| self.compare_with(op, rest, half));
-        let to_even = self.logical(Prim::And, tie, is_odd);
-        let up = self.logical(Prim::Or, over, to_even);
+        let to_even = self.logical(Operator::And, tie, is_odd);
+        let up = self.logical(Operator::Or, over, to_even);
         self.select(up, above, below)
     }
 
@@ -124,9 +127,9 @@ impl Emitter<'_> {
             eval::component(Prim::Le, x.scalar(), low, high, 0)
         };
         if (0..x.ty.components()).all(|index| in_order(index) == Some(1)) {
-            return self.maths(Prim::Clamp, x.ty, &[x, low, high]);
+            return self.maths(Maths::Clamp, x.ty, &[x, low, high]);
         }
-        let raised = self.maths(Prim::Max, x.ty, &[x, low]);
-        self.maths(Prim::Min, x.ty, &[raised, high])
+        let raised = self.maths(Maths::Max, x.ty, &[x, low]);
+        self.maths(Maths::Min, x.ty, &[raised, high])
     }
 }

@@ -17,6 +17,7 @@ mod maths;
 mod naga_constants;
 mod naga_scopes;
 mod overrides;
+mod subgroups;
 mod types;
 mod usage;
 mod variables;
@@ -24,6 +25,7 @@ mod variables;
 use cranelift_entity::SecondaryMap;
 use reknit_ir::layout::{Extents, Rules};
 use reknit_ir::{Const, Func, Kernel, Module, Type, Var};
+use reknit_passes::Workaround;
 use rspirv::binary::Assemble;
 use rspirv::dr::{self, Operand};
 use rustc_hash::FxHashMap;
@@ -55,7 +57,7 @@ pub fn emit_with_sources(
     options: &Options,
     files: &[SourceFile],
 ) -> Result<Vec<u32>, Error> {
-    let module = &*crate::drivers::work_around(module);
+    let module = &*crate::drivers::work_around(module, options.workarounds);
     let (usage, functions) = usage::Usage::new(module);
     let mut emitter = Emitter {
         module,
@@ -125,7 +127,7 @@ struct Declared {
     variables: SecondaryMap<Var, Word>,
     global_count: usize,
     local_count: usize,
-    positions: FxHashMap<reknit_ir::Prim, Word>,
+    positions: FxHashMap<reknit_ir::prim::Position, Word>,
     functions: SecondaryMap<Func, Word>,
     /// The global variables that each function names, each with whether it is an input.
     globals: SecondaryMap<Func, Vec<(Word, bool)>>,
@@ -137,7 +139,16 @@ fn instruction(op: Op, operands: impl Into<Vec<Operand>>) -> dr::Instruction {
     dr::Instruction::new(op, None, None, operands.into())
 }
 
-impl Emitter<'_> {
+impl<'a> Emitter<'a> {
+    fn has(&self, workaround: Workaround) -> bool {
+        self.options.workarounds.has(workaround)
+    }
+
+    /// The kernel whose body a function is.
+    fn kernel(&self, func: Func) -> Option<&'a Kernel> {
+        self.usage.kernels[func].map(|index| &self.module.kernels[index])
+    }
+
     fn require(&mut self, capability: Capability) {
         if !self.capabilities.contains(&capability) {
             self.capabilities.push(capability);

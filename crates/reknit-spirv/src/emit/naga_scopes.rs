@@ -17,6 +17,7 @@ use std::ops::Range;
 use cranelift_entity::SecondaryMap;
 use reknit_cfg::{Block, Construct, Listing, Operand, Repair};
 use reknit_ir::{Op, Prim, Value};
+use reknit_passes::Workaround;
 use spirv::{Op as Spv, Word};
 
 use super::code::Val;
@@ -68,7 +69,7 @@ impl Body<'_, '_> {
         let val = self.val(value);
         // With another id than its own, the value was carried here through a phi or a variable.
         let is_carried = self.ids[value] != 0 && self.ids[value] != val.id;
-        if !is_carried && self.is_in_scope(value) {
+        if !is_carried && self.is_in_scope(value) || !self.e.has(Workaround::NagaScopes) {
             return val;
         }
         self.e.raw(Spv::CopyObject, val.ty, &[val.id])

@@ -3,11 +3,12 @@
 //! That instruction has no `OpBitcast` and no extended instructions, and before SPIR-V 1.4 no
 //! `OpUConvert`, so the language's arithmetic is spelt here without them.
 
+use reknit_ir::prim::Family;
 use reknit_ir::{Formula, Kernel, Op, Prim, Scalar, Spec, Type, Var};
 use rspirv::dr::Operand;
 use spirv::{BuiltIn, Decoration, ExecutionMode, Op as Spv, Word};
 
-use super::code::{Val, by_kind};
+use super::code::{ByKind, Val};
 use super::{Emitter, instruction};
 use crate::{Error, Target};
 
@@ -64,7 +65,7 @@ impl Emitter<'_> {
     }
 
     fn given(&mut self, given: &reknit_ir::host::Override) -> Word {
-        let ty = Some(self.ty(given.scalar.into()));
+        let ty = Some(self.ty(given.scalar.inner().into()));
         let id = match (given.scalar.width(), given.default) {
             (1, 0) => self.declare(Spv::SpecConstantFalse, ty, []),
             (1, _) => self.declare(Spv::SpecConstantTrue, ty, []),
@@ -130,7 +131,8 @@ impl Emitter<'_> {
                 }
                 let one = self.splat(ty, 1);
                 b = self.spec_prim(Prim::Select, &[b, one, is_undefined]);
-                let quotient = self.spec_op(by_kind(scalar, [Spv::UDiv, Spv::SDiv]), ty, &[a, b]);
+                let quotient =
+                    self.spec_op(ByKind::integer(Spv::UDiv, Spv::SDiv).of(scalar), ty, &[a, b]);
                 if prim == Prim::Div {
                     return quotient;
                 }
@@ -139,7 +141,10 @@ impl Emitter<'_> {
             }
             _ => {}
         }
-        self.spec_op(super::arithmetic::opcode(prim, scalar), ty, &[a, b][..args.len()])
+        let Family::Operator(operator) = prim.family() else {
+            unreachable!("a formula has no other function than those above")
+        };
+        self.spec_op(super::arithmetic::opcode(operator, scalar), ty, &[a, b][..args.len()])
     }
 
     /// The type of a variable that the host does not see.

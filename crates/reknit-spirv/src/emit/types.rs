@@ -1,7 +1,7 @@
 //! Types and constants, each declared once. rspirv's builder would search for them linearly.
 
 use reknit_ir::layout::Rules;
-use reknit_ir::{Const, ConstData, Scalar, Type, TypeData};
+use reknit_ir::{Const, ConstData, Scalar, ScalarKind, Type, TypeData};
 use rspirv::dr::Operand;
 use spirv::{Capability, Decoration, Op, StorageClass, Word};
 
@@ -18,7 +18,6 @@ pub(super) struct Form {
 
 impl Emitter<'_> {
     /// The type of a value.
-    #[inline]
     pub(super) fn ty(&mut self, ty: Type) -> Word {
         if self.ids.plain_types[ty] == 0 {
             self.ids.plain_types[ty] = self.new_type(ty, Form::default());
@@ -41,23 +40,7 @@ impl Emitter<'_> {
         let literal = Operand::LiteralBit32;
         match self.module.types[ty] {
             TypeData::Unit => self.declare(Op::TypeVoid, None, []),
-            TypeData::Scalar(Scalar::Bool) => self.declare(Op::TypeBool, None, []),
-            TypeData::Scalar(scalar) => {
-                match scalar {
-                    Scalar::I64 | Scalar::U64 => self.require(Capability::Int64),
-                    Scalar::F64 => self.require(Capability::Float64),
-                    Scalar::F16 => self.require(Capability::Float16),
-                    _ => {}
-                }
-                match scalar.is_float() {
-                    true => self.declare(Op::TypeFloat, None, [literal(scalar.width())]),
-                    false => self.declare(
-                        Op::TypeInt,
-                        None,
-                        [scalar.width(), scalar.is_signed().into()].map(literal),
-                    ),
-                }
-            }
+            TypeData::Scalar(scalar) => self.new_scalar(scalar),
             TypeData::Vector(scalar, n) => {
                 let component = self.ty(scalar.into());
                 self.declare(Op::TypeVector, None, [Operand::IdRef(component), literal(n)])
@@ -82,6 +65,26 @@ impl Emitter<'_> {
                 self.name(id, name);
                 id
             }
+        }
+    }
+
+    fn new_scalar(&mut self, scalar: Scalar) -> Word {
+        match scalar {
+            Scalar::Bool | Scalar::I32 | Scalar::U32 | Scalar::F32 => {}
+            Scalar::I64 | Scalar::U64 => self.require(Capability::Int64),
+            Scalar::F16 => self.require(Capability::Float16),
+            Scalar::F64 => self.require(Capability::Float64),
+        }
+        let width = Operand::LiteralBit32(scalar.width());
+        match scalar.kind() {
+            ScalarKind::Bool => self.declare(Op::TypeBool, None, []),
+            ScalarKind::Unsigned => {
+                self.declare(Op::TypeInt, None, [width, Operand::LiteralBit32(0)])
+            }
+            ScalarKind::Signed => {
+                self.declare(Op::TypeInt, None, [width, Operand::LiteralBit32(1)])
+            }
+            ScalarKind::Float => self.declare(Op::TypeFloat, None, [width]),
         }
     }
 
@@ -175,7 +178,6 @@ impl Emitter<'_> {
         })
     }
 
-    #[inline]
     pub(super) fn constant(&mut self, constant: Const) -> Word {
         if self.ids.constants[constant] == 0 {
             self.ids.constants[constant] = self.new_constant(constant);

@@ -11,7 +11,9 @@ use std::fmt::{Result, Write};
 
 use self::names::spell;
 use self::types::{Structs, alignment, number};
-use crate::host::{Interface, Layout, Override, Scalar};
+use reknit_ir::Scalar;
+
+use crate::host::{Interface, Layout, Override};
 
 /// The names that the code uses in the type namespace. The last is in bytemuck's derives.
 const RESERVED: [&str; 15] = [
@@ -137,11 +139,13 @@ fn overrides(out: &mut String, all: &[Override]) -> Result {
     for (each, rust_name) in all.iter().zip(spell(&[], all.iter().map(|each| &each.name))) {
         let Override { name, id, scalar, default: bits, .. } = each;
         let ty = number(*scalar);
-        let default = match scalar {
+        let default = match scalar.inner() {
             Scalar::Bool => (*bits != 0).to_string(),
             Scalar::F32 | Scalar::F64 => format!("{ty}::from_bits({bits:#x})"),
             Scalar::F16 => bits.to_string(),
-            _ => scalar.to_int(*bits).to_string(),
+            Scalar::I32 | Scalar::U32 | Scalar::I64 | Scalar::U64 => {
+                scalar.to_int(*bits).to_string()
+            }
         };
         writeln!(out, "/// `{name}`, which is {} unless set.", scalar.show(*bits))?;
         writeln!(out, "pub const {rust_name}: ::reknit_host::Override<{ty}> =")?;

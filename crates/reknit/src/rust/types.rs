@@ -113,7 +113,11 @@ impl<'a> Structs<'a> {
 
 /// Stable Rust has no `f16`, so that is given as its bits.
 pub fn number(scalar: Scalar) -> &'static str {
-    if scalar == Scalar::F16 { "u16" } else { scalar.name() }
+    use reknit_ir::Scalar::{Bool, F16, F32, F64, I32, I64, U32, U64};
+    match scalar.inner() {
+        F16 => "u16",
+        Bool | I32 | U32 | F32 | I64 | U64 | F64 => scalar.name(),
+    }
 }
 
 /// The alignment of these fields together, in std430.

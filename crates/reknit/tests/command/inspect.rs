@@ -75,6 +75,29 @@ kernel k(data: &mut [u32]) {
 }
 
 #[test]
+fn what_the_workarounds_add_is_shown() {
+    let folder = crate::Folder::new();
+    folder.write(
+        "k.rk",
+        "#[workgroup(4)] kernel k(data: &mut [u32]) {
+            let mut i = local_index();
+            data[0] = loop { let found = data[i]; if found > 5 { break found; } i += 1; };
+        }",
+    );
+    for (view, workaround, mark) in [
+        ("structured", "idle-exits", "begins with an exit that no lane takes"),
+        ("dot", "idle-exits", "idle exit"),
+        ("svg", "idle-exits", "idle exit"),
+        ("optimized", "missing-lanes", "local_id"),
+    ] {
+        let line = format!("inspect k.rk --show {view}");
+        crate::holds(&folder.run(&line, 0).out, &[mark]);
+        let without = folder.run(&format!("{line} --no-workaround {workaround}"), 0).out;
+        assert!(!without.contains(mark), "{without}");
+    }
+}
+
+#[test]
 fn uniformity_stands_beside_each_line() {
     let source = "\
 kernel k(data: &mut [u32], n: u32) {

@@ -21,6 +21,27 @@ fn the_levels_are_shown() {
 }
 
 #[test]
+fn independence_is_checked_with_bounds_checks_too() {
+    let folder = Folder::new();
+    let kernel = |body: &str| {
+        format!(
+            "kernel k(a: &mut [u32], sums: &mut [u32], n: u32) {{
+                par for i in 0..2u32 reduce(+: sums[n]) {{ {body} }}
+            }}"
+        )
+    };
+    for flags in ["", "--bounds-checks"] {
+        let run = format!("run k.rk --sequential {flags} a=0,0 sums=5 n=0");
+        folder.write("k.rk", kernel("a[i] = i; sums[n] += i;"));
+        assert_eq!(folder.run(&run, 0).out, "a = 0, 1\nsums = 6\n");
+        folder.write("k.rk", kernel("a[0] = i; sums[n] += i;"));
+        crate::holds(&folder.run(&run, 1).err, &["iteration `i` = 1 writes it"]);
+        folder.write("k.rk", kernel("a[i] = sums[n * 2]; sums[n] += i;"));
+        crate::holds(&folder.run(&run, 1).err, &["the reduction"]);
+    }
+}
+
+#[test]
 fn every_machine_gives_the_result_and_the_interpreter_checks_independence() {
     let folder = Folder::new();
     folder.write("rows.rk", ROWS);

@@ -61,7 +61,6 @@ pub fn convert(from: Scalar, to: Scalar, bits: u64) -> u64 {
                 Scalar::U64 => ($x as u64).bits(),
                 Scalar::F16 => f16::from_f64_const($x as f64).bits(),
                 Scalar::F64 => ($x as f64).bits(),
-                _ => panic!("no reference for {to:?}"),
             }
         };
     }
@@ -73,7 +72,6 @@ pub fn convert(from: Scalar, to: Scalar, bits: u64) -> u64 {
         Scalar::U64 => cast!(bits),
         Scalar::F16 => cast!(f16::with_bits(bits).to_f32()),
         Scalar::F64 => cast!(f64::with_bits(bits)),
-        _ => panic!("no reference for {from:?}"),
     }
 }
 
@@ -184,7 +182,6 @@ fn component(prim: Prim, scalar: Scalar, operands: Operands) -> Option<u64> {
             let wide = float!(f64, prim, operands.map(|bits| value(scalar, bits)));
             convert(Scalar::F64, scalar, wide.bits())
         }
-        _ => panic!("no reference for {scalar:?}"),
     })
 }
 

@@ -24,7 +24,7 @@ pub struct SuiteFile {
 pub fn suite() -> Vec<SuiteFile> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let mut files = Vec::new();
-    for folder in ["../shaders", "cases"] {
+    for folder in ["../shaders", "cases", "cases/workarounds"] {
         for entry in root.join(folder).read_dir().unwrap() {
             let path = entry.unwrap().path();
             if path.extension().is_none_or(|end| end != "rk") {

@@ -75,7 +75,7 @@ fn random_programs_compute_the_same_when_optimized() {
             |program: &Program| [0, 1].map(|i| results(program, seed + i, Runner::Interpreter(4)));
         let expected = run(&program);
         let mut made = Vec::new();
-        reknit_ir::optimize(&mut program.module, Some(&mut made));
+        reknit_passes::optimize(&mut program.module, Default::default(), Some(&mut made));
         remarks.extend(
             made.into_iter().flat_map(|remark| remark.notes.into_iter().chain([remark.message])),
         );

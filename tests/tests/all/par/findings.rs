@@ -1,6 +1,6 @@
 //! What the compiler decides about `par` loops, and what it says.
 
-use reknit::internal::{self, Goal, Program};
+use reknit::pipeline::{self, Goal, Program};
 use reknit_front::Format;
 use reknit_ir::host::Groups;
 use reknit_ir::{Op, Prim};
@@ -14,13 +14,13 @@ fn compile(body: &str) -> Result<Program, reknit::Error> {
     let source = format!(
         "kernel k(a: &mut [u32], b: &mut [u32], n: u32) {{\n{body}\nlet _ = a.len() + b.len() + n; }}{HELPERS}"
     );
-    internal::compile("par.rk", source.as_bytes(), &Default::default(), Goal::Check)
+    pipeline::compile("par.rk", source.as_bytes(), &Default::default(), Goal::Check)
 }
 
 fn diagnostics(bodies: &[&str]) -> String {
     let said = bodies.iter().map(|body| {
         let (sources, list) =
-            compile(body).map_or_else(internal::into_parts, |done| (done.sources, done.warnings));
+            compile(body).map_or_else(pipeline::into_parts, |done| (done.sources, done.warnings));
         assert!(!list.is_empty(), "nothing is said about {body}");
         let text = sources.render(&list, Format::Human);
         assert!(!text.contains("internal error"), "{text}");

@@ -60,8 +60,10 @@ impl Lowerer<'_> {
         let mut start = vec![self.at(over).bits(unsigned, 0), any];
         for (reduction, target) in reductions.iter().zip(&targets) {
             self.b.span = reduction.span;
-            let identity = reduction.identity(&mut self.b, target.ty);
-            start.push(identity.unwrap_or_else(|| self.read(target)));
+            start.push(match reduction.identity(target.ty.scalar().unwrap_or(Scalar::U32)) {
+                Some(bits) => self.b.bits(target.ty, bits),
+                None => self.read(target),
+            });
         }
         self.at(over);
         let params: Vec<Value> = start

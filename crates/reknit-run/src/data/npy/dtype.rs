@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use reknit_ir::Scalar;
 use reknit_ir::host::Layout;
+use reknit_ir::host::Scalar;
 
 use crate::data::shape;
 

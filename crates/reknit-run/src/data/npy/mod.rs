@@ -6,7 +6,7 @@ mod dtype;
 mod fields;
 mod header;
 
-use reknit_ir::Scalar;
+use reknit_ir::host::Scalar;
 
 use self::dtype::{DType, Plain};
 use self::fields::Cell;

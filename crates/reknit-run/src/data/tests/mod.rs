@@ -6,7 +6,7 @@ mod values;
 
 use std::path::Path;
 
-use reknit_ir::Scalar;
+use reknit_ir::host::Scalar;
 use reknit_ir::host::{Binding, Buffer, BufferKind, Dispatch, Field, Interface, Layout};
 
 use super::*;

@@ -1,4 +1,4 @@
-use reknit_ir::Scalar::*;
+use reknit_ir::host::Scalar::*;
 
 use super::*;
 

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::env;
 use std::io::{self, IsTerminal, Write};
 
-use reknit::{Format, internal};
+use reknit::{Format, pipeline};
 use reknit_front::{Diagnostic, Sources};
 use reknit_run::{data, vulkan};
 
@@ -40,7 +40,7 @@ impl Failure {
     }
 
     pub fn bug(panic: &dyn Any) -> Self {
-        Self { status: Status::Bug, ..internal::bug(panic).into() }
+        Self { status: Status::Bug, ..pipeline::bug(panic).into() }
     }
 
     pub fn report(self, format: Format) -> Status {
@@ -68,7 +68,7 @@ impl From<Diagnostic> for Failure {
 impl From<reknit::Error> for Failure {
     fn from(error: reknit::Error) -> Self {
         let status = if error.is_internal() { Status::Bug } else { Status::Failed };
-        let (sources, diagnostics) = internal::into_parts(error);
+        let (sources, diagnostics) = pipeline::into_parts(error);
         Self { sources, diagnostics, status }
     }
 }

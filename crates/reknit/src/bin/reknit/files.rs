@@ -7,7 +7,8 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use reknit::internal::{self, Goal, Program, read_all, read_file};
+use reknit::disk::{Disk, read_all, read_file};
+use reknit::pipeline::{self, Goal, Program};
 use reknit::{Format, Options};
 use tempfile::NamedTempFile;
 
@@ -41,7 +42,7 @@ impl Input {
 
     /// Compiles it, with the files that it imports.
     pub fn compile_quietly(self, options: &Options, goal: Goal) -> Outcome<Program> {
-        Ok(internal::compile_with(&self.name, self.bytes, options, goal, &mut internal::Disk)?)
+        Ok(pipeline::compile_with(&self.name, self.bytes, options, goal, &mut Disk)?)
     }
 
     /// The words of a module, in its own byte order.

@@ -2,20 +2,20 @@
 
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use reknit::internal::TARGETS;
-use reknit::{Options, Target};
+use reknit::{Options, Target, Workaround};
 use reknit_run::Settings;
 
-use crate::machine::Machine;
-
-/// The name of a target, for reknit and for spirv-val.
-pub fn target_name(target: Target) -> &'static str {
-    TARGETS.into_iter().find(|row| row.0 == target).expect("every target has a name").1
+pub fn target_parser() -> impl TypedValueParser<Value = Target> {
+    one_of(Target::ALL, Target::name)
 }
 
-pub fn target_parser() -> impl TypedValueParser<Value = Target> {
-    PossibleValuesParser::new(TARGETS.map(|row| row.1)).try_map(|name| {
-        TARGETS.into_iter().find(|row| row.1 == name).map(|row| row.0).ok_or("no such target")
+/// Parses the name of one of these values.
+fn one_of<T: Copy + Send + Sync>(
+    all: &'static [T],
+    name: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(all.iter().map(|&each| name(each))).map(move |given| {
+        *all.iter().find(|&&each| name(each) == given).expect("clap lets only the names through")
     })
 }
 
@@ -57,6 +57,9 @@ pub struct Compiler {
     /// Embed the source and its lines, and send print and assert to debug printf
     #[arg(short = 'g')]
     debug: bool,
+    /// Do without a workaround for drivers, to learn whether a driver needs it
+    #[arg(long, value_name = "NAME", value_parser = one_of(Workaround::ALL, Workaround::name))]
+    no_workaround: Vec<Workaround>,
 }
 
 fn define(text: &str) -> Result<(String, String), &'static str> {
@@ -74,7 +77,9 @@ impl Compiler {
         options.maximal_reconvergence = self.reconvergence == Some(Reconvergence::Maximal);
         options.warnings_are_errors = self.warnings.is_some();
         options.defines = self.defines.clone();
-        (options.bounds_checks, options.debug) = (self.bounds_checks, self.debug);
+        options.bounds_checks = self.bounds_checks;
+        options.debug = self.debug;
+        options.no_workarounds = self.no_workaround.clone();
         options
     }
 }
@@ -96,7 +101,7 @@ pub struct Interpreter {
     step_limit: Option<u64>,
     /// Run a kernel with `par` loops only as one thread would, and not as it is compiled
     #[arg(long)]
-    sequential: bool,
+    pub sequential: bool,
 }
 
 fn subgroup_size(text: &str) -> Result<u32, &'static str> {
@@ -109,10 +114,10 @@ impl Interpreter {
         self.subgroup_size.is_some() || self.step_limit.is_some() || self.sequential
     }
 
-    pub fn machine(&self) -> Machine<'static> {
+    pub fn settings(&self) -> Settings {
         let mut settings = Settings::default();
         settings.subgroup_size = self.subgroup_size.unwrap_or(settings.subgroup_size);
         settings.step_limit = self.step_limit.unwrap_or(settings.step_limit);
-        Machine::Interpreter { settings, sequential: self.sequential }
+        settings
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::{Duration, Instant};
 
 use reknit::Options;
-use reknit::internal::{self, Program};
+use reknit::pipeline::{self, Program};
 use reknit_front::Diagnostic;
 use reknit_ir::Span;
 use reknit_ir::host::{Dispatch, Groups, Interface};
@@ -12,7 +12,7 @@ use reknit_run::Settings;
 use reknit_run::vulkan::{self, Device};
 
 use crate::failure::{Failure, Outcome, say};
-use crate::flags::Compiler;
+use crate::flags::{self, Compiler};
 
 #[derive(Clone, Copy)]
 pub enum Machine<'a> {
@@ -34,7 +34,7 @@ pub fn open_device(required: bool) -> Outcome<Result<Device, String>> {
 
 /// The number of the kernel to run: the one that is named, or the only one.
 pub fn choose_kernel(program: &Program, entry: Option<&str>) -> Result<usize, String> {
-    let names = || internal::kernel_names(&program.module);
+    let names = || pipeline::kernel_names(&program.module);
     match (entry, program.kernels.len()) {
         (_, 0) => Err("there is no kernel to run".into()),
         (None, 1) => Ok(0),
@@ -45,6 +45,11 @@ pub fn choose_kernel(program: &Program, entry: Option<&str>) -> Result<usize, St
 }
 
 impl Machine<'_> {
+    /// The interpreter, as the flags set it up.
+    pub fn interpreter(flags: &flags::Interpreter) -> Self {
+        Self::Interpreter { settings: flags.settings(), sequential: flags.sequential }
+    }
+
     /// The options to compile with: maximal reconvergence where it is offered, unless the flags
     /// say otherwise.
     pub fn options(self, flags: &Compiler) -> Options {

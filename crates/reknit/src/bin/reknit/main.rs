@@ -6,7 +6,6 @@ mod failure;
 mod files;
 mod flags;
 mod machine;
-mod reflect;
 mod validator;
 
 use std::backtrace::{Backtrace, BacktraceStatus};

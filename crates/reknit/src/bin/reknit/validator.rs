@@ -4,12 +4,11 @@ use std::env;
 use std::io::{self, Write};
 use std::process::{Command, Stdio};
 
-use reknit::{Target, internal};
+use reknit::{Target, pipeline};
 use reknit_front::Diagnostic;
 
 use crate::failure::{Outcome, error};
 use crate::files::module_bytes;
-use crate::flags::target_name;
 
 /// The variable that names the program.
 const VARIABLE: &str = "REKNIT_SPIRV_VAL";
@@ -38,7 +37,7 @@ pub fn is_missing() -> bool {
 /// Checks what the source file `name` compiled to.
 pub fn compiled(name: &str, words: &[u32], target: Target) -> Outcome {
     match rejection(&format!("what `{name}` compiles to"), &module_bytes(words), target)? {
-        Some(error) => Err(error.help(internal::REPORT).into()),
+        Some(error) => Err(error.help(pipeline::REPORT).into()),
         None => Ok(()),
     }
 }
@@ -58,7 +57,7 @@ pub fn module(name: &str, bytes: &[u8], target: Target) -> Outcome {
 /// The program's objections, if it has any. It is a failure if there is no verdict.
 fn rejection(what: &str, bytes: &[u8], target: Target) -> Outcome<Option<Diagnostic>> {
     let program = chosen().unwrap_or_else(|| "spirv-val".into());
-    let (shown, target) = (program.display(), target_name(target));
+    let (shown, target) = (program.display(), target.name());
     let cannot_run = |cause| error(format!("cannot run `{shown}`: {cause}")).help(INSTALL);
     let mut child = Command::new(&program)
         .args(["--target-env", target, "-"])

@@ -3,11 +3,11 @@
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use reknit::internal::{self, Goal};
+use reknit::disk::Disk;
 
-use crate::failure::{Failure, Outcome, human};
+use crate::failure::{Failure, Outcome, human, say};
 use crate::files::{self, Input, Output};
-use crate::{depfile, flags, reflect, validator};
+use crate::{depfile, flags, validator};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -55,27 +55,32 @@ pub fn execute(args: &Args) -> Outcome {
     let input = Input::read(&args.input)?;
     paths.iter().try_for_each(|path| files::spare_source(path, &args.input))?;
     let (name, options) = (input.name.clone(), args.compiler.options());
-    let program = input.compile(&options, Goal::Spirv, human())?;
+    let program = reknit::compile_with(&name, input.bytes, &options, &mut Disk)?;
+    say(&program.warnings.render(human()));
     if args.validate {
         validator::compiled(&name, &program.words, options.target)?;
     }
     let mut contents = vec![files::module_bytes(&program.words)];
     if args.reflect.is_some() {
-        contents.push(reflect::reflect(&program, options.target)?.into());
+        contents.push(program.to_json().into());
     }
     if args.rust.is_some() {
-        contents.push(internal::to_rust(&program.words, &program.kernels).into());
+        contents.push(program.to_rust().into());
     }
     if args.depfile.is_some() {
         contents.push(depfile::depfile(&output, &args.input, &program.imports)?.into());
     }
-    let outputs = paths.iter().zip(&contents).map(|(path, bytes)| {
-        program.imports.iter().try_for_each(|import| files::spare_source(path, import.as_ref()))?;
-        Output::prepare(path, bytes)
-    });
+    // Nothing is replaced until all can be written.
+    let mut outputs = Vec::new();
+    for (path, bytes) in paths.iter().zip(&contents) {
+        for import in &program.imports {
+            files::spare_source(path, import.as_ref())?;
+        }
+        outputs.push(Output::prepare(path, bytes)?);
+    }
     // The module comes last, so that a build tool never takes it for done without the others.
-    outputs.collect::<Outcome<Vec<_>>>()?.into_iter().rev().try_for_each(Output::commit)?;
-    // The process ends here, which frees it sooner.
-    std::mem::forget(program);
+    for output in outputs.into_iter().rev() {
+        output.commit()?;
+    }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use reknit::Format;
-use reknit::internal::Goal;
+use reknit::pipeline::Goal;
 
 use crate::failure::{self, Outcome};
 use crate::files::Input;

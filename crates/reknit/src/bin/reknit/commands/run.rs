@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use reknit::internal::Goal;
+use reknit::pipeline::Goal;
 use reknit_run::data::{self, Format};
 
 use crate::failure::{Failure, Outcome, error, human, say};
@@ -60,7 +60,7 @@ pub fn execute(args: &Args) -> Outcome {
     let device = device.transpose()?;
     let machine = match &device {
         Some(Ok(device)) => Machine::Vulkan(device),
-        _ => args.interpreter.machine(),
+        _ => Machine::interpreter(&args.interpreter),
     };
 
     let options = machine.options(&args.compiler);

@@ -47,7 +47,9 @@ pub fn execute(args: &Args) -> Outcome {
 
 /// Structurizes a module, and shows the warnings.
 pub fn structurize(input: &Input, warnings_are_errors: bool) -> Outcome<Vec<u32>> {
-    let program = reknit::internal::structurize(&input.name, &input.words()?, warnings_are_errors)?;
-    say(&program.sources.render(&program.warnings, human()));
-    Ok(program.words)
+    let mut options = reknit::Options::default();
+    options.warnings_are_errors = warnings_are_errors;
+    let done = reknit::pipeline::structurize(&input.name, &input.words()?, &options)?;
+    say(&done.warnings.render(human()));
+    Ok(done.words)
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use reknit::Target;
-use reknit::internal::Goal;
+use reknit::pipeline::Goal;
 
 use crate::failure::{self, Outcome, human};
 use crate::files::{self, Input};
@@ -33,7 +33,7 @@ fn validate(path: &Path, flags: &flags::Compiler) -> Outcome {
         let program = input.compile(&options, Goal::Spirv, human())?;
         validator::compiled(&name, &program.words, target)?;
     }
-    files::print(format!("{name}: valid for {}\n", flags::target_name(target)))
+    files::print(format!("{name}: valid for {}\n", target.name()))
 }
 
 /// The oldest target that takes a module's version of SPIR-V; `None` if it is not a module.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use reknit::Options;
-use reknit::internal::{Goal, Program};
+use reknit::pipeline::{Goal, Program};
 use reknit_front::{Diagnostic, Sources};
 use reknit_ir::Span;
 use reknit_run::data::{self, ExpectedError, Run, Test};

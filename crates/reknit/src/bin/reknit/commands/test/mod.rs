@@ -6,7 +6,7 @@ mod case;
 
 use std::path::{Path, PathBuf};
 
-use reknit::internal::Goal;
+use reknit::pipeline::Goal;
 use reknit_run::Settings;
 use reknit_run::data::Test;
 use walkdir::WalkDir;
@@ -52,7 +52,7 @@ pub fn execute(args: &Args) -> Outcome {
     }
     // The interpreter goes first, so that a kernel with a fault never reaches a device.
     if wanted(On::Interpreter) {
-        tester.machines.push(args.interpreter.machine());
+        tester.machines.push(Machine::interpreter(&args.interpreter));
     }
     match &device {
         Some(Ok(device)) => tester.machines.push(Machine::Vulkan(device)),

@@ -1,0 +1,216 @@
+//! Makes the two pictures of a function: its graph with its regions, and the structurizer's
+//! listing with its loops, merge blocks and continue targets.
+
+use std::collections::BTreeMap;
+
+use reknit_cfg::{Block, Construct, Exit, Listing, Loop, Node, Test};
+
+use super::model::{Arrow, Card, Frame, Picture, Route, Row};
+use crate::subject::{Flow, Subject, cut, printable};
+use crate::text::forest;
+
+/// The characters in a row of a card.
+const COLUMNS: usize = 38;
+/// The lines that are shown of a block, beside those with convergent operations.
+const ROWS: usize = 6;
+/// The characters in the label of an arrow.
+const LABEL_COLUMNS: usize = 16;
+
+/// The captions of what [`both`] gives.
+pub const CAPTIONS: [&str; 2] = ["Before structurization", "After structurization"];
+
+/// The function before and after structurization.
+pub fn both(subject: &Subject, flow: &Flow) -> [Picture; 2] {
+    let mut sharers = BTreeMap::new();
+    for part in flow.cfg.order().iter().flat_map(|&block| &flow[block].parts) {
+        *sharers.entry(part.line).or_default() += 1;
+    }
+    let painter = Painter { subject, flow, sharers };
+    [painter.before(), painter.after()]
+}
+
+impl Picture {
+    fn branch(&mut self, from: usize, to: usize, label: &str) {
+        let route = if to <= from { Route::Back } else { Route::Forward };
+        let label = cut(label, LABEL_COLUMNS);
+        self.arrows.push(Arrow { from, to, route, is_branch: true, label });
+    }
+
+    /// Marks the way from the card whose branches were added last to a node that it names.
+    fn name(&mut self, from: usize, to: Node, route: Route, role: &'static str) {
+        let to = to.index();
+        self.cards[to].roles.insert(0, role);
+        let mut own = self.arrows.iter_mut().rev().take_while(|arrow| arrow.from == from);
+        match own.find(|arrow| arrow.to == to) {
+            Some(arrow) => arrow.route = route,
+            None => self.arrows.push(Arrow { from, to, route, is_branch: false, label: "".into() }),
+        }
+    }
+}
+
+impl Row {
+    fn added(text: String) -> Self {
+        Self { text: cut(&text, COLUMNS), ..Self::default() }
+    }
+}
+
+struct Painter<'a> {
+    subject: &'a Subject,
+    flow: &'a Flow,
+    /// How many blocks have a share of each line.
+    sharers: BTreeMap<usize, usize>,
+}
+
+impl Painter<'_> {
+    fn before(&self) -> Picture {
+        let Flow { cfg, regions, .. } = self.flow;
+        let frames = regions.iter().map(|id| Frame {
+            title: forest::title(regions, id, "region"),
+            parent: regions.parent(id).map(Loop::index),
+        });
+        let mut picture = Picture { frames: frames.collect(), ..Picture::default() };
+        for (from, &block) in cfg.order().iter().enumerate() {
+            let mut card = self.card(&[block], |_| Vec::new());
+            card.frame = regions.innermost(block).map(Loop::index);
+            card.branch = self.flow[block].branch;
+            card.roles.extend(cfg.successors(block).is_empty().then_some("exit"));
+            picture.cards.push(card);
+            for &target in cfg.successors(block) {
+                picture.branch(from, cfg.rank(target) as usize, self.label(block, target));
+            }
+        }
+        picture
+    }
+
+    fn after(&self) -> Picture {
+        let Flow { cfg, tree, idle_exits, .. } = self.flow;
+        let listing = Listing::with_idle_exits(cfg, tree, |header, _| idle_exits.contains(&header));
+        let cards = listing.nodes().map(|(node, _)| self.node(&listing, node)).collect();
+        let mut picture = Picture { cards, ..Picture::default() };
+        // The frame and the merge block of each loop that has begun and not ended.
+        let mut open: Vec<(usize, Node)> = Vec::new();
+        for (node, data) in listing.nodes() {
+            let from = node.index();
+            for (target, label) in data.targets.iter().zip(self.labels(&data.exit)) {
+                picture.branch(from, target.index(), &label);
+            }
+            open.pop_if(|last| last.1 == node);
+            if let Some(Construct::Selection { merge } | Construct::Loop { merge, .. }) =
+                data.construct
+            {
+                picture.name(from, merge, Route::Merge, "merge");
+            }
+            if let Some(Construct::Loop { merge, latch, .. }) = data.construct {
+                picture.name(from, latch, Route::Continue, "continue");
+                picture.cards[from].roles.insert(0, "header");
+                let parent = open.last().map(|last| last.0);
+                open.push((picture.frames.len(), merge));
+                picture.frames.push(Frame { title: "loop".into(), parent });
+            }
+            picture.cards[from].frame = open.last().map(|last| last.0);
+        }
+        picture
+    }
+
+    fn node(&self, listing: &Listing, node: Node) -> Card {
+        let mut card = self.card(listing.blocks(node), |block| {
+            let labels = listing.labels(block).iter().take(ROWS);
+            let set = |&(target, label)| match self.label(block, target) {
+                "" => format!("label = {label}"),
+                case => format!("label = {label} if {case}"),
+            };
+            let more = (listing.labels(block).len() > ROWS).then(|| "…".into());
+            labels.map(set).chain(more).map(Row::added).collect()
+        });
+        let test = match &listing[node].exit {
+            Exit::If(test) => Some(*test),
+            Exit::Switch(tests) => tests.first().copied(),
+            Exit::Jump => None,
+            Exit::Idle => {
+                card.roles.push("idle exit");
+                None
+            }
+            Exit::Leave(_) => {
+                card.roles.push("exit");
+                None
+            }
+            Exit::Unreachable => {
+                card.roles.push("unreachable");
+                None
+            }
+        };
+        match test {
+            Some(Test::Takes(block, _)) => {
+                card.branch = self.flow[*block].branch;
+                card.roles.extend(card.blocks.is_empty().then_some("branch"));
+            }
+            Some(Test::Label(_)) => {
+                card.is_guard = true;
+                card.roles.push("guard");
+            }
+            None => {}
+        }
+        card
+    }
+
+    /// The card for blocks that run in sequence, each followed by the rows that `more` gives.
+    fn card(&self, blocks: &[Block], more: impl Fn(Block) -> Vec<Row>) -> Card {
+        Card {
+            title: cut(&printable(&self.flow.names(blocks.iter().copied()).join(" ")), COLUMNS),
+            rows: blocks.iter().flat_map(|&block| self.rows(block).chain(more(block))).collect(),
+            blocks: blocks.into(),
+            is_convergent: blocks.iter().any(|&block| self.flow.cfg.is_convergent(block)),
+            ..Card::default()
+        }
+    }
+
+    /// A block's first lines, its convergent ones and its last.
+    fn rows(&self, block: Block) -> impl Iterator<Item = Row> {
+        let parts = &self.flow[block].parts;
+        let is_shown = move |index: usize| {
+            parts.len() <= ROWS
+                || index < ROWS - 3
+                || index + 2 >= parts.len()
+                || parts[index].is_convergent
+        };
+        parts.iter().enumerate().filter_map(move |(index, part)| {
+            if !is_shown(index) {
+                return is_shown(index - 1).then(|| Row::added("…".into()));
+            }
+            let line = &self.subject.lines[part.line];
+            let share = line.text.get(part.bytes.clone()).filter(|_| self.sharers[&part.line] > 1);
+            let text = printable(&cut(share.unwrap_or(&line.text).trim(), COLUMNS));
+            Some(Row { number: Some(line.number), text, is_convergent: part.is_convergent })
+        })
+    }
+
+    fn label(&self, block: Block, target: Block) -> &str {
+        self.flow[block].labels.get(&target).map_or("", String::as_str)
+    }
+
+    /// The label for each target of a node.
+    fn labels(&self, exit: &Exit) -> Vec<String> {
+        let holds = |test: &Test| match test {
+            Test::Takes(block, targets) => {
+                targets.iter().map(|&to| self.label(*block, to)).collect::<Vec<_>>().join(", ")
+            }
+            Test::Label(_) => test.to_string(),
+        };
+        match exit {
+            Exit::If(test) => {
+                let yes = holds(test);
+                let no = match yes.as_str() {
+                    "true" => "false",
+                    "false" => "true",
+                    _ => "else",
+                };
+                vec![yes, no.into()]
+            }
+            Exit::Switch(tests) => {
+                ["else".into()].into_iter().chain(tests.iter().map(|test| holds(test))).collect()
+            }
+            Exit::Idle => vec!["never".into(), String::new()],
+            Exit::Jump | Exit::Leave(_) | Exit::Unreachable => vec![String::new()],
+        }
+    }
+}

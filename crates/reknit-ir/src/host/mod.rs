@@ -1,0 +1,206 @@
+//! What the host sees of a kernel: its parameters, with their bindings and byte layouts.
+
+mod sizing;
+
+pub(crate) use self::sizing::{SharedVariable, Sizing};
+pub use crate::overrides::Override;
+pub use crate::types::host_scalar::Scalar;
+
+/// A kernel as the host calls it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Interface {
+    /// The name of the entry point.
+    pub name: String,
+    /// The lanes in a workgroup, by dimension, with the overrides at their defaults.
+    pub workgroup: [u32; 3],
+    /// The reference parameters, in source order.
+    pub buffers: Vec<Buffer>,
+    /// The value parameters, in source order, at their offsets in the push-constant block.
+    pub values: Vec<Field>,
+    /// The size of the push-constant block in bytes, a multiple of 4; 0 when there is none.
+    pub push_size: u32,
+    /// Whether the result depends on the size of the dispatch.
+    pub groups: Groups,
+    /// The specialization constants of its module, by id.
+    pub overrides: Vec<Override>,
+    pub(crate) sizing: Option<Sizing>,
+}
+
+impl Interface {
+    /// A kernel with no parameters.
+    pub fn new(name: impl Into<String>, workgroup: [u32; 3]) -> Self {
+        let (buffers, values, push_size, groups, overrides, sizing) = Default::default();
+        Self { name: name.into(), workgroup, buffers, values, push_size, groups, overrides, sizing }
+    }
+}
+
+/// A kernel's sizes, for one choice of its overrides.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Sizes {
+    /// The lanes in a workgroup, by dimension.
+    pub workgroup: [u32; 3],
+    /// The bytes of shared memory, laid out std430 as Vulkan counts them. It is `None` for an
+    /// interface that was made by hand, and may be for a kernel that has no shared memory.
+    pub shared_bytes: Option<u64>,
+}
+
+/// Why a choice of overrides gives a kernel no size.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SizeError(pub(crate) String);
+
+impl std::fmt::Display for SizeError {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for SizeError {}
+
+/// What a kernel asks of the number of workgroups.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Groups {
+    /// The number is part of its input.
+    #[default]
+    Given,
+    /// It is made of `par` loops. Any number gives the same result, and they share the work.
+    Any,
+    /// It is made of `par` loops. Any number gives the same result, but no sooner than one.
+    OneSuffices,
+}
+
+/// A reference parameter of a kernel.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Buffer {
+    /// The parameter's name.
+    pub name: String,
+    /// Where the host binds it.
+    pub binding: Binding,
+    /// What it holds.
+    pub layout: Layout,
+}
+
+impl Buffer {
+    /// A buffer with these parts.
+    pub fn new(name: impl Into<String>, binding: Binding, layout: Layout) -> Self {
+        Self { name: name.into(), binding, layout }
+    }
+}
+
+/// A place in a descriptor set, and the kind of buffer that goes there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Binding {
+    /// The descriptor set.
+    pub set: u32,
+    /// The binding in the set.
+    pub index: u32,
+    /// The kind of buffer.
+    pub kind: BufferKind,
+}
+
+impl Binding {
+    /// A binding with these parts.
+    pub const fn new(set: u32, index: u32, kind: BufferKind) -> Self {
+        Self { set, index, kind }
+    }
+}
+
+/// How a kernel uses a buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum BufferKind {
+    /// A storage buffer that is only read.
+    Read,
+    /// A storage buffer that may be written.
+    Write,
+    /// A uniform buffer.
+    Uniform,
+}
+
+/// A type with the place of each of its parts, in bytes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Layout {
+    /// A number.
+    Scalar(Scalar),
+    /// Two to four numbers with no gaps.
+    Vector(Scalar, u32),
+    /// Elements at equal distances.
+    #[non_exhaustive]
+    Array {
+        /// One element.
+        element: Box<Layout>,
+        /// The distance from one element to the next.
+        stride: u32,
+        /// How many there are; `None` for a slice, which fills its buffer.
+        len: Option<u32>,
+    },
+    /// Named fields.
+    #[non_exhaustive]
+    Struct {
+        /// The struct's name.
+        name: String,
+        /// The fields, in source order.
+        fields: Vec<Field>,
+        /// The size, with the padding at the end.
+        size: u32,
+    },
+}
+
+impl Layout {
+    /// An array, or without a length a slice.
+    pub fn array(element: Self, stride: u32, len: Option<u32>) -> Self {
+        Self::Array { element: element.into(), stride, len }
+    }
+
+    /// A struct.
+    pub fn structure(name: impl Into<String>, fields: Vec<Field>, size: u32) -> Self {
+        Self::Struct { name: name.into(), fields, size }
+    }
+
+    /// Its size in bytes; `None` for a slice.
+    pub fn size(&self) -> Option<u32> {
+        match *self {
+            Self::Scalar(scalar) => Some(scalar.width() / 8),
+            Self::Vector(scalar, len) => Some(scalar.width() / 8 * len),
+            Self::Array { stride, len, .. } => len.map(|len| len.saturating_mul(stride)),
+            Self::Struct { size, .. } => Some(size),
+        }
+    }
+}
+
+/// A field of a struct, or a value parameter.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Field {
+    /// Its name.
+    pub name: String,
+    /// Its distance from the start of the struct or block.
+    pub offset: u32,
+    /// What it holds.
+    pub layout: Layout,
+}
+
+impl Field {
+    /// A field with these parts.
+    pub fn new(name: impl Into<String>, offset: u32, layout: Layout) -> Self {
+        Self { name: name.into(), offset, layout }
+    }
+}
+
+/// The inputs of one dispatch, as little-endian bytes. A run updates the buffers in place.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Dispatch {
+    /// The workgroups, by dimension.
+    pub groups: [u32; 3],
+    /// The contents of each of [`Interface::buffers`].
+    pub buffers: Vec<Vec<u8>>,
+    /// The push-constant block.
+    pub push: Vec<u8>,
+    /// The id and the bits of each override that does not keep its default.
+    pub overrides: Vec<(u32, u64)>,
+}

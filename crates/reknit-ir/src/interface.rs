@@ -1,0 +1,153 @@
+//! Describes a module's kernels to the host: their bindings, and the byte layout of each parameter.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+
+use crate::host::{Buffer, BufferKind, Field, Interface, Layout, SharedVariable, Sizing};
+use crate::layout::{Extents, Rules};
+use crate::{Kernel, Module, Space, Span, Type, TypeData, Types};
+
+/// How many types all kernels' parameters may show the host, each counted wherever it stands.
+/// A name counts as one more for each 64 bytes.
+pub const MOST_PARTS: usize = 250_000;
+
+impl Module {
+    /// What the host sees of a kernel.
+    pub fn interface(&self, kernel: &Kernel) -> Interface {
+        Describer::new(self).interface(kernel)
+    }
+
+    /// What the host sees of each kernel.
+    ///
+    /// # Errors
+    /// The place of the parameter with which they would have more than [`MOST_PARTS`].
+    pub fn interfaces(&self) -> Result<Vec<Interface>, Span> {
+        let parts = count_parts(&self.types);
+        let mut total = 0;
+        for kernel in &self.kernels {
+            for &var in kernel.buffers.iter().chain(&kernel.push) {
+                total += parts[self.vars[var].ty];
+                if total > MOST_PARTS {
+                    return Err(self.vars[var].span);
+                }
+            }
+        }
+        let describer = Describer::new(self);
+        Ok(self.kernels.iter().map(|kernel| describer.interface(kernel)).collect())
+    }
+}
+
+/// The size of each type's [`Layout`], up to a little over the limit. A layout is a tree, so for
+/// structs that each hold two of the one before, it is exponentially larger than their source.
+fn count_parts(types: &Types) -> SecondaryMap<Type, usize> {
+    let mut parts = SecondaryMap::<Type, usize>::new();
+    for ty in types.iter() {
+        let inner = match &types[ty] {
+            TypeData::Array(element, _) | TypeData::Slice(element) => parts[*element],
+            TypeData::Struct(name, fields) => {
+                let fields = fields.iter().map(|(name, ty)| name.len() / 64 + parts[*ty]);
+                name.len() / 64 + fields.sum::<usize>()
+            }
+            TypeData::Unit | TypeData::Scalar(_) | TypeData::Vector(..) => 0,
+        };
+        parts[ty] = inner.min(MOST_PARTS) + 1;
+    }
+    parts
+}
+
+/// What is worked out once for all kernels.
+struct Describer<'a> {
+    module: &'a Module,
+    std430: Extents,
+    std140: Extents,
+    has_shared_memory: bool,
+}
+
+impl<'a> Describer<'a> {
+    fn new(module: &'a Module) -> Self {
+        Self {
+            module,
+            std430: Extents::new(&module.types, Rules::Std430),
+            std140: Extents::new(&module.types, Rules::Std140),
+            has_shared_memory: module.vars.values().any(|var| var.space == Space::Shared),
+        }
+    }
+
+    fn interface(&self, kernel: &Kernel) -> Interface {
+        let module = self.module;
+        let mut buffers = Vec::new();
+        for &var in &kernel.buffers {
+            let data = &module.vars[var];
+            let Space::Buffer(binding) = data.space else { continue };
+            let extents =
+                if binding.kind == BufferKind::Uniform { &self.std140 } else { &self.std430 };
+            buffers.push(Buffer::new(&*data.name, binding, self.layout(extents, data.ty)));
+        }
+        let push = kernel.push.map_or(Type::UNIT, |var| module.vars[var].ty);
+        let needs_sizing = self.has_shared_memory || kernel.overridden.is_some();
+        Interface {
+            name: module.name(kernel).into(),
+            workgroup: kernel.workgroup,
+            buffers,
+            values: self.fields(&self.std430, push),
+            push_size: self.push_size(push),
+            groups: kernel.groups,
+            overrides: module.overrides.given(),
+            sizing: needs_sizing.then(|| self.sizing(kernel)),
+        }
+    }
+
+    fn layout(&self, extents: &Extents, ty: Type) -> Layout {
+        let types = &self.module.types;
+        let stride = extents[ty].stride as u32;
+        match types[ty] {
+            TypeData::Scalar(scalar) => Layout::Scalar(scalar.into()),
+            TypeData::Vector(scalar, len) => Layout::Vector(scalar.into(), len),
+            TypeData::Array(element, len) => {
+                Layout::array(self.layout(extents, element), stride, Some(len))
+            }
+            TypeData::Slice(element) => Layout::array(self.layout(extents, element), stride, None),
+            TypeData::Struct(..) | TypeData::Unit => {
+                Layout::structure(types.name(ty), self.fields(extents, ty), extents[ty].size as u32)
+            }
+        }
+    }
+
+    /// The fields of a struct; none for any other type.
+    fn fields(&self, extents: &Extents, ty: Type) -> Vec<Field> {
+        let TypeData::Struct(_, fields) = &self.module.types[ty] else { return Vec::new() };
+        let mut described = Vec::new();
+        for ((name, field), &offset) in fields.iter().zip(&extents[ty].offsets) {
+            described.push(Field::new(&**name, offset as u32, self.layout(extents, *field)));
+        }
+        described
+    }
+
+    /// The end of the last value parameter, rounded up to a whole word as Vulkan asks. The padding
+    /// after that does not count, since devices have little room for push constants.
+    fn push_size(&self, ty: Type) -> u32 {
+        match self.module.types.members(ty).zip(&self.std430[ty].offsets).last() {
+            Some((field, offset)) => (offset + self.std430[field].size).next_multiple_of(4) as u32,
+            None => 0,
+        }
+    }
+
+    /// Vulkan counts the shared variables that a kernel uses, laid out std430.
+    fn sizing(&self, kernel: &Kernel) -> Sizing {
+        let module = self.module;
+        let mut used = EntitySet::new();
+        for func in module.call_order([kernel.function]) {
+            let vars = module.functions[func].insts().filter_map(|inst| inst.op.var());
+            used.extend(vars.filter(|&var| module.vars[var].space == Space::Shared));
+        }
+        let mut shared = Vec::new();
+        for var in used.iter() {
+            let element = &self.std430[module.element(var)];
+            shared.push(SharedVariable {
+                name: module.vars[var].name.clone(),
+                lengths: module.overrides.lengths[var].clone(),
+                element_bytes: element.size.next_multiple_of(element.align),
+            });
+        }
+        Sizing::new(&module.overrides, kernel.overridden, shared)
+    }
+}

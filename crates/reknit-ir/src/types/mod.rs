@@ -1,0 +1,214 @@
+//! Interned types: two are equal exactly when their handles are.
+
+mod class;
+pub(crate) mod host_scalar;
+mod scalar;
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use rustc_hash::FxHashMap;
+
+pub use self::class::Class;
+pub use self::scalar::{Scalar, ScalarKind};
+
+/// A type. Scalars and vectors have fixed handles, so they need no table to be read.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Type(u32);
+entity_impl!(Type, "type");
+
+const NUMERIC_TYPES: u32 = 4 * Scalar::ALL.len() as u32;
+
+#[allow(missing_docs)]
+impl Type {
+    pub const UNIT: Self = Self(NUMERIC_TYPES);
+    pub const BOOL: Self = Self::of(Scalar::Bool, 1);
+    pub const I32: Self = Self::of(Scalar::I32, 1);
+    pub const U32: Self = Self::of(Scalar::U32, 1);
+    pub const F32: Self = Self::of(Scalar::F32, 1);
+}
+
+impl Type {
+    /// The scalar, for one component, or the vector of two to four.
+    pub const fn of(scalar: Scalar, components: u32) -> Self {
+        Self(scalar as u32 * 4 + components - 1)
+    }
+
+    /// The type of a scalar, or of a vector's components.
+    pub fn scalar(self) -> Option<Scalar> {
+        Scalar::ALL.get(self.0 as usize / 4).copied()
+    }
+
+    /// The size of a vector; 1 for any other type.
+    pub fn components(self) -> u32 {
+        if self.0 < NUMERIC_TYPES { self.0 % 4 + 1 } else { 1 }
+    }
+
+    /// The type with as many components, of another scalar.
+    pub fn with(self, scalar: Scalar) -> Self {
+        Self::of(scalar, self.components())
+    }
+
+    /// The type of a vector's components; any other type itself.
+    pub fn component(self) -> Self {
+        self.scalar().map_or(self, Self::from)
+    }
+}
+
+impl From<Scalar> for Type {
+    fn from(scalar: Scalar) -> Self {
+        Self::of(scalar, 1)
+    }
+}
+
+/// What a type is made of.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum TypeData {
+    /// The result of something that gives no value.
+    Unit,
+    /// One number or truth value.
+    Scalar(Scalar),
+    /// Two to four scalars.
+    Vector(Scalar, u32),
+    /// One or more elements.
+    Array(Type, u32),
+    /// As many elements as a buffer holds. Only a variable has this type, never a value.
+    Slice(Type),
+    /// A name, and one or more named fields.
+    Struct(Box<str>, Box<[(Box<str>, Type)]>),
+}
+
+#[derive(Clone, Debug)]
+struct Entry {
+    data: TypeData,
+    scalars: u64,
+    depth: u32,
+    has_array: bool,
+    /// The scalar types that occur in it.
+    kinds: Class,
+}
+
+/// The types of a module.
+#[derive(Clone, Debug)]
+pub struct Types {
+    entries: PrimaryMap<Type, Entry>,
+    known: FxHashMap<TypeData, Type>,
+}
+
+impl Default for Types {
+    fn default() -> Self {
+        let entry = |data, scalars: u32, kinds| Entry {
+            data,
+            scalars: scalars.into(),
+            depth: 0,
+            has_array: false,
+            kinds,
+        };
+        let numeric = Scalar::ALL.into_iter().flat_map(|scalar| {
+            (1..=4).map(move |n| {
+                let data =
+                    if n > 1 { TypeData::Vector(scalar, n) } else { TypeData::Scalar(scalar) };
+                entry(data, n, Class::only(scalar))
+            })
+        });
+        let entries = numeric.chain([entry(TypeData::Unit, 0, Class::default())]).collect();
+        Self { entries, known: FxHashMap::default() }
+    }
+}
+
+impl std::ops::Index<Type> for Types {
+    type Output = TypeData;
+
+    fn index(&self, ty: Type) -> &TypeData {
+        &self.entries[ty].data
+    }
+}
+
+impl Types {
+    /// The handle for a type.
+    pub fn intern(&mut self, data: TypeData) -> Type {
+        if let Some(&ty) = self.known.get(&data) {
+            return ty;
+        }
+        let (parts, repeats): (Vec<Type>, u32) = match &data {
+            TypeData::Unit => return Type::UNIT,
+            &TypeData::Scalar(scalar) => return scalar.into(),
+            &TypeData::Vector(scalar, n) => return Type::of(scalar, n),
+            &TypeData::Array(element, len) => (vec![element], len),
+            &TypeData::Slice(element) => (vec![element], 1),
+            TypeData::Struct(_, fields) => (fields.iter().map(|field| field.1).collect(), 1),
+        };
+        let has_array = !matches!(data, TypeData::Struct(..));
+        let mut entry =
+            Entry { data: data.clone(), scalars: 0, depth: 0, has_array, kinds: Class::default() };
+        for part in parts.into_iter().map(|part| &self.entries[part]) {
+            entry.scalars =
+                entry.scalars.saturating_add(part.scalars.saturating_mul(repeats.into()));
+            entry.depth = entry.depth.max(part.depth + 1);
+            entry.has_array |= part.has_array;
+            entry.kinds = entry.kinds.or(part.kinds);
+        }
+        let ty = self.entries.push(entry);
+        self.known.insert(data, ty);
+        ty
+    }
+
+    /// Every type, each after the ones that it is made of.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Type> + use<> {
+        self.entries.keys()
+    }
+
+    /// How many components, elements or fields a value of this type has.
+    pub fn member_count(&self, ty: Type) -> u32 {
+        match &self[ty] {
+            TypeData::Vector(_, len) | TypeData::Array(_, len) => *len,
+            TypeData::Struct(_, fields) => fields.len() as u32,
+            TypeData::Unit | TypeData::Scalar(_) | TypeData::Slice(_) => 0,
+        }
+    }
+
+    /// The type of a component, element or field. Only a struct looks at the index.
+    pub fn member(&self, ty: Type, index: u32) -> Option<Type> {
+        match &self[ty] {
+            TypeData::Vector(scalar, _) => Some((*scalar).into()),
+            TypeData::Array(element, _) | TypeData::Slice(element) => Some(*element),
+            TypeData::Struct(_, fields) => fields.get(index as usize).map(|field| field.1),
+            TypeData::Unit | TypeData::Scalar(_) => None,
+        }
+    }
+
+    /// The types of all the members of a value, in order.
+    pub fn members(&self, ty: Type) -> impl Iterator<Item = Type> + '_ {
+        (0..self.member_count(ty)).filter_map(move |index| self.member(ty, index))
+    }
+
+    /// How many scalars a value holds in all; for a slice, one element.
+    pub fn scalar_count(&self, ty: Type) -> u64 {
+        self.entries[ty].scalars
+    }
+
+    /// How deep arrays and structs nest in the type.
+    pub fn depth(&self, ty: Type) -> u32 {
+        self.entries[ty].depth
+    }
+
+    /// Whether the type is or holds an array or a slice.
+    pub fn has_array(&self, ty: Type) -> bool {
+        self.entries[ty].has_array
+    }
+
+    /// Whether the scalar occurs anywhere in the type.
+    pub fn holds(&self, ty: Type, scalar: Scalar) -> bool {
+        self.entries[ty].kinds.contains(scalar)
+    }
+
+    /// The type as it is written in source.
+    pub fn name(&self, ty: Type) -> String {
+        match &self[ty] {
+            TypeData::Unit => "()".into(),
+            TypeData::Scalar(scalar) => scalar.name().into(),
+            TypeData::Vector(scalar, n) => format!("vec{n}<{}>", scalar.name()),
+            TypeData::Array(element, len) => format!("[{}; {len}]", self.name(*element)),
+            TypeData::Slice(element) => format!("[{}]", self.name(*element)),
+            TypeData::Struct(name, _) => name.to_string(),
+        }
+    }
+}

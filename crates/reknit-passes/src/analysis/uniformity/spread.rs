@@ -1,0 +1,440 @@
+//! Spreads differences between lanes through one function, until nothing changes.
+//!
+//! It is a worklist algorithm. Each [`Event`] is something newly known to differ, and handling it
+//! may add more. A difference spreads in four ways: from a value to those computed from it, from a
+//! branch to the blocks that only some lanes reach, from a store into a local to the loads that
+//! follow, and through a call. Nothing is ever found to agree again, so it comes to an end.
+
+use std::rc::Rc;
+
+use cranelift_entity::SecondaryMap;
+use reknit_cfg::Block;
+use reknit_ir::{Func, Function, Op, Space, Span, Terminator, Value, Var};
+use rustc_hash::FxHashMap;
+
+use super::calls::{Facts, Finding, Pattern, Program, Summary, route};
+use super::control::promised_exit;
+use super::parts::Parts;
+use super::shape::{Point, Shape, User};
+use super::sources::{is_reduction, varying_parts};
+use super::why::{Input, Inputs, Why};
+use super::{Cause, Differences};
+
+/// How many findings a function passes on to its callers.
+const MOST_FINDINGS: usize = 20;
+
+/// A branch at which lanes part.
+#[derive(Clone)]
+struct Parting {
+    condition: Span,
+    /// Why the condition varies.
+    why: Rc<Why>,
+}
+
+enum Event {
+    /// These parts of a value vary.
+    Varies(Value, Parts, Rc<Why>),
+    /// Only some lanes may take each edge from this node of the control graph.
+    Diverges(Block, Parting),
+    /// These parts of a local vary, from this point on.
+    LocalVaries(Var, Parts, Point, Rc<Why>),
+    /// The call at this point has yet to be looked at, or more of its inputs vary.
+    Call(Point),
+}
+
+/// A place where lanes that have parted may bring different values.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Meeting {
+    /// A parameter, by edges that enter its block or its loop.
+    Entering(Value),
+    /// A parameter of a loop's header, by back edges. Those lanes never meet the ones that enter.
+    Repeating(Value),
+    /// The function's result.
+    Returning,
+}
+
+/// The analysis of one function for one pattern.
+pub(super) struct Spread<'a> {
+    pub pattern: Pattern,
+    function: &'a Function,
+    shape: Rc<Shape>,
+    events: Vec<Event>,
+    varying: SecondaryMap<Value, Parts>,
+    /// For each node that only some lanes may reach, the branch that makes it so.
+    divergent: SecondaryMap<Block, Option<Parting>>,
+    /// See [`Control::dependents`](super::control::Control::dependents).
+    skip: Vec<Block>,
+    /// The parts of each local whose spread has been followed on from a point.
+    followed: FxHashMap<(Var, Point), Parts>,
+    /// What the first divergent edge or return brought to each meeting.
+    first_brought: FxHashMap<Meeting, Value>,
+    /// For each call, the inputs that vary.
+    inputs: FxHashMap<Value, Inputs>,
+    /// For each call, the summary for those inputs.
+    callees: FxHashMap<Value, Rc<Summary>>,
+    summary: Summary,
+}
+
+impl<'a> Spread<'a> {
+    pub fn new(program: &Program<'a>, shape: Rc<Shape>, pattern: Pattern) -> Self {
+        let function = &program.module.functions[pattern.func];
+        // Events are taken from the end, so the first blocks come last.
+        let mut events = Vec::new();
+        for &block in shape.control.cfg.order().iter().rev() {
+            for (index, &value) in function.blocks[block].insts.iter().enumerate() {
+                let inst = &function[value];
+                let parts = varying_parts(inst.op, program.level, pattern.axes);
+                if let Op::Call { .. } = inst.op {
+                    events.push(Event::Call(Point { block, index }));
+                } else if !parts.is_empty() {
+                    events.push(Event::Varies(value, parts, Why::source(inst.span, inst.op)));
+                }
+            }
+        }
+        // Each part of an input goes by itself, since the caller may have another reason for each.
+        for &(input, parts) in &pattern.inputs {
+            let ty = match input {
+                Input::Param(position) => function[function.params()[position]].ty,
+                Input::Local(var) => program.module.vars[var].ty,
+            };
+            for part in (parts & program.anatomy.all(ty)).iter() {
+                let (parts, why) = (Parts::one(part), Why::input(input, part));
+                events.push(match input {
+                    Input::Param(position) => {
+                        Event::Varies(function.params()[position], parts, why)
+                    }
+                    Input::Local(var) => {
+                        Event::LocalVaries(var, parts, Point::start_of(Block::new(0)), why)
+                    }
+                });
+            }
+        }
+        Self {
+            pattern,
+            function,
+            skip: (0..shape.control.node_count()).map(Block::new).collect(),
+            shape,
+            events,
+            varying: SecondaryMap::new(),
+            divergent: SecondaryMap::new(),
+            followed: FxHashMap::default(),
+            first_brought: FxHashMap::default(),
+            inputs: FxHashMap::default(),
+            callees: FxHashMap::default(),
+            summary: Summary::default(),
+        }
+    }
+
+    /// Runs to the end, or until it needs the summary of a pattern that has none yet.
+    pub fn run(&mut self, program: &Program) -> Result<(), Pattern> {
+        while let Some(event) = self.events.pop() {
+            match event {
+                Event::Varies(value, parts, why) => self.value_varies(program, value, parts, &why),
+                Event::Diverges(node, parting) => self.diverges(program, node, &parting),
+                Event::LocalVaries(var, parts, from, why) => {
+                    self.local_varies(program, var, parts, from, &why);
+                }
+                Event::Call(point) => {
+                    if let Err(missing) = self.call(program, point) {
+                        self.events.push(Event::Call(point));
+                        return Err(missing);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn value_at(&self, point: Point) -> Value {
+        self.function.blocks[point.block].insts[point.index]
+    }
+
+    /// Passes the parts of a value that were not yet known to vary on to its users.
+    fn value_varies(&mut self, program: &Program, value: Value, parts: Parts, why: &Rc<Why>) {
+        let all = program.anatomy.all(self.function[value].ty);
+        let new = (parts & all).without(self.varying[value]);
+        if new.is_empty() {
+            return;
+        }
+        self.varying[value] |= new;
+        for user in self.shape.clone().users(value) {
+            match user {
+                User::Param(param) => self.events.push(Event::Varies(param, new, why.clone())),
+                User::Inst(point, position) => self.arg_varies(program, point, position, new, why),
+                User::Terminator(block) => {
+                    let data = &self.function.blocks[block];
+                    if let Terminator::Return(_) = data.terminator {
+                        self.summary.result.add(new, why);
+                    } else if !data.uniform_branch {
+                        let parting = Parting { condition: data.span, why: why.clone() };
+                        self.events.push(Event::Diverges(block, parting));
+                    }
+                }
+            }
+        }
+    }
+
+    /// Handles parts that vary in the argument at `position` of an instruction.
+    fn arg_varies(
+        &mut self,
+        program: &Program,
+        point: Point,
+        position: usize,
+        parts: Parts,
+        why: &Rc<Why>,
+    ) {
+        let value = self.value_at(point);
+        let inst = &self.function[value];
+        match inst.op {
+            Op::Call { .. } => self.input_varies(point, Input::Param(position), parts, why),
+            Op::Store(var) => {
+                // With an index that varies, lanes write different places, whatever they store.
+                let is_index = position < inst.path().0.len();
+                let stored = if is_index { Parts::ALL } else { parts };
+                let written = program.anatomy.place(self.function, var, inst).write(stored);
+                self.written(program, point, var, written, why);
+            }
+            op if is_reduction(op) => {}
+            _ => {
+                let affected = program.anatomy.affected(self.function, inst, position, parts);
+                self.events.push(Event::Varies(value, affected, why.clone()));
+            }
+        }
+    }
+
+    fn input_varies(&mut self, call: Point, input: Input, parts: Parts, why: &Rc<Why>) {
+        let inputs = self.inputs.entry(self.value_at(call)).or_default();
+        inputs.entry(input).or_default().add(parts, why);
+        self.events.push(Event::Call(call));
+    }
+
+    /// Notes that an instruction leaves parts of a variable different between lanes. That matters
+    /// only for a local: all lanes that load one place of other memory find the same.
+    fn written(&mut self, program: &Program, point: Point, var: Var, parts: Parts, why: &Rc<Why>) {
+        if program.module.vars[var].space == Space::Local {
+            let why = why.then(self.function[self.value_at(point)].span, Cause::Store);
+            self.events.push(Event::LocalVaries(var, parts, point.next(), why));
+        }
+    }
+
+    /// Handles a node whose edges only some lanes may take.
+    fn diverges(&mut self, program: &Program, node: Block, parting: &Parting) {
+        let why = parting.why.then(parting.condition, Cause::Branch);
+        let mut dependents = Vec::new();
+        self.shape.control.dependents(node, &mut self.skip, &mut dependents);
+        for dependent in dependents {
+            self.divergent[dependent] = Some(parting.clone());
+            self.events.push(Event::Diverges(dependent, parting.clone()));
+            // The control graph has further nodes, for latches and for the exit.
+            if self.function.blocks.is_valid(dependent) {
+                self.block_diverges(program, dependent, &why);
+            }
+        }
+        if self.function.blocks.is_valid(node) {
+            self.edges_diverge(program, node, &why);
+        }
+    }
+
+    /// All that a divergent block makes or writes varies: a lane that skips the block, or leaves
+    /// its loop sooner, has an older value or none. What the block only passes on does not.
+    fn block_diverges(&mut self, program: &Program, block: Block, why: &Rc<Why>) {
+        let (function, anatomy) = (self.function, &program.anatomy);
+        for &param in &function.blocks[block].params {
+            let merged = self.shape.origins.merged(anatomy, function, param);
+            self.events.push(Event::Varies(param, merged, why.clone()));
+        }
+        for (index, &value) in function.blocks[block].insts.iter().enumerate() {
+            let (point, inst) = (Point { block, index }, &function[value]);
+            match inst.op {
+                Op::Store(var) => {
+                    self.written(
+                        program,
+                        point,
+                        var,
+                        anatomy.place(function, var, inst).all(),
+                        why,
+                    );
+                }
+                Op::Call { callee, .. } => {
+                    for (&var, &parts) in &program.facts[callee].locals {
+                        self.written(program, point, var, parts, why);
+                    }
+                }
+                _ => {}
+            }
+            if !anatomy.is_copy(function, inst) {
+                self.events.push(Event::Varies(value, Parts::ALL, why.clone()));
+            }
+        }
+    }
+
+    /// Where lanes meet again, what they bring varies unless it is the same by every way there.
+    fn edges_diverge(&mut self, program: &Program, block: Block, why: &Rc<Why>) {
+        let (function, shape) = (self.function, self.shape.clone());
+        let terminator = &function.blocks[block].terminator;
+        if let Terminator::Return(Some(value)) = *terminator {
+            let differing = self.bring(program, Meeting::Returning, value);
+            self.summary.result.add(differing, why);
+        }
+        let regions = &shape.control.regions;
+        for edge in terminator.edges() {
+            // By the author's word, all lanes leave a `#[uniform]` loop by this edge or none does.
+            let is_promised = promised_exit(function, regions, block, edge.target).is_some();
+            if is_promised && self.divergent[block].is_none() {
+                continue;
+            }
+            let is_back_edge = regions
+                .entered_at(edge.target)
+                .is_some_and(|id| regions.entries(id).len() == 1 && regions.contains(id, block));
+            for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
+                let meeting =
+                    if is_back_edge { Meeting::Repeating(param) } else { Meeting::Entering(param) };
+                let differing = self.bring(program, meeting, arg);
+                self.events.push(Event::Varies(param, differing, why.clone()));
+            }
+        }
+    }
+
+    /// Gives the parts in which a value differs from the first that was brought to a meeting.
+    fn bring(&mut self, program: &Program, meeting: Meeting, value: Value) -> Parts {
+        let first = *self.first_brought.entry(meeting).or_insert(value);
+        self.shape.origins.differing(&program.anatomy, self.function, first, value)
+    }
+
+    /// Follows varying parts of a local from a point to the end of its block, and on to the next
+    /// blocks, as far as no store replaces them.
+    fn local_varies(
+        &mut self,
+        program: &Program,
+        var: Var,
+        parts: Parts,
+        from: Point,
+        why: &Rc<Why>,
+    ) {
+        let function = self.function;
+        let data = &function.blocks[from.block];
+        let mut parts = self.not_yet_followed(var, from, parts);
+        for (index, &value) in data.insts.iter().enumerate().skip(from.index) {
+            let (point, inst) = (Point { block: from.block, index }, &function[value]);
+            // Each store may start a walk of its own, so without this they would take square time.
+            if point != from && inst.op.var() == Some(var) {
+                parts = self.not_yet_followed(var, point, parts);
+            }
+            if parts.is_empty() {
+                return;
+            }
+            match inst.op {
+                Op::Load(read) if read == var => {
+                    let loaded = program.anatomy.place(function, var, inst).read(parts);
+                    self.events.push(Event::Varies(value, loaded, why.clone()));
+                }
+                // If the store's own value varies, that is another event.
+                Op::Store(written) if written == var => {
+                    parts = parts.without(program.anatomy.place(function, var, inst).overwritten());
+                }
+                // The callee's summary tells what still varies afterwards.
+                Op::Call { callee, .. } if program.facts[callee].locals.contains_key(&var) => {
+                    return self.input_varies(point, Input::Local(var), parts, why);
+                }
+                _ => {}
+            }
+        }
+        if parts.is_empty() {
+            return;
+        }
+        if let Terminator::Return(_) = data.terminator {
+            self.summary.locals.entry(var).or_default().add(parts, why);
+        }
+        for edge in data.terminator.edges() {
+            let start = Point::start_of(edge.target);
+            self.events.push(Event::LocalVaries(var, parts, start, why.clone()));
+        }
+    }
+
+    /// Those of a local's parts that no walk has taken past a point before.
+    fn not_yet_followed(&mut self, var: Var, point: Point, parts: Parts) -> Parts {
+        let followed = self.followed.entry((var, point)).or_default();
+        let new = parts.without(*followed);
+        *followed |= new;
+        new
+    }
+
+    /// Takes what varies after a call from the callee's summary for the inputs that vary so far.
+    fn call(&mut self, program: &Program, point: Point) -> Result<(), Pattern> {
+        let value = self.value_at(point);
+        let inst = &self.function[value];
+        let Op::Call { callee, .. } = inst.op else { unreachable!("only a call has this event") };
+        let inputs = self.inputs.entry(value).or_default();
+        let summary = program.summary(Pattern {
+            func: callee,
+            axes: self.pattern.axes,
+            inputs: inputs.iter().map(|(&input, variation)| (input, variation.parts())).collect(),
+        })?;
+        for (parts, why) in &summary.result.reasons {
+            self.events.push(Event::Varies(value, *parts, why.at_call(inst.span, inputs)));
+        }
+        for (&var, variation) in &summary.locals {
+            // The callee's own locals end with it.
+            if program.facts[callee].locals.contains_key(&var) {
+                for (parts, why) in &variation.reasons {
+                    let why = why.at_call(inst.span, inputs);
+                    self.events.push(Event::LocalVaries(var, *parts, point.next(), why));
+                }
+            }
+        }
+        self.callees.insert(value, summary);
+        Ok(())
+    }
+
+    /// Adds what differs to that of the function's other patterns, and gives the summary.
+    pub fn finish(
+        mut self,
+        facts: &SecondaryMap<Func, Facts>,
+        differences: &mut Differences,
+    ) -> Summary {
+        for (value, parts) in self.varying.iter() {
+            if !parts.is_empty() {
+                differences.values.insert(value);
+            }
+        }
+        for &block in self.shape.clone().control.cfg.order() {
+            let data = &self.function.blocks[block];
+            if self.divergent[block].is_some() {
+                differences.blocks.insert(block);
+            }
+            let varies = data.terminator.operand().is_some_and(|it| !self.varying[it].is_empty());
+            if varies && !data.uniform_branch && data.terminator.edges().len() > 1 {
+                differences.branches.insert(block);
+            }
+            for &value in &data.insts {
+                self.find_barriers(facts, block, value);
+            }
+        }
+        self.summary
+    }
+
+    /// Adds a finding if an instruction leads to a barrier from a divergent block, and otherwise
+    /// those inside its callee.
+    fn find_barriers(&mut self, facts: &SecondaryMap<Func, Facts>, block: Block, value: Value) {
+        let inst = &self.function[value];
+        if let Some(Parting { condition, why }) = &self.divergent[block]
+            && let Some(route) = route(facts, inst.op, inst.span)
+        {
+            self.add_finding(Finding { route, branch: *condition, why: why.clone() });
+        } else if let Some(callee) = self.callees.get(&value).cloned() {
+            for finding in &callee.findings {
+                let why = finding.why.at_call(inst.span, &self.inputs[&value]);
+                self.add_finding(Finding { why, ..finding.clone() });
+            }
+        }
+    }
+
+    /// Keeps one finding for each branch.
+    fn add_finding(&mut self, finding: Finding) {
+        let findings = &mut self.summary.findings;
+        let is_new = findings.iter().all(|other| other.branch != finding.branch);
+        if is_new && findings.len() < MOST_FINDINGS {
+            findings.push(finding);
+        }
+    }
+}

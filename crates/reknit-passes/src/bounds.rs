@@ -1,0 +1,104 @@
+//! Bounds checks: a read out of range gives zero, and a write out of range is dropped.
+//!
+//! Each access whose indices are not known to be in range gets a branch around it. The lanes meet
+//! again right after it, so the same ones run together as before.
+
+use reknit_cfg::{Block, Cfg};
+use reknit_ir::{
+    Args, BlockData, Builder, Edge, Inst, Module, Op, Prim, Spec, Terminator, Type, TypeData,
+    Value, Var, VarData,
+};
+
+use crate::inline::is_header;
+
+/// Guards every index into memory or into a vector.
+pub fn check_bounds(module: &mut Module) {
+    for func in module.live_functions() {
+        let Module { types, consts, functions, vars, overrides, .. } = module;
+        let cfg = Cfg::new(&functions[func]);
+        let mut b = Builder::new(types, consts, &mut functions[func]);
+        for &block in cfg.order() {
+            // A header's own `within` is the loop around its loop.
+            let heads = cfg.is_convergent(block) && is_header(&cfg, block);
+            b.within = if heads { Some(block) } else { b.function.blocks[block].within };
+            b.block = block;
+            for value in std::mem::take(&mut b.function.blocks[block].insts) {
+                let inst = b.function[value].clone();
+                b.span = inst.span;
+                let in_range = match (inst.op, inst.op.var()) {
+                    (Op::ExtractAt | Op::InsertAt, _) => {
+                        let len = b.bits(Type::U32, b.ty(inst.args[0]).components().into());
+                        below(&mut b, inst.args[inst.args.len() - 1], len)
+                    }
+                    (_, Some(var)) => {
+                        path_in_range(&mut b, &inst, var, &vars[var], &overrides.lengths[var])
+                    }
+                    _ => None,
+                };
+                match in_range {
+                    Some(in_range) => guard(&mut b, value, in_range),
+                    None => b.function.blocks[b.block].insts.push(value),
+                }
+            }
+        }
+        b.function.sort_blocks();
+    }
+}
+
+/// Whether an index is in range; `None` if it is known to be. A negative one counts as huge.
+fn below(b: &mut Builder, index: Value, len: Value) -> Option<Value> {
+    let index = b.convert(index, Type::U32);
+    Some(b.prim(Prim::Lt, &[index, len])).filter(|&holds| b.as_int(holds) != Some(1))
+}
+
+fn path_in_range(
+    b: &mut Builder,
+    inst: &Inst,
+    var: Var,
+    data: &VarData,
+    lengths: &[Spec],
+) -> Option<Value> {
+    let (mut ty, mut all) = (data.ty, None);
+    for (level, &index) in inst.path().0.iter().enumerate() {
+        let len = match (&b.types[ty], lengths.get(level)) {
+            (_, Some(&len)) => b.inst(Op::Override(len), Type::U32, &[]),
+            (TypeData::Slice(_), None) => b.inst(Op::Len(var), Type::U32, &[]),
+            _ => b.bits(Type::U32, b.types.member_count(ty).into()),
+        };
+        if let Some(holds) = below(b, index, len) {
+            all = Some(all.map_or(holds, |all| b.prim(Prim::And, &[all, holds])));
+        }
+        ty = b.types.member(ty, b.as_int(index).unwrap_or(0) as u32)?;
+    }
+    all
+}
+
+/// Runs the instruction only if `in_range` holds. Its value becomes a parameter of the rest.
+fn guard(b: &mut Builder, value: Value, in_range: Value) {
+    let inst = b.function[value].clone();
+    let result = |value| Args::from_iter((inst.ty != Type::UNIT).then_some(value));
+    let data = &mut b.function.blocks[b.block];
+    let rest = BlockData {
+        params: result(value),
+        terminator: std::mem::take(&mut data.terminator),
+        span: data.span,
+        uniform_branch: std::mem::take(&mut data.uniform_branch),
+        ..BlockData::default()
+    };
+    let (inside, rest): (Block, Block) = (b.function.add_block(), b.function.blocks.push(rest));
+    let zero = b.consts.zero(inst.ty);
+    let otherwise = match inst.op {
+        _ if inst.ty == Type::UNIT => value,
+        Op::InsertAt => inst.args[0],
+        _ => b.constant(zero),
+    };
+    b.end(Terminator::Branch(
+        in_range,
+        [inside.into(), Edge { target: rest, args: result(otherwise) }],
+    ));
+    b.block = inside;
+    let done = b.inst(inst.op, inst.ty, &inst.args);
+    b.jump(rest, &result(done));
+    b.function.values[value] = Inst { op: Op::Param, args: Args::new(), ..inst };
+    b.move_to(rest);
+}

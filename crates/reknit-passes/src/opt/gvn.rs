@@ -1,0 +1,148 @@
+//! Global value numbering over the dominator tree (Briggs, Cooper and Simpson, 1997): an
+//! instruction is dropped if one that dominates it computes the same.
+//!
+//! The same walk simplifies each instruction and forwards loads, so that each of the three feeds
+//! the others. Convergent operations are not pure, and never get a number.
+
+use reknit_ir::{Args, Block, Inst, Op, Prim, Space, Terminator, Type, Value};
+use rustc_hash::FxHashMap;
+
+use super::analyses::{Analyses, Writes};
+use super::context::Context;
+use super::load_forwarding::Memory;
+use super::tables::Aliases;
+
+pub(super) fn run(cx: &mut Context, analyses: &Analyses, writes: &Writes) {
+    let mut numbering = Numbering {
+        analyses,
+        available: FxHashMap::default(),
+        decided: FxHashMap::default(),
+        aliases: Aliases::default(),
+        memory: Memory::new(analyses, writes),
+    };
+    numbering.available.reserve(cx.function.values.len() / 2);
+    for &block in analyses.dominators.preorder() {
+        numbering.block(cx, block);
+    }
+}
+
+/// What a pure instruction computes.
+#[derive(PartialEq, Eq, Hash)]
+struct Expression {
+    op: Op,
+    ty: Type,
+    args: Args,
+}
+
+/// Something that is known in all blocks that `since` dominates.
+#[derive(Clone, Copy)]
+struct Known<T> {
+    fact: T,
+    since: Block,
+}
+
+/// What becomes of an instruction.
+enum Fate {
+    Stays,
+    /// Another value stands for it.
+    Replaced(Value),
+    /// It is a store that changes nothing.
+    Dropped,
+    /// It moves to the entry block, where it serves the whole function.
+    MovesToEntry,
+}
+
+/// The state of the walk. The walk is in preorder, so an entry that does not dominate the block in
+/// hand never will again. It can be overwritten, and the tables need no scopes.
+struct Numbering<'a> {
+    analyses: &'a Analyses,
+    /// The last value that computes each expression.
+    available: FxHashMap<Expression, Known<Value>>,
+    /// The conditions whose outcome is known, because a branch on them led here.
+    decided: FxHashMap<Value, Known<bool>>,
+    aliases: Aliases,
+    memory: Memory<'a>,
+}
+
+impl Numbering<'_> {
+    fn block(&mut self, cx: &mut Context, block: Block) {
+        self.memory.enter(block);
+        if let &[from] = self.analyses.cfg.predecessors(block)
+            && let Terminator::Branch(condition, [yes, _]) = &cx.function.blocks[from].terminator
+        {
+            self.decided.insert(*condition, Known { fact: yes.target == block, since: block });
+        }
+
+        let mut insts = std::mem::take(&mut cx.function.blocks[block].insts);
+        insts.retain(|&value| {
+            for arg in &mut cx.function.values[value].args {
+                *arg = self.aliases.resolve(*arg);
+            }
+            match self.fate(cx, block, value) {
+                Fate::Stays => return true,
+                Fate::Replaced(other) => self.aliases.set(value, other),
+                Fate::Dropped => {}
+                Fate::MovesToEntry => {
+                    cx.function.blocks[self.analyses.cfg.entry()].insts.push(value)
+                }
+            }
+            false
+        });
+        cx.function.blocks[block].insts = insts;
+        self.terminator(cx, block);
+    }
+
+    fn fate(&mut self, cx: &mut Context, block: Block, value: Value) -> Fate {
+        if let Some(simpler) = cx.simplify(value) {
+            return Fate::Replaced(simpler);
+        }
+        let inst = &cx.function[value];
+        if !cx.is_pure(inst.op) {
+            return match self.memory.visit(cx, block, value) {
+                Some(same) if same == value => Fate::Dropped,
+                Some(known) => Fate::Replaced(known),
+                None => Fate::Stays,
+            };
+        }
+
+        let expression =
+            Expression { op: inst.op, ty: inst.ty, args: Args::from_slice(&inst.args) };
+        let home = if is_input(cx, inst) { self.analyses.cfg.entry() } else { block };
+        let this = Known { fact: value, since: home };
+        let earlier = self.available.entry(expression).or_insert(this);
+        if earlier.fact != value && self.analyses.dominators.dominates(earlier.since, block) {
+            return Fate::Replaced(earlier.fact);
+        }
+        *earlier = this;
+        if home == block { Fate::Stays } else { Fate::MovesToEntry }
+    }
+
+    fn terminator(&mut self, cx: &mut Context, block: Block) {
+        let mut terminator = std::mem::take(&mut cx.function.blocks[block].terminator);
+        terminator.map_uses(|arg| self.aliases.resolve(arg));
+        if let Terminator::Branch(condition, edges) = &mut terminator {
+            // A branch on `!c` becomes one on `c`, so that the two share what is known.
+            if let Some((Prim::Not, &[opposite])) = cx.prim(*condition) {
+                *condition = opposite;
+                edges.swap(0, 1);
+            }
+            if let Some(outcome) = self.decided.get(condition)
+                && self.analyses.dominators.dominates(outcome.since, block)
+            {
+                *condition = cx.splat(Type::BOOL, outcome.fact.into());
+            }
+        }
+        cx.function.blocks[block].terminator = terminator;
+    }
+}
+
+/// Whether it reads a position, a length or a value parameter, or a component of one. Those are
+/// read once, in the entry block.
+fn is_input(cx: &Context, inst: &Inst) -> bool {
+    let whole = if let Op::Extract(_) = inst.op { &cx.function[inst.args[0]] } else { inst };
+    match whole.op {
+        Op::Prim(_) | Op::Len(_) | Op::Override(_) => whole.args.is_empty() && cx.is_pure(whole.op),
+        Op::Load(var) => cx.vars[var].space == Space::Push && cx.can_speculate(whole),
+        _ => false,
+    }
+}

@@ -1,0 +1,132 @@
+//! Decides where a team must meet: between two touches of one buffer, unless both only read or
+//! the leader makes both. It is a forward data-flow problem, over the touches since the last
+//! barrier. Buffers are told apart, but not their elements.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use reknit_ir::{Block, Function, Module, Op, Value, Var};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::effects::{Kind, Touch};
+use super::tree::{Team, Tree};
+use super::{Level, reduce};
+
+#[derive(Default)]
+pub struct Barriers {
+    /// The instructions that need one before them. For a loop it is the `again` of its header.
+    pub before: EntitySet<Value>,
+    /// The loads that a subgroup's leader makes for all, so that it can write without a barrier.
+    pub leader_loads: EntitySet<Value>,
+}
+
+/// Sets of buffers, by whether they are written and whether by the leader. Past 64, they share bits.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Touched([[u64; 2]; 2]);
+
+impl Touched {
+    fn with(self, other: Self) -> Self {
+        Self(
+            [0, 1].map(|writes| {
+                [0, 1].map(|leader| self.0[writes][leader] | other.0[writes][leader])
+            }),
+        )
+    }
+
+    fn conflicts(self, other: Self) -> bool {
+        let harms = |Self([_, [anyone, leader]]), Self([reads, writes])| {
+            (anyone | leader) & (reads[0] | writes[0]) | anyone & (reads[1] | writes[1]) != 0
+        };
+        harms(self, other) || harms(other, self)
+    }
+}
+
+/// What a block does.
+#[derive(Clone, Default)]
+struct Steps {
+    touches: Vec<(Value, Touched)>,
+    /// Whether the team meets at its end anyway.
+    meets: bool,
+}
+
+pub fn place(module: &Module, function: &Function, tree: &Tree) -> Barriers {
+    let mut barriers = Barriers::default();
+    let steps = steps(module, function, tree, &mut barriers.leader_loads);
+    let (flow, mut pending) = (tree.flow(), SecondaryMap::<Block, Touched>::new());
+    // The sets only grow and barriers stay, so this takes about one round for each nested loop.
+    let mut is_settled = false;
+    while !std::mem::replace(&mut is_settled, true) {
+        for &block in flow.order() {
+            let mut since = pending[block];
+            for &(value, touched) in &steps[block].touches {
+                if since.conflicts(touched) {
+                    barriers.before.insert(value);
+                }
+                since = if barriers.before.contains(value) { touched } else { since.with(touched) };
+            }
+            for &next in flow.successors(block).iter().filter(|_| !steps[block].meets) {
+                let all = pending[next].with(since);
+                let has_grown = std::mem::replace(&mut pending[next], all) != all;
+                is_settled &= !has_grown || flow.rank(next) > flow.rank(block);
+            }
+        }
+    }
+    barriers
+}
+
+fn steps(
+    module: &Module,
+    function: &Function,
+    tree: &Tree,
+    leader_loads: &mut EntitySet<Value>,
+) -> SecondaryMap<Block, Steps> {
+    let mut bits = FxHashMap::<Var, usize>::default();
+    let mut touched = |touch: &Touch, by_leader: bool| {
+        let (mut sets, count) = (Touched::default(), bits.len());
+        sets.0[usize::from(touch.writes())][usize::from(by_leader)] =
+            1 << (*bits.entry(touch.buffer).or_insert(count) % 64);
+        sets
+    };
+    let (mut steps, mut exits) = (SecondaryMap::<Block, Steps>::new(), SecondaryMap::new());
+    for (id, node) in tree.divided() {
+        // Nothing else touches what a `gang` loop writes, and it touches nothing that else is written.
+        let is_gang = node.levels.has(Level::Gang);
+        let all =
+            node.effects.touches.iter().filter(|_| !is_gang).map(|touch| touched(touch, false));
+        let touches = vec![(node.parts.again, all.fold(Touched::default(), Touched::with))];
+        steps[node.parts.header] = Steps { touches, meets: reduce::uses_shared_memory(tree, id) };
+        exits[node.parts.exit] = Some(is_gang);
+    }
+
+    let beside = tree.blocks().filter(|&block| {
+        tree.team(tree.context(block)) != Team::Lane && exits[block] != Some(true)
+    });
+    // The seeds of a `gang` loop become atomic, like the folds that they belong to.
+    let mut gang_seeds = tree.outermost_seeds();
+    gang_seeds.retain(|_, levels| levels.has(Level::Gang));
+    let touches = beside.flat_map(|block| {
+        let insts = function.blocks[block].insts.iter().filter(|v| !gang_seeds.contains_key(v));
+        insts.filter_map(move |&value| {
+            Some((block, value, Touch::of(module, &function[value], true)?))
+        })
+    });
+    let touches: Vec<_> = touches.collect();
+    let writes = touches.iter().filter(|each| each.2.writes());
+    let written: FxHashSet<_> =
+        writes.map(|&(block, _, touch)| (tree.context(block), touch.buffer)).collect();
+    for (block, value, touch) in touches {
+        let (inst, context) = (&function[value], tree.context(block));
+        let is_load =
+            touch.kind == Kind::Read && matches!(inst.op, Op::Load(_)) && exits[block].is_none();
+        let is_passed_on = is_load
+            && tree.team(context) == Team::Subgroup
+            && inst.ty.scalar().is_some()
+            && written.contains(&(context, touch.buffer));
+        leader_loads.extend(is_passed_on.then_some(value));
+        let sets = touched(&touch, !is_load || is_passed_on);
+        // The leader does all of an exit's folds at once.
+        match steps[block].touches.last_mut().filter(|_| exits[block].is_some()) {
+            Some(folds) => folds.1 = folds.1.with(sets),
+            None => steps[block].touches.push((value, sets)),
+        }
+    }
+    steps
+}

@@ -1,0 +1,146 @@
+//! Divides the iterations of `par` loops among workgroups, subgroups and lanes.
+//!
+//! It takes kernels whose marked loops run in sequence (see [`Mark`]), and leaves kernels that
+//! give the same result for any number of workgroups, workgroup size and subgroup size.
+//!
+//! The levels are OpenACC's. Code outside the innermost loops is run by a whole *team* of lanes,
+//! which all compute the same values; only the team's *leader* writes to buffers. So values need
+//! no broadcast, and all lanes of a team reach each barrier together.
+
+mod barriers;
+mod beside;
+mod effects;
+mod finding;
+mod gang;
+mod gather;
+mod lanes;
+mod levels;
+mod reduce;
+mod stride;
+mod tree;
+mod widen;
+
+pub use finding::{Division, Finding, Obstacle};
+use reknit_cfg::{Cfg, Regions};
+use reknit_ir::host::Groups;
+use reknit_ir::par::{Level, Levels, Mark, Parts, Reduction};
+use reknit_ir::{Func, Function, Module};
+
+use self::effects::Summaries;
+use self::lanes::Lanes;
+use self::tree::{Team, Tree};
+use crate::{Workaround, Workarounds};
+
+/// Lowers every `par` loop, and tells how each was divided, outer loops before inner ones. If
+/// any of the findings is an error, the module is well formed but must not be run.
+pub fn lower(
+    module: &mut Module,
+    workarounds: Workarounds,
+    findings: &mut Vec<Finding>,
+) -> Vec<Division> {
+    let mut divisions = Vec::new();
+    if !module.functions.values().any(Function::has_par) {
+        return divisions;
+    }
+    let summaries = Summaries::new(module);
+    for index in 0..module.kernels.len() {
+        let func = module.kernels[index].function;
+        if summaries[func].first_par.is_some()
+            && let Some(mut tree) = plan(module, func, &summaries, findings)
+        {
+            if workarounds.has(Workaround::WorkgroupBarriers) {
+                widen::widen_teams(module, &module.functions[func], &mut tree);
+            }
+            divisions.extend(tree.divisions(func));
+            let is_spread = tree.team(None) == Team::Grid && !tree.has_repeated_work();
+            let kernel = &mut module.kernels[index];
+            if workarounds.has(Workaround::OneRow) {
+                // A kernel with `par` loops cannot see the shape of its workgroups.
+                let lanes = kernel.workgroup.into_iter().fold(1, u32::saturating_mul);
+                kernel.workgroup = [lanes, 1, 1];
+                kernel.overridden =
+                    kernel.overridden.map(|sizes| module.overrides.in_one_row(sizes));
+            }
+            kernel.groups = if is_spread { Groups::Any } else { Groups::OneSuffices };
+            findings.extend(rewrite(module, index, &tree, &summaries));
+        }
+    }
+    for function in module.functions.values_mut() {
+        for block in function.blocks.values_mut() {
+            block.par = None;
+        }
+    }
+    divisions
+}
+
+/// Brings a kernel's loops into its own body, and gives each its levels.
+fn plan(
+    module: &mut Module,
+    func: Func,
+    summaries: &Summaries,
+    findings: &mut Vec<Finding>,
+) -> Option<Tree> {
+    let known = findings.len();
+    gather::forbid_lanes(module, func, summaries, findings);
+    findings.extend(gather::gather(module, func, summaries));
+    let function = &module.functions[func];
+    let mut tree = Tree::new(function);
+    levels::check(&tree, findings);
+    if findings.len() > known {
+        return None;
+    }
+    tree.summarize(module, function, summaries);
+    // A loop that gives up `gang` may stand in the way of others. That settles in three rounds.
+    loop {
+        levels::assign(&mut tree);
+        let obstacles = gang::obstacles(module, function, &tree, summaries);
+        let mut is_settled = true;
+        for (id, obstacle) in obstacles {
+            let node = &mut tree.nodes[id];
+            let is_fixed = !node.mark.fixed.is_empty();
+            (node.may_be_gang, is_settled) = (false, false);
+            findings.push(Finding::NoGang { head: node.mark.span, is_fixed, obstacle });
+        }
+        if findings[known..].iter().any(Finding::is_error) {
+            return None;
+        } else if is_settled {
+            break;
+        }
+    }
+    let sequential = tree.nodes.values().filter(|node| !node.is_divided);
+    findings.extend(sequential.map(|node| Finding::Sequential(node.mark.span)));
+    Some(tree)
+}
+
+fn rewrite(
+    module: &mut Module,
+    kernel: usize,
+    tree: &Tree,
+    summaries: &Summaries,
+) -> Option<Finding> {
+    let func = module.kernels[kernel].function;
+    let barriers = barriers::place(module, &module.functions[func], tree);
+    let has_locals = summaries[func].has_locals;
+    let mut lanes = Lanes::new(module, kernel, tree.team(None));
+    let ends = beside::guard(&mut lanes, tree, &barriers, has_locals);
+    let last = tree.last(|id| reduce::uses_shared_memory(tree, id));
+    for (id, node) in tree.divided() {
+        stride::divide(&mut lanes, tree, id, ends[node.before]);
+        reduce::combine(&mut lanes, tree, id, &barriers, last == Some(id));
+    }
+    lanes.finish();
+
+    let function = &mut module.functions[func];
+    function.blocks.values_mut().for_each(|block| block.within = None);
+    function.sort_blocks();
+    let cfg = Cfg::new(function);
+    let regions = Regions::new(&cfg);
+    let Some((block, region)) = regions.undefined(&cfg).next() else {
+        function
+            .name_regions(&cfg, &regions, |function, block| function.blocks[block].uniform_branch);
+        return None;
+    };
+    let labels = regions.entries(region).iter().filter_map(|&entry| function.blocks[entry].label);
+    let at = function.first_convergent(block)?.span;
+    Some(Finding::SeveralEntries { at, entries: labels.take(4).collect() })
+}

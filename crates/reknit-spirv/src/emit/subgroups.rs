@@ -1,0 +1,143 @@
+//! Subgroup operations.
+//!
+//! Each is one instruction of SPIR-V. But naga reads neither `OpGroupNonUniformElect`, nor the bit
+//! count of a ballot, nor a reduction or a shuffle of `bool`s, so those are built from others.
+
+use reknit_ir::prim::{Position, Subgroup};
+use reknit_ir::{Block, Function, Kernel, Prim, Scalar, Type, Value};
+use reknit_passes::Workaround;
+use spirv::{Capability, GroupOperation, Op, Scope, Word};
+
+use super::code::{ByKind, Val};
+use super::function::Body;
+
+impl Body<'_, '_> {
+    pub(super) fn subgroup(&mut self, operation: Subgroup, ty: Type, args: &[Val]) -> Val {
+        use Capability::*;
+        use GroupOperation::{ExclusiveScan, InclusiveScan, Reduce};
+        use Subgroup::*;
+        if self.e.options.workarounds.has(Workaround::NagaSubgroups)
+            && let Some(result) = self.subgroup_for_naga(operation, ty, args)
+        {
+            return result;
+        }
+        let scalar = args.first().map_or(Scalar::U32, |arg| arg.scalar());
+        let arithmetic =
+            |ops: ByKind<Op>, how| (ops.of(scalar), GroupNonUniformArithmetic, Some(how));
+        let add = ByKind::number(Op::GroupNonUniformIAdd, Op::GroupNonUniformFAdd);
+        let (op, capability, how) = match operation {
+            SubgroupAdd => arithmetic(add, Reduce),
+            SubgroupInclusiveAdd => arithmetic(add, InclusiveScan),
+            SubgroupExclusiveAdd => arithmetic(add, ExclusiveScan),
+            SubgroupMul => {
+                arithmetic(ByKind::number(Op::GroupNonUniformIMul, Op::GroupNonUniformFMul), Reduce)
+            }
+            SubgroupMin => {
+                let (unsigned, signed) = (Op::GroupNonUniformUMin, Op::GroupNonUniformSMin);
+                arithmetic(ByKind::ordered(unsigned, signed, Op::GroupNonUniformFMin), Reduce)
+            }
+            SubgroupMax => {
+                let (unsigned, signed) = (Op::GroupNonUniformUMax, Op::GroupNonUniformSMax);
+                arithmetic(ByKind::ordered(unsigned, signed, Op::GroupNonUniformFMax), Reduce)
+            }
+            SubgroupAnd => {
+                let ops =
+                    ByKind::bits(Op::GroupNonUniformBitwiseAnd, Op::GroupNonUniformLogicalAnd);
+                arithmetic(ops, Reduce)
+            }
+            SubgroupOr => {
+                let ops = ByKind::bits(Op::GroupNonUniformBitwiseOr, Op::GroupNonUniformLogicalOr);
+                arithmetic(ops, Reduce)
+            }
+            SubgroupXor => {
+                let ops =
+                    ByKind::bits(Op::GroupNonUniformBitwiseXor, Op::GroupNonUniformLogicalXor);
+                arithmetic(ops, Reduce)
+            }
+            SubgroupAll => (Op::GroupNonUniformAll, GroupNonUniformVote, None),
+            SubgroupAny => (Op::GroupNonUniformAny, GroupNonUniformVote, None),
+            SubgroupElect => (Op::GroupNonUniformElect, GroupNonUniform, None),
+            SubgroupBallot => (Op::GroupNonUniformBallot, GroupNonUniformBallot, None),
+            SubgroupCount => return self.count_ballot(Reduce, args),
+            SubgroupRank => return self.count_ballot(ExclusiveScan, args),
+            SubgroupFirst => (Op::GroupNonUniformBroadcastFirst, GroupNonUniformBallot, None),
+            SubgroupShuffle => (Op::GroupNonUniformShuffle, GroupNonUniformShuffle, None),
+            SubgroupShuffleXor => (Op::GroupNonUniformShuffleXor, GroupNonUniformShuffle, None),
+            SubgroupShuffleUp => {
+                (Op::GroupNonUniformShuffleUp, GroupNonUniformShuffleRelative, None)
+            }
+            SubgroupShuffleDown => {
+                (Op::GroupNonUniformShuffleDown, GroupNonUniformShuffleRelative, None)
+            }
+        };
+        self.e.require(capability);
+        self.group_instruction(op, how, ty, args)
+    }
+
+    fn group_instruction(
+        &mut self,
+        op: Op,
+        how: Option<GroupOperation>,
+        ty: Type,
+        args: &[Val],
+    ) -> Val {
+        let mut operands = vec![self.word(Scope::Subgroup as Word)];
+        operands.extend(how.map(|how| how as Word));
+        operands.extend(args.iter().map(|arg| arg.id));
+        self.e.raw(op, ty, &operands)
+    }
+
+    /// In how many lanes a condition holds: in all, or in those below this one.
+    fn count_ballot(&mut self, how: GroupOperation, condition: &[Val]) -> Val {
+        let ballot = self.subgroup(Subgroup::SubgroupBallot, Type::of(Scalar::U32, 4), condition);
+        self.group_instruction(Op::GroupNonUniformBallotBitCount, Some(how), Type::U32, &[ballot])
+    }
+
+    /// Writes an operation in another way, if naga would not read its own instruction.
+    fn subgroup_for_naga(&mut self, operation: Subgroup, ty: Type, args: &[Val]) -> Option<Val> {
+        use Subgroup::*;
+        let sum = match operation {
+            SubgroupElect => return Some(self.elect_by_comparing()),
+            SubgroupAll | SubgroupAny | SubgroupBallot => return None,
+            SubgroupCount => SubgroupAdd,
+            SubgroupRank => SubgroupExclusiveAdd,
+            // The rest give a value of their first argument's type. A `bool` goes as 0 or 1.
+            _ if args[0].scalar() == Scalar::Bool => {
+                let mut args = args.to_vec();
+                args[0] = self.e.convert(args[0], ty.with(Scalar::U32));
+                let result = self.subgroup(operation, args[0].ty, &args);
+                return Some(self.e.compare_with(Op::INotEqual, result, 0));
+            }
+            _ => return None,
+        };
+        let ones = self.e.convert(args[0], ty);
+        Some(self.subgroup(sum, ty, &[ones]))
+    }
+
+    /// Of numbers that all differ, only the lowest lane has the first.
+    fn elect_by_comparing(&mut self) -> Val {
+        let number = match self.lane_number {
+            // It may stand later in the entry block than this election.
+            Some(value) if self.ids[value] != 0 => self.val(value),
+            // naga gives no `lane_id()` in a workgroup of several dimensions.
+            _ => self.position(Position::LocalIndex, Type::U32),
+        };
+        let first = self.subgroup(Subgroup::SubgroupFirst, Type::U32, &[number]);
+        self.e.raw(Op::IEqual, Type::BOOL, &[number.id, first.id])
+    }
+}
+
+/// A position that the entry block reads anyway, and that differs in all lanes of a workgroup. An
+/// election that uses it needs no input variable of its own.
+pub(super) fn lane_number(function: &Function, kernel: Option<&Kernel>) -> Option<Value> {
+    use reknit_ir::Op;
+    let is_one_row = kernel.is_some_and(|k| k.overridden.is_none() && k.workgroup[1..] == [1, 1]);
+    let mut values = function.blocks[Block::new(0)].insts.iter().copied();
+    values.find(|&value| match function[value].op {
+        Op::Prim(Prim::LaneId | Prim::LocalIndex) => true,
+        Op::Extract(0) if is_one_row => {
+            matches!(function[function[value].args[0]].op, Op::Prim(Prim::GlobalId | Prim::LocalId))
+        }
+        _ => false,
+    })
+}

@@ -1,0 +1,28 @@
+//! Turns a panic in the compiler into an error that asks for a report.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use reknit_front::Diagnostic;
+
+/// What to do about a fault in the compiler.
+pub const REPORT: &str = concat!(
+    "this is a bug in reknit ",
+    env!("CARGO_PKG_VERSION"),
+    "; please report it with this message, the source file and the options"
+);
+
+/// Does the work, and gives an error if it panics. Of what the work has touched, the caller then
+/// reads only the sources and the diagnostics, which only grow, and so are never left half changed.
+pub fn catch_bugs<T>(work: impl FnOnce() -> T) -> Result<T, Box<Diagnostic>> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| Box::new(bug(&*panic)))
+}
+
+/// The error for a panic with this payload.
+pub fn bug(panic: &dyn Any) -> Diagnostic {
+    let text = match panic.downcast_ref::<String>() {
+        Some(formatted) => formatted,
+        None => panic.downcast_ref::<&str>().copied().unwrap_or("no cause is given"),
+    };
+    Diagnostic::error(None, format!("internal error: {text}")).help(REPORT)
+}
