@@ -48,7 +48,9 @@ fn size(scalar: Scalar) -> usize {
 
 pub fn pack(scalar: Scalar, bits: &[u64]) -> Vec<u8> {
     let mut bytes = Vec::new();
-    bits.iter().for_each(|bits| bytes.extend_from_slice(&bits.to_le_bytes()[..size(scalar)]));
+    for bits in bits {
+        bytes.extend_from_slice(&bits.to_le_bytes()[..size(scalar)]);
+    }
     bytes
 }
 

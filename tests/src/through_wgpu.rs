@@ -79,7 +79,9 @@ pub fn run(words: &[u32], interface: &Interface, dispatch: &mut Dispatch) -> Res
     let mut encoder = device.create_command_encoder(&Default::default());
     let mut pass = encoder.begin_compute_pass(&Default::default());
     pass.set_pipeline(&pipeline);
-    (0..).zip(&groups).for_each(|(set, group)| pass.set_bind_group(set, &group.1, &[]));
+    for (set, group) in (0..).zip(&groups) {
+        pass.set_bind_group(set, &group.1, &[]);
+    }
     if !dispatch.push.is_empty() {
         pass.set_immediates(0, &dispatch.push);
     }
@@ -91,7 +93,9 @@ pub fn run(words: &[u32], interface: &Interface, dispatch: &mut Dispatch) -> Res
         return Err(format!("wgpu refuses it\n{error}"));
     }
 
-    buffers.iter().for_each(|buffer| buffer.map_async(wgpu::MapMode::Read, .., Result::unwrap));
+    for buffer in &buffers {
+        buffer.map_async(wgpu::MapMode::Read, .., Result::unwrap);
+    }
     device.poll(wgpu::PollType::wait_indefinitely()).unwrap();
     for (buffer, bytes) in buffers.iter().zip(&mut dispatch.buffers) {
         let len = bytes.len();

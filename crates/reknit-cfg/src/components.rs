@@ -24,7 +24,9 @@ impl Components {
         blocks: &[Block],
         follow: impl Fn(Block) -> bool,
     ) -> Vec<Vec<Block>> {
-        blocks.iter().for_each(|block| self.number[block.index()] = 0);
+        for block in blocks {
+            self.number[block.index()] = 0;
+        }
         let mut cycles = Vec::new();
         for &root in blocks {
             if self.number[root.index()] == 0 {
@@ -44,7 +46,9 @@ impl Components {
                         self.path.pop();
                         if self.number[block.index()] == own {
                             let members = &self.open[own as usize - 1..];
-                            members.iter().for_each(|done| self.number[done.index()] = u32::MAX);
+                            for done in members {
+                                self.number[done.index()] = u32::MAX;
+                            }
                             if members.len() > 1
                                 || follow(block) && cfg.successors(block).contains(&block)
                             {

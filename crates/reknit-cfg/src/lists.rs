@@ -11,15 +11,17 @@ impl<T: Copy + Default> Lists<T> {
     /// Sorts the items into `count` lists, keeping their order.
     pub fn group(count: usize, pairs: impl Iterator<Item = (usize, T)> + Clone) -> Self {
         let mut starts = vec![0; count + 2];
-        pairs.clone().for_each(|(list, _)| starts[list + 2] += 1);
+        for (list, _) in pairs.clone() {
+            starts[list + 2] += 1;
+        }
         for list in 2..starts.len() {
             starts[list] += starts[list - 1];
         }
         let mut items = vec![T::default(); starts[count + 1] as usize];
-        pairs.for_each(|(list, item)| {
+        for (list, item) in pairs {
             items[starts[list + 1] as usize] = item;
             starts[list + 1] += 1;
-        });
+        }
         Self { starts, items }
     }
 

@@ -73,7 +73,9 @@ impl Loops {
             return forest;
         }
         let mut matters = vec![false; count];
-        cfg.within.iter().for_each(|(_, header)| matters[header.index()] = true);
+        for (_, header) in &cfg.within {
+            matters[header.index()] = true;
+        }
         let mut search = Components::new(count);
         let mut work = vec![(None, 1, cfg.order().to_vec())];
         while let Some((parent, depth, blocks)) = work.pop() {
@@ -103,7 +105,9 @@ impl Loops {
         keep_nest: impl Fn(LoopKind) -> bool,
     ) -> (Loop, bool) {
         let id = self.loops.next_key();
-        cycle.iter().for_each(|block| self.innermost[block.index()] = id.into());
+        for block in cycle {
+            self.innermost[block.index()] = id.into();
+        }
         let mut entries = SmallVec::<[Block; 2]>::new();
         let mut inner_headers = Vec::new();
         for &block in cycle {
@@ -121,7 +125,9 @@ impl Loops {
             entries.extend(inner_headers.drain(..));
         }
         entries.sort_unstable_by_key(|&block| cfg.rank(block));
-        entries.iter().for_each(|block| self.is_entry[block.index()] = true);
+        for block in &entries {
+            self.is_entry[block.index()] = true;
+        }
         self.loops.push(LoopData { parent, kind, entries });
         (id, !inner_headers.is_empty())
     }
@@ -158,7 +164,8 @@ impl Loops {
 
     /// The loop that the block is an entry of. No block is an entry of two.
     pub fn entered_at(&self, block: Block) -> Option<Loop> {
-        self.innermost(block).filter(|_| self.is_entry[block.index()])
+        let id = self.innermost(block)?;
+        self.is_entry[block.index()].then_some(id)
     }
 
     /// The loops that hold the block, innermost first.
@@ -174,7 +181,9 @@ impl Loops {
     /// The edges that leave each loop, indexed by the loop's number.
     pub fn exits(&self, cfg: &Cfg) -> Vec<Vec<(Block, Block)>> {
         let mut exits = vec![Vec::new(); self.loops.len()];
-        self.leaving(cfg).for_each(|(id, from, to)| exits[id.index()].push((from, to)));
+        for (id, from, to) in self.leaving(cfg) {
+            exits[id.index()].push((from, to));
+        }
         exits
     }
 

@@ -143,7 +143,9 @@ fn random_graphs_with_random_convergence() {
         let (blocks, back_edges, reach) = (rng.usize(2..40), rng.f64() * 0.6, rng.usize(0..20));
         let mut graph = random(&mut rng, blocks, back_edges, reach);
         if rng.bool() {
-            graph.targets.iter_mut().for_each(|targets| targets.truncate(rng.usize(1..3)));
+            for targets in &mut graph.targets {
+                targets.truncate(rng.usize(1..3));
+            }
         }
         for _ in 0..rng.usize(0..6) {
             let block = rng.usize(0..blocks);

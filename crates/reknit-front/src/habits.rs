@@ -130,8 +130,8 @@ pub fn in_syntax(before: &str, after: &str) -> Option<String> {
     let next = &after[..after.len() - after.trim_start_matches(is_word).len()];
     let is_type =
         |ours: &String| ours.starts_with("vec") || reknit_ir::Scalar::named(ours).is_some();
-    let ty =
-        spelling(last).or_else(|| Some(last.into())).filter(is_type).filter(|_| !next.is_empty());
+    let ty = Some(spelling(last).unwrap_or(last.into()))
+        .filter(|ours| is_type(ours) && !next.is_empty());
     let doubled = |sign: &str| {
         before.ends_with(sign) && after.starts_with(sign)
             || before.ends_with(&sign.repeat(2))

@@ -103,7 +103,7 @@ impl Consts {
     /// A member of a vector, array or struct, if it has one at that index.
     pub fn member(&mut self, types: &Types, constant: Const, index: u32) -> Option<Const> {
         let whole = self.ty(constant);
-        let ty = types.member(whole, index).filter(|_| index < types.member_count(whole))?;
+        let ty = types.member_in_range(whole, index)?;
         match &self[constant] {
             ConstData::Members(members) => Some(members[index as usize]),
             ConstData::Zero => Some(self.zero(ty)),

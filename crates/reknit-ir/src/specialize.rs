@@ -21,7 +21,7 @@ impl Module {
             module.vars[var].ty = ty;
         }
         module.overrides.lengths.clear();
-        for (spec, (_, formula)) in module.overrides.specs.iter_mut() {
+        for (spec, (_, formula)) in &mut module.overrides.specs {
             *formula = Formula::Literal(bits[spec]);
         }
         Cow::Owned(module)

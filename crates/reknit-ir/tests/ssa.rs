@@ -37,7 +37,9 @@ fn random(rng: &mut Rng) -> Program {
 /// A `Show` becomes a `select`. The blocks are filled a step at a time, in a random order.
 fn lower(program: &Program, consts: &mut Consts, rng: &mut Rng) -> Function {
     let (mut types, mut function) = (Types::default(), Function::new("f", Type::UNIT));
-    (1..program.len()).for_each(|_| _ = function.add_block());
+    for _ in 1..program.len() {
+        function.add_block();
+    }
     let condition = function.add_param(Block::new(0), Type::BOOL, Default::default());
     let mut slots = Slots::default();
     let names = [(); SLOTS].map(|()| slots.add(Type::U32));

@@ -120,7 +120,9 @@ impl Inliner {
             _ => call,
         }));
         let number = |value: Value| value.as_u32() as usize;
-        callee.params().iter().zip(args).for_each(|(&param, arg)| numbers[number(param)] = arg);
+        for (&param, arg) in callee.params().iter().zip(args) {
+            numbers[number(param)] = arg;
+        }
         let mut blocks = match &mut callee {
             Cow::Owned(callee) => std::mem::take(&mut callee.blocks),
             Cow::Borrowed(callee) => callee.blocks.clone(),
@@ -130,7 +132,9 @@ impl Inliner {
         for data in blocks.values() {
             for values in [&data.params[..], &data.insts] {
                 let pairs = values.iter().zip(&mut next);
-                pairs.for_each(|(&old, new)| numbers[number(old)] = Value::from_u32(new));
+                for (&old, new) in pairs {
+                    numbers[number(old)] = Value::from_u32(new);
+                }
             }
         }
 
@@ -141,11 +145,15 @@ impl Inliner {
                     let Inst { op, ty, ref args, span } = callee[*value];
                     *value =
                         function.values.push(Inst { op, ty, args: Args::from_slice(args), span });
-                    function.values[*value].args.iter_mut().for_each(|arg| *arg = rename(*arg));
+                    for arg in &mut function.values[*value].args {
+                        *arg = rename(*arg);
+                    }
                 }
             }
             data.terminator.map_uses(rename);
-            data.terminator.edges_mut().iter_mut().for_each(|edge| edge.target = copy(edge.target));
+            for edge in data.terminator.edges_mut().iter_mut() {
+                edge.target = copy(edge.target);
+            }
             if let Terminator::Return(value) = data.terminator {
                 data.terminator =
                     Terminator::Jump(Edge { target: rest, args: Args::from_iter(value) });

@@ -115,8 +115,9 @@ impl Reader {
         if let (Op::TypePointer, &[id, _, ty])
         | (Op::Variable | Op::AccessChain | Op::InBoundsAccessChain, &[ty, id, ..]) =
             (op, operands)
+            && self.extended.contains(&ty)
         {
-            self.extended.extend(self.extended.contains(&ty).then_some(id));
+            self.extended.insert(id);
         }
         let size = |id: &u32| self.sizes.get(id).copied().unwrap_or(0);
         match (op, operands) {
@@ -129,11 +130,15 @@ impl Reader {
             (Op::TypeInt | Op::TypeFloat, &[id, width, ..]) => {
                 self.sizes.insert(id, u64::from(width / 8));
                 let is_plain = width == 32 || op == Op::TypeFloat && width == 64;
-                self.extended.extend((!is_plain).then_some(id));
+                if !is_plain {
+                    self.extended.insert(id);
+                }
             }
             (Op::TypeVector | Op::TypeMatrix, &[id, part, count]) => {
                 self.sizes.insert(id, size(&part).saturating_mul(count.into()));
-                self.extended.extend(self.extended.contains(&part).then_some(id));
+                if self.extended.contains(&part) {
+                    self.extended.insert(id);
+                }
             }
             (Op::TypeArray, &[id, element, len]) => {
                 let len = self.constants.get(&len).copied().unwrap_or(1);
@@ -164,7 +169,9 @@ impl Reader {
             (Op::Store | Op::AtomicStore, [pointer, ..]) => std::slice::from_ref(pointer),
             (Op::FunctionCall, [_, _, callee_and_arguments @ ..]) => callee_and_arguments,
             (Op::AccessChain | Op::InBoundsAccessChain, [ty, id, base, ..]) => {
-                self.shared.extend(self.shared.contains(ty).then_some(*id));
+                if self.shared.contains(ty) {
+                    self.shared.insert(*id);
+                }
                 std::slice::from_ref(base)
             }
             (_, [_, _, pointer, ..]) if atomic || op == Op::Load => std::slice::from_ref(pointer),

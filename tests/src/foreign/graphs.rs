@@ -77,7 +77,9 @@ impl RandomGraph {
             rng.shuffle(&mut targets[fixed..]);
             targets.truncate(rng.usize(1..=3));
             rng.shuffle(&mut targets);
-            targets.iter().for_each(|&to| reached[to] = true);
+            for &to in &targets {
+                reached[to] = true;
+            }
             targets
         });
         Self { targets: targets.collect(), sources: vec![0; blocks] }
@@ -146,12 +148,16 @@ impl RandomGraph {
         let id = |which: usize| move |block: usize| (100 + which * count + block) as u32;
         let [number, label, value, fuel] = [0, 1, 2, 3].map(id);
         let mut sources = vec![Vec::new(); count];
-        self.edges().for_each(|(from, to)| sources[to].push(from));
+        for (from, to) in self.edges() {
+            sources[to].push(from);
+        }
 
         let mut out = Writer { words: Vec::new(), bound: id(4)(0) };
         for inst in instructions(&HEAD).filter(|inst| !is(inst, Op::FunctionEnd)) {
             if is(inst, Op::Function) {
-                (0..count).for_each(|n| out.inst(Op::Constant, &[int, number(n), n as u32]));
+                for n in 0..count {
+                    out.inst(Op::Constant, &[int, number(n), n as u32]);
+                }
             }
             match is(inst, Op::Label) {
                 true => out.inst(Op::Label, &[label(0)]),

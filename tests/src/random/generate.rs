@@ -15,7 +15,9 @@ impl Sample {
         let mut sample = Self::shallow(seed);
         if seed % 5 < 2 {
             let mut rng = Rng::with_seed(seed);
-            sample.0.iter_mut().for_each(|body| overlap(&mut rng, body));
+            for body in &mut sample.0 {
+                overlap(&mut rng, body);
+            }
         }
         let (depth, wrap): (Id, Wrap) = match seed % 40 {
             7 => (15, |id, body| Stmt::Loop(1000 + id, Repeat::For(Err(1)), body)),
@@ -59,7 +61,9 @@ impl Sample {
 /// Makes each loop compute some next values early, so that they are live beside the present ones.
 fn overlap(rng: &mut Rng, body: &mut [Stmt]) {
     for statement in body {
-        statement.bodies_mut().into_iter().for_each(|body| overlap(rng, body));
+        for body in statement.bodies_mut() {
+            overlap(rng, body);
+        }
         if let Stmt::Loop(_, _, body) = statement {
             body.insert(rng.usize(1..=body.len()), Stmt::Commit);
             body.insert(0, Stmt::Prepare);

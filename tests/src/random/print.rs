@@ -62,7 +62,9 @@ impl Printer<'_> {
 
     fn body(&mut self, body: &[Stmt]) {
         self.depth += 1;
-        body.iter().for_each(|stmt| self.statement(stmt));
+        for stmt in body {
+            self.statement(stmt);
+        }
         self.depth -= 1;
     }
 
@@ -105,7 +107,10 @@ impl Printer<'_> {
             }
             Stmt::If(ref condition, ref yes, ref no) => {
                 self.braces(&format!("if {} {{", cond(condition)), yes);
-                return no.first().into_iter().for_each(|_| self.braces("else {", no));
+                if !no.is_empty() {
+                    self.braces("else {", no);
+                }
+                return;
             }
             Stmt::Match(var, table, ref arms) => {
                 self.line(&format!("match {} >> 12 & 7 {{", VARS[var]));

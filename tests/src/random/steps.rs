@@ -69,7 +69,9 @@ impl<'a> Writer<'a> {
             self.body(arm);
             ends.push(self.add(Step::Jump, None));
         }
-        ends.into_iter().for_each(|end| self.land(end));
+        for end in ends {
+            self.land(end);
+        }
     }
 
     fn body(&mut self, body: &'a [Stmt]) {
@@ -156,7 +158,9 @@ impl<'a> Steps<'a> {
                 all.clone().map(|step| is_behind(step) && leads_back(step)).collect();
             for range in source_loops.iter().rev().filter(|range| !range.contains(&label)) {
                 let is_cut = holds[range.clone()].contains(&true);
-                holds[range.clone()].iter_mut().for_each(|holds| *holds |= is_cut);
+                for holds in &mut holds[range.clone()] {
+                    *holds |= is_cut;
+                }
             }
             this.loops.push((label, holds));
         }

@@ -138,7 +138,9 @@ impl Generator<'_> {
         let (start, operator) = (self.expr(&ty, 1), self.word("+ * & | ^"));
         let head = format!("par for {counter} in 0..{}u32 + zero", self.word("3 0 1 70"));
         let outer = self.scope.clone();
-        self.scope.iter_mut().for_each(|place| place.is_mutable = false);
+        for place in &mut self.scope {
+            place.is_mutable = false;
+        }
         self.scope.push(Place { text: counter, ty: U32, home: Home::Local, is_mutable: false });
         self.pars += 1;
         let (body, term) = (self.some(3, |g| g.statement(d)), self.expr(&ty, 2));

@@ -30,7 +30,9 @@ fn slice_of_goto_graphs_agrees_with_the_reference() {
         GraphKind::ALL.into_iter().flat_map(|kind| [8, 8, 16, 16, 32].map(|blocks| (kind, blocks)));
     let graphs: Vec<_> =
         shapes.zip(0..).map(|((kind, blocks), seed)| Sample::graph(kind, blocks, seed)).collect();
-    graphs.iter().for_each(|graph| _ = Program::new(&graph.source("")).words());
+    for graph in &graphs {
+        Program::new(&graph.source("")).words();
+    }
     assert_eq!(agreeing(graphs.into_iter()), 15);
 }
 

@@ -29,7 +29,9 @@ fn whole_values_keep_their_parts(runner: Runner) {
         shape[12] += [100, 300][me];
         shape[13] += [200, 400][me];
         shape[16] = [21, 20][me];
-        [1, 2, 3, 17, 18, 19].into_iter().for_each(|padding| shape[padding] = 0);
+        for padding in [1, 2, 3, 17, 18, 19] {
+            shape[padding] = 0;
+        }
     }
     let program = Program::new(source);
     let output = program.launch("k", &[]).buffer(&input).zeros(40).value(1000u32).run(runner);

@@ -60,8 +60,12 @@ fn check(runner: Runner, cases: &[(&str, Reference)]) {
         let (places, out) = (output.get::<u32>(1), output.get::<u32>(2));
         let lane = |i: usize| Lane { id: places[2 * i + 1], x: input[i] };
         let mut subgroups = BTreeMap::<u32, Vec<Lane>>::new();
-        (0..LANES).for_each(|i| subgroups.entry(places[2 * i]).or_default().push(lane(i)));
-        subgroups.values_mut().for_each(|lanes| lanes.sort_by_key(|lane| lane.id));
+        for i in 0..LANES {
+            subgroups.entry(places[2 * i]).or_default().push(lane(i));
+        }
+        for lanes in subgroups.values_mut() {
+            lanes.sort_by_key(|lane| lane.id);
+        }
         if let Runner::Interpreter(size) = runner {
             assert_eq!(subgroups.len(), LANES.div_ceil(size as usize));
         }

@@ -58,7 +58,9 @@ fn prefix_sum(runner: Runner) {
     }
     let mut data = random(5, 4001, |rng| rng.u32(..1000));
     let got = scan(&Program::shader("prefix_sum"), runner, &data);
-    (1..data.len()).for_each(|i| data[i] += data[i - 1]);
+    for i in 1..data.len() {
+        data[i] += data[i - 1];
+    }
     assert_eq!(got, data);
 }
 
@@ -67,7 +69,9 @@ fn histogram(runner: Runner) {
     let program = Program::shader("histogram");
     let launch = program.launch("histogram", &[input.len().div_ceil(64)]).buffer(&input).zeros(16);
     let mut bins = [0; 16];
-    input.iter().for_each(|x| bins[((x * 16.0) as usize).min(15)] += 1);
+    for x in &input {
+        bins[((x * 16.0) as usize).min(15)] += 1;
+    }
     assert_eq!(launch.value(16f32).run(runner).get::<u32>(1), bins);
 }
 
@@ -141,7 +145,9 @@ fn sparse_product(runner: Runner) {
     let rows: Vec<Vec<(u32, f32)>> =
         random(15, 401, |rng| (0..rng.u32(..50)).map(|_| (rng.u32(..500), rng.f32())).collect());
     let mut starts = vec![0];
-    rows.iter().for_each(|row| starts.push(starts[starts.len() - 1] + row.len() as u32));
+    for row in &rows {
+        starts.push(starts[starts.len() - 1] + row.len() as u32);
+    }
     let entries: Vec<u32> = rows.iter().flatten().flat_map(|e| [e.0, e.1.to_bits()]).collect();
     let program = Program::shader("spmv");
     for kernel in ["spmv", "spmv_subgroup"] {
@@ -162,9 +168,13 @@ fn n_body(runner: Runner) {
         for other in &bodies {
             let offset = [0, 1, 2].map(|i| other[i] - body[i]);
             let cube = (offset.iter().map(|d| d * d).sum::<f32>() + softening).powf(1.5);
-            (0..3).for_each(|i| body[4 + i] += dt * other[3] * offset[i] / cube);
+            for i in 0..3 {
+                body[4 + i] += dt * other[3] * offset[i] / cube;
+            }
         }
-        (0..3).for_each(|i| body[i] += dt * body[4 + i]);
+        for i in 0..3 {
+            body[i] += dt * body[4 + i];
+        }
         body
     });
     let program = Program::shader("nbody");

@@ -17,7 +17,8 @@ struct Lanes {
 
 impl Lanes {
     fn join(&mut self, mut other: Self) {
-        self.fresh = other.fresh.filter(|_| self.bound.is_empty());
+        // Lanes that come by two ways have not all just run one block.
+        self.fresh = if self.bound.is_empty() { other.fresh } else { None };
         if self.bound.len() < other.bound.len() {
             std::mem::swap(&mut self.bound, &mut other.bound);
         }
@@ -86,8 +87,8 @@ impl Walk<'_> {
             if leaves != cfg.successors(block).is_empty() {
                 return Err("the listing and the graph end in different places");
             }
-            let targets = cfg.successors(block).iter().filter(|_| first_sweep);
-            let bound = targets.map(|&to| (label(listing.labels(block), to), to)).collect();
+            let started = if first_sweep { cfg.successors(block) } else { &[] };
+            let bound = started.iter().map(|&to| (label(listing.labels(block), to), to)).collect();
             here = Lanes { bound, fresh: Some(block) };
         }
         let (tests, rest) = match &data.exit {
@@ -112,7 +113,9 @@ impl Walk<'_> {
                 return Err("a loop repeats where the graph's does not");
             }
         }
-        here.fresh = here.fresh.filter(|_| tests.is_empty() && to > node);
+        if !tests.is_empty() || to <= node {
+            here.fresh = None;
+        }
         lanes[to.index()].join(here);
         Ok(())
     }

@@ -58,7 +58,9 @@ impl<'a> Writer<'a, '_> {
     fn start(&mut self, edges: impl IntoIterator<Item = Loose>) -> Node {
         let end = self.listing.blocks.len() as u32;
         let node = self.listing.nodes.push(NodeData { blocks: end..end, ..NodeData::default() });
-        edges.into_iter().for_each(|(from, index)| self.listing.nodes[from].targets[index] = node);
+        for (from, index) in edges {
+            self.listing.nodes[from].targets[index] = node;
+        }
         node
     }
 
@@ -187,7 +189,9 @@ impl<'a> Writer<'a, '_> {
             continues.extend(fallen);
             self.start(continues);
         }
-        latch.into_iter().for_each(|block| self.run(block));
+        if let Some(block) = latch {
+            self.run(block);
+        }
         let latch = self.end(Exit::Jump, 1);
         self.listing.nodes[latch].targets[0] = top;
         let merge = self.start_merge(breaks);

@@ -57,7 +57,9 @@ impl<'a> Plan<'a> {
         }
         let mut loops = Loops::clone(regions);
         tails::absorb(cfg, &mut loops, |id| !of_loop[id.index()].rejoins);
-        loops.iter().for_each(|id| of_loop[id.index()].latch = latch(cfg, &loops, id));
+        for id in loops.iter() {
+            of_loop[id.index()].latch = latch(cfg, &loops, id);
+        }
 
         let blocks = cfg.block_count();
         let loop_node = |id: Loop| Node::new(blocks + id.index());
@@ -103,7 +105,9 @@ impl<'a> Plan<'a> {
     fn number(&mut self, cfg: &Cfg, collapsed: &Cfg) {
         let mut sizes = vec![0; self.of_loop.len()];
         for &block in cfg.order() {
-            self.loops.around(block).for_each(|id| sizes[id.index()] += 1);
+            for id in self.loops.around(block) {
+                sizes[id.index()] += 1;
+            }
         }
         // The next free label in each loop, and last, outside all of them.
         let mut next = vec![0; sizes.len() + 1];

@@ -113,7 +113,9 @@ impl Checker<'_> {
         } else if ty != Ty::Known(Type::F32) {
             self.require(span, ty, Class::INT, atomic.name());
         }
-        args[1..].iter().for_each(|&arg| self.expect(arg, ty));
+        for &arg in &args[1..] {
+            self.expect(arg, ty);
+        }
         if atomic == Atomic::Store { Ty::UNIT } else { ty }
     }
 }

@@ -81,15 +81,14 @@ impl Checker<'_> {
             let (text, takes, given) =
                 (self.ast.text(name), wanted - receiver, args.len() - receiver);
             let plural = if takes == 1 { "" } else { "s" };
-            let error = Diagnostic::error(
+            let mut error = Diagnostic::error(
                 name.span,
                 format!("`{text}` takes {takes} argument{plural}, not {given}"),
             );
-            let helper =
-                self.helper(name).filter(|_| !is_method).map(|item| self.ast.items[item].name.span);
-            self.fail(
-                helper.into_iter().fold(error, |error, span| error.also(span, "defined here")),
-            );
+            if !is_method && let Some(helper) = self.helper(name) {
+                error = error.also(self.ast.items[helper].name.span, "defined here");
+            }
+            self.fail(error);
         }
         args.len() == wanted
     }

@@ -47,9 +47,9 @@ impl Checker<'_> {
         let (before, mut all_diverge) = (self.body.diverges, true);
         for (patterns, arm) in arms {
             let scope = self.scope.mark();
-            patterns
-                .iter()
-                .for_each(|&pattern| self.pattern(pattern, selector, patterns.len() == 1));
+            for &pattern in patterns.iter() {
+                self.pattern(pattern, selector, patterns.len() == 1);
+            }
             let found = self.statement(*arm);
             self.agree(*arm, found, ty);
             all_diverge &= std::mem::replace(&mut self.body.diverges, before);
@@ -77,7 +77,9 @@ impl Checker<'_> {
                 );
             }
             Kind::Range { start, end, .. } => {
-                start.into_iter().chain(end).for_each(|bound| self.bound(bound, selector))
+                for bound in start.into_iter().chain(end) {
+                    self.bound(bound, selector);
+                }
             }
             _ => self.bound(pattern, selector),
         }
@@ -101,7 +103,9 @@ impl Checker<'_> {
     ) -> Ty {
         let before = self.body.diverges;
         self.enter(expr, labels);
-        condition.into_iter().for_each(|condition| self.expect(condition, Ty::BOOL));
+        if let Some(condition) = condition {
+            self.expect(condition, Ty::BOOL);
+        }
         self.loop_body(body);
         match (self.exit(), condition) {
             (Some(broken), _) => broken,

@@ -28,7 +28,9 @@ impl Checker<'_> {
     pub(super) fn items(&mut self) {
         let ast = self.ast;
         self.distinct(ast.items.values().map(|item| item.name), "defined");
-        ast.items.iter().rev().for_each(|(item, data)| self.items[data.name.symbol] = Some(item));
+        for (item, data) in ast.items.iter().rev() {
+            self.items[data.name.symbol] = Some(item);
+        }
         let overrides =
             ast.items.iter().filter(|(_, data)| matches!(data.kind, ItemKind::Override { .. }));
         let ids: FxHashMap<Item, u32> = overrides.map(|each| each.0).zip(0..).collect();
@@ -45,8 +47,12 @@ impl Checker<'_> {
             }
             .unwrap_or(State::Failed);
         }
-        ast.items.keys().for_each(|item| self.signature(item));
-        ast.items.keys().for_each(|item| self.function(item));
+        for item in ast.items.keys() {
+            self.signature(item);
+        }
+        for item in ast.items.keys() {
+            self.function(item);
+        }
         self.follow_calls();
         self.spread_precision();
 
@@ -192,7 +198,9 @@ impl Checker<'_> {
         if is_kernel {
             self.kernel(item, params, result);
         } else {
-            params.iter().for_each(|param| self.no_attributes(param.attributes));
+            for param in params {
+                self.no_attributes(param.attributes);
+            }
             if params.len() > MOST_PARAMS {
                 self.refuse(
                     data.name.span,
@@ -200,7 +208,7 @@ impl Checker<'_> {
                 );
             }
         }
-        self.tables.functions[item].result = returns.filter(|_| !self.body.has_errors);
+        self.tables.functions[item].result = if self.body.has_errors { None } else { returns };
     }
 
     /// A parameter whose type has errors gets `()`, which no other can have.
@@ -217,7 +225,9 @@ impl Checker<'_> {
     }
 
     pub(super) fn no_attributes(&mut self, attributes: &[Expr]) {
-        attributes.iter().for_each(|&attribute| self.misplaced(attribute));
+        for &attribute in attributes {
+            self.misplaced(attribute);
+        }
     }
 
     /// Reports an attribute that has no meaning where it stands.

@@ -61,9 +61,9 @@ impl Jumps {
 
     /// Forbids jumps from outside `span` to the labels that came since the mark.
     pub fn seal(&mut self, mark: usize, span: Span, what: &'static str) {
-        self.unsealed
-            .drain(mark..)
-            .for_each(|label| self.labels[label].sealed_in = Some((span, what)));
+        for label in self.unsealed.drain(mark..) {
+            self.labels[label].sealed_in = Some((span, what));
+        }
     }
 
     fn within(&self) -> Option<usize> {
@@ -220,8 +220,12 @@ impl Checker<'_> {
         by_name.extend(targets.map(|(index, label)| (label.name.symbol, index as u32)));
         let found: Vec<_> =
             gotos.iter().map(|(_, name)| by_name.get(&name.symbol).copied()).collect();
-        found.iter().flatten().for_each(|&index| labels[index as usize].uses += 1);
-        if let Some((item, _)) = self.body.function.filter(|_| !gotos.is_empty()) {
+        for &index in found.iter().flatten() {
+            labels[index as usize].uses += 1;
+        }
+        if !gotos.is_empty()
+            && let Some((item, _)) = self.body.function
+        {
             self.tables.functions[item].labels = labels.iter().map(|label| label.node).collect();
         }
         for ((goto, name), found) in gotos.into_iter().zip(found) {

@@ -45,10 +45,9 @@ impl Checker<'_> {
                     .find(|set| text.len() <= 4 && text.chars().all(|c| set.contains(c)));
                 if let Some(set) = set {
                     let mut picks = [0; 4];
-                    picks
-                        .iter_mut()
-                        .zip(text.chars())
-                        .for_each(|(pick, c)| *pick = set.find(c).unwrap_or(0) as u8);
+                    for (pick, c) in picks.iter_mut().zip(text.chars()) {
+                        *pick = set.find(c).unwrap_or(0) as u8;
+                    }
                     self.tables.meanings[expr] = match text.len() {
                         1 => Meaning::Member(picks[0].into()),
                         _ => Meaning::Swizzle(picks),
@@ -202,9 +201,9 @@ impl Checker<'_> {
             Some((local, _)) if self.tables.locals[local].kind == LocalKind::Deferred => {}
             _ => self.change(place, "assign to"),
         }
-        whole
-            .into_iter()
-            .for_each(|(local, was_used)| self.tables.locals[local].is_used = was_used);
+        if let Some((local, was_used)) = whole {
+            self.tables.locals[local].is_used = was_used;
+        }
         let found = prim.map_or(found, |prim| self.binary(prim, (place, wanted), (value, found)));
         self.agree(value, found, wanted);
     }

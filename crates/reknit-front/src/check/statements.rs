@@ -25,7 +25,9 @@ impl Checker<'_> {
             Kind::Match(on, arms) => self.matching(on, arms),
             Kind::Loop(condition, body) => self.repeat(expr, labels, condition, body),
             Kind::For { counter, body } => {
-                counter.par.iter().for_each(|par| self.par(par));
+                if let Some(par) = &counter.par {
+                    self.par(par);
+                }
                 self.count_over(expr, labels, counter.binder, counter.range, body)
             }
             Kind::Break(label, value) => self.leave(expr, label.copied(), value),
@@ -64,7 +66,9 @@ impl Checker<'_> {
                 Kind::Attribute(..) => attributes.push(statement),
                 _ => {
                     self.warn_if_unreachable(statement);
-                    attributes.iter().for_each(|&attribute| self.attach(attribute, statement));
+                    for &attribute in &attributes {
+                        self.attach(attribute, statement);
+                    }
                     attributes.clear();
                     ty = self.labelled(statement, first_label..self.body.jumps.label_count());
                     first_label = self.body.jumps.label_count();
@@ -153,7 +157,9 @@ impl Checker<'_> {
         let written = ty.map(|ty| self.value_type(ty).map_or(Ty::Error, Ty::Known));
         let ty = match (written, value) {
             (Some(written), _) => {
-                value.into_iter().for_each(|value| self.expect(value, written));
+                if let Some(value) = value {
+                    self.expect(value, written);
+                }
                 written
             }
             (None, Some(value)) => self.value(value),

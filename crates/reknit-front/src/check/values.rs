@@ -170,7 +170,9 @@ impl Checker<'_> {
             return self.refuse(span, "an array must have at least one element");
         };
         let element = self.value(first);
-        rest.iter().for_each(|&other| self.expect(other, element));
+        for &other in rest {
+            self.expect(other, element);
+        }
         self.array_of(element, elements.len() as u32, span)
     }
 
@@ -180,7 +182,9 @@ impl Checker<'_> {
         let mut missing = vec![true; self.module.types.member_count(ty) as usize];
         for &(field, value) in given {
             let found = if ty == Type::UNIT { None } else { self.find_field(ty, field) };
-            found.into_iter().for_each(|(index, _)| missing[index as usize] = false);
+            if let Some((index, _)) = found {
+                missing[index as usize] = false;
+            }
             self.expect(value, found.map_or(Ty::Error, |(_, ty)| Ty::Known(ty)));
         }
         if let Some(base) = base {

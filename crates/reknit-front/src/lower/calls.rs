@@ -30,7 +30,9 @@ impl Lowerer<'_> {
         self.at(expr);
         for (value, param) in values.iter_mut().zip(prim.signature().params) {
             let (found, wanted) = (self.b.ty(*value), param.at(t));
-            if let Some(scalar) = wanted.scalar().filter(|_| found != wanted) {
+            if found != wanted
+                && let Some(scalar) = wanted.scalar()
+            {
                 let converted = self.b.convert(*value, found.with(scalar));
                 *value = self.b.spread(converted, wanted.components());
             }

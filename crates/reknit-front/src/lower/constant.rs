@@ -158,7 +158,9 @@ impl<'a> Machine<'a> {
             };
             let args: Vec<_> = edge.args.iter().map(|&arg| self.get(arg)).collect();
             block = &function.blocks[edge.target];
-            block.params.iter().zip(args).for_each(|(&param, arg)| self.values[param] = arg);
+            for (&param, arg) in block.params.iter().zip(args) {
+                self.values[param] = arg;
+            }
         }
         Err(None)
     }

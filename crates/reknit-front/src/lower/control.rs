@@ -60,9 +60,8 @@ impl Lowerer<'_> {
                 }
             }
             (&Kind::Return(value), _) => {
-                let value = value
-                    .map(|value| self.value(value))
-                    .filter(|_| self.b.function.result != Type::UNIT);
+                let value = value.map(|value| self.value(value));
+                let value = if self.b.function.result == Type::UNIT { None } else { value };
                 // The return is outside the loops, so that a convergent block before it can rejoin.
                 if self.b.within.is_some()
                     && self.b.function.first_convergent(self.b.block).is_some()
@@ -149,7 +148,9 @@ impl Lowerer<'_> {
             self.b.move_to(no);
             next = otherwise;
         }
-        next.into_iter().for_each(|otherwise| self.lead_to(join, otherwise));
+        if let Some(otherwise) = next {
+            self.lead_to(join, otherwise);
+        }
         self.go_on_at(join)
     }
 

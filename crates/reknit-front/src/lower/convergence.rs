@@ -114,7 +114,9 @@ impl Lowerer<'_> {
         let blocks = &mut self.b.function.blocks;
         let around: Vec<_> =
             starts.iter().map(|(&header, &label)| (label, blocks[header].within)).collect();
-        around.into_iter().for_each(|(label, within)| blocks[label].within = within);
+        for (label, within) in around {
+            blocks[label].within = within;
+        }
         for within in blocks.values_mut().filter_map(|block| block.within.as_mut()) {
             *within = starts.get(within).copied().unwrap_or(*within);
         }

@@ -40,8 +40,8 @@ pub(super) fn formula(mut program: SoFar, expr: Expr) -> Option<(Spec, Const)> {
         .iter()
         .find(|&&value| convert(value).is_none())
         .map(|&value| function[value].span);
-    let result =
-        block.terminator.operand().filter(|_| wrong.is_none() && function.blocks.len() == 1);
+    let is_arithmetic = wrong.is_none() && function.blocks.len() == 1;
+    let result = if is_arithmetic { block.terminator.operand() } else { None };
     let Some(mut size) = result.and_then(convert) else {
         let error = Diagnostic::error(
             wrong.unwrap_or(ast.span(expr)),

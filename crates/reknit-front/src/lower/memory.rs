@@ -40,7 +40,7 @@ impl Lowerer<'_> {
             return Place { root: copy.root, ..place };
         }
         let value = self.read(&place);
-        if let Some(constant) = self.b.function.as_const(value).filter(|_| !mutable) {
+        if !mutable && let Some(constant) = self.b.function.as_const(value) {
             let data = VarData {
                 name: "table".into(),
                 ty: place.ty,

@@ -102,7 +102,9 @@ impl<'a> Lowerer<'a> {
     ) -> Self {
         let nodes = item.map_or(0, |item| ast.items[item].node_count());
         let labels = item.map_or(&[][..], |item| &tables.functions[item].labels);
-        labels.iter().for_each(|_| _ = b.function.add_block());
+        for _ in labels {
+            b.function.add_block();
+        }
         Self {
             unit: b.undefined(Type::UNIT),
             ast,

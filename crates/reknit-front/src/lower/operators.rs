@@ -154,7 +154,9 @@ impl Lowerer<'_> {
             && matches!(prim, Prim::Lt | Prim::Le | Prim::Gt | Prim::Ge)
         {
             [left, right] = [left, right].map(|side| self.b.convert(side, a.with(Scalar::U32)));
-        } else if let Some(scalar) = a.scalar().filter(|_| a != b) {
+        } else if a != b
+            && let Some(scalar) = a.scalar()
+        {
             right = self.b.convert(right, b.with(scalar));
             (left, right) =
                 (self.b.spread(left, b.components()), self.b.spread(right, a.components()));

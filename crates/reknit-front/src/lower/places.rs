@@ -89,7 +89,9 @@ impl Lowerer<'_> {
             }
             _ => Place::new(Root::Slot(self.slots.add(ty)), ty),
         };
-        value.into_iter().for_each(|value| self.write(&place, value));
+        if let Some(value) = value {
+            self.write(&place, value);
+        }
         if let Some(flag) = self.settle(local, place, may_skip || value.is_none()) {
             self.set_flag(flag, value.is_some());
         }
@@ -133,7 +135,9 @@ impl Lowerer<'_> {
         match (&self.ast[expr], self.tables.meanings[expr]) {
             (Kind::Name(name), Meaning::Local(local)) => {
                 let (place, flag) = self.mention(local);
-                flag.into_iter().for_each(|flag| self.demand(local, flag, true, name.span));
+                if let Some(flag) = flag {
+                    self.demand(local, flag, true, name.span);
+                }
                 place
             }
             (&Kind::Deref(of) | &Kind::Borrow { of, .. }, _) => self.place(of),

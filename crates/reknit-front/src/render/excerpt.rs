@@ -42,7 +42,9 @@ pub(super) fn excerpt(sources: &Sources, spans: &[Span]) -> (String, Vec<Range<u
             let first = text.len() - part(start, to).count();
             ranges.push(first..first + part(start, clamp(span.end).min(to)).count().max(1));
         }
-        text.extend((copied < line.end).then_some('…'));
+        if copied < line.end {
+            text.push('…');
+        }
         text.push('\n');
     }
     (text.into_iter().collect(), ranges)

@@ -157,7 +157,9 @@ impl<'a> Actions<'a> {
             return self.add(span, kind, 0);
         }
         let kind = number::read(&self.text[start..end], span).unwrap_or_else(|error| {
-            self.errors.extend((self.errors.len() < MOST_ERRORS).then_some(*error));
+            if self.errors.len() < MOST_ERRORS {
+                self.errors.push(*error);
+            }
             Kind::Empty
         });
         self.add(span, kind, 0)

@@ -102,7 +102,9 @@ impl Files {
         files.stretch(root.start);
         while let Some(importer) = open.last_mut() {
             let Some(at) = importer.imports.next() else {
-                importer.from.into_iter().for_each(|from| files.stretch(from.end));
+                if let Some(from) = importer.from {
+                    files.stretch(from.end);
+                }
                 depths.insert(std::mem::take(&mut importer.identity), None);
                 open.pop();
                 continue;

@@ -25,7 +25,9 @@ impl<'a, T: Copy> Seq<'a, T> {
         let Some(filler) = last.or(self.0.map(|link| link.1)) else { return &[] };
         let count = links().count();
         let items = arena.alloc_slice_fill_copy(count + usize::from(last.is_some()), filler);
-        items[..count].iter_mut().rev().zip(links()).for_each(|(item, link)| *item = link.1);
+        for (item, link) in items[..count].iter_mut().rev().zip(links()) {
+            *item = link.1;
+        }
         items
     }
 }

@@ -70,7 +70,9 @@ fn text(subject: &Subject) -> String {
         for facts in flow.cfg.order().iter().map(|&block| &flow[block]) {
             for part in &facts.parts {
                 let (branch, is_convergent) = &mut marks[part.line];
-                *branch = facts.branch.filter(|_| part.has_branch).max(*branch);
+                if part.has_branch {
+                    *branch = facts.branch.max(*branch);
+                }
                 *is_convergent |= part.is_convergent;
             }
         }

@@ -96,12 +96,16 @@ fn best(picture: &Picture, sizes: &[Point], labels: &[Point]) -> Layout {
         let steps = layout.paths.iter().flat_map(|path| path.points.array_windows());
         3.0 * layout.size.0 + steps.map(|[a, b]| (a.0 - b.0).abs()).sum::<f64>()
     };
-    let others = [Align::UL, Align::UR, Align::DL, Align::DR].into_iter();
-    let others = others.filter(|_| sizes.len() <= FEW_CARDS);
-    others.fold(solve(picture, sizes, labels, None), |best, align| {
-        let other = solve(picture, sizes, labels, Some(align));
-        if cost(&other) < cost(&best) { other } else { best }
-    })
+    let mut best = solve(picture, sizes, labels, None);
+    if sizes.len() <= FEW_CARDS {
+        for align in [Align::UL, Align::UR, Align::DL, Align::DR] {
+            let other = solve(picture, sizes, labels, Some(align));
+            if cost(&other) < cost(&best) {
+                best = other;
+            }
+        }
+    }
+    best
 }
 
 fn solve(picture: &Picture, sizes: &[Point], labels: &[Point], align: Option<Align>) -> Layout {
@@ -123,7 +127,9 @@ fn solve(picture: &Picture, sizes: &[Point], labels: &[Point], align: Option<Ali
         graph.set_parent(&card(index), data.frame.map(frame).as_deref());
     }
     let mut fans = vec![0; sizes.len()];
-    picture.arrows.iter().for_each(|arrow| fans[arrow.from] += 1);
+    for arrow in &picture.arrows {
+        fans[arrow.from] += 1;
+    }
     for (index, (arrow, &(width, height))) in picture.arrows.iter().zip(labels).enumerate() {
         let [upper, lower] = ends(arrow).map(card);
         let weight = if arrow.is_branch && arrow.route != Route::Back { 4 } else { 1 };

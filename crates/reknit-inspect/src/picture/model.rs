@@ -76,7 +76,9 @@ impl Picture {
     pub fn sequels(&self) -> BTreeSet<(usize, usize)> {
         let mut last = vec![0; self.frames.len()];
         for (index, card) in self.cards.iter().enumerate() {
-            self.around(card.frame).for_each(|frame| last[frame] = index);
+            for frame in self.around(card.frame) {
+                last[frame] = index;
+            }
         }
         let leaving = self.arrows.iter().filter_map(|arrow| {
             let lasts = self.around(self.cards[arrow.from].frame).map(|frame| last[frame]);

@@ -73,7 +73,9 @@ impl Painter<'_> {
             let mut card = self.card(&[block], |_| Vec::new());
             card.frame = regions.innermost(block).map(Loop::index);
             card.branch = self.flow[block].branch;
-            card.roles.extend(cfg.successors(block).is_empty().then_some("exit"));
+            if cfg.successors(block).is_empty() {
+                card.roles.push("exit");
+            }
             picture.cards.push(card);
             for &target in cfg.successors(block) {
                 picture.branch(from, cfg.rank(target) as usize, self.label(block, target));
@@ -142,7 +144,9 @@ impl Painter<'_> {
         match test {
             Some(Test::Takes(block, _)) => {
                 card.branch = self.flow[*block].branch;
-                card.roles.extend(card.blocks.is_empty().then_some("branch"));
+                if card.blocks.is_empty() {
+                    card.roles.push("branch");
+                }
             }
             Some(Test::Label(_)) => {
                 card.is_guard = true;
@@ -178,7 +182,9 @@ impl Painter<'_> {
                 return is_shown(index - 1).then(|| Row::added("…".into()));
             }
             let line = &self.subject.lines[part.line];
-            let share = line.text.get(part.bytes.clone()).filter(|_| self.sharers[&part.line] > 1);
+            // A line that several blocks have a share of is shown only in part.
+            let is_shared = self.sharers[&part.line] > 1;
+            let share = if is_shared { line.text.get(part.bytes.clone()) } else { None };
             let text = printable(&cut(share.unwrap_or(&line.text).trim(), COLUMNS));
             Some(Row { number: Some(line.number), text, is_convergent: part.is_convergent })
         })

@@ -19,8 +19,12 @@ pub fn show(
     let number = |id: Option<Loop>| id.map_or(0, |id| id.index() + 1);
     let mut blocks = vec![Vec::new(); forest.iter().len() + 1];
     let mut children = vec![Vec::new(); blocks.len()];
-    flow.cfg.order().iter().for_each(|&block| blocks[number(forest.innermost(block))].push(block));
-    forest.iter().for_each(|id| children[number(forest.parent(id))].push(id));
+    for &block in flow.cfg.order() {
+        blocks[number(forest.innermost(block))].push(block);
+    }
+    for id in forest.iter() {
+        children[number(forest.parent(id))].push(id);
+    }
     let exits = forest.exits(&flow.cfg);
 
     let mut out = String::new();

@@ -19,7 +19,7 @@ fn table(subject: &Subject, flow: &Flow) -> String {
     for facts in flow.cfg.order().iter().map(|&block| &flow[block]) {
         for part in &facts.parts {
             let worst = levels.entry(part.line).or_default();
-            let branch = facts.branch.filter(|_| part.has_branch);
+            let branch = if part.has_branch { facts.branch } else { None };
             for (worst, level) in worst.iter_mut().zip([facts.control, part.value, branch]) {
                 *worst = level.max(*worst);
             }

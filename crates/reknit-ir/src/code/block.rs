@@ -86,9 +86,13 @@ impl Terminator {
     /// Replaces each use of a value with what `replace` gives for it.
     pub fn map_uses(&mut self, mut replace: impl FnMut(Value) -> Value) {
         let (operand, edges) = self.parts_mut();
-        operand.into_iter().for_each(|value| *value = replace(*value));
+        if let Some(value) = operand {
+            *value = replace(*value);
+        }
         for edge in edges {
-            edge.args.iter_mut().for_each(|arg| *arg = replace(*arg));
+            for arg in &mut edge.args {
+                *arg = replace(*arg);
+            }
         }
     }
 
@@ -144,7 +148,9 @@ impl BlockData {
     ) {
         for &value in &self.insts {
             let mut args = std::mem::take(&mut function.values[value].args);
-            args.iter_mut().for_each(|arg| *arg = rename(function, *arg));
+            for arg in &mut args {
+                *arg = rename(function, *arg);
+            }
             function.values[value].args = args;
         }
         self.terminator.map_uses(|arg| rename(function, arg));

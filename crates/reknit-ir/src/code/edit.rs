@@ -19,7 +19,9 @@ impl Function {
         regions: &Regions,
         also: impl Fn(&Self, Block) -> bool,
     ) {
-        self.blocks.values_mut().for_each(|block| block.within = None);
+        for block in self.blocks.values_mut() {
+            block.within = None;
+        }
         for &inner in cfg.order() {
             if !cfg.is_convergent(inner) && !also(self, inner) {
                 continue;
@@ -46,10 +48,9 @@ impl Function {
         let renamed = |block: Block| Block::from_u32(cfg.rank(block));
         let sorted = cfg.order().iter().map(|&block| {
             let data = &mut self.blocks[block];
-            data.terminator
-                .edges_mut()
-                .iter_mut()
-                .for_each(|edge| edge.target = renamed(edge.target));
+            for edge in data.terminator.edges_mut().iter_mut() {
+                edge.target = renamed(edge.target);
+            }
             data.within = data.within.filter(|&header| cfg.is_reachable(header)).map(renamed);
             std::mem::take(data)
         });
@@ -103,9 +104,13 @@ impl Function {
         let mut is_used = vec![false; self.values.len()];
         for block in self.blocks.values() {
             for &value in &block.insts {
-                self[value].args.iter().for_each(|arg| is_used[arg.index()] = true);
+                for arg in &self[value].args {
+                    is_used[arg.index()] = true;
+                }
             }
-            block.terminator.operand().into_iter().for_each(|value| is_used[value.index()] = true);
+            if let Some(value) = block.terminator.operand() {
+                is_used[value.index()] = true;
+            }
         }
         let mut live = EntitySet::with_capacity(self.values.len());
         let params = self.blocks.values().flat_map(|block| &block.params);
@@ -135,6 +140,8 @@ impl Function {
                 self.blocks[block].terminator = terminator;
             }
         }
-        changed.iter().for_each(|block| self.blocks[block].params.retain(|param| keep(*param)));
+        for block in changed.iter() {
+            self.blocks[block].params.retain(|param| keep(*param));
+        }
     }
 }

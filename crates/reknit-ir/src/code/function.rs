@@ -116,7 +116,7 @@ impl Function {
     pub fn homes(&self) -> Homes {
         let mut homes = Homes::new();
         homes.resize(self.values.len());
-        for (block, data) in self.blocks.iter() {
+        for (block, data) in &self.blocks {
             for &value in data.params.iter().chain(&data.insts) {
                 homes[value] = block.into();
             }

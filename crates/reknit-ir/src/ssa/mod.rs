@@ -99,8 +99,10 @@ impl Slots {
 /// Removes the `Get`s and `Set`s from a function whose blocks are all reachable.
 pub fn construct(function: &mut Function, consts: &mut Consts, types: &PrimaryMap<Slot, Type>) {
     let mut slots = Slots::default();
-    types.values().for_each(|&ty| _ = slots.add(ty));
-    for (block, data) in function.blocks.iter_mut() {
+    for &ty in types.values() {
+        slots.add(ty);
+    }
+    for (block, data) in &mut function.blocks {
         data.insts.retain(|&value| {
             let inst = &function.values[value];
             match inst.op {
@@ -146,7 +148,9 @@ impl<'a> Plan<'a> {
                 let position = dominators.span(access.block).start;
                 (low, high) = (low.min(position), high.max(position));
                 is_read |= !access.is_write;
-                work.extend(access.is_write.then_some(access.block));
+                if access.is_write {
+                    work.push(access.block);
+                }
             }
             if !is_read {
                 work.clear();

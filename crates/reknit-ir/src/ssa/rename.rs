@@ -57,7 +57,9 @@ impl Plan<'_> {
             renamed.0[read.index()] = value(function, &renamed, held);
         }
         for inst in function.values.values_mut() {
-            inst.args.iter_mut().for_each(|arg| *arg = renamed.get(*arg));
+            for arg in &mut inst.args {
+                *arg = renamed.get(*arg);
+            }
         }
         for block in function.blocks.keys().filter(|&block| self.cfg.is_reachable(block)) {
             let data = &mut function.blocks[block];
@@ -105,7 +107,9 @@ impl Plan<'_> {
             let mut write = |current: &mut [Held], slot: Slot, held| {
                 undo.push((end, slot, std::mem::replace(&mut current[slot.index()], held)));
             };
-            self.phis_of(block).for_each(|(phi, slot)| write(&mut current, slot, Held::Phi(phi)));
+            for (phi, slot) in self.phis_of(block) {
+                write(&mut current, slot, Held::Phi(phi));
+            }
             let mut link = first[block.index()];
             while let Some(access) = link.expand() {
                 let data = &accesses[access];

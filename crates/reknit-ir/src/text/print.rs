@@ -94,7 +94,7 @@ impl Names<'_> {
                 writeln!(f, "struct {} {{ {} }}", self.types[ty], list(fields.iter().map(field)))?;
             }
         }
-        for (spec, (scalar, formula)) in module.overrides.specs.iter() {
+        for (spec, (scalar, formula)) in &module.overrides.specs {
             let formula = match formula {
                 Formula::Given(given) => format!(
                     "id {} {} {}",
@@ -107,7 +107,7 @@ impl Names<'_> {
             };
             writeln!(f, "override {spec}: {} = {formula}", scalar.name())?;
         }
-        for (var, data) in module.vars.iter() {
+        for (var, data) in &module.vars {
             write!(f, "var {}: {} ", self.vars[var], self.types[data.ty])?;
             match data.space {
                 Space::Buffer(at) => {
@@ -162,7 +162,9 @@ impl<'a> Body<'a> {
             block.params.iter().chain(results)
         });
         let mut numbers = SecondaryMap::new();
-        defined.enumerate().for_each(|(number, &value)| numbers[value] = Some(number));
+        for (number, &value) in defined.enumerate() {
+            numbers[value] = Some(number);
+        }
         Self { names, function, numbers }
     }
 
@@ -186,7 +188,7 @@ impl<'a> Body<'a> {
         let result = Some(self.function.result).filter(|&ty| ty != Type::UNIT);
         let result = between(" -> ", result.map(|ty| &self.names.types[ty]), "");
         writeln!(f, "\nfn {}{result} {{", self.names.functions[func])?;
-        for (block, data) in self.function.blocks.iter() {
+        for (block, data) in &self.function.blocks {
             let params = between("(", data.params.iter().map(|&param| self.typed(param)), ")");
             let within = between(" within ", data.within, "");
             let uniform_loop = if data.uniform_loop { " uniform_loop" } else { "" };
@@ -252,9 +254,13 @@ impl<'a> Body<'a> {
             Terminator::Switch(switch) => {
                 let mut cases = vec![Vec::new(); edges.len()];
                 for &(case, edge) in &switch.cases {
-                    cases.get_mut(edge as usize).into_iter().for_each(|cases| cases.push(case));
+                    if let Some(cases) = cases.get_mut(edge as usize) {
+                        cases.push(case);
+                    }
                 }
-                edges.iter_mut().zip(cases).for_each(|(e, cases)| *e += &between(" [", cases, "]"));
+                for (e, cases) in edges.iter_mut().zip(cases) {
+                    *e += &between(" [", cases, "]");
+                }
                 "switch"
             }
         };

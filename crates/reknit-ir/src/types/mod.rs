@@ -175,6 +175,11 @@ impl Types {
         }
     }
 
+    /// The same, but `None` unless the type is known to have a member at that index.
+    pub fn member_in_range(&self, ty: Type, index: u32) -> Option<Type> {
+        if index < self.member_count(ty) { self.member(ty, index) } else { None }
+    }
+
     /// The types of all the members of a value, in order.
     pub fn members(&self, ty: Type) -> impl Iterator<Item = Type> + '_ {
         (0..self.member_count(ty)).filter_map(move |index| self.member(ty, index))

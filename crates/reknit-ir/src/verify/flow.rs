@@ -91,7 +91,9 @@ impl Checker<'_> {
 
     fn block(&mut self, block: Block) -> Check {
         let data = &self.function.blocks[block];
-        if let Some(header) = data.within.filter(|_| self.cfg.is_reachable(block)) {
+        if let Some(header) = data.within
+            && self.cfg.is_reachable(block)
+        {
             let dominates = self.dominators.dominates(header, block);
             ensure!(dominates, "it is within {header}, which does not dominate it");
         }

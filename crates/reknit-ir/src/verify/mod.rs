@@ -56,7 +56,7 @@ pub fn verify(module: &Module) -> Result<(), VerifyError> {
     }
     overrides::check(module)
         .map_err(|message| VerifyError { place: "the overrides".into(), message })?;
-    for (id, var) in module.vars.iter() {
+    for (id, var) in &module.vars {
         variable(module, var, module.element(id)).map_err(|message| VerifyError {
             place: format!("variable `{}`", var.name),
             message,
@@ -66,7 +66,7 @@ pub fn verify(module: &Module) -> Result<(), VerifyError> {
         kernel(module, data)
             .map_err(|message| VerifyError { place: format!("kernel {index}"), message })?;
     }
-    for (func, function) in module.functions.iter() {
+    for (func, function) in &module.functions {
         flow::handles(module, function).map_err(|fault| at(module, func, fault))?;
     }
     // Callees come first, so one that has no answer here yet is part of a cycle.

@@ -5,7 +5,7 @@ use crate::{Formula, Module, Op, Scalar, Space, Spec, Type, TypeData};
 
 pub(super) fn check(module: &Module) -> Check {
     let specs = &module.overrides.specs;
-    for (spec, (scalar, formula)) in specs.iter() {
+    for (spec, (scalar, formula)) in specs {
         let Formula::Apply(op, args) = formula else { continue };
         ensure!(args.iter().all(|&arg| arg < spec), "{spec} takes a later one");
         let types: Vec<Type> = args.iter().map(|&arg| specs[arg].0.into()).collect();
@@ -26,7 +26,7 @@ pub(super) fn check(module: &Module) -> Check {
     let is_size = |&spec: &Spec| specs.get(spec).is_some_and(|data| data.0 == Scalar::U32);
     let mut sizes = module.kernels.iter().flat_map(|kernel| kernel.overridden.iter().flatten());
     ensure!(sizes.all(is_size), "the size of a workgroup is no `u32`");
-    for (var, data) in module.vars.iter() {
+    for (var, data) in &module.vars {
         module.overrides.lengths[var].iter().try_fold(data.ty, |ty, len| {
             match module.types[ty] {
                 TypeData::Slice(element) if is_size(len) && data.space == Space::Shared => {

@@ -48,7 +48,7 @@ pub(super) fn inst(module: &Module, function: &Function, inst: &Inst) -> Check {
     let first = arg(0);
     let refused = || format!("it cannot make `{}` of `{}`", types.name(ty), types.name(first));
     let member = |n: u32| {
-        let member = types.member(first, n).filter(|_| n < types.member_count(first));
+        let member = types.member_in_range(first, n);
         member.ok_or_else(|| format!("`{}` has no member {n}", types.name(first)))
     };
     let vector = || {

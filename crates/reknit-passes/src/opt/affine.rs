@@ -64,11 +64,17 @@ pub(super) fn families(cx: &Context, analyses: &Analyses, homes: &Homes) -> Vec<
     }
     let is_looped = |block: &&Block| analyses.loops.innermost(**block).is_some();
     let blocks = analyses.cfg.order().iter();
-    blocks.clone().filter(is_looped).for_each(|&block| finder.block(block));
+    for &block in blocks.clone().filter(is_looped) {
+        finder.block(block);
+    }
     // Outside the loops there are only further uses to find, and most families need none.
-    finder.families.iter_mut().for_each(|family| _ = family.take_if(|family| !family.has_choice()));
+    for family in &mut finder.families {
+        family.take_if(|family| !family.has_choice());
+    }
     if finder.families.iter().any(Option::is_some) {
-        blocks.filter(|block| !is_looped(block)).for_each(|&block| finder.block(block));
+        for &block in blocks.filter(|block| !is_looped(block)) {
+            finder.block(block);
+        }
     }
     finder.families.into_iter().flatten().collect()
 }
@@ -122,7 +128,9 @@ impl Finder<'_> {
             }
         }
         let terminator = &function.blocks[block].terminator;
-        terminator.operand().into_iter().for_each(|operand| self.mark(operand));
+        if let Some(operand) = terminator.operand() {
+            self.mark(operand);
+        }
         for edge in terminator.edges() {
             for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
                 // A variable's own increment is paid for with the variable.

@@ -55,7 +55,9 @@ impl Context<'_> {
 
     fn splat_bits(&self, constant: Const) -> Option<u64> {
         let ty = self.consts.ty(constant);
-        let first = self.consts.component(constant, 0).filter(|_| ty.scalar().is_some())?;
+        // An array or a struct has no components.
+        ty.scalar()?;
+        let first = self.consts.component(constant, 0)?;
         let is_same = |index| self.consts.component(constant, index) == Some(first);
         (1..ty.components()).all(is_same).then_some(first)
     }
@@ -165,7 +167,7 @@ impl Context<'_> {
     pub fn is_in_range(&self, var: Var, path: &[Value]) -> bool {
         let step = |ty: Type, &index: &Value| {
             let index = self.bits(index)? as u32;
-            self.types.member(ty, index).filter(|_| index < self.types.member_count(ty))
+            self.types.member_in_range(ty, index)
         };
         path.iter().try_fold(self.vars[var].ty, step).is_some()
     }

@@ -27,7 +27,7 @@ pub(super) struct Basic {
 impl Circuit {
     pub fn new(function: &Function, analyses: &Analyses, id: Loop) -> Option<Self> {
         let (preheader, mut latches) = (analyses.preheader(id)?, analyses.latches(id));
-        let latch = latches.next().filter(|_| latches.next().is_none())?;
+        let (Some(latch), None) = (latches.next(), latches.next()) else { return None };
         let is_short = function.blocks[latch].terminator.edges().len() <= 2;
         is_short.then_some(Self { preheader, header: analyses.loops.header(id), latch })
     }
@@ -76,8 +76,12 @@ impl Counter {
         let header = &cx.function.blocks[circuit.header];
         let &Terminator::Branch(test, ref edges) = &header.terminator else { return None };
         let [yes, no] = edges.each_ref().map(|edge| analyses.loops.contains(id, edge.target));
+        if yes == no {
+            // The test does not decide whether the loop goes on.
+            return None;
+        }
         // The loop goes on while `low` is below `high`.
-        let (mut low, mut high, mut is_strict) = match cx.prim(test).filter(|_| yes != no)? {
+        let (mut low, mut high, mut is_strict) = match cx.prim(test)? {
             (prim @ (Prim::Lt | Prim::Le), &[a, b]) => (a, b, prim == Prim::Lt),
             (prim @ (Prim::Gt | Prim::Ge), &[a, b]) => (b, a, prim == Prim::Gt),
             _ => return None,
@@ -104,9 +108,9 @@ impl Counter {
         let trips = (room.max(0) + size - 1) / size;
         // A variable that wraps never meets its bound.
         let (least, most) = self.variable.scalar.range();
-        u64::try_from(trips)
-            .ok()
-            .filter(|_| (least..=most).contains(&(start + trips * self.stride)))
+        let count = u64::try_from(trips).ok()?;
+        let wraps = !(least..=most).contains(&(start + trips * self.stride));
+        if wraps { None } else { Some(count) }
     }
 
     /// Whether the variable is known to move one way only.

@@ -56,7 +56,9 @@ impl Live {
     #[inline]
     fn follow(&mut self, cx: &Context, value: Value) {
         let inst = &cx.function[value];
-        inst.args.iter().for_each(|&arg| self.add(arg));
+        for &arg in &inst.args {
+            self.add(arg);
+        }
         match inst.op {
             Op::Param => {
                 while let Some(arg) = self.passed.pop(value) {
@@ -65,7 +67,9 @@ impl Live {
             }
             Op::Load(var) | Op::Atomic(_, var) if cx.facts.is_owned(var) => {
                 let stores = self.waiting.insert(var, None).flatten();
-                stores.into_iter().flatten().for_each(|store| self.add(store));
+                for store in stores.into_iter().flatten() {
+                    self.add(store);
+                }
             }
             _ => {}
         }
@@ -78,7 +82,9 @@ pub(super) fn run(cx: &mut Context) {
     let mut live = Live { marks, work: Vec::new(), passed, waiting: FxHashMap::default() };
     let (mut later, params) = (Vec::new(), Params::new(function));
     for block in function.blocks.values().rev() {
-        block.terminator.operand().into_iter().for_each(|operand| live.add(operand));
+        if let Some(operand) = block.terminator.operand() {
+            live.add(operand);
+        }
         for edge in block.terminator.edges() {
             for (param, arg) in params.bind(edge) {
                 if live.contains(param) { live.add(arg) } else { live.passed.push(param, arg) }
@@ -100,7 +106,9 @@ pub(super) fn run(cx: &mut Context) {
             }
             live.sweep(cx, value);
         }
-        block.params.iter().for_each(|&param| live.sweep(cx, param));
+        for &param in &block.params {
+            live.sweep(cx, param);
+        }
         while let Some(value) = live.work.pop() {
             live.follow(cx, value);
         }

@@ -80,14 +80,18 @@ impl Facts {
     pub fn new(module: &Module, workarounds: Workarounds) -> Self {
         let (mut called, mut holds) = (EntitySet::new(), SecondaryMap::<Func, Holds>::new());
         let mut accesses = Vec::new();
-        for (func, function) in module.functions.iter() {
+        for (func, function) in &module.functions {
             let holds = &mut holds[func];
-            function.insts().for_each(|inst| match inst.op {
-                Op::Call { callee, .. } => _ = called.insert(callee),
-                Op::Load(var) | Op::Store(var) | Op::Atomic(_, var) => accesses.push((func, var)),
-                Op::Insert(_) => holds.insertions |= inst.ty.scalar().is_none(),
-                _ => holds.guards |= has_guard(function, inst),
-            });
+            for inst in function.insts() {
+                match inst.op {
+                    Op::Call { callee, .. } => _ = called.insert(callee),
+                    Op::Load(var) | Op::Store(var) | Op::Atomic(_, var) => {
+                        accesses.push((func, var))
+                    }
+                    Op::Insert(_) => holds.insertions |= inst.ty.scalar().is_none(),
+                    _ => holds.guards |= has_guard(function, inst),
+                }
+            }
         }
         accesses.dedup();
         let mut users = SecondaryMap::new();

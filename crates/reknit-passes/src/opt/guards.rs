@@ -35,7 +35,9 @@ pub(super) fn run(cx: &mut Context) {
         }
         let (data, sources) = (&cx.function.blocks[block], analyses.cfg.predecessors(block));
         if sources.iter().all(|&from| analyses.dominators.span(from).start < position) {
-            data.params.iter().for_each(|&param| ranges.known[param] = passed[param]);
+            for &param in &data.params {
+                ranges.known[param] = passed[param];
+            }
         } else if let Some((param, range)) = counted(cx, &analyses, block, &passed) {
             ranges.known[param] = Some(range);
         }
@@ -79,7 +81,10 @@ fn counted(
 ) -> Option<(Value, Range)> {
     let counter = Counter::new(cx, analyses, analyses.loops.entered_at(header)?)?;
     let (param, (least, most)) = (counter.variable.param, counter.variable.scalar.range());
-    let first = passed[param].filter(|_| counter.cannot_wrap())?;
+    if !counter.cannot_wrap() {
+        return None;
+    }
+    let first = passed[param]?;
     Some((param, if counter.stride > 0 { (first.0, most) } else { (least, first.1) }))
 }
 
@@ -119,9 +124,10 @@ impl Ranges {
         let (a, b) = match (prim, holds, args) {
             (Prim::And, true, _) | (Prim::Or, false, _) | (Prim::Not, ..) if reach > 0 => {
                 let holds = holds != (prim == Prim::Not);
-                return args
-                    .iter()
-                    .for_each(|&arg| self.assume(cx, (arg, holds), until, reach - 1));
+                for &arg in args {
+                    self.assume(cx, (arg, holds), until, reach - 1);
+                }
+                return;
             }
             (.., &[a, b]) if is_one_int(cx.function[a].ty) => {
                 if holds {

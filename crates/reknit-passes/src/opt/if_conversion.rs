@@ -100,13 +100,17 @@ impl Converter<'_, '_> {
             return None;
         }
         let (arms, yes, no) = ([yes.0, no.0], yes.1.clone(), no.1.clone());
-        arms.into_iter().flatten().for_each(|arm| self.absorb(block, arm));
+        for arm in arms.into_iter().flatten() {
+            self.absorb(block, arm);
+        }
         let mut edge = self.select(block, condition, &yes, &no);
         let (function, next) = (&mut *self.cx.function, edge.target);
         let is_alone = self.counts[next] == 1;
         if is_alone {
             let pairs = function.blocks[next].params.drain(..).zip(edge.args.drain(..));
-            pairs.for_each(|(param, arg)| self.aliases.set(param, arg));
+            for (param, arg) in pairs {
+                self.aliases.set(param, arg);
+            }
         }
         function.blocks[block].terminator = Terminator::Jump(edge);
         // Joining long blocks from the last to the first would take quadratic time.

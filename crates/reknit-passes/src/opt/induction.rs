@@ -19,7 +19,9 @@ pub(super) fn run(cx: &mut Context, analyses: &Analyses, homes: &Homes) -> usize
         let plan = family.cheapest(cx);
         if cx.remarks.is_some() {
             let remark = explain(cx, analyses, family, &plan);
-            cx.remarks.iter_mut().for_each(|remarks| remarks.push(remark.clone()));
+            if let Some(remarks) = &mut cx.remarks {
+                remarks.push(remark.clone());
+            }
         }
         if plan.set != family.basics() {
             rewrite(cx, family, &plan, &mut aliases);
@@ -49,7 +51,9 @@ impl Context<'_> {
 
     fn pass(&mut self, from: Block, to: Block, value: Value) {
         let edges = self.function.blocks[from].terminator.edges_mut().iter_mut();
-        edges.filter(|edge| edge.target == to).for_each(|edge| edge.args.push(value));
+        for edge in edges.filter(|edge| edge.target == to) {
+            edge.args.push(value);
+        }
     }
 }
 

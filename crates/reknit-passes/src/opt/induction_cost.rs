@@ -105,7 +105,9 @@ impl Family {
                 ways[index] = Way::Unneeded;
                 continue;
             } else if ways[index] == Way::Written {
-                node.args.iter().for_each(|arg| needed |= 1 << arg);
+                for arg in &node.args {
+                    needed |= 1 << arg;
+                }
             }
             cost += own[index];
         }
@@ -140,9 +142,10 @@ impl Family {
     /// Whether a node has its last value in no earlier iteration, so that it can end the loop.
     fn can_end(&self, cx: &Context, kept: usize) -> bool {
         let (node, scalar) = (&self.nodes[kept], self.scalar(cx, kept));
-        let Some((counter, _)) = self.exit.filter(|_| node.step.symbol.is_none()) else {
+        let Some((counter, _)) = self.exit else { return false };
+        if node.step.symbol.is_some() {
             return false;
-        };
+        }
         let size = signed(scalar, node.step.factor).unsigned_abs();
         match counter.trips {
             Some(trips) if cx.facts.workarounds.has(Workaround::WrappingExitTests) => {

@@ -50,7 +50,9 @@ pub(super) fn run(module: &mut Module, remarks: Option<&mut Vec<Remark>>) {
         let Op::Call { callee, convergent: is_convergent } = inst.op else { return };
         callees[func].push(callee);
         prices[callee].calls += 1;
-        convergent.extend(is_convergent.then_some(callee));
+        if is_convergent {
+            convergent.insert(callee);
+        }
     });
     let mut depths = SecondaryMap::<Func, u32>::new();
     for &func in &order {
@@ -123,7 +125,9 @@ fn keep_only(module: &mut Module, order: &[Func]) {
         renamed[func] = kept.push(function);
     }
     module.functions = kept;
-    module.kernels.iter_mut().for_each(|kernel| kernel.function = renamed[kernel.function]);
+    for kernel in &mut module.kernels {
+        kernel.function = renamed[kernel.function];
+    }
 }
 
 fn reason(price: Price) -> String {

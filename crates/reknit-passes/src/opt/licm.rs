@@ -42,7 +42,9 @@ pub(super) fn run(cx: &mut Context, analyses: &Analyses, writes: &Writes) -> Hom
     let mut homes = Homes::new();
     homes.resize(cx.function.values.len());
     for &block in analyses.cfg.order().iter().filter(|&&b| analyses.loops.innermost(b).is_some()) {
-        cx.function.blocks[block].params.iter().for_each(|&param| homes[param] = block);
+        for &param in &cx.function.blocks[block].params {
+            homes[param] = block;
+        }
         let mut insts = std::mem::take(&mut cx.function.blocks[block].insts);
         insts.retain(|&value| {
             let (inst, mut home) = (&cx.function[value], block);

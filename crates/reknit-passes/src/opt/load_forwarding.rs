@@ -52,7 +52,9 @@ impl<'a> Memory<'a> {
         match natural.filter(|&id| later.all(|&from| loops.contains(id, from))) {
             None => self.forgotten = [self.time; 2],
             Some(id) => {
-                self.writes.vars[id.index()].iter().for_each(|&var| self.forget(var));
+                for &var in &self.writes.vars[id.index()] {
+                    self.forget(var);
+                }
                 if self.writes.all[id.index()] {
                     self.forgotten[1] = self.time;
                 }

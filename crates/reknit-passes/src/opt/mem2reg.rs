@@ -145,7 +145,10 @@ impl Parts {
     fn write(&mut self, cx: &mut Context, block: Block, slot: Slot, value: Value) -> (Op, Args) {
         let mut last = (Op::Set(slot), Args::from_elem(value, 1));
         let Part { ty, is_split, .. } = self.all[slot];
-        for index in (0..cx.types.member_count(ty)).filter(|_| is_split) {
+        if !is_split {
+            return last;
+        }
+        for index in 0..cx.types.member_count(ty) {
             if index > 0 {
                 cx.add(block, last.0, Type::UNIT, &last.1);
             }

@@ -44,7 +44,10 @@ pub(super) fn may_pay(function: &Function) -> bool {
         }
     }
     function.blocks.values().any(|data| {
-        let test = data.terminator.operand().filter(|_| !data.terminator.edges().is_empty());
+        let test = match data.terminator {
+            Terminator::Return(_) => None,
+            _ => data.terminator.operand(),
+        };
         data.unroll.is_some() || test.is_some_and(|test| is_seeded(function, &seeded, test, REACH))
     })
 }
@@ -81,7 +84,9 @@ pub(super) fn run(cx: &mut Context) {
     let solver = Solver::solve(cx);
     let mut aliases = Aliases::default();
     for (value, constant) in solver.known.iter() {
-        constant.expand().into_iter().for_each(|known| aliases.set(value, cx.constant(known)));
+        if let Some(known) = constant.expand() {
+            aliases.set(value, cx.constant(known));
+        }
     }
     if aliases.apply(cx.function) {
         for block in cx.function.blocks.values_mut() {
@@ -166,7 +171,9 @@ impl Solver {
             {
                 self.known[value] = constant.into();
                 let args = cx.function[value].args.iter();
-                args.for_each(|&arg| self.users.push(arg, User::Value(value)));
+                for &arg in args {
+                    self.users.push(arg, User::Value(value));
+                }
             }
         }
         let terminator = &cx.function.blocks[block].terminator;
@@ -183,7 +190,9 @@ impl Solver {
         let edges = function.blocks[block].terminator.edges().iter().enumerate();
         for (_, edge) in edges.filter(|&(index, _)| only.is_none_or(|only| only == index)) {
             let is_first = self.reached.insert(edge.target);
-            self.unvisited.extend(is_first.then_some(edge.target));
+            if is_first {
+                self.unvisited.push(edge.target);
+            }
             for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
                 let passed = self.constant(function, arg);
                 if is_first {

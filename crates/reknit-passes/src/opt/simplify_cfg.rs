@@ -73,7 +73,7 @@ impl Arrivals {
         let (mut counts, mut has_regions) = (SecondaryMap::new(), false);
         let mut headers = EntitySet::with_capacity(function.blocks.len());
         counts.resize(function.blocks.len());
-        for (block, data) in function.blocks.iter() {
+        for (block, data) in &function.blocks {
             has_regions |= data.within.is_some();
             for edge in data.terminator.edges() {
                 counts[edge.target] += 1;
@@ -138,14 +138,14 @@ fn drop_params(function: &mut Function) -> usize {
 
     // The edges that lead backward come first. Then, in the order of the blocks, every edge into a
     // block has been seen by the time that the block is reached.
-    for (block, data) in function.blocks.iter() {
+    for (block, data) in &function.blocks {
         for edge in data.terminator.edges().iter().filter(|edge| edge.target <= block) {
             note(edge, &mut passed, &mut aliases);
         }
     }
     // A parameter is replaced before its block's edges are read, so a chain goes in one sweep.
     let mut dropped = 0;
-    for (block, data) in function.blocks.iter() {
+    for (block, data) in &function.blocks {
         for (&param, &given) in data.params.iter().zip(&passed[params.start(block)..]) {
             if let Passed::Only(value) = given {
                 aliases.set(param, value);

@@ -46,7 +46,9 @@ pub(super) fn run(cx: &mut Context, budget: &mut Budget) -> bool {
     let mut members = vec![Vec::new(); analyses.loops.iter().len()];
     let mut has_tail = vec![false; members.len()];
     for &block in analyses.cfg.order() {
-        analyses.loops.around(block).for_each(|id| members[id.index()].push(block));
+        for id in analyses.loops.around(block) {
+            members[id.index()].push(block);
+        }
         let named = cx.function.blocks[block].within.into_iter();
         for id in named.flat_map(|header| analyses.loops.around(header)) {
             has_tail[id.index()] |= !analyses.loops.contains(id, block);
@@ -55,9 +57,10 @@ pub(super) fn run(cx: &mut Context, budget: &mut Budget) -> bool {
     let (mut jobs, mut owners) = (Vec::new(), SecondaryMap::<Block, Option<Loop>>::new());
     for (id, blocks) in analyses.loops.iter().zip(members) {
         let header = analyses.loops.header(id);
-        let Some(wish) = wish(cx.function, header).filter(|_| owners[header].is_none()) else {
+        if owners[header].is_some() {
             continue;
-        };
+        }
+        let Some(wish) = wish(cx.function, header) else { continue };
         let size: usize = blocks.iter().map(|&b| 1 + cx.function.blocks[b].insts.len()).sum();
         let is_convergent =
             blocks.iter().any(|&block| cx.function.first_convergent(block).is_some());
@@ -79,7 +82,9 @@ pub(super) fn run(cx: &mut Context, budget: &mut Budget) -> bool {
         let Ok(copies) = copies else { continue };
         budget.function -= size * (copies.len() - 1);
         budget.module -= size * (copies.len() - 1);
-        blocks.iter().for_each(|&block| owners[block] = Some(id));
+        for &block in &blocks {
+            owners[block] = Some(id);
+        }
         cx.function.blocks[header].unroll = None;
         jobs.push(Job { blocks, copies });
     }
@@ -87,7 +92,9 @@ pub(super) fn run(cx: &mut Context, budget: &mut Budget) -> bool {
         return false;
     }
     let slots = spill(cx.function, &analyses, &owners);
-    jobs.iter().for_each(|job| repeat(cx.function, job));
+    for job in &jobs {
+        repeat(cx.function, job);
+    }
     cx.function.sort_blocks();
     ssa::construct(cx.function, cx.consts, &slots);
     cx.function.prune_params();
@@ -147,7 +154,9 @@ fn spill(
         };
         data.rename_uses(function, &mut fetch);
         if owners[block].is_some() {
-            data.params.iter().chain(&data.insts).for_each(|&value| homes[value] = Some(block));
+            for &value in data.params.iter().chain(&data.insts) {
+                homes[value] = Some(block);
+            }
         }
         data.insts.splice(..0, gets);
         function.blocks[block] = data;
@@ -168,12 +177,17 @@ fn repeat(function: &mut Function, job: &Job) {
         // The blocks are in reverse postorder, so each value is met before its uses.
         let mut values = FxHashMap::default();
         for (&block, mut data) in job.blocks.iter().zip(originals.iter().cloned()) {
-            for value in data.params.iter_mut().chain(&mut data.insts).filter(|_| copy > 0) {
-                let new = function.values.push(function[*value].clone());
-                values.insert(std::mem::replace(value, new), new);
+            // The first copy keeps the values of the original.
+            if copy > 0 {
+                for value in data.params.iter_mut().chain(&mut data.insts) {
+                    let new = function.values.push(function[*value].clone());
+                    values.insert(std::mem::replace(value, new), new);
+                }
             }
             data.rename_uses(function, |_, arg| values.get(&arg).copied().unwrap_or(arg));
-            if let Some(edge) = known.filter(|_| block == header) {
+            if block == header
+                && let Some(edge) = known
+            {
                 data.terminator = Terminator::Jump(data.terminator.edges()[edge].clone());
             }
             for edge in data.terminator.edges_mut() {

@@ -18,24 +18,34 @@ pub struct Barriers {
     pub leader_loads: EntitySet<Value>,
 }
 
-/// Sets of buffers, by whether they are written and whether by the leader. Past 64, they share bits.
+/// Sets of buffers, with a bit for each. Past 64 they share bits, which only adds barriers.
 #[derive(Clone, Copy, Default, PartialEq)]
-struct Touched([[u64; 2]; 2]);
+struct Touched {
+    read_by_any: u64,
+    read_by_leader: u64,
+    written_by_any: u64,
+    written_by_leader: u64,
+}
 
 impl Touched {
     fn with(self, other: Self) -> Self {
-        Self(
-            [0, 1].map(|writes| {
-                [0, 1].map(|leader| self.0[writes][leader] | other.0[writes][leader])
-            }),
-        )
+        Self {
+            read_by_any: self.read_by_any | other.read_by_any,
+            read_by_leader: self.read_by_leader | other.read_by_leader,
+            written_by_any: self.written_by_any | other.written_by_any,
+            written_by_leader: self.written_by_leader | other.written_by_leader,
+        }
     }
 
     fn conflicts(self, other: Self) -> bool {
-        let harms = |Self([_, [anyone, leader]]), Self([reads, writes])| {
-            (anyone | leader) & (reads[0] | writes[0]) | anyone & (reads[1] | writes[1]) != 0
-        };
-        harms(self, other) || harms(other, self)
+        self.writes_under(other) || other.writes_under(self)
+    }
+
+    /// Whether one lane may write here what another lane touches in `other`.
+    fn writes_under(self, other: Self) -> bool {
+        let touched_by_any = other.read_by_any | other.written_by_any;
+        let touched = touched_by_any | other.read_by_leader | other.written_by_leader;
+        self.written_by_any & touched != 0 || self.written_by_leader & touched_by_any != 0
     }
 }
 
@@ -53,7 +63,8 @@ pub fn place(module: &Module, function: &Function, tree: &Tree) -> Barriers {
     let (flow, mut pending) = (tree.flow(), SecondaryMap::<Block, Touched>::new());
     // The sets only grow and barriers stay, so this takes about one round for each nested loop.
     let mut is_settled = false;
-    while !std::mem::replace(&mut is_settled, true) {
+    while !is_settled {
+        is_settled = true;
         for &block in flow.order() {
             let mut since = pending[block];
             for &(value, touched) in &steps[block].touches {
@@ -62,16 +73,23 @@ pub fn place(module: &Module, function: &Function, tree: &Tree) -> Barriers {
                 }
                 since = if barriers.before.contains(value) { touched } else { since.with(touched) };
             }
-            for &next in flow.successors(block).iter().filter(|_| !steps[block].meets) {
+            if steps[block].meets {
+                continue;
+            }
+            for &next in flow.successors(block) {
                 let all = pending[next].with(since);
-                let has_grown = std::mem::replace(&mut pending[next], all) != all;
-                is_settled &= !has_grown || flow.rank(next) > flow.rank(block);
+                // What goes forward is seen later in this round; what goes back needs another.
+                if all != pending[next] && flow.rank(next) <= flow.rank(block) {
+                    is_settled = false;
+                }
+                pending[next] = all;
             }
         }
     }
     barriers
 }
 
+/// What each block touches. A divided loop stands for one touch, in its header.
 fn steps(
     module: &Module,
     function: &Function,
@@ -80,18 +98,28 @@ fn steps(
 ) -> SecondaryMap<Block, Steps> {
     let mut bits = FxHashMap::<Var, usize>::default();
     let mut touched = |touch: &Touch, by_leader: bool| {
-        let (mut sets, count) = (Touched::default(), bits.len());
-        sets.0[usize::from(touch.writes())][usize::from(by_leader)] =
-            1 << (*bits.entry(touch.buffer).or_insert(count) % 64);
+        let next_bit = bits.len();
+        let mut sets = Touched::default();
+        let set = match (touch.writes(), by_leader) {
+            (false, false) => &mut sets.read_by_any,
+            (false, true) => &mut sets.read_by_leader,
+            (true, false) => &mut sets.written_by_any,
+            (true, true) => &mut sets.written_by_leader,
+        };
+        *set = 1 << (*bits.entry(touch.buffer).or_insert(next_bit) % 64);
         sets
     };
     let (mut steps, mut exits) = (SecondaryMap::<Block, Steps>::new(), SecondaryMap::new());
     for (id, node) in tree.divided() {
         // Nothing else touches what a `gang` loop writes, and it touches nothing that else is written.
         let is_gang = node.levels.has(Level::Gang);
-        let all =
-            node.effects.touches.iter().filter(|_| !is_gang).map(|touch| touched(touch, false));
-        let touches = vec![(node.parts.again, all.fold(Touched::default(), Touched::with))];
+        let mut all = Touched::default();
+        if !is_gang {
+            for touch in &node.effects.touches {
+                all = all.with(touched(touch, false));
+            }
+        }
+        let touches = vec![(node.parts.again, all)];
         steps[node.parts.header] = Steps { touches, meets: reduce::uses_shared_memory(tree, id) };
         exits[node.parts.exit] = Some(is_gang);
     }
@@ -120,12 +148,14 @@ fn steps(
             && tree.team(context) == Team::Subgroup
             && inst.ty.scalar().is_some()
             && written.contains(&(context, touch.buffer));
-        leader_loads.extend(is_passed_on.then_some(value));
+        if is_passed_on {
+            leader_loads.insert(value);
+        }
         let sets = touched(&touch, !is_load || is_passed_on);
         // The leader does all of an exit's folds at once.
-        match steps[block].touches.last_mut().filter(|_| exits[block].is_some()) {
-            Some(folds) => folds.1 = folds.1.with(sets),
-            None => steps[block].touches.push((value, sets)),
+        match steps[block].touches.last_mut() {
+            Some((_, folds)) if exits[block].is_some() => *folds = folds.with(sets),
+            _ => steps[block].touches.push((value, sets)),
         }
     }
     steps

@@ -126,7 +126,9 @@ fn flush(lanes: &mut Lanes, team: Team, waiting: &mut Vec<Value>) {
         lanes.b.span = lanes.b.function[first].span;
         let leads = lanes.leads(team);
         lanes.when(leads, &[], |lanes| {
-            waiting.drain(..).for_each(|value| emit(lanes, value));
+            for value in waiting.drain(..) {
+                emit(lanes, value);
+            }
             Vec::new()
         });
     }
@@ -142,7 +144,9 @@ fn broadcast(lanes: &mut Lanes, team: Team, waiting: &mut Vec<Value>, value: Val
     let (op, arg) = if team == Team::Subgroup {
         let (leads, nothing) = (lanes.leads(team), lanes.b.bits(ty, 0));
         let results = lanes.when(leads, &[nothing], |lanes| {
-            waiting.drain(..).for_each(|value| emit(lanes, value));
+            for value in waiting.drain(..) {
+                emit(lanes, value);
+            }
             vec![own]
         });
         (Op::Prim(Prim::SubgroupFirst), results[0])

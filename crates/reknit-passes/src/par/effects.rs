@@ -82,7 +82,9 @@ impl Effects {
     }
 
     pub fn absorb(&mut self, other: &Self) {
-        other.touches.iter().for_each(|&touch| self.add(touch));
+        for &touch in &other.touches {
+            self.add(touch);
+        }
         self.first_act = self.first_act.or(other.first_act);
         self.first_par = self.first_par.or(other.first_par);
         self.has_locals |= other.has_locals;
@@ -94,7 +96,9 @@ impl Effects {
             Op::Load(var) => self.has_locals |= module.vars[var].space == Space::Local,
             op => self.first_act = self.first_act.or(acts(&module.vars, op).then_some(inst.span)),
         }
-        Touch::of(module, inst, is_used).into_iter().for_each(|touch| self.add(touch));
+        if let Some(touch) = Touch::of(module, inst, is_used) {
+            self.add(touch);
+        }
     }
 
     /// A write to the buffer, if there is one.

@@ -33,9 +33,9 @@ pub fn obstacles(
             continue;
         }
         let mut own = SecondaryMap::<Block, [Option<Touch>; 2]>::new();
-        events
-            .iter()
-            .for_each(|&(block, touch)| own[block][usize::from(touch.writes())] = Some(touch));
+        for &(block, touch) in events {
+            own[block][usize::from(touch.writes())] = Some(touch);
+        }
         // A read must not meet a write, and a write must meet nothing.
         for (writes, forward) in [(true, true), (false, true), (true, false), (false, false)] {
             let met =
@@ -95,11 +95,11 @@ fn survey(
         }
         exits[node.parts.exit] = true;
         events.extend(effects.touches.iter().map(|&touch| (node.parts.header, touch)));
-        repeated.extend(
-            node.local_reduction
-                .filter(|_| node.is_repeated_by_gangs())
-                .map(|each| (each.span, effects)),
-        );
+        if let Some(reduction) = node.local_reduction
+            && node.is_repeated_by_gangs()
+        {
+            repeated.push((reduction.span, effects));
+        }
     }
 
     let (mut everywhere, mut obstacle) = (Effects::default(), None);
@@ -122,7 +122,9 @@ fn survey(
         everywhere.absorb(&effects);
     }
     let mut all = Effects::default();
-    events.iter().for_each(|event| all.add(event.1));
+    for event in &events {
+        all.add(event.1);
+    }
     let mut reads = everywhere.touches.iter().filter(|touch| !touch.writes());
     let read = reads.find_map(|&Touch { buffer, span: read, .. }| {
         Some(Obstacle::Read { buffer, read, write: all.write(buffer)? })

@@ -63,12 +63,13 @@ pub fn gather(module: &mut Module, kernel: Func, summaries: &Summaries) -> Optio
         innermost.iter().map(|&block| std::mem::take(&mut function.blocks[block].insts)).collect();
     inline_if(module, |callee| callee.first_act.is_some() || !callee.touches.is_empty());
     let function = &mut module.functions[kernel];
-    innermost
-        .into_iter()
-        .zip(hidden)
-        .for_each(|(block, insts)| function.blocks[block].insts = insts);
+    for (block, insts) in innermost.into_iter().zip(hidden) {
+        function.blocks[block].insts = insts;
+    }
 
-    function.blocks.keys().for_each(|block| _ = contract_float_atomic(function, block));
+    for block in function.blocks.keys() {
+        contract_float_atomic(function, block);
+    }
     for block in function.blocks.values_mut() {
         (block.within, block.uniform_branch, block.uniform_loop) = (None, false, false);
     }

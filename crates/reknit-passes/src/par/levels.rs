@@ -12,19 +12,27 @@ const END: usize = Level::ALL.len();
 pub fn check(tree: &Tree, findings: &mut Vec<Finding>) {
     // For each level, the loop that holds it: this one, or one around it.
     let mut holders = SecondaryMap::<Id, [Option<Id>; END]>::new();
-    for (id, node) in tree.nodes.iter() {
+    for (id, node) in &tree.nodes {
         let outer = node.parent.map_or([None; END], |parent| holders[parent]);
-        let held = |level: Level, taken: Level| {
-            let outer = tree.nodes[outer[taken as usize].filter(|_| taken >= level)?].mark.span;
-            Some(Finding::Misplaced { head: node.mark.span, level, outer, taken })
-        };
         let fixed = node.mark.fixed;
-        let twice = fixed.iter().find_map(|level| held(level, level));
-        findings.extend(twice.or_else(|| {
-            Level::ALL.into_iter().find_map(|taken| held(fixed.iter().next()?, taken))
-        }));
+        // A level that is used twice makes the clearer message, so that is looked for first. Then,
+        // whether a loop around this one has a level that is finer than its coarsest.
+        let repeated = fixed.iter().map(|level| (level, level));
+        let inverted = fixed.iter().take(1).flat_map(|coarsest| {
+            let finer = Level::ALL.into_iter().filter(move |&taken| taken > coarsest);
+            finer.map(move |taken| (coarsest, taken))
+        });
+        for (level, taken) in repeated.chain(inverted) {
+            if let Some(holder) = outer[taken as usize] {
+                let outer = tree.nodes[holder].mark.span;
+                findings.push(Finding::Misplaced { head: node.mark.span, level, outer, taken });
+                break;
+            }
+        }
         holders[id] = outer;
-        fixed.iter().for_each(|level| holders[id][level as usize] = Some(id));
+        for level in fixed.iter() {
+            holders[id][level as usize] = Some(id);
+        }
     }
 }
 
@@ -40,7 +48,7 @@ pub fn assign(tree: &mut Tree) {
     }
     // The coarsest level that is free inside each loop.
     let mut free = SecondaryMap::<Id, usize>::new();
-    for (id, node) in tree.nodes.iter_mut() {
+    for (id, node) in &mut tree.nodes {
         let first = node.parent.map_or(usize::from(!node.may_be_gang), |parent| free[parent]);
         // In a nest that is too deep the last free level waits for the innermost loop, but
         // workgroups cannot wait.

@@ -131,7 +131,9 @@ fn rewrite(
     lanes.finish();
 
     let function = &mut module.functions[func];
-    function.blocks.values_mut().for_each(|block| block.within = None);
+    for block in function.blocks.values_mut() {
+        block.within = None;
+    }
     function.sort_blocks();
     let cfg = Cfg::new(function);
     let regions = Regions::new(&cfg);

@@ -145,10 +145,9 @@ impl Tree {
         }
         for id in self.nodes.keys().rev() {
             let effects = self.nodes[id].effects.clone();
-            self.nodes[id]
-                .parent
-                .into_iter()
-                .for_each(|parent| self.nodes[parent].effects.absorb(&effects));
+            if let Some(parent) = self.nodes[id].parent {
+                self.nodes[parent].effects.absorb(&effects);
+            }
         }
     }
 
@@ -213,7 +212,9 @@ impl Tree {
     pub fn flow(&self) -> Cfg {
         let root = Block::new(self.cfg.block_count());
         let mut headers = SecondaryMap::<Block, Option<&Node>>::new();
-        self.nodes.values().for_each(|node| headers[node.parts.header] = Some(node));
+        for node in self.nodes.values() {
+            headers[node.parts.header] = Some(node);
+        }
         let mut edges = vec![(root, self.cfg.entry())];
         for from in self.blocks() {
             for &to in self.cfg.successors(from) {

@@ -34,7 +34,7 @@ pub fn widen_teams(module: &Module, function: &Function, tree: &mut Tree) {
             }
         }
     }
-    for (id, node) in tree.nodes.iter_mut() {
+    for (id, node) in &mut tree.nodes {
         let is_in_narrow =
             node.context.map_or(is_top_narrow, |outer| narrow_bodies.contains(outer));
         if narrow_bodies.contains(id) {

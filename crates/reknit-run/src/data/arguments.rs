@@ -38,8 +38,9 @@ pub fn dispatch(
             return Err(format!("{argument} is not NAME=VALUE; a value holds no spaces").into());
         };
         let is_it = |each: &&Override| each.name == name || name.parse() == Ok(each.id);
-        if let Some(found) =
-            interface.overrides.iter().find(is_it).filter(|_| !names.contains(&name))
+        // A parameter hides an override of the same name.
+        if !names.contains(&name)
+            && let Some(found) = interface.overrides.iter().find(is_it)
         {
             if overrides.iter().any(|set| set.0 == found.id) {
                 return Err(format!("`{}` is given twice", found.name).into());

@@ -37,7 +37,7 @@ pub(super) fn parse(text: &str, scalar: Scalar) -> Result<u64, String> {
         return integer(value as i128, scalar, text);
     }
     // Rounding through f64 would round twice.
-    let single = plain.parse::<f32>().ok().filter(|_| scalar == Scalar::F32);
+    let single = if scalar == Scalar::F32 { plain.parse::<f32>().ok() } else { None };
     let bits = scalar.round(single.map_or(value, f64::from));
     if scalar.to_float(bits).is_infinite() && !magnitude.starts_with("inf") {
         return Err(format!("{} is too large for `{}`", quote(text), scalar.name()));

@@ -44,7 +44,9 @@ impl Clock {
             return;
         }
         let mut node = Node { time: ours.time.max(theirs.time), children: ours.children.clone() };
-        node.children.iter_mut().zip(&theirs.children).for_each(|(a, b)| a.join(b));
+        for (a, b) in node.children.iter_mut().zip(&theirs.children) {
+            a.join(b);
+        }
         // Keeping a node that exists lets later joins stop at it.
         if node.is(theirs) {
             self.clone_from(other);

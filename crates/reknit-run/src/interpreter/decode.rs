@@ -92,7 +92,9 @@ impl Decoder<'_, '_> {
         let reg = self.allocate(function[value].ty)?;
         if let Some(constant) = function.as_const(value) {
             let words = self.program.registers[reg..].iter_mut();
-            words.zip(flatten(self.module, constant)).for_each(|(word, bits)| word.bits = bits);
+            for (word, bits) in words.zip(flatten(self.module, constant)) {
+                word.bits = bits;
+            }
         }
         self.values[value.as_u32() as usize] = Some(reg);
         Ok(reg)
@@ -152,22 +154,28 @@ impl Decoder<'_, '_> {
             Op::Prim(prim) if prim.group() == Group::Position => {
                 self.copy(to, 3 * POSITIONS.iter().take_while(|&&p| p != prim).count(), ty);
             }
-            Op::Prim(Prim::Scale) => components.for_each(|i| {
-                let args = [a + i, b, b];
-                self.push(Step::Component { prim: Prim::Mul, scalar, to: to + i, args });
-            }),
+            Op::Prim(Prim::Scale) => {
+                for i in components {
+                    let args = [a + i, b, b];
+                    self.push(Step::Component { prim: Prim::Mul, scalar, to: to + i, args });
+                }
+            }
             op @ Op::Prim(prim) if !prim.acts_by_component() => {
                 self.push(Step::Vector { op, t, result: ty, to, args: [a, b] })
             }
             op @ Op::FromBits => self.push(Step::Vector { op, t, result: ty, to, args: [a, a] }),
-            Op::Prim(prim) => components.for_each(|i| {
-                let args = [a + i, b + i, c + i];
-                self.push(Step::Component { prim, scalar, to: to + i, args });
-            }),
-            Op::Convert => components.for_each(|i| {
-                let (from, scalar) = (scalar, ty.scalar().unwrap_or(scalar));
-                self.push(Step::Convert { from, scalar, to: to + i, arg: a + i });
-            }),
+            Op::Prim(prim) => {
+                for i in components {
+                    let args = [a + i, b + i, c + i];
+                    self.push(Step::Component { prim, scalar, to: to + i, args });
+                }
+            }
+            Op::Convert => {
+                for i in components {
+                    let (from, scalar) = (scalar, ty.scalar().unwrap_or(scalar));
+                    self.push(Step::Convert { from, scalar, to: to + i, arg: a + i });
+                }
+            }
             Op::Construct => {
                 let mut next = to;
                 for (&from, &part) in regs.iter().zip(&types) {
@@ -189,15 +197,20 @@ impl Decoder<'_, '_> {
                 let path = self.path(function, None, to, t, &inst.args[2..])?;
                 self.push(Step::Set { from: b, path, len: self.size(types[1]) });
             }
-            Op::Swizzle(picks) => components
-                .for_each(|i| self.push(Step::Move { to: to + i, from: a + picks[i] as usize })),
+            Op::Swizzle(picks) => {
+                for i in components {
+                    self.push(Step::Move { to: to + i, from: a + picks[i] as usize });
+                }
+            }
             Op::Load(var) | Op::Store(var) | Op::Atomic(_, var) => {
                 self.access(function, inst, var, to, &regs[inst.path().0.len()..])?;
             }
             Op::Len(var) => self.program.registers[to].bits = self.memory.len(var),
             Op::Call { callee, .. } => {
                 let Callee { entry, params, result } = self.callees[&callee].clone();
-                (0..regs.len()).for_each(|i| self.copy(params[i], regs[i], types[i]));
+                for i in 0..regs.len() {
+                    self.copy(params[i], regs[i], types[i]);
+                }
                 self.push(Step::Call(entry, site()));
                 self.copy(to, result, ty);
             }

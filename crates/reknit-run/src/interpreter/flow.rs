@@ -136,7 +136,9 @@ impl Decoder<'_, '_> {
                 self.push(Step::Switch(operand, cases, first));
             }
             Terminator::Return(_) => {
-                flow.claims(block, None).into_iter().for_each(|c| self.push(Step::Check(c)));
+                for c in flow.claims(block, None) {
+                    self.push(Step::Check(c));
+                }
                 self.copy(result, operand, flow.function.result);
                 self.push(Step::Return);
             }
@@ -151,7 +153,9 @@ impl Decoder<'_, '_> {
 
     fn edge(&mut self, flow: &Flow, from: Block, edge: &Edge) -> Result<(), Fault> {
         let function = flow.function;
-        flow.claims(from, Some(edge.target)).into_iter().for_each(|c| self.push(Step::Check(c)));
+        for c in flow.claims(from, Some(edge.target)) {
+            self.push(Step::Check(c));
+        }
         if let Some(id) = flow.regions.entered_at(edge.target) {
             let first = !flow.regions.contains(id, from);
             self.push(Step::Count { counter: flow.counter(id), first });
@@ -171,7 +175,9 @@ impl Decoder<'_, '_> {
             }
             moves.push((self.reg(function, param)?, source, ty));
         }
-        moves.into_iter().for_each(|(to, source, ty)| self.copy(to, source, ty));
+        for (to, source, ty) in moves {
+            self.copy(to, source, ty);
+        }
         self.push(Step::Jump(flow.first_label + edge.target.index()));
         Ok(())
     }

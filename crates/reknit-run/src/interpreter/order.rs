@@ -95,7 +95,9 @@ impl Order {
         self.barrier = self.now;
         if self.informed {
             let mut all = Knowledge::default();
-            self.lanes.iter().for_each(|lane| all.join(lane));
+            for lane in &self.lanes {
+                all.join(lane);
+            }
             self.lanes.fill(all);
         }
     }
@@ -104,9 +106,15 @@ impl Order {
         self.now += 1;
         self.informed = true;
         let mut all = Knowledge::default();
-        lanes.clone().for_each(|lane| all.join(&self.lanes[lane as usize]));
-        lanes.clone().for_each(|lane| all.seen.set(self.key(self.group, Some(lane)), self.now));
-        lanes.for_each(|lane| self.lanes[lane as usize] = all.clone());
+        for lane in lanes.clone() {
+            all.join(&self.lanes[lane as usize]);
+        }
+        for lane in lanes.clone() {
+            all.seen.set(self.key(self.group, Some(lane)), self.now);
+        }
+        for lane in lanes {
+            self.lanes[lane as usize] = all.clone();
+        }
     }
 
     pub fn fence(&mut self, lane: u32) {

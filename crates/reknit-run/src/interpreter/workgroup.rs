@@ -34,7 +34,9 @@ pub fn run_all<'p>(
         let vectors = [[0; 3], [0; 3], coordinates(index, size), groups, size];
         let positions = vectors.into_iter().chain(scalars.map(|scalar| [scalar; 3])).flatten();
         let mut regs = program.registers.clone();
-        regs.iter_mut().zip(positions).for_each(|(word, number)| word.bits = number.into());
+        for (word, number) in regs.iter_mut().zip(positions) {
+            word.bits = number.into();
+        }
         Lane { index, regs, next: 0, calls: Vec::new(), meeting: None, position: Vec::new() }
     };
     let mut lanes: Vec<Lane> = (0..lane_count).map(new_lane).collect();
@@ -60,7 +62,9 @@ pub fn run_all<'p>(
                 let global = id[i].wrapping_mul(size[i]).wrapping_add(regs[6 + i].bits as u32);
                 (regs[i].bits, regs[3 + i].bits) = (global.into(), id[i].into());
             }
-            program.locals.iter().for_each(|local| regs[local.clone()].fill(Word::default()));
+            for local in &program.locals {
+                regs[local.clone()].fill(Word::default());
+            }
             lane.next = program.labels[program.entry];
         }
         let outcome = machine.workgroup(&mut lanes, subgroup_size as usize);

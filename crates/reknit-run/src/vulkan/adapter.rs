@@ -104,9 +104,10 @@ fn describe(
     };
     let version = properties.api_version;
     let family = families.iter().position(|f| f.queue_flags.contains(vk::QueueFlags::COMPUTE));
-    let Some(family) = family.filter(|_| version >= vk::API_VERSION_1_1) else {
+    let Some(family) = family else { return Ok(None) };
+    if version < vk::API_VERSION_1_1 {
         return Ok(None);
-    };
+    }
 
     let mut subgroup = vk::PhysicalDeviceSubgroupProperties::default();
     let mut sizes = vk::PhysicalDeviceMaintenance3Properties::default();

@@ -36,7 +36,9 @@ impl Features {
         let mut has = |name: &'static CStr, core_since: Option<u32>| {
             let core = core_since.is_some_and(|since| version >= since);
             let listed = offered.iter().any(|offer| offer.extension_name_as_c_str() == Ok(name));
-            extensions.extend((listed && !core).then_some(name));
+            if listed && !core {
+                extensions.push(name);
+            }
             core || listed
         };
         let (v12, v13) = (Some(vk::API_VERSION_1_2), Some(vk::API_VERSION_1_3));

@@ -63,14 +63,22 @@ fn gather(function: &Function, homes: &Homes, cfg: &Cfg, regions: &Regions) -> V
         let mut note = |value: Value, user: Block| {
             let Some(home) = homes[value].expand().filter(|&home| home != user) else { return };
             let left = regions.around(home).take_while(|&id| !regions.contains(id, user));
-            left.for_each(|id| facts[id.index()].results.push((value, home)));
+            for id in left {
+                facts[id.index()].results.push((value, home));
+            }
         };
         for &inst in &data.insts {
-            function[inst].args.iter().for_each(|&value| note(value, block));
+            for &value in &function[inst].args {
+                note(value, block);
+            }
         }
-        data.terminator.operand().into_iter().for_each(|value| note(value, block));
+        if let Some(value) = data.terminator.operand() {
+            note(value, block);
+        }
         for edge in data.terminator.edges() {
-            edge.args.iter().for_each(|&value| note(value, edge.target));
+            for &value in &edge.args {
+                note(value, edge.target);
+            }
         }
     }
     facts
@@ -93,7 +101,10 @@ pub fn find(
     let is_fragile = |id: Loop| {
         let (facts, exits, header) =
             (&facts[id.index()], &all_exits[id.index()], regions.header(id));
-        let Some(&(first, _)) = exits.first().filter(|_| !facts.has_barrier) else { return false };
+        if facts.has_barrier {
+            return false;
+        }
+        let Some(&(first, _)) = exits.first() else { return false };
         let is_natural = regions.kind(id) == LoopKind::Natural;
         let follows = |block: Block| first == header || dominators.dominates(first, block);
         let mut above = std::iter::successors(Some(first), |&block| {

@@ -89,7 +89,9 @@ impl Body<'_, '_> {
         };
         let [scope, relaxed] = [scope as Word, 0].map(|value| self.word(value));
         let mut operands = SmallVec::<[Word; 6]>::from_slice(&[pointer, scope, relaxed]);
-        operands.extend((atomic == Atomic::CompareExchange).then_some(relaxed));
+        if atomic == Atomic::CompareExchange {
+            operands.push(relaxed);
+        }
         // SPIR-V takes the new value before the expected one.
         operands.extend(values.iter().rev().copied());
         let op = match atomic {

@@ -21,7 +21,9 @@ impl Body<'_, '_> {
                 _ => {}
             };
             for &inst in &data.insts {
-                self.function[inst].args.iter().for_each(|&arg| check(arg));
+                for &arg in &self.function[inst].args {
+                    check(arg);
+                }
             }
             data.terminator.uses().for_each(check);
         }
@@ -54,7 +56,7 @@ impl Body<'_, '_> {
         // Each block's parameters stand together, from its start on.
         let mut starts = Vec::with_capacity(cfg.block_count());
         let mut params = Vec::with_capacity(cfg.block_count());
-        for (block, data) in function.blocks.iter() {
+        for (block, data) in &function.blocks {
             starts.push(params.len() as u32);
             if !cfg.predecessors(block).is_empty() {
                 params.extend(data.params.iter().map(|&param| (block, param)));

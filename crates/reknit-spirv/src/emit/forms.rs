@@ -32,11 +32,15 @@ impl Body<'_, '_> {
         for inst in
             function.insts().filter(|inst| !matches!(inst.op, Op::Extract(_) | Op::Store(_)))
         {
-            inst.args.iter().for_each(|arg| _ = forms.remove(arg));
+            for arg in &inst.args {
+                forms.remove(arg);
+            }
         }
         let passed = function.blocks.values().flat_map(|block| block.terminator.uses());
         let carried = self.carried.values().flatten().map(|pair| pair.0);
-        passed.chain(carried).for_each(|value| _ = forms.remove(&value));
+        for value in passed.chain(carried) {
+            forms.remove(&value);
+        }
     }
 
     pub(super) fn form_of(&self, value: Value) -> Form {

@@ -82,12 +82,18 @@ pub fn emit_with_sources(
     emitter.sources(files);
     emitter.overrides()?;
     for kernel in &module.kernels {
-        kernel.buffers.iter().chain(&kernel.push).for_each(|&var| _ = emitter.variable(var));
+        for &var in kernel.buffers.iter().chain(&kernel.push) {
+            emitter.variable(var);
+        }
     }
     functions.iter().try_for_each(|&func| emitter.function(func))?;
     match &module.kernels[..] {
         [only] => emitter.entry_point(only, &functions),
-        all => all.iter().for_each(|k| emitter.entry_point(k, &module.call_order([k.function]))),
+        all => {
+            for k in all {
+                emitter.entry_point(k, &module.call_order([k.function]));
+            }
+        }
     }
     emitter.finish()
 }

@@ -27,7 +27,7 @@ impl Emitter<'_> {
             );
             return Err(Error { span: None, message });
         }
-        for (spec, (_, formula)) in module.overrides.specs.iter() {
+        for (spec, (_, formula)) in &module.overrides.specs {
             if let Formula::Given(_) = formula {
                 self.spec(spec);
             }

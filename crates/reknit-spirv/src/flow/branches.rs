@@ -214,7 +214,9 @@ impl Branch<'_> {
         let Some(Construct::Selection { merge }) = data.construct else { return false };
         let mut values = vec![0; data.targets.len()];
         values[default] = 2;
-        cases.iter().for_each(|case| values[case.1] += 1);
+        for case in cases {
+            values[case.1] += 1;
+        }
         let mut starts: Vec<(Node, u32)> =
             data.targets.iter().copied().zip(values).chain([(merge, 0)]).collect();
         starts.sort_unstable();

@@ -135,7 +135,9 @@ pub fn write<S: Source>(
         }
         while let Some((index, phi)) = phis.next_if(|(_, phi)| phi.node == node) {
             inputs.clear();
-            phi.inputs.iter().for_each(|input| inputs.extend([0, ids.node(input.0)]));
+            for input in &phi.inputs {
+                inputs.extend([0, ids.node(input.0)]);
+            }
             let stream = source.stream();
             blanks.push((stream.words.len() + 3, phi));
             stream.parts(Op::Phi, &[phi.ty, ids.phis[index as usize]], &inputs);

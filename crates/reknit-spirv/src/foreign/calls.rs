@@ -23,7 +23,9 @@ pub(super) fn mark(module: &Module, bodies: &mut [Body]) {
                 callers.entry(inst.words[3]).or_default().push(body.id);
             }
         }
-        convergent.extend(is_convergent.then_some(body.id));
+        if is_convergent {
+            convergent.push(body.id);
+        }
     }
     let convergent = closure(convergent, &callers);
     let asks = |inst: &Inst| {

@@ -219,12 +219,16 @@ impl<'a> Globals<'a> {
         };
         match inst.op() {
             Some(op @ (Op::Name | Op::Decorate | Op::DecorateId | Op::DecorateString)) => {
-                heirs(&words[1]).for_each(|id| out.parts(op, &[id], &words[2..]));
+                for id in heirs(&words[1]) {
+                    out.parts(op, &[id], &words[2..]);
+                }
                 if op == Op::Decorate && words[2] == Decoration::NonUniform as Word {
                     let first = self.carriers.partition_point(|pair| pair.0 < words[1]);
                     let carriers =
                         self.carriers[first..].iter().take_while(|pair| pair.0 == words[1]);
-                    carriers.for_each(|pair| out.inst(op, &[pair.1, words[2]]));
+                    for pair in carriers {
+                        out.inst(op, &[pair.1, words[2]]);
+                    }
                 }
             }
             Some(op @ Op::GroupDecorate) => {

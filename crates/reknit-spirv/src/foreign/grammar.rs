@@ -135,20 +135,27 @@ impl Inst<'_> {
                     OperandKind::MemoryAccess => match memory_access(word) {
                         Some(counts) => counts,
                         None => {
-                            return (next + 1..words.len()).for_each(|i| visit(i, Role::Unknown));
+                            for i in next + 1..words.len() {
+                                visit(i, Role::Unknown);
+                            }
+                            return;
                         }
                     },
                     _ => (1, 0),
                 };
                 let first = next + plain;
                 next = first + ids;
-                (first..next.min(words.len())).for_each(|index| visit(index, Role::Id));
+                for index in first..next.min(words.len()) {
+                    visit(index, Role::Id);
+                }
                 if operand.quantifier != OperandQuantifier::ZeroOrMore {
                     break;
                 }
             }
         }
-        (next..words.len()).for_each(|index| visit(index, Role::Unknown));
+        for index in next..words.len() {
+            visit(index, Role::Unknown);
+        }
     }
 }
 

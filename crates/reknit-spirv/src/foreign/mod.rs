@@ -55,7 +55,10 @@ impl Module<'_> {
         let mut globals = None;
         let mut warnings = Vec::new();
         let mut written = self.bodies.first().map_or(0, |body| body.words.start);
-        for function in self.functions().filter(|_| !is_kernel) {
+        for function in self.functions() {
+            if is_kernel {
+                break;
+            }
             let (body, cfg) = (function.body, Cfg::new(&function));
             if rules::hold(self, body, &cfg) {
                 continue;
@@ -81,7 +84,9 @@ impl Module<'_> {
             }
         };
         if self.is_swapped {
-            words.iter_mut().for_each(|word| *word = word.swap_bytes());
+            for word in &mut words {
+                *word = word.swap_bytes();
+            }
         }
         Ok(Restructured { words, warnings })
     }

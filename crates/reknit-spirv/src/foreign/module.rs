@@ -76,13 +76,17 @@ impl<'a> Module<'a> {
     fn define(&mut self) -> Result<bool, Error> {
         let mut unknown = Vec::new();
         for inst in insts(&self.words, HEADER_WORDS..self.words.len()) {
-            unknown.extend(inst.form().is_none().then_some(inst));
+            if inst.form().is_none() {
+                unknown.push(inst);
+            }
             let Some(index) = inst.result() else { continue };
             let id = inst.words[index];
-            match self.definitions.get_mut(id as usize).filter(|_| id != 0) {
-                Some(slot) if slot.offset == 0 => *slot = definition(inst, index),
-                Some(_) => return Err(fault(inst.offset, format!("%{id} is defined twice"))),
-                None => return Err(fault(inst.offset, format!("%{id} is outside the id bound"))),
+            match self.definitions.get_mut(id as usize) {
+                Some(slot) if id != 0 && slot.offset == 0 => *slot = definition(inst, index),
+                Some(_) if id != 0 => {
+                    return Err(fault(inst.offset, format!("%{id} is defined twice")));
+                }
+                _ => return Err(fault(inst.offset, format!("%{id} is outside the id bound"))),
             }
         }
         // An id is defined once, so one that nothing else defines is an unknown instruction's

@@ -106,7 +106,9 @@ fn selections_are_declared(module: &Module, body: &Body, structural: &Cfg) -> Op
     for &block in structural.order() {
         let data = &body[block];
         if let Some(merge) = data.merge {
-            merge.next.iter().chain([&merge.block]).for_each(|block| _ = is_new(block));
+            for block in merge.next.iter().chain([&merge.block]) {
+                is_new(block);
+            }
         }
         let is_switch = is_switch(module, body, block);
         if is_switch || data.targets.len() > 1 {
@@ -126,7 +128,9 @@ fn blocks_fit(module: &Module, body: &Body) -> Option<()> {
         if let Some(Merge { block: merge, next }) = data.merge {
             require(merge != block && next != Some(merge))?;
             require(!std::mem::replace(&mut is_merge[merge.index()], true))?;
-            next.iter().flat_map(|&next| [block, next]).for_each(|b| may_join[b.index()] = true);
+            for b in next.iter().flat_map(|&next| [block, next]) {
+                may_join[b.index()] = true;
+            }
         }
         let is_switch = is_switch(module, body, block);
         if let (false, [yes, no]) = (is_switch, &data.targets[..]) {
@@ -135,7 +139,9 @@ fn blocks_fit(module: &Module, body: &Body) -> Option<()> {
         for target in data.targets.iter().map(|target| target.index()) {
             require(target != 0)?;
             may_join[target] |= is_switch;
-            joins.extend((*source[target].get_or_insert(block) != block).then_some(target));
+            if *source[target].get_or_insert(block) != block {
+                joins.push(target);
+            }
         }
     }
     require(!body.is_maximal || joins.iter().all(|&join| is_merge[join] || may_join[join]))
@@ -145,7 +151,9 @@ fn blocks_fit(module: &Module, body: &Body) -> Option<()> {
 fn cycles_have_headers(body: &Body, mut edges: Vec<(Block, Block)>) -> Option<()> {
     let root = Block::new(body.blocks.len());
     let mut is_target = vec![false; root.index()];
-    edges.iter().for_each(|edge| is_target[edge.1.index()] = true);
+    for edge in &edges {
+        is_target[edge.1.index()] = true;
+    }
     for targets in [true, false] {
         let starts = blocks(body).rev().filter(|block| is_target[block.index()] == targets);
         edges.extend(starts.map(|block| (root, block)));
@@ -192,9 +200,12 @@ impl Rules<'_> {
             let (merge, next) = (self.merge(block), self.next(block));
             require(merge.is_none_or(is_child) && next.is_none_or(|b| b == block || is_child(b)))?;
             let is_switch = is_switch(self.module, self.body, block);
-            for &case in self.body[block].targets.iter().filter(|_| is_switch) {
-                require(is_child(case))?;
-                self.switches[case.index()] = Some(block).filter(|_| Some(case) != merge);
+            if is_switch {
+                for &case in &self.body[block].targets {
+                    require(is_child(case))?;
+                    // A case that leads straight to the merge block has no construct of its own.
+                    self.switches[case.index()] = (Some(case) != merge).then_some(block);
+                }
             }
             for child in self.dominators.children(block) {
                 let scope = if Some(child) == merge {

@@ -20,10 +20,16 @@ impl<'a> Structs<'a> {
         let buffers = kernels.iter().flat_map(|kernel| &kernel.buffers);
         let (uniform, storage): (Vec<_>, Vec<_>) =
             buffers.partition(|buffer| buffer.binding.kind == BufferKind::Uniform);
-        storage.iter().for_each(|buffer| all.add(&buffer.layout));
-        kernels.iter().flat_map(|kernel| &kernel.values).for_each(|value| all.add(&value.layout));
+        for buffer in &storage {
+            all.add(&buffer.layout);
+        }
+        for value in kernels.iter().flat_map(|kernel| &kernel.values) {
+            all.add(&value.layout);
+        }
         // Last, so that a struct with two layouts has its plain name in std430.
-        uniform.iter().for_each(|buffer| all.add(&buffer.layout));
+        for buffer in &uniform {
+            all.add(&buffer.layout);
+        }
         all
     }
 
@@ -36,7 +42,9 @@ impl<'a> Structs<'a> {
         match layout {
             Layout::Array { element, .. } => self.add(element),
             Layout::Struct { name, fields, .. } if self.find(name, layout).is_none() => {
-                fields.iter().for_each(|field| self.add(&field.layout));
+                for field in fields {
+                    self.add(&field.layout);
+                }
                 let alike = self.by_name.entry(name).or_default();
                 let suffix = if alike.is_empty() { "" } else { "Std140" };
                 alike.push(self.list.len());

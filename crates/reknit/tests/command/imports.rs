@@ -81,7 +81,9 @@ fn cycles_clashes_and_missing_files_are_errors() {
 #[test]
 fn imports_nest_64_deep() {
     let folder = Folder::new();
-    (0..65).for_each(|i| folder.write(&format!("{i}.rk"), format!("import \"{}.rk\";", i + 1)));
+    for i in 0..65 {
+        folder.write(&format!("{i}.rk"), format!("import \"{}.rk\";", i + 1));
+    }
     folder.write("65.rk", "");
     folder.run("check 1.rk", 0);
     holds(&folder.run("check 0.rk", 1).err, &["imports nest at most 64 deep"]);

@@ -183,7 +183,7 @@ macro_rules! scalars {
             // Each size of vector has its turn, and all floats have `cross`.
             let scalar = Scalar::$scalar;
             let size = if scalar.is_float() { 3 } else { 2 + scalar as usize % 3 };
-            [1, size].into_iter().for_each(|n| check(runner, scalar, n));
+            for n in [1, size] { check(runner, scalar, n); }
         })+
 
         on_both!($($test),+);

@@ -241,7 +241,9 @@ impl Builder<'_> {
             |child: Node| plan.as_loop(child).is_none() && plan.loops.entered_at(child).is_some();
         self.queue(children.filter(|&c| plan.level(c) == Some(id) && !is_entry(c)));
         self.waiting.extend(entries.iter().rev());
-        entries.iter().for_each(|entry| self.under_way[entry.index()] = 1);
+        for entry in entries {
+            self.under_way[entry.index()] = 1;
+        }
 
         let inner = Place { within: Some(id), depth: place.depth + 1, is_last: true };
         let (mut body, mut end) =

@@ -34,7 +34,9 @@ impl Walk<'_, '_> {
         match (&ast[expr], tables.meanings[expr]) {
             (Kind::Block(statements, _), _) => return self.work.extend(**statements),
             (Kind::For { counter: Counter { par: Some(par), range, .. }, .. }, _) => {
-                par.places().for_each(|place| self.clause(place));
+                for place in par.places() {
+                    self.clause(place);
+                }
                 return self.work.push(*range);
             }
             (&Kind::Assign(prim, place, value), _) => return self.assign(expr, prim, place, value),

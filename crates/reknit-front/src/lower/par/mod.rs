@@ -77,7 +77,9 @@ impl Lowerer<'_> {
             let next = this.b.prim(Prim::Add, &[params[0], one]);
             let current = this.counter(&range, first, params[0]);
             this.stay_if(params[1], exit);
-            partials.iter().zip(&params[2..]).for_each(|(place, &param)| this.write(place, param));
+            for (place, &param) in partials.iter().zip(&params[2..]) {
+                this.write(place, param);
+            }
             this.declare(counter, Some(current), false);
             this.lead_to(latch, body);
             this.at(over).move_to(latch);

@@ -127,7 +127,7 @@ impl<'a> Parser<'a> {
 
     fn shape(&mut self) -> Option<Vec<usize>> {
         let shape = self.list("(", ")", Self::number)?;
-        count(&shape).filter(|_| shape.len() <= MOST_LEVELS).map(|_| shape)
+        (shape.len() <= MOST_LEVELS && count(&shape).is_some()).then_some(shape)
     }
 
     fn dtype(&mut self, depth: usize) -> Option<DType> {

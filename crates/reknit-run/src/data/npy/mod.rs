@@ -55,7 +55,9 @@ pub(super) fn write(shape: Shape, bytes: &[u8]) -> Vec<u8> {
     let mut lengths = vec![bytes.len() / shape.stride.max(1)];
     let dtype = match shape.scalars()[..] {
         [scalar] => {
-            lengths.extend((shape.width > 1).then_some(shape.width));
+            if shape.width > 1 {
+                lengths.push(shape.width);
+            }
             DType::Plain(scalar.into())
         }
         _ => DType::packed(shape.element, &mut lengths),

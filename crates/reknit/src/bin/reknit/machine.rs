@@ -108,17 +108,18 @@ impl Machine<'_> {
                     )
                     .map_err(|fault| Failure::at(&program.sources, diagnostic(fault)))
                 };
-                match program.sequential.as_ref().filter(|_| kernel.groups != Groups::Given) {
-                    Some(module) if sequential => interpret(module, dispatch, true)?,
+                let has_par = kernel.groups != Groups::Given;
+                match &program.sequential {
+                    Some(module) if has_par && sequential => interpret(module, dispatch, true)?,
                     // One thread goes first, to find the iterations that are not independent.
-                    Some(module) => {
+                    Some(module) if has_par => {
                         if interpret(module, &mut dispatch.clone(), false).is_err() {
                             // Once more, to show what is printed before the fault.
                             return interpret(module, dispatch, true).map(|()| String::new());
                         }
                         interpret(&program.module, dispatch, true)?;
                     }
-                    None => interpret(&program.module, dispatch, true)?,
+                    _ => interpret(&program.module, dispatch, true)?,
                 }
                 Ok(format!("interpreter time: {}", ms(start.elapsed())))
             }

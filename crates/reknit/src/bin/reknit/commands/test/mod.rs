@@ -90,7 +90,9 @@ fn find(path: &Path) -> Outcome<Vec<PathBuf>> {
     });
     for entry in entries {
         let path = entry.map_err(|cause| error(cause.to_string()))?.into_path();
-        found.extend((files::has_extension(&path, "rk") && !path.is_dir()).then_some(path));
+        if files::has_extension(&path, "rk") && !path.is_dir() {
+            found.push(path);
+        }
     }
     if found.is_empty() {
         return Err(error(format!("there is no .rk file under `{}`", path.display())).into());
