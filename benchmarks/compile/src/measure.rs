@@ -1,6 +1,6 @@
 //! Measures by CPU time, takes turns, and keeps the least, so that ratios hold on a busy machine.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
@@ -16,7 +16,7 @@ pub const LIMIT: u64 = 10;
 #[derive(Clone, Copy)]
 pub struct Cost {
     pub seconds: f64,
-    /// The peak resident memory; measured only for commands.
+    /// The peak memory: resident for a command, allocated for [`heap`], and not measured for a call.
     pub bytes: f64,
     pub finished: bool,
 }
@@ -27,7 +27,7 @@ impl Cost {
     }
 
     pub fn memory(self) -> String {
-        self.bound(format!("{:.1} MB", self.bytes / 1e6))
+        self.bound(format!("{:.2} MB", self.bytes / 1e6))
     }
 
     pub fn time_over(self, other: Self) -> Ratio {
@@ -66,6 +66,14 @@ pub fn call<T>(function: impl FnOnce() -> Result<T>) -> Result<Cost> {
     let start = now()?;
     std::hint::black_box(function()?);
     Ok(Cost { seconds: (now()? - start).as_secs_f64(), bytes: 0.0, finished: true })
+}
+
+/// The most memory that is allocated at once while a file is compiled in process.
+pub fn heap(source: &Path) -> Result<Cost> {
+    let output = Command::new(beside("heap")?).arg(source).output().context("cannot run heap")?;
+    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let bytes = String::from_utf8(output.stdout)?.trim().parse()?;
+    Ok(Cost { seconds: 0.0, bytes, finished: true })
 }
 
 /// The mean time and the least memory of some runs in a row.

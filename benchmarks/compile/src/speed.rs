@@ -28,6 +28,7 @@ fn target(lines: usize) -> f64 {
 pub fn speed(folder: &Path) -> Result<()> {
     let output = folder.join("out.spv");
     let mut results = Vec::new();
+    let mut heaps = Vec::new();
     for program in PROGRAMS {
         let [rk, wgsl, glsl] = Language::ALL.map(|l| folder.join(program.file_name(l)));
         let commands = [
@@ -40,6 +41,9 @@ pub fn speed(folder: &Path) -> Result<()> {
         let [on, off, naga] = least(BUDGET, |i| measure::command(&commands[i], LIMIT))?;
         let [glslang] = least(2.0, |_| measure::command(&commands[3], LIMIT))?;
         let whole = [on, off, naga, glslang];
+        if naga.finished {
+            heaps.push((program.title(), measure::heap(&rk)?, measure::heap(&wgsl)?));
+        }
 
         let (rk, wgsl) = (fs::read_to_string(rk)?, fs::read_to_string(wgsl)?);
         let calls: [Cost; 3] = least(BUDGET, |i| match i {
@@ -58,6 +62,10 @@ pub fn speed(folder: &Path) -> Result<()> {
         let over_on = naga.time_over(*on).at_least(*target);
         row(&[title, &times, &format!("≥ {target}"), &over_on, &naga.time_over(*off)]);
     }
+    head("Peak memory, in process", "program | reknit | naga | reknit ÷ naga (≤ 1)");
+    for (title, ours, naga) in &heaps {
+        row(&[title, &ours.memory(), &naga.memory(), &ours.memory_over(*naga).at_most(1.0)]);
+    }
     let columns =
         "program | reknit | -O0 | naga | glslang | naga ÷ reknit | naga ÷ -O0 | glslang ÷ reknit";
     head("Compile time, as a command", columns);
@@ -65,12 +73,11 @@ pub fn speed(folder: &Path) -> Result<()> {
         let times = costs.map(Cost::time).join(" | ");
         row(&[title, &times, &naga.time_over(*on), &naga.time_over(*off), &glslang.time_over(*on)]);
     }
-    let columns =
-        "program | reknit | -O0 | naga | glslang | reknit ÷ naga (≤ 1) | -O0 ÷ naga (≤ 1)";
+    let columns = "program | reknit | -O0 | naga | glslang | reknit ÷ naga | -O0 ÷ naga";
     head("Peak memory, as a command", columns);
     for (title, _, costs @ [on, off, naga, _], _) in &results {
-        let [on, off] = [on, off].map(|cost| cost.memory_over(*naga).at_most(1.0));
-        row(&[title, &costs.map(Cost::memory).join(" | "), &on, &off]);
+        let memory = costs.map(Cost::memory).join(" | ");
+        row(&[title, &memory, &on.memory_over(*naga), &off.memory_over(*naga)]);
     }
     Ok(())
 }

@@ -56,8 +56,11 @@ pub fn compile_files(
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Option<Module> {
     let arena = bumpalo::Bump::new();
-    let ast = syntax::parse(sources, files, &arena, diagnostics)?;
     let mut found = Vec::new();
+    let Some(ast) = syntax::parse(sources, files, &arena, &mut found) else {
+        diagnostics.append(&mut found);
+        return None;
+    };
     let mut module = Module::default();
     let mut walk = || {
         let tables = check::check(&ast, &mut module, &mut lower::Evaluator::default(), &mut found);

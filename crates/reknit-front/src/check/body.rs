@@ -160,6 +160,10 @@ impl Checker<'_> {
         let ItemKind::Function { body, result: written, .. } = self.ast.items[item].kind else {
             return;
         };
+        if self.ast.items[item].has_syntax_errors {
+            // It stays marked as unsound, so it is not lowered either.
+            return;
+        }
         let info = &self.tables.functions[item];
         let (params, is_whole) = (info.params.clone(), info.result.is_some());
         let result = info.result.map_or(Ty::Error, Ty::Known);

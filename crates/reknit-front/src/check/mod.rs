@@ -1,4 +1,4 @@
-//! Resolves names and infers types. It takes a syntax tree with no errors, and fills [`Tables`].
+//! Resolves names and infers types. It takes a syntax tree, and fills [`Tables`].
 //!
 //! Constants are evaluated on the way, since types depend on them: see [`evaluate`].
 

@@ -1,106 +1,83 @@
-//! What the grammar's rules do: add nodes, apply precedence, and note errors.
+//! What the grammar's rules do: add nodes to the tree, and keep track of how deep it is.
+//!
+//! Later stages walk the tree by recursion, so its depth is limited here, once for all of them.
 
 use bumpalo::Bump;
 use cranelift_entity::EntityRef;
-use reknit_ir::{Prim, Span};
+use reknit_ir::Span;
 
 use super::ast::{Ast, Expr, ItemData, ItemKind, Kind, List, Name, Node, Operator};
-use super::errors::Error;
-use super::lexer::{Lexer, Token};
-use super::seq::Seq;
+use super::errors::explain;
+use super::lexer::Lexer;
+use super::recovery::Recovery;
 use super::symbols::Interner;
-use super::{MAX_NESTING, MOST_ERRORS, grammar, number, span, too_deep};
+use super::{MAX_NESTING, grammar, number, span, too_deep};
 use crate::{Diagnostic, Sources};
 
+/// The tree while it grows.
 pub struct Actions<'a> {
-    /// The text of all the sources.
-    text: &'a str,
+    pub sources: &'a Sources,
+    /// The file that is being parsed.
+    pub file: Span,
+    /// Holds the tree's lists.
     arena: &'a Bump,
     pub ast: Ast<'a>,
     pub interner: Interner<'a>,
-    /// Those that do not stop the parser.
-    pub errors: Vec<Diagnostic>,
-    /// Those of the `match` arm that is being read.
-    pub patterns: Seq<'a, Expr>,
+    pub recovery: Recovery,
     /// For each node, how deep a walk from it recurses.
     depths: Vec<u16>,
-    /// The operands and operators that wait for a right operand.
-    waiting: Vec<(Expr, Operator)>,
+    /// The first node of the item that is being parsed.
     item_start: u32,
+    /// How many tokens the files so far have had.
     tokens: u32,
-}
-
-const COMPARISON: u8 = 3;
-
-fn precedence(operator: Operator) -> u8 {
-    match operator {
-        Operator::OrElse => 1,
-        Operator::AndAlso => 2,
-        Operator::Prim(Prim::Or) => 4,
-        Operator::Prim(Prim::Xor) => 5,
-        Operator::Prim(Prim::And) => 6,
-        Operator::Prim(Prim::Shl | Prim::Shr) => 7,
-        Operator::Prim(Prim::Add | Prim::Sub) => 8,
-        Operator::Prim(Prim::Mul | Prim::Div | Prim::Rem) => 9,
-        Operator::Prim(_) => COMPARISON,
-    }
 }
 
 impl<'a> Actions<'a> {
     pub fn new(sources: &'a Sources, arena: &'a Bump) -> Self {
-        let (ast, interner, errors, patterns, depths, waiting, item_start, tokens) =
-            Default::default();
         Self {
-            text: sources.all(),
+            sources,
+            file: Span::default(),
             arena,
-            ast,
-            interner,
-            errors,
-            patterns,
-            depths,
-            waiting,
-            item_start,
-            tokens,
+            ast: Ast::default(),
+            interner: Interner::default(),
+            recovery: Recovery::default(),
+            depths: Vec::new(),
+            item_start: 0,
+            tokens: 0,
         }
     }
 
-    /// Adds the items of a text that begins at `start` among the sources.
-    pub fn parse(&mut self, text: &str, start: usize) -> Result<(), Error> {
+    /// Adds the items of a file, and gives its errors.
+    pub fn parse(&mut self, file: Span) -> Vec<Diagnostic> {
+        self.file = file;
+        let text = self.sources.text(file);
         // Dense code has a node for every three bytes.
         let nodes = (text.len() / 3).min(1 << 20);
         self.ast.nodes.reserve(nodes);
         self.depths.reserve(nodes);
-        let mut lexer = Lexer::new(text, start, self.tokens);
-        let result = grammar::FileParser::new().parse(self, &mut lexer);
+        let mut lexer = Lexer::new(text, file.start as usize, self.tokens);
+        if let Err(error) = grammar::FileParser::new().parse(self, &mut lexer) {
+            self.recovery.give_up(explain(self.sources, file, error));
+        }
         self.tokens = lexer.count;
-        result
+        self.recovery.end_file()
     }
 
+    /// Moves something into the arena, so that a node need only point to it.
     pub fn keep<T: Copy>(&self, value: T) -> &'a T {
         self.arena.alloc(value)
     }
 
-    pub fn then<T: Copy>(&self, items: Seq<'a, T>, item: T) -> Seq<'a, T> {
-        items.then(item, self.arena)
+    pub fn list<T: Copy>(&self, items: &[T]) -> List<'a, T> {
+        self.keep(&*self.arena.alloc_slice_copy(items))
     }
 
-    pub fn list<T: Copy>(&self, items: Seq<'a, T>) -> List<'a, T> {
-        self.ending(items, None)
-    }
-
-    #[inline(never)]
-    pub fn ending<T: Copy>(&self, items: Seq<'a, T>, last: Option<T>) -> List<'a, T> {
-        self.keep(items.finish(last, self.arena))
-    }
-
-    #[inline(always)]
+    /// Adds a node from which a walk recurses so deep.
     fn add(&mut self, span: Span, kind: Kind<'a>, depth: u16) -> Expr {
-        if depth > self.ast.depth {
-            if depth > MAX_NESTING && self.ast.depth <= MAX_NESTING {
-                self.errors.push(too_deep(Span { end: span.start + 1, ..span }));
-            }
-            self.ast.depth = depth;
+        if depth > MAX_NESTING && self.ast.depth <= MAX_NESTING {
+            self.recovery.give_up(too_deep(Span { end: span.start + 1, ..span }));
         }
+        self.ast.depth = self.ast.depth.max(depth);
         self.depths.push(depth);
         self.ast.nodes.push(Node { kind, span })
     }
@@ -110,7 +87,7 @@ impl<'a> Actions<'a> {
         self.depths[child.index()].saturating_add(u16::from(!is_flat))
     }
 
-    #[inline(never)]
+    /// Adds a node for the text between two offsets.
     pub fn node(&mut self, start: usize, end: usize, kind: Kind<'a>) -> Expr {
         // Walks loop over a chain of `else if`.
         let flat = match kind {
@@ -125,123 +102,88 @@ impl<'a> Actions<'a> {
         self.add(span(start, end), kind, depth)
     }
 
-    #[inline(never)]
-    pub fn name(&mut self, start: usize, end: usize) -> Name {
-        Name {
-            symbol: self.interner.name(&self.text[start..end], self.arena),
-            span: span(start, end),
-        }
+    pub fn binary(&mut self, left: Expr, operator: Operator, right: Expr) -> Expr {
+        // Walks loop over a chain of operators.
+        let is_flat = matches!(self.ast[left], Kind::Binary(..));
+        let depth = self.depth(left, is_flat).max(self.depth(right, false));
+        let span = self.ast.span(left).to(self.ast.span(right));
+        self.add(span, Kind::Binary(operator, left, right), depth)
     }
 
+    /// Reports that the result of a comparison is compared again, as in `a < b < c`.
+    pub fn compared_again(&mut self, comparison: Expr) -> Expr {
+        let error = Diagnostic::error(self.ast.span(comparison), "comparisons cannot be chained");
+        self.recovery.report(error.label("this is compared again").help("write `a < b && b < c`"));
+        comparison
+    }
+
+    pub fn name(&mut self, start: usize, end: usize) -> Name {
+        let symbol = self.interner.name(&self.sources.all()[start..end], self.arena);
+        Name { symbol, span: span(start, end) }
+    }
+
+    /// The name of a label, without its quote.
     pub fn label(&mut self, start: usize, end: usize) -> Name {
         Name { span: span(start, end), ..self.name(start + 1, end) }
     }
 
-    #[inline(never)]
     pub fn variable(&mut self, start: usize, end: usize) -> Expr {
-        let span = span(start, end);
-        let symbol = self.interner.name(&self.text[start..end], self.arena);
-        self.add(span, Kind::Name(Name { symbol, span }), 0)
+        let name = self.name(start, end);
+        self.add(name.span, Kind::Name(name), 0)
     }
 
     pub fn text(&mut self, start: usize, end: usize) -> Expr {
         let span = span(start, end);
-        let symbol = self.interner.symbols.push(&self.text[start..end]);
-        self.node(start, end, Kind::Text(Name { symbol, span }))
+        let symbol = self.interner.symbols.push(self.sources.text(span));
+        self.add(span, Kind::Text(Name { symbol, span }), 0)
     }
 
-    #[inline(never)]
     pub fn number(&mut self, start: usize, end: usize) -> Expr {
         let span = span(start, end);
-        if let Some(kind) = number::plain(&self.text.as_bytes()[start..end]) {
-            return self.add(span, kind, 0);
-        }
-        let kind = number::read(&self.text[start..end], span).unwrap_or_else(|error| {
-            if self.errors.len() < MOST_ERRORS {
-                self.errors.push(*error);
-            }
+        let kind = number::read(self.sources.text(span), span).unwrap_or_else(|error| {
+            self.recovery.report(*error);
             Kind::Empty
         });
         self.add(span, kind, 0)
     }
 
-    /// The commonest statement, without the dispatch in [`Actions::node`].
-    #[inline(never)]
-    pub fn assign(&mut self, place: Expr, operator: Token, value: Expr, span: Span) -> Expr {
-        let prim = if let Token::Compound(prim) = operator { Some(prim) } else { None };
-        let depth = self.depth(place, false).max(self.depth(value, false));
-        self.add(span, Kind::Assign(prim, place, value), depth)
-    }
-
+    /// A block. `last` is what follows its statements with no semicolon.
     pub fn block(
         &mut self,
         start: usize,
         end: usize,
-        all: Seq<'a, Expr>,
+        mut statements: Vec<Expr>,
         last: Option<Expr>,
     ) -> Expr {
-        let statements = self.ending(all, last);
-        let tail = statements.last().filter(|&&s| last.is_some() || self.ast[s].is_block_like());
-        self.node(start, end, Kind::Block(statements, tail.copied()))
+        // An `if` at the end of a block is parsed as a statement, and still gives the block's value.
+        let tail = last.or(statements.last().copied().filter(|&s| self.ast[s].is_block_like()));
+        statements.extend(last);
+        self.node(start, end, Kind::Block(self.list(&statements), tail))
     }
 
+    /// `receiver.name(args)`, which is kept as `name(receiver, args)`.
     pub fn method(
         &mut self,
         start: usize,
         end: usize,
-        of: Expr,
+        receiver: Expr,
         name: Name,
         args: &[Expr],
     ) -> Expr {
-        let all = self.arena.alloc_slice_fill_copy(args.len() + 1, of);
+        let all = self.arena.alloc_slice_fill_copy(args.len() + 1, receiver);
         all[1..].copy_from_slice(args);
         self.node(start, end, Kind::Method(self.keep((name, &*all))))
     }
 
-    /// Adds an operand and the operator after it to a chain, of which so many are `waiting`, and
-    /// tells how many are then (Dijkstra's shunting yard).
-    #[inline(never)]
-    pub fn link(&mut self, mut waiting: u32, operand: Expr, operator: Operator) -> u32 {
-        let left = self.reduce(&mut waiting, operand, precedence(operator));
-        self.waiting.push((left, operator));
-        waiting + 1
-    }
-
-    #[inline(never)]
-    pub fn close(&mut self, mut waiting: u32, last: Expr) -> Expr {
-        self.reduce(&mut waiting, last, 0)
-    }
-
-    /// Applies the operators that wait and bind at least as tightly as `level`.
-    #[inline(always)]
-    fn reduce(&mut self, waiting: &mut u32, mut right: Expr, level: u8) -> Expr {
-        while *waiting > 0
-            && let Some((left, operator)) = self.waiting.pop_if(|top| precedence(top.1) >= level)
-        {
-            let span = self.ast.span(left).to(self.ast.span(right));
-            if level == COMPARISON && precedence(operator) == COMPARISON {
-                self.compared_again(span);
-            }
-            // Walks loop over a chain of operators.
-            let is_flat = matches!(self.ast[left], Kind::Binary(..));
-            let depth = self.depth(left, is_flat).max(self.depth(right, false));
-            right = self.add(span, Kind::Binary(operator, left, right), depth);
-            *waiting -= 1;
-        }
-        right
-    }
-
-    #[cold]
-    fn compared_again(&mut self, span: Span) {
-        if self.errors.len() < MOST_ERRORS {
-            let error = Diagnostic::error(span, "comparisons cannot be chained");
-            self.errors.push(error.label("this is compared again").help("write `a < b && b < c`"));
-        }
-    }
-
     pub fn item(&mut self, attributes: &'a [Expr], name: Name, kind: ItemKind<'a>) {
-        let end = self.ast.nodes.len() as u32;
-        let nodes = std::mem::replace(&mut self.item_start, end)..end;
-        self.ast.items.push(ItemData { attributes, name, kind, nodes, defined: 0..0 });
+        let body = match kind {
+            ItemKind::Function { body, .. } => Some(self.ast.span(body)),
+            ItemKind::Struct(_) | ItemKind::Const { .. } | ItemKind::Override { .. } => None,
+        };
+        let has_syntax_errors = self.recovery.end_item(body);
+        let nodes = self.item_start..self.ast.nodes.len() as u32;
+        self.item_start = nodes.end;
+        let defined = 0..0;
+        self.ast.items.push(ItemData { attributes, name, kind, has_syntax_errors, nodes, defined });
     }
 }

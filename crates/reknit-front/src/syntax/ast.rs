@@ -258,6 +258,8 @@ pub struct ItemData<'a> {
     pub attributes: &'a [Expr],
     pub name: Name,
     pub kind: ItemKind<'a>,
+    /// Whether it is a function whose body did not parse. Its signature can be used all the same.
+    pub has_syntax_errors: bool,
     pub(super) nodes: Range<u32>,
     /// The nodes of the value that `-D` gives it.
     pub(super) defined: Range<u32>,

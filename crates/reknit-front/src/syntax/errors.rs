@@ -88,21 +88,23 @@ fn describe(expected: &[&str]) -> String {
     } else if has("vec") {
         return "a type".into();
     }
-    let closes = |token: &&&str| {
-        !has("+")
-            || [";", ",", ")", "]", "}", "="].contains(token)
-            || **token == "{" && !has(";") && !has(",")
-    };
-    let mut words: Vec<String> = (expected.iter().filter(closes))
-        .map(|&token| {
-            if matches!(token, "name" | "label" | "string") {
-                format!("a {token}")
-            } else {
-                format!("`{token}`")
-            }
-        })
-        .chain(has("+").then(|| "an operator".into()))
-        .collect();
+    // After an operand, all that could continue it is summed up as "an operator". Only what would end
+    // it is named. A `{` is that in the head of an `if` or a loop, and elsewhere begins a struct.
+    let follows_operand = has("||");
+    let is_in_head = !has(";") && !has(",");
+    let mut words = Vec::new();
+    for &token in expected {
+        let ends_operand =
+            [";", ",", ")", "]", "}", "="].contains(&token) || token == "{" && is_in_head;
+        if follows_operand && !ends_operand {
+            continue;
+        }
+        let is_kind = matches!(token, "name" | "label" | "string");
+        words.push(if is_kind { format!("a {token}") } else { format!("`{token}`") });
+    }
+    if follows_operand {
+        words.push("an operator".into());
+    }
     match words.pop() {
         Some(last) if words.is_empty() => last,
         Some(last) => format!("{} or {last}", words.join(", ")),

@@ -3,16 +3,14 @@
 use logos::Logos;
 use reknit_ir::{Prim, Span};
 
-use super::ast::Operator;
 use super::{MAX_NESTING, span, too_deep};
 use crate::Diagnostic;
 
 /// How many tokens a program may have. It bounds the memory of every later stage.
 const MOST_TOKENS: u32 = 4_000_000;
 
-/// In the grammar's order, so that the parser takes a token's tag as the index into its tables.
+/// A kind of token. The parser reads the text of a name or a number from the token's span.
 #[derive(Logos, Clone, Copy, Debug, PartialEq)]
-#[repr(u8)]
 #[logos(extras = Brackets, error = Fault)]
 #[logos(skip r"[\s\u{FEFF}]+")]
 #[logos(skip(r"//", line_comment))]
@@ -34,19 +32,25 @@ pub enum Token {
     #[token("true", |_| true)]
     #[token("false", |_| false)]
     Bool(bool),
-    /// A binary operator that has no other use.
-    #[token("+", |_| Operator::Prim(Prim::Add))]
-    #[token("/", |_| Operator::Prim(Prim::Div))]
-    #[token("%", |_| Operator::Prim(Prim::Rem))]
-    #[token("^", |_| Operator::Prim(Prim::Xor))]
-    #[token("<<", |_| Operator::Prim(Prim::Shl))]
-    #[token(">>", |_| Operator::Prim(Prim::Shr))]
-    #[token("==", |_| Operator::Prim(Prim::Eq))]
-    #[token("!=", |_| Operator::Prim(Prim::Ne))]
-    #[token("<=", |_| Operator::Prim(Prim::Le))]
-    #[token("&&", |_| Operator::AndAlso)]
-    #[token("||", |_| Operator::OrElse)]
-    Operator(Operator),
+    #[token("||")]
+    OrElse,
+    #[token("&&")]
+    AndAlso,
+    /// Any but `<` and `>`, which also enclose a vector's scalar. For `>=`, see [`greater`].
+    #[token("==", |_| Prim::Eq)]
+    #[token("!=", |_| Prim::Ne)]
+    #[token("<=", |_| Prim::Le)]
+    Comparison(Prim),
+    #[token("^")]
+    Caret,
+    #[token("<<", |_| Prim::Shl)]
+    #[token(">>", |_| Prim::Shr)]
+    Shift(Prim),
+    #[token("+")]
+    Plus,
+    #[token("/", |_| Prim::Div)]
+    #[token("%", |_| Prim::Rem)]
+    Division(Prim),
     #[token("+=", |_| Prim::Add)]
     #[token("-=", |_| Prim::Sub)]
     #[token("*=", |_| Prim::Mul)]
@@ -154,26 +158,6 @@ pub enum Token {
     Unknown,
 }
 
-impl Token {
-    /// Those of a vector's name.
-    pub fn components(self) -> u32 {
-        if let Self::Vector(count) = self { count.into() } else { 1 }
-    }
-
-    /// What it means between two operands.
-    #[inline]
-    pub fn operator(self) -> Operator {
-        Operator::Prim(match self {
-            Self::Operator(operator) => return operator,
-            Self::Minus => Prim::Sub,
-            Self::Ampersand => Prim::And,
-            Self::Bar => Prim::Or,
-            Self::Less => Prim::Lt,
-            _ => Prim::Gt,
-        })
-    }
-}
-
 /// How many brackets are open.
 type Brackets = i32;
 
@@ -218,7 +202,7 @@ fn greater(lexer: &mut logos::Lexer<Token>) -> Token {
         return Token::Greater;
     }
     lexer.bump(1);
-    Token::Operator(Operator::Prim(Prim::Ge))
+    Token::Comparison(Prim::Ge)
 }
 
 fn line_comment(lexer: &mut logos::Lexer<Token>) {

@@ -1,4 +1,5 @@
-//! Text to syntax tree. One run reports several errors; a tree is given only if there are none.
+//! Text to syntax tree. One run reports several errors, and gives a tree unless they have cost it
+//! an item: see [`recovery`].
 
 mod actions;
 pub mod ast;
@@ -6,9 +7,8 @@ mod defines;
 mod errors;
 pub mod files;
 mod lexer;
-mod mend;
 mod number;
-mod seq;
+mod recovery;
 mod symbols;
 pub mod text;
 
@@ -26,9 +26,6 @@ use crate::{Diagnostic, Sources};
 
 /// How deep the tree may be. An `if` or a loop takes two levels, since it holds a block.
 const MAX_NESTING: u16 = 2048;
-
-/// No more syntax errors are looked for in a file that has this many.
-const MOST_ERRORS: usize = 50;
 
 fn span(start: usize, end: usize) -> Span {
     Span { start: start as u32, end: end as u32 }
@@ -48,29 +45,29 @@ pub fn parse<'a>(
     arena: &'a Bump,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Option<ast::Ast<'a>> {
-    let (mut to, before) = (actions::Actions::new(sources, arena), diagnostics.len());
-    let parse = |file: Span, to: &mut actions::Actions, diagnostics: &mut Vec<Diagnostic>| {
-        if let Err(error) = to.parse(sources.text(file), file.start as usize) {
-            mend::report_all(sources, file, error, &mut to.errors);
-        }
-        diagnostics.append(&mut to.errors);
-    };
+    let mut to = actions::Actions::new(sources, arena);
     for &file in [&files.root].into_iter().chain(&files.imported) {
-        parse(file, &mut to, diagnostics);
+        diagnostics.extend(to.parse(file));
     }
     let mut items: Vec<_> = std::mem::take(&mut to.ast.items).into();
     for &file in &files.defines {
-        parse(file, &mut to, diagnostics);
-        if diagnostics.len() == before {
-            let parsed = std::mem::take(&mut to.ast.items);
-            diagnostics.extend(defines::apply(sources, file, parsed, &mut items));
+        diagnostics.extend(to.parse(file));
+        let parsed = std::mem::take(&mut to.ast.items);
+        if !to.recovery.has_lost_items
+            && let Some(error) = defines::apply(sources, file, parsed, &mut items)
+        {
+            diagnostics.push(error);
+            return None;
         }
+    }
+    if to.recovery.has_lost_items {
+        return None;
     }
     if !files.imported.is_empty() {
         items.sort_by_cached_key(|item| files.rank(item.name.span));
     }
     let (items, symbols) = (items.into(), to.interner.symbols);
-    (diagnostics.len() == before).then_some(ast::Ast { items, symbols, root: files.root, ..to.ast })
+    Some(ast::Ast { items, symbols, root: files.root, ..to.ast })
 }
 
 /// The string of each `import` in a file, with its quotes. The parser reports those that are wrong.

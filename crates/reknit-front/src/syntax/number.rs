@@ -8,9 +8,17 @@ use reknit_ir::{Scalar, Span};
 use super::ast::Kind;
 use crate::Diagnostic;
 
-/// Most numbers: a few digits, with or without a point.
-#[inline]
-pub fn plain(text: &[u8]) -> Option<Kind<'static>> {
+/// The node for a number.
+pub fn read(text: &str, span: Span) -> Result<Kind<'static>, Box<Diagnostic>> {
+    match plain(text.as_bytes()) {
+        Some(kind) => Ok(kind),
+        None => any(text, span),
+    }
+}
+
+/// Most numbers: a few digits, with or without a point. Beside [`any`] alone, this saves two or three
+/// percent of a whole compilation.
+fn plain(text: &[u8]) -> Option<Kind<'static>> {
     if text.len() > 15 {
         return None;
     }
@@ -36,8 +44,7 @@ pub fn plain(text: &[u8]) -> Option<Kind<'static>> {
 }
 
 /// Any number.
-#[inline(never)]
-pub fn read(text: &str, span: Span) -> Result<Kind<'static>, Box<Diagnostic>> {
+fn any(text: &str, span: Span) -> Result<Kind<'static>, Box<Diagnostic>> {
     let text: Cow<str> =
         if text.contains('_') { text.replace('_', "").into() } else { text.into() };
     let (radix, rest) = match text.as_bytes() {

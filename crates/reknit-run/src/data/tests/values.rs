@@ -77,7 +77,7 @@ fn json_stays_valid() {
     let mut interface = kernel(numbers(F32));
     let dispatch = given(&interface, &["x=1e20,nan,inf,-inf"]).unwrap();
     interface.buffers[0].name = "\"é".into();
-    let json = r#"{"\u0022é": [1e20, "NaN", "Infinity", "-Infinity"]}"#;
+    let json = r#"{"\"é": [1e20, "NaN", "Infinity", "-Infinity"]}"#;
     assert_eq!(to_json(&interface, &dispatch).trim_end(), json);
 }
 
