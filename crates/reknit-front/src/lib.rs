@@ -15,7 +15,7 @@ mod syntax;
 pub use barriers::check_barriers;
 pub use diagnostic::{Diagnostic, Severity};
 pub use parallel::lower_par;
-use reknit_ir::{Module, Span};
+use reknit_ir::Module;
 pub use render::Format;
 pub use source::{Location, MAX_SOURCE_BYTES, Sources};
 pub use syntax::files::{Files, Loader};
@@ -40,11 +40,6 @@ impl Default for Settings {
     fn default() -> Self {
         Self { messages: true, bounds_checks: false }
     }
-}
-
-/// Compiles one file of `sources` that imports nothing, with the default settings.
-pub fn compile(sources: &Sources, file: Span, diagnostics: &mut Vec<Diagnostic>) -> Option<Module> {
-    compile_files(sources, &file.into(), Settings::default(), diagnostics)
 }
 
 /// Compiles a program. Adds errors and warnings to `diagnostics`, in the order of the text, and

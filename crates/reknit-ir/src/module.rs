@@ -55,6 +55,13 @@ pub struct Kernel {
     pub groups: Groups,
 }
 
+impl Kernel {
+    /// How many lanes a workgroup has, with every override at its default.
+    pub fn lanes(&self) -> u32 {
+        self.workgroup.into_iter().fold(1, u32::saturating_mul)
+    }
+}
+
 /// A program.
 #[derive(Clone, Debug, Default)]
 #[allow(missing_docs)]

@@ -60,8 +60,8 @@ pub struct Lanes<'a> {
 
 impl<'a> Lanes<'a> {
     pub fn new(module: &'a mut Module, kernel: usize, top: Team) -> Self {
-        let Kernel { function: func, workgroup, overridden, .. } = module.kernels[kernel];
-        let size = overridden.is_none().then(|| workgroup.into_iter().fold(1, u32::saturating_mul));
+        let Kernel { function: func, overridden, .. } = module.kernels[kernel];
+        let size = overridden.is_none().then(|| module.kernels[kernel].lanes());
         let Module { types, consts, vars, functions, .. } = module;
         let b = Builder::new(types, consts, &mut functions[func]);
         let (prologue, (known, scratch)) = (b.function.add_block(), Default::default());

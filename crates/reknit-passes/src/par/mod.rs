@@ -56,8 +56,7 @@ pub fn lower(
             let kernel = &mut module.kernels[index];
             if workarounds.has(Workaround::OneRow) {
                 // A kernel with `par` loops cannot see the shape of its workgroups.
-                let lanes = kernel.workgroup.into_iter().fold(1, u32::saturating_mul);
-                kernel.workgroup = [lanes, 1, 1];
+                kernel.workgroup = [kernel.lanes(), 1, 1];
                 kernel.overridden =
                     kernel.overridden.map(|sizes| module.overrides.in_one_row(sizes));
             }

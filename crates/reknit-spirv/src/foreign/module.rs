@@ -81,13 +81,14 @@ impl<'a> Module<'a> {
             }
             let Some(index) = inst.result() else { continue };
             let id = inst.words[index];
-            match self.definitions.get_mut(id as usize) {
-                Some(slot) if id != 0 && slot.offset == 0 => *slot = definition(inst, index),
-                Some(_) if id != 0 => {
-                    return Err(fault(inst.offset, format!("%{id} is defined twice")));
-                }
-                _ => return Err(fault(inst.offset, format!("%{id} is outside the id bound"))),
+            if id == 0 || id as usize >= self.definitions.len() {
+                return Err(fault(inst.offset, format!("%{id} is outside the id bound")));
             }
+            let slot = &mut self.definitions[id as usize];
+            if slot.offset != 0 {
+                return Err(fault(inst.offset, format!("%{id} is defined twice")));
+            }
+            *slot = definition(inst, index);
         }
         // An id is defined once, so one that nothing else defines is an unknown instruction's
         // result if it stands where a result would: first, or after a type.
