@@ -4,9 +4,9 @@ use std::sync::OnceLock;
 
 use reknit::Options;
 use reknit::pipeline::{Session, Stopped, no_imports};
-use reknit_front::{Diagnostic, Format, Sources};
 use reknit_ir::{Module, Span};
 use reknit_run::Fault;
+use reknit_syntax::{Diagnostic, Format, Sources};
 
 use crate::{Launch, validate};
 

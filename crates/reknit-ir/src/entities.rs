@@ -16,6 +16,11 @@ impl Span {
     pub fn to(self, later: Self) -> Self {
         Self { start: self.start, end: later.end }
     }
+
+    /// Whether all of another span lies in this one.
+    pub fn contains(self, other: Self) -> bool {
+        self.start <= other.start && other.end <= self.end
+    }
 }
 
 /// An instruction, a block parameter or a constant of one function.

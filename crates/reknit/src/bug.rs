@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use reknit_front::Diagnostic;
+use reknit_syntax::Diagnostic;
 
 /// What to do about a fault in the compiler.
 pub const REPORT: &str = concat!(

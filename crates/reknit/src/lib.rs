@@ -20,6 +20,7 @@
 mod bug;
 #[doc(hidden)]
 pub mod disk;
+mod findings;
 mod options;
 #[doc(hidden)]
 pub mod pipeline;
@@ -28,9 +29,9 @@ mod report;
 mod rust;
 
 pub use options::Options;
-pub use reknit_front::{Format, Loader, Location, Severity};
 pub use reknit_passes::Workaround;
 pub use reknit_spirv::{Feature, Target};
+pub use reknit_syntax::{Format, Loader, Location, Severity};
 pub use report::{Diagnostics, Error, Message};
 
 /// What the host sees of a kernel: its parameters, with their bindings and byte layouts.

@@ -6,15 +6,18 @@
 
 use std::io;
 
-use reknit_front::{Diagnostic, Files, Loader, Settings, Sources};
 use reknit_ir::host::Interface;
 use reknit_ir::{Function, Module};
+use reknit_lower::{Lowering, Settings};
 use reknit_passes::par::Division;
 use reknit_spirv::{SourceFile, foreign};
+use reknit_syntax::ast::Ast;
+use reknit_syntax::{Arena, Diagnostic, Files, Loader, Sources, with_stack_for};
 
 use crate::bug::catch_bugs;
 pub use crate::bug::{REPORT, bug};
-use crate::{Compiled, Diagnostics, Error, Options, Structurized, Target};
+pub use crate::findings::check_barriers;
+use crate::{Compiled, Diagnostics, Error, Options, Structurized, Target, findings};
 
 /// How far to go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,6 +114,15 @@ pub fn no_imports(_name: &str) -> io::Result<Vec<u8>> {
     Err(io::Error::other("only `reknit::compile_with` loads files"))
 }
 
+/// The stages that walk a syntax tree. The module is of no use if they find an error.
+fn check_and_lower(ast: &Ast, settings: Settings, diagnostics: &mut Vec<Diagnostic>) -> Module {
+    let names = reknit_sema::resolve(ast, diagnostics);
+    // The checker needs the values of constants, and lowering is what evaluates them.
+    let mut lowering = Lowering::default();
+    let program = reknit_sema::check(ast, &names, &mut lowering, diagnostics);
+    lowering.finish(&program, settings, diagnostics)
+}
+
 impl<'a> Session<'a> {
     /// A session in which nothing has happened.
     pub fn new(options: &'a Options) -> Self {
@@ -171,16 +183,32 @@ impl<'a> Session<'a> {
         Ok(files)
     }
 
-    /// The front end: parses, checks the types, and lowers to SSA. `par` loops are only marked, so
-    /// the result runs as one thread would.
+    /// The front end: from text to SSA. `par` loops are only marked, so the result runs as one thread
+    /// would. Each of its stages goes on after errors, so that one run reports those of all.
     pub fn translate(&mut self, files: &Files) -> Result<Module, Stopped> {
         let settings = Settings {
             messages: self.options.debug || self.options.interpreted,
             bounds_checks: self.options.bounds_checks,
         };
-        let module =
-            reknit_front::compile_files(&self.sources, files, settings, &mut self.diagnostics)
-                .ok_or(Stopped)?;
+        let arena = Arena::new();
+        let mut found = Vec::new();
+        let ast = reknit_syntax::parse(&self.sources, files, &arena, &mut found);
+        if ast.is_cut_short {
+            self.diagnostics.append(&mut found);
+            return Err(Stopped);
+        }
+        let module = with_stack_for(ast.depth, || check_and_lower(&ast, settings, &mut found))
+            .map_err(|error| self.stop(*error))?;
+
+        let has_errors = found.iter().any(Diagnostic::is_error);
+        if !has_errors {
+            found.extend(findings::warn_of_spin_loops(&module));
+        }
+        found.sort_by_key(Diagnostic::span);
+        self.diagnostics.append(&mut found);
+        if has_errors {
+            return Err(Stopped);
+        }
         verify(&module, "the front end");
         Ok(module)
     }
@@ -189,7 +217,7 @@ impl<'a> Session<'a> {
     /// is still well formed, and [`Self::check`] stops the pipeline.
     pub fn lower_par(&mut self, module: &mut Module) -> Vec<Division> {
         let workarounds = self.options.workarounds();
-        let divisions = reknit_front::lower_par(module, workarounds, &mut self.diagnostics);
+        let divisions = findings::lower_par(module, workarounds, &mut self.diagnostics);
         verify(module, "the lowering of `par`");
         if self.options.remarks {
             for division in &divisions {
@@ -203,7 +231,7 @@ impl<'a> Session<'a> {
     /// Checks that all lanes reach each barrier together, the barriers that `par` added too. It is
     /// the last stage that can find fault with the source, so it stops for all that was found.
     pub fn check(&mut self, module: &Module) -> Result<(), Stopped> {
-        self.diagnostics.extend(reknit_front::check_barriers(module));
+        self.diagnostics.extend(check_barriers(module));
         self.stop_at_errors()
     }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use reknit_front::{Diagnostic, Sources};
+use reknit_syntax::{Diagnostic, Sources};
 
 use crate::{Format, Location, Severity};
 

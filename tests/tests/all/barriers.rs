@@ -254,7 +254,7 @@ fn a_field_that_is_judged_uniform_has_one_value() {
              data[me] = {tested}; if {tested} == 12345 {{ barrier(); }}"
         ));
         let program = Program::sequential(&source);
-        if reknit_front::check_barriers(&program.module).is_empty() {
+        if reknit::pipeline::check_barriers(&program.module).is_empty() {
             accepted += 1;
             let output =
                 program.launch("k", &[1]).zeros(64).value(5u32).run(Runner::Interpreter(4));

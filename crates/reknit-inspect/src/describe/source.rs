@@ -4,11 +4,11 @@
 use std::collections::BTreeMap;
 
 use reknit_cfg::Block;
-use reknit_front::Sources;
 use reknit_ir::{Func, Function, Module, Op, Span, Terminator, Type};
 use reknit_passes::Workarounds;
 use reknit_passes::analysis::uniformity::Uniformity;
 use reknit_spirv::Structure;
+use reknit_syntax::Sources;
 
 use crate::subject::{Facts, Flow, Line, Part, Subject, labels};
 

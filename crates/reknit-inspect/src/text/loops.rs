@@ -1,8 +1,8 @@
 //! `--show loops`: the loops that the graph alone defines, after the nests of `par` loops.
 
-use reknit_front::Sources;
 use reknit_ir::Module;
 use reknit_passes::par::Division;
+use reknit_syntax::Sources;
 
 use super::forest;
 use crate::subject::Flow;

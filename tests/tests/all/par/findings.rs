@@ -1,9 +1,9 @@
 //! What the compiler decides about `par` loops, and what it says.
 
 use reknit::pipeline::{self, Goal, Program};
-use reknit_front::Format;
 use reknit_ir::host::Groups;
 use reknit_ir::{Op, Prim};
+use reknit_syntax::Format;
 
 const HELPERS: &str = "
 fn _fill(to: &mut [u32]) { par for i in 0..to.len() { to[i] = 1; } }

@@ -5,8 +5,8 @@ use std::env;
 use std::io::{self, IsTerminal, Write};
 
 use reknit::{Format, pipeline};
-use reknit_front::{Diagnostic, Sources};
 use reknit_run::{data, vulkan};
+use reknit_syntax::{Diagnostic, Sources};
 
 /// An exit status other than 0. A graver one is greater.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 
 use reknit::Options;
 use reknit::pipeline::{self, Program};
-use reknit_front::Diagnostic;
 use reknit_ir::Span;
 use reknit_ir::host::{Dispatch, Groups, Interface};
 use reknit_run::Settings;
 use reknit_run::vulkan::{self, Device};
+use reknit_syntax::Diagnostic;
 
 use crate::failure::{Failure, Outcome, say};
 use crate::flags::{self, Compiler};

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::process::{Command, Stdio};
 
 use reknit::{Target, pipeline};
-use reknit_front::Diagnostic;
+use reknit_syntax::Diagnostic;
 
 use crate::failure::{Outcome, error};
 use crate::files::module_bytes;

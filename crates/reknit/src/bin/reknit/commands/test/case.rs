@@ -4,9 +4,9 @@ use std::path::Path;
 
 use reknit::Options;
 use reknit::pipeline::{Goal, Program};
-use reknit_front::{Diagnostic, Sources};
 use reknit_ir::Span;
 use reknit_run::data::{self, ExpectedError, Run, Test};
+use reknit_syntax::{Diagnostic, Sources};
 
 use crate::failure::{Failure, Outcome, Status};
 use crate::files::Input;

@@ -1,0 +1,27 @@
+//! The first stage of the reknit compiler: from the bytes of source files to a syntax tree. The
+//! diagnostics that all later stages report are defined and shown here too.
+//!
+//! [`Sources`] decodes the files, [`Files::load`] follows their imports, and [`parse`] gives an
+//! [`ast::Ast`]. Nothing here knows what a name means or what type an expression has.
+
+pub mod ast;
+mod diagnostic;
+mod escapes;
+mod files;
+pub mod habits;
+mod lexer;
+mod nesting;
+mod parse;
+mod render;
+mod source;
+mod spelling;
+
+pub use ast::Arena;
+pub use diagnostic::{Diagnostic, Severity};
+pub use escapes::unescape;
+pub use files::{Files, Loader};
+pub use nesting::with_stack_for;
+pub use parse::parse;
+pub use render::Format;
+pub use source::{Location, MAX_SOURCE_BYTES, Sources};
+pub use spelling::{MOST_SUGGESTIONS, suggest};

@@ -1,0 +1,10 @@
+//! Words what the passes find in a program's IR, as diagnostics on its source. The passes themselves
+//! know nothing of source text, and give only spans and plain data.
+
+mod barriers;
+mod par;
+mod spin_loops;
+
+pub use self::barriers::check_barriers;
+pub use self::par::lower_par;
+pub use self::spin_loops::warn_of_spin_loops;
