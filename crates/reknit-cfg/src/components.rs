@@ -1,20 +1,45 @@
-//! Tarjan's search for strongly connected components, in Pearce's one-array form, with no recursion.
+//! Finds the strongly connected components that [`Loops`](crate::Loops) makes its loops of.
+//!
+//! This is Tarjan's search in Pearce's form, which keeps one number for each block. The number
+//! starts as the block's position on the stack of open blocks, and sinks to the least position
+//! that the block can reach. A block whose number has not sunk when its search ends is the root
+//! of a component, which consists of that block and all those above it on the stack.
+//!
+//! The search keeps its own stack of frames, so it does not recurse.
 
 use crate::{Block, Cfg};
 
+/// The number of a block that the search has not reached.
+const UNSEEN: u32 = 0;
+/// The number of a block whose component is complete. It is too large to lower any other.
+const DONE: u32 = u32::MAX;
+
 /// Room for any number of searches in one graph.
 pub(crate) struct Components {
-    /// 0 before a block is seen; then the least number that it reaches; `u32::MAX` when done.
-    number: Vec<u32>,
+    /// For each block, [`UNSEEN`], [`DONE`], or the least position that it is known to reach.
+    lowlink: Vec<u32>,
+    /// The blocks that have been seen and are in no component yet. Positions here count from 1.
     open: Vec<Block>,
-    /// Each block, its number, and how many of its edges are left.
-    path: Vec<(Block, u32, u32)>,
+    /// The path from the root of the search to the block in hand.
+    path: Vec<Frame>,
+}
+
+/// A block on the path of the depth-first search.
+struct Frame {
+    block: Block,
+    /// Its own position among the open blocks.
+    position: u32,
+    /// How many of its edges have yet to be looked at.
+    edges_left: u32,
 }
 
 impl Components {
-    pub fn new(count: usize) -> Self {
-        let (open, path) = (Vec::with_capacity(count), Vec::with_capacity(count.min(64)));
-        Self { number: vec![0; count], open, path }
+    pub fn new(block_count: usize) -> Self {
+        Self {
+            lowlink: vec![UNSEEN; block_count],
+            open: Vec::with_capacity(block_count),
+            path: Vec::with_capacity(block_count.min(64)),
+        }
     }
 
     /// The components among `blocks` that hold a cycle, by way of targets that `follow` accepts.
@@ -25,36 +50,29 @@ impl Components {
         follow: impl Fn(Block) -> bool,
     ) -> Vec<Vec<Block>> {
         for block in blocks {
-            self.number[block.index()] = 0;
+            self.lowlink[block.index()] = UNSEEN;
         }
         let mut cycles = Vec::new();
         for &root in blocks {
-            if self.number[root.index()] == 0 {
+            if self.lowlink[root.index()] == UNSEEN {
                 self.enter(cfg, root);
             }
-            while let Some(&mut (block, own, ref mut left)) = self.path.last_mut() {
+            while let Some(frame) = self.path.last_mut() {
+                let Frame { block, position, edges_left } = *frame;
                 // The last edge mostly leads on in the source, so the search stays in the cache.
-                match cfg.successors(block)[..*left as usize].last() {
-                    Some(&to) if !follow(to) => *left -= 1,
-                    Some(&to) if self.number[to.index()] == 0 => self.enter(cfg, to),
+                match cfg.successors(block)[..edges_left as usize].last() {
+                    Some(&to) if !follow(to) => frame.edges_left -= 1,
+                    // The edge stays, so the next arm sees it once the target has been searched.
+                    Some(&to) if self.lowlink[to.index()] == UNSEEN => self.enter(cfg, to),
                     Some(&to) => {
-                        *left -= 1;
-                        let least = self.number[block.index()].min(self.number[to.index()]);
-                        self.number[block.index()] = least;
+                        frame.edges_left -= 1;
+                        let least = self.lowlink[block.index()].min(self.lowlink[to.index()]);
+                        self.lowlink[block.index()] = least;
                     }
                     None => {
                         self.path.pop();
-                        if self.number[block.index()] == own {
-                            let members = &self.open[own as usize - 1..];
-                            for done in members {
-                                self.number[done.index()] = u32::MAX;
-                            }
-                            if members.len() > 1
-                                || follow(block) && cfg.successors(block).contains(&block)
-                            {
-                                cycles.push(members.to_vec());
-                            }
-                            self.open.truncate(own as usize - 1);
+                        if self.lowlink[block.index()] == position {
+                            self.close(cfg, position, &follow, &mut cycles);
                         }
                     }
                 }
@@ -65,7 +83,32 @@ impl Components {
 
     fn enter(&mut self, cfg: &Cfg, block: Block) {
         self.open.push(block);
-        self.number[block.index()] = self.open.len() as u32;
-        self.path.push((block, self.open.len() as u32, cfg.successors(block).len() as u32));
+        let position = self.open.len() as u32;
+        self.lowlink[block.index()] = position;
+        self.path.push(Frame { block, position, edges_left: cfg.successors(block).len() as u32 });
+    }
+
+    /// Takes the open blocks from a position on as one component, and adds it to `cycles` unless
+    /// it is a single block with no edge to itself.
+    fn close(
+        &mut self,
+        cfg: &Cfg,
+        position: u32,
+        follow: impl Fn(Block) -> bool,
+        cycles: &mut Vec<Vec<Block>>,
+    ) {
+        let start = position as usize - 1;
+        let members = &self.open[start..];
+        for member in members {
+            self.lowlink[member.index()] = DONE;
+        }
+        let has_cycle = match *members {
+            [only] => follow(only) && cfg.successors(only).contains(&only),
+            _ => true,
+        };
+        if has_cycle {
+            cycles.push(members.to_vec());
+        }
+        self.open.truncate(start);
     }
 }

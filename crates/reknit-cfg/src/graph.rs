@@ -1,4 +1,8 @@
 //! The trait that a client's graph implements, and the snapshot of it that the analyses read.
+//!
+//! A [`Graph`] only has to name each block's successors. [`Cfg::new`] asks it once, and stores the
+//! answers in flat arrays with what every analysis needs besides: the predecessors, and the
+//! reachable blocks in reverse postorder.
 
 use cranelift_entity::{EntityRef, entity_impl};
 
@@ -55,14 +59,33 @@ pub trait Graph {
     }
 }
 
+/// The rank of a block that no path from the entry leads to.
 const UNREACHABLE: u32 = u32::MAX;
 
-/// What a block's code means for where it may stand.
+/// What a block's code means for where the structurizer may put it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Code {
+enum Placement {
+    /// It may stand anywhere but in a continue target.
     Plain,
+    /// It must stand in exactly the loops of its regions.
     Convergent,
+    /// It may stand in a continue target too.
     FitsLatch,
+}
+
+/// A block as the depth-first search reaches it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Visit {
+    pub block: Block,
+    /// The block that the search came from. The entry is its own parent.
+    pub parent: Block,
+}
+
+/// A block for which [`Graph::within`] names a header.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Within {
+    pub block: Block,
+    pub header: Block,
 }
 
 /// A snapshot of a [`Graph`], with predecessors and an order of its reachable blocks.
@@ -70,13 +93,15 @@ enum Code {
 pub struct Cfg {
     successors: Lists<Block>,
     predecessors: Lists<Block>,
+    /// The reachable blocks in reverse postorder.
     order: Vec<Block>,
+    /// For each block, its position in `order`, or [`UNREACHABLE`].
     rank: Vec<u32>,
-    /// Each reachable block and its parent in the depth-first tree, in preorder.
-    pub(crate) preorder: Vec<(Block, Block)>,
-    code: Vec<Code>,
-    /// Each block that names a header, with that header, in [`Cfg::order`].
-    pub(crate) within: Vec<(Block, Block)>,
+    /// The reachable blocks in the order in which the depth-first search reached them.
+    pub(crate) preorder: Vec<Visit>,
+    placement: Vec<Placement>,
+    /// The blocks that name a header, in [`Cfg::order`].
+    pub(crate) within: Vec<Within>,
 }
 
 impl Cfg {
@@ -86,77 +111,53 @@ impl Cfg {
     /// If the graph names a block that it does not have.
     pub fn new(graph: &impl Graph) -> Self {
         let count = graph.block_count();
-        let [starts, items] = [count + 1, count + count / 2];
-        let mut successors =
-            Lists { starts: Vec::with_capacity(starts), items: Vec::with_capacity(items) };
-        // At first, this holds the last block that was seen to branch to each.
+        // The first two steps each need a mark for every block, and borrow this vector for it.
         let mut rank = vec![UNREACHABLE; count];
-        successors.starts.push(0);
-        for source in 0..count as u32 {
-            for target in graph.successors(Block(source)) {
-                if std::mem::replace(&mut rank[target.index()], source) != source {
-                    successors.items.push(target);
-                }
-            }
-            successors.starts.push(successors.items.len() as u32);
-        }
-
-        let entry = graph.entry();
+        let successors = distinct_successors(graph, &mut rank);
         rank.fill(UNREACHABLE);
-        let mut order = Vec::with_capacity(count);
-        let mut preorder = Vec::with_capacity(count);
-        let mut stack = Vec::with_capacity(count.min(64));
-        stack.push((entry, successors.get(entry.index())));
-        preorder.push((entry, entry));
-        rank[entry.index()] = 0;
-        while let Some((block, rest)) = stack.last_mut() {
-            // Searching the last successor first puts the first one first in the order.
-            let Some(&next) = rest.split_off_last() else {
-                order.push(*block);
-                stack.pop();
-                continue;
-            };
-            if std::mem::replace(&mut rank[next.index()], 0) == UNREACHABLE {
-                preorder.push((next, *block));
-                stack.push((next, successors.get(next.index())));
-            }
-        }
-        order.reverse();
-        let (mut code, mut within) = (vec![Code::Plain; count], Vec::new());
+        let (preorder, order) = depth_first_orders(&successors, graph.entry(), &mut rank);
+
+        let mut placement = vec![Placement::Plain; count];
+        let mut within = Vec::new();
         for (position, &block) in order.iter().enumerate() {
             rank[block.index()] = position as u32;
             if graph.is_convergent(block) {
-                code[block.index()] = Code::Convergent;
+                placement[block.index()] = Placement::Convergent;
             } else if successors.get(block.index()).len() == 1 && graph.fits_latch(block) {
-                code[block.index()] = Code::FitsLatch;
+                placement[block.index()] = Placement::FitsLatch;
             }
             if let Some(header) = graph.within(block) {
-                within.push((block, header));
+                within.push(Within { block, header });
             }
         }
+
         let edges = order.iter().flat_map(|&source| {
             successors.get(source.index()).iter().map(move |target| (target.index(), source))
         });
         let predecessors = Lists::group(count, edges);
-        Self { successors, predecessors, order, rank, preorder, code, within }
+        Self { successors, predecessors, order, rank, preorder, placement, within }
     }
 
     /// The graph with `count` blocks and these edges, entered at `entry`.
     pub fn from_edges(count: usize, entry: Block, edges: &[(Block, Block)]) -> Self {
-        struct Edges(usize, Block, Lists<Block>);
-        impl Graph for Edges {
+        struct EdgeLists {
+            count: usize,
+            entry: Block,
+            successors: Lists<Block>,
+        }
+        impl Graph for EdgeLists {
             fn block_count(&self) -> usize {
-                self.0
+                self.count
             }
             fn entry(&self) -> Block {
-                self.1
+                self.entry
             }
             fn successors(&self, block: Block) -> impl Iterator<Item = Block> {
-                self.2.get(block.index()).iter().copied()
+                self.successors.get(block.index()).iter().copied()
             }
         }
-        let lists = Lists::group(count, edges.iter().map(|&(from, to)| (from.index(), to)));
-        Self::new(&Edges(count, entry, lists))
+        let successors = Lists::group(count, edges.iter().map(|&(from, to)| (from.index(), to)));
+        Self::new(&EdgeLists { count, entry, successors })
     }
 
     /// How many blocks there are, reachable or not.
@@ -196,12 +197,12 @@ impl Cfg {
 
     /// Whether the block is reachable and [convergent](Graph::is_convergent).
     pub fn is_convergent(&self, block: Block) -> bool {
-        self.code[block.index()] == Code::Convergent
+        self.placement[block.index()] == Placement::Convergent
     }
 
     /// Whether the block has one target, and may stand in a continue target.
     pub(crate) fn fits_latch(&self, block: Block) -> bool {
-        self.code[block.index()] == Code::FitsLatch
+        self.placement[block.index()] == Placement::FitsLatch
     }
 
     /// Whether an edge leads to the block from itself or from later in [`Cfg::order`]. Every cycle
@@ -210,7 +211,8 @@ impl Cfg {
         self.predecessors(block).last().is_some_and(|&from| self.rank(from) >= self.rank(block))
     }
 
-    /// Numbers the edges from 0: these are the numbers of the block's [`Cfg::successors`].
+    /// The numbers of the edges to the block's [`Cfg::successors`]. All the edges of the graph are
+    /// numbered from 0, so that a vector can hold something for each.
     pub(crate) fn edges(&self, block: Block) -> std::ops::Range<usize> {
         let starts = &self.successors.starts;
         starts[block.index()] as usize..starts[block.index() + 1] as usize
@@ -220,7 +222,59 @@ impl Cfg {
         self.successors.items.len()
     }
 
+    /// The block that the edge with this number leads to.
     pub(crate) fn target(&self, edge: usize) -> Block {
         self.successors.items[edge]
     }
+}
+
+/// Each block's successors, without repeats. `last_source` is room for the last block that was seen
+/// to branch to each block, and must be filled with [`UNREACHABLE`].
+fn distinct_successors(graph: &impl Graph, last_source: &mut [u32]) -> Lists<Block> {
+    let count = last_source.len();
+    let mut starts = Vec::with_capacity(count + 1);
+    let mut items = Vec::with_capacity(count + count / 2);
+    starts.push(0);
+    for source in 0..count as u32 {
+        for target in graph.successors(Block(source)) {
+            if last_source[target.index()] != source {
+                last_source[target.index()] = source;
+                items.push(target);
+            }
+        }
+        starts.push(items.len() as u32);
+    }
+    Lists { starts, items }
+}
+
+/// The reachable blocks in preorder, and in reverse postorder. `marks` must be filled with
+/// [`UNREACHABLE`], and keeps that only for the blocks that are.
+fn depth_first_orders(
+    successors: &Lists<Block>,
+    entry: Block,
+    marks: &mut [u32],
+) -> (Vec<Visit>, Vec<Block>) {
+    const REACHED: u32 = 0;
+    let count = marks.len();
+    let mut postorder = Vec::with_capacity(count);
+    let mut preorder = Vec::with_capacity(count);
+    let mut path = Vec::with_capacity(count.min(64));
+    path.push((entry, successors.get(entry.index())));
+    preorder.push(Visit { block: entry, parent: entry });
+    marks[entry.index()] = REACHED;
+    while let Some((block, unsearched)) = path.last_mut() {
+        // Searching the last successor first puts the first one first in the reverse postorder.
+        let Some(&next) = unsearched.split_off_last() else {
+            postorder.push(*block);
+            path.pop();
+            continue;
+        };
+        if marks[next.index()] == UNREACHABLE {
+            marks[next.index()] = REACHED;
+            preorder.push(Visit { block: next, parent: *block });
+            path.push((next, successors.get(next.index())));
+        }
+    }
+    postorder.reverse();
+    (preorder, postorder)
 }

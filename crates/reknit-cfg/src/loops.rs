@@ -3,7 +3,8 @@
 //! the blocks reached from outside it, and its inner loops are the components that remain when
 //! the edges to the entries are taken away.
 //!
-//! Each level of nesting takes one linear pass, and the levels are bounded.
+//! Each level of nesting takes one linear pass. To bound the levels, a loop that lies too deep is
+//! *flattened*: its inner loops are not looked for, and their headers count as its own entries.
 
 use cranelift_entity::{PrimaryMap, entity_impl, packed_option::PackedOption};
 use smallvec::SmallVec;
@@ -11,13 +12,13 @@ use smallvec::SmallVec;
 use crate::components::Components;
 use crate::{Block, Cfg};
 
-/// Loops nested deeper than this become one, unless convergence depends on them. It keeps the
-/// output within what drivers can nest.
+/// A loop at this depth is flattened, unless convergence depends on the loops inside it. That keeps
+/// the output within what drivers can nest.
 const DEPTH_BUDGET: u32 = 16;
 
-/// So does all that is in a loop with several entries and more blocks than this. Taking its entries
-/// away tends to leave it almost whole, so each level would cost another pass over all of it.
-const LARGEST_TANGLE: usize = 1024;
+/// An irreducible loop with more blocks than this is flattened too, with the same exception. Taking
+/// its entries away tends to leave it almost whole, so each level would cost a pass over all of it.
+const LARGEST_IRREDUCIBLE: usize = 1024;
 
 /// Loops nested deeper than this always become one.
 pub const MAX_LOOP_DEPTH: u32 = 255;
@@ -56,8 +57,27 @@ struct LoopData {
 #[derive(Clone, Debug)]
 pub struct Loops {
     loops: PrimaryMap<Loop, LoopData>,
+    /// For each block, the innermost loop that holds it.
     innermost: Vec<PackedOption<Loop>>,
+    /// For each block, whether it is an entry of that loop.
     is_entry: Vec<bool>,
+}
+
+/// Blocks that have yet to be searched for loops: those of one loop, or of the whole graph.
+struct Unsearched {
+    /// The loop that they make up.
+    parent: Option<Loop>,
+    /// The depth of the loops that will be found, from 1.
+    depth: u32,
+    blocks: Vec<Block>,
+}
+
+/// An edge that leaves a loop.
+pub(crate) struct ExitEdge {
+    /// The loop that it leaves.
+    pub id: Loop,
+    pub from: Block,
+    pub to: Block,
 }
 
 impl Loops {
@@ -69,58 +89,63 @@ impl Loops {
             innermost: vec![None.into(); count],
             is_entry: vec![false; count],
         };
-        if !cfg.order().iter().any(|&block| cfg.is_returned_to(block)) {
+        let has_cycle = cfg.order().iter().any(|&block| cfg.is_returned_to(block));
+        if !has_cycle {
             return forest;
         }
-        let mut matters = vec![false; count];
-        for (_, header) in &cfg.within {
-            matters[header.index()] = true;
+        let mut is_named = vec![false; count];
+        for within in &cfg.within {
+            is_named[within.header.index()] = true;
         }
+        let affects_convergence =
+            |&block: &Block| cfg.is_convergent(block) || is_named[block.index()];
+
         let mut search = Components::new(count);
-        let mut work = vec![(None, 1, cfg.order().to_vec())];
-        while let Some((parent, depth, blocks)) = work.pop() {
+        let mut work = vec![Unsearched { parent: None, depth: 1, blocks: cfg.order().to_vec() }];
+        while let Some(Unsearched { parent, depth, blocks }) = work.pop() {
+            // Stay in the parent, and leave out the edges to its entries.
             let follow = |to: Block| forest.innermost(to) == parent && !forest.is_entry[to.index()];
             for cycle in search.cycles(cfg, &blocks, follow) {
-                let keep_nest = |kind| {
-                    depth < DEPTH_BUDGET
-                        && (kind == LoopKind::Natural || cycle.len() <= LARGEST_TANGLE)
-                        || depth < MAX_LOOP_DEPTH
-                            && cycle.iter().any(|&b| cfg.is_convergent(b) || matters[b.index()])
+                let keeps_inner_loops = |kind| {
+                    let is_cheap = kind == LoopKind::Natural || cycle.len() <= LARGEST_IRREDUCIBLE;
+                    (depth < DEPTH_BUDGET && is_cheap)
+                        || (depth < MAX_LOOP_DEPTH && cycle.iter().any(affects_convergence))
                 };
-                let (id, has_inner) = forest.add(cfg, parent, &cycle, keep_nest);
-                if has_inner {
-                    work.push((Some(id), depth + 1, cycle));
+                let (id, may_have_inner_loops) = forest.add(cfg, parent, &cycle, keeps_inner_loops);
+                if may_have_inner_loops {
+                    work.push(Unsearched { parent: Some(id), depth: depth + 1, blocks: cycle });
                 }
             }
         }
         forest
     }
 
-    /// Records a component as a loop, and tells whether it may have loops inside.
+    /// Records a component as a loop, and tells whether it must be searched for inner loops. It is
+    /// flattened instead if `keeps_inner_loops` is false for its kind.
     fn add(
         &mut self,
         cfg: &Cfg,
         parent: Option<Loop>,
         cycle: &[Block],
-        keep_nest: impl Fn(LoopKind) -> bool,
+        keeps_inner_loops: impl Fn(LoopKind) -> bool,
     ) -> (Loop, bool) {
         let id = self.loops.next_key();
         for block in cycle {
             self.innermost[block.index()] = id.into();
         }
         let mut entries = SmallVec::<[Block; 2]>::new();
+        // A cycle that avoids the entries passes through one of these.
         let mut inner_headers = Vec::new();
         for &block in cycle {
-            let sources = cfg.predecessors(block);
-            if block == cfg.entry() || sources.iter().any(|&from| self.innermost(from) != Some(id))
-            {
+            let is_outside = |&from: &Block| self.innermost(from) != Some(id);
+            if block == cfg.entry() || cfg.predecessors(block).iter().any(is_outside) {
                 entries.push(block);
             } else if cfg.is_returned_to(block) {
                 inner_headers.push(block);
             }
         }
         let mut kind = if entries.len() == 1 { LoopKind::Natural } else { LoopKind::Irreducible };
-        if !inner_headers.is_empty() && !keep_nest(kind) {
+        if !inner_headers.is_empty() && !keeps_inner_loops(kind) {
             kind = LoopKind::Flattened;
             entries.extend(inner_headers.drain(..));
         }
@@ -181,20 +206,20 @@ impl Loops {
     /// The edges that leave each loop, indexed by the loop's number.
     pub fn exits(&self, cfg: &Cfg) -> Vec<Vec<(Block, Block)>> {
         let mut exits = vec![Vec::new(); self.loops.len()];
-        for (id, from, to) in self.leaving(cfg) {
+        for ExitEdge { id, from, to } in self.exit_edges(cfg) {
             exits[id.index()].push((from, to));
         }
         exits
     }
 
-    /// Each edge, with each loop that it leaves.
-    pub(crate) fn leaving(&self, cfg: &Cfg) -> impl Iterator<Item = (Loop, Block, Block)> {
+    /// The edges that leave loops, each once for every loop that it leaves.
+    pub(crate) fn exit_edges(&self, cfg: &Cfg) -> impl Iterator<Item = ExitEdge> {
         let inside = cfg.order().iter().filter(|&&from| self.innermost(from).is_some());
         let edges = inside.flat_map(|&from| cfg.successors(from).iter().map(move |&to| (from, to)));
         edges.flat_map(move |(from, to)| {
             self.around(from)
                 .take_while(move |&id| !self.contains(id, to))
-                .map(move |id| (id, from, to))
+                .map(move |id| ExitEdge { id, from, to })
         })
     }
 

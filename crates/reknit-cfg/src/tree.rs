@@ -1,5 +1,8 @@
-//! The structured tree. Nesting that SPIR-V forbids cannot be written in it: a jump names no
-//! loop, so it concerns the innermost, and outside loops and inside switches its type is empty.
+//! The structured tree, which is the structurizer's result: nested `if`s, switches and loops.
+//!
+//! Nesting that SPIR-V forbids cannot be written in it. A jump names no loop, so it always concerns
+//! the innermost one. Outside loops and inside switches, where no jump is allowed, the type of a
+//! sequence's jumps is [`Infallible`], which has no values.
 //!
 //! An edge that no jump can express sets the *label*, one integer for each lane, and falls out
 //! of the statements around it; tests of the label then steer the lane to the edge's target.
@@ -16,6 +19,7 @@ use crate::lists::Lists;
 pub struct Structured {
     /// The statements.
     pub body: Sequence<Infallible>,
+    /// For each block, what [`Structured::labels`] gives.
     pub(crate) labels: Lists<(Block, u32)>,
 }
 
@@ -37,6 +41,7 @@ pub struct Sequence<J> {
 }
 
 impl<J> Sequence<J> {
+    /// The sequence with no statements before its end.
     pub(crate) fn just(end: End<J>) -> Self {
         Self { statements: Vec::new(), end }
     }
@@ -99,9 +104,12 @@ pub enum Test {
     Label(Range<u32>),
 }
 
-/// The jumps that a sequence may make.
+/// The jumps that a sequence may make. It lets one function serve both kinds of sequence.
 pub(crate) trait Jumps: Copy {
+    /// The jump, if a sequence of this kind may make it.
     fn allow(jump: Jump) -> Option<Self>;
+
+    /// Which jump this is.
     fn jump(self) -> Jump;
 }
 
@@ -138,7 +146,7 @@ impl fmt::Display for Test {
     }
 }
 
-/// Nested pseudo-code.
+/// Shows the tree as nested pseudo-code.
 impl fmt::Display for Structured {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         self.write(f, &self.body, 0)
@@ -161,6 +169,7 @@ impl Structured {
                     for (target, label) in self.labels(*block) {
                         writeln!(f, "{pad}label = {label} if {block} -> {target}")?;
                     }
+                    // It is the only statement without a closing brace.
                     continue;
                 }
                 Statement::If(test, [yes, no]) if is_empty(yes) => {

@@ -1,7 +1,7 @@
-//! The structurizer: any graph and its regions in, a tree out, in time linear in the graph.
+//! The structurizer turns any graph into a tree of `if`s, switches and loops, in linear time.
 //!
 //! 1. [`tails`] moves short exit paths into their loops, so that most loops have one way out.
-//! 2. [`plan`] collapses each loop to one node, which leaves a graph with no cycles.
+//! 2. [`plan`] collapses each loop to one vertex, which leaves a graph with no cycles.
 //! 3. [`build`] lays that graph out along its dominator tree, as in Ramsey's "Beyond Relooper"
 //!    (2022). SPIR-V has no jump out of several constructs, so a label and guards stand in.
 //!
@@ -9,7 +9,7 @@
 //! end of every statement, so they reach a block together whenever the regions say so.
 
 mod build;
-mod flow;
+mod pending;
 mod plan;
 mod tails;
 
