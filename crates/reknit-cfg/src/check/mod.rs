@@ -1,5 +1,8 @@
 //! Checks the structurizer's result. It reads only the graph, the regions and the finished
 //! listing, and shares no code with the structurizer.
+//!
+//! [`nesting`] checks SPIR-V's rules, and [`paths`] that lanes still follow the graph's edges.
+//! Between the two, this file checks where each block stands.
 
 mod nesting;
 mod paths;
@@ -39,20 +42,23 @@ impl std::error::Error for Fault {}
 /// Confirms that the listing keeps every path of the graph, that it nests as SPIR-V demands, and
 /// that each convergent block stands once, in exactly the loops of its regions.
 pub fn check(cfg: &Cfg, regions: &Regions, listing: &Listing) -> Result<(), Fault> {
-    let loops = nesting::check(listing)?;
+    let constructs = nesting::check(listing)?;
     let mut runs = vec![0; cfg.block_count()];
     for (node, _) in listing.nodes() {
         for &block in listing.blocks(node) {
             runs[block.index()] += 1;
-            let wanted = regions.around(block).map(|id| regions.header(id));
-            if cfg.is_convergent(block) && !loops.around(node).eq(wanted) {
+            let region_headers = regions.around(block).map(|id| regions.header(id));
+            if cfg.is_convergent(block) && !constructs.loops_around(node).eq(region_headers) {
                 return Err(Fault::Region(block));
             }
         }
     }
-    let mut blocks = (0..runs.len()).map(Block::new);
-    match blocks.find(|&block| runs[block.index()] != u32::from(cfg.is_reachable(block))) {
-        Some(block) => Err(Fault::Count(block)),
-        None => paths::check(cfg, regions, listing),
+    for (index, &count) in runs.iter().enumerate() {
+        let block = Block::new(index);
+        let expected = if cfg.is_reachable(block) { 1 } else { 0 };
+        if count != expected {
+            return Err(Fault::Count(block));
+        }
     }
+    paths::check(cfg, regions, listing)
 }

@@ -66,6 +66,7 @@ pub enum Exit<'a> {
 /// The contents of a node.
 #[derive(Clone, Debug, Default)]
 pub struct NodeData<'a> {
+    /// The blocks that run in it, as a range of the listing's.
     pub(crate) blocks: Range<u32>,
     /// The construct that begins at its branch.
     pub construct: Option<Construct>,
@@ -75,27 +76,36 @@ pub struct NodeData<'a> {
     pub targets: SmallVec<[Node; 2]>,
 }
 
+/// Where a block of the graph stands in a listing.
+#[derive(Clone, Copy, Debug, Default)]
+struct Home {
+    node: Node,
+    /// Its index among the listing's blocks.
+    position: u32,
+}
+
 /// A structured graph. Node 0 is its entry, and every construct is a range of nodes.
 #[derive(Clone, Debug)]
 pub struct Listing<'a> {
     pub(crate) structured: &'a Structured,
     pub(crate) nodes: PrimaryMap<Node, NodeData<'a>>,
+    /// The blocks of one node after another.
     pub(crate) blocks: Vec<Block>,
-    /// For each block, its node and its index in `blocks`.
-    homes: Vec<(Node, u32)>,
+    /// For each reachable block, where it stands.
+    homes: Vec<Home>,
     /// The nodes that end in an idle exit.
     pub(crate) idle: EntitySet<Node>,
 }
 
 impl<'a> Listing<'a> {
-    /// Lists the tree that [`structurize`](crate::structurize) gave for `cfg`.
+    /// Lists the tree that [`structurize`](crate::structurize()) gave for `cfg`.
     pub fn new(cfg: &Cfg, structured: &'a Structured) -> Self {
         Self::with_idle_exits(cfg, structured, |_, _| false)
     }
 
-    /// The same, but some loops begin with an exit that no lane takes: those for whose header and
-    /// body `is_chosen` holds. All that such a loop computes then leaves it through phis, which
-    /// some drivers need.
+    /// Like [`Listing::new`], but some loops begin with an exit that no lane takes: those for whose
+    /// header and body `is_chosen` holds. All that such a loop computes then leaves it through
+    /// phis, which some drivers need.
     pub fn with_idle_exits(
         cfg: &Cfg,
         structured: &'a Structured,
@@ -117,12 +127,12 @@ impl<'a> Listing<'a> {
 
     /// The node that a reachable block runs in.
     pub fn home(&self, block: Block) -> Node {
-        self.homes[block.index()].0
+        self.homes[block.index()].node
     }
 
     /// How many blocks stand before a reachable block.
     pub fn position(&self, block: Block) -> usize {
-        self.homes[block.index()].1 as usize
+        self.homes[block.index()].position as usize
     }
 
     /// Whether any block sets the label.

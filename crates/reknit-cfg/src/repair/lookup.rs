@@ -16,33 +16,37 @@ type Nodes = SmallVec<[Node; 8]>;
 
 /// What to look up.
 pub(super) struct Query<'a, V, T> {
+    /// The variable's type.
     pub ty: T,
+    /// The values that blocks give it.
     pub assignments: &'a [Assignment<V>],
     /// The headers, sorted, along whose back edges the variable keeps its value. It needs none
     /// along any other back edge.
     pub headers: &'a [Node],
+    /// The nodes that use it.
     pub users: &'a [Node],
     /// Where in those nodes it is used.
-    pub side: Side,
+    pub used_at: UsePoint,
     /// How many nodes the lookup may visit, and how many paths it may join at one of them.
     pub budget: usize,
 }
 
+/// A point in a node: before its blocks run, or after.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Side {
+pub(super) enum UsePoint {
     Start,
     End,
 }
 
 /// A value of the variable.
 #[derive(Clone, Copy, Debug)]
-struct Known<V> {
+struct Definition<V> {
     value: Operand<V>,
-    /// The first node at whose end it can be used.
+    /// The node that defines it, or the entry if it can be used anywhere.
     home: Node,
 }
 
-impl<V> Known<V> {
+impl<V> Definition<V> {
     fn undefined() -> Self {
         Self { value: Operand::Undefined, home: Node::default() }
     }
@@ -50,34 +54,35 @@ impl<V> Known<V> {
 
 /// What the variable in hand holds in one node.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Holds<V> {
+pub(super) struct NodeValues<V> {
     /// At its start, if the lookup has visited it.
-    at_start: Option<Known<V>>,
+    at_start: Option<Definition<V>>,
     /// At its end, if it assigns the variable.
-    assigned: Option<Known<V>>,
+    assigned: Option<Definition<V>>,
 }
 
-impl<V: Copy> Holds<V> {
+impl<V: Copy> NodeValues<V> {
     const NOTHING: Self = Self { at_start: None, assigned: None };
 
-    fn at(self, side: Side) -> Known<V> {
-        let known = match side {
-            Side::Start => self.at_start,
-            Side::End => self.assigned.or(self.at_start),
+    fn at(self, point: UsePoint) -> Definition<V> {
+        let definition = match point {
+            UsePoint::Start => self.at_start,
+            UsePoint::End => self.assigned.or(self.at_start),
         };
-        known.unwrap_or(Known::undefined())
+        definition.unwrap_or(Definition::undefined())
     }
 }
 
 impl<V: Copy + PartialEq, T: Copy + Ord> Repair<'_, V, T> {
     /// The variable in each of its users; `None` if finding that is over budget.
     pub(super) fn look_up(&mut self, query: &Query<V, T>) -> Option<Vec<Operand<V>>> {
-        self.holds.resize(self.graph.block_count(), Holds::NOTHING);
+        self.node_values.resize(self.graph.block_count(), NodeValues::NOTHING);
         let mut assigners = Nodes::new();
         for assignment in query.assignments {
             let node = self.listing.home(assignment.block);
             let home = assignment.home.map_or(Node::default(), |home| self.listing.home(home));
-            self.holds[node.index()].assigned = Some(Known { value: assignment.value, home });
+            self.node_values[node.index()].assigned =
+                Some(Definition { value: assignment.value, home });
             assigners.push(node);
         }
         assigners.sort_unstable();
@@ -88,15 +93,15 @@ impl<V: Copy + PartialEq, T: Copy + Ord> Repair<'_, V, T> {
             visited.sort_unstable();
             let first_phi = self.phis.len();
             for &node in &visited {
-                self.holds[node.index()].at_start = Some(self.join(query, &assigners, node));
+                self.node_values[node.index()].at_start = Some(self.join(query, &assigners, node));
             }
             self.fill_phis(first_phi);
-            let value = |user: &Node| self.holds[user.index()].at(query.side).value;
+            let value = |user: &Node| self.node_values[user.index()].at(query.used_at).value;
             found = Some(query.users.iter().map(value).collect());
         }
         // Only what was touched is cleared, so that a lookup takes no time for the rest.
         for node in visited.iter().chain(&assigners) {
-            self.holds[node.index()] = Holds::NOTHING;
+            self.node_values[node.index()] = NodeValues::NOTHING;
         }
         found
     }
@@ -104,29 +109,33 @@ impl<V: Copy + PartialEq, T: Copy + Ord> Repair<'_, V, T> {
     /// Step 1: collects the nodes at whose start the variable matters. Tells whether that ended
     /// within the budget.
     fn walk_back(&mut self, query: &Query<V, T>, assigners: &[Node], visited: &mut Nodes) -> bool {
-        // Before this node the variable has no value.
+        // Before its first assignment, or the first loop that carries it, the variable has no
+        // value.
         let firsts = assigners.first().into_iter().chain(query.headers.first());
         let Some(&earliest) = firsts.min() else { return false };
 
         let mut work = Nodes::new();
         for &user in query.users {
-            if query.side == Side::Start || self.holds[user.index()].assigned.is_none() {
+            // A use at the end of a node sees that node's own assignment, if it has one.
+            if query.used_at == UsePoint::Start || self.node_values[user.index()].assigned.is_none()
+            {
                 work.push(user);
             }
         }
         while let Some(node) = work.pop() {
-            let at_start = &mut self.holds[node.index()].at_start;
+            let at_start = &mut self.node_values[node.index()].at_start;
             if at_start.is_some() {
                 continue;
             }
-            *at_start = Some(Known::undefined());
+            // This only marks the node as visited. Step 2 finds the value.
+            *at_start = Some(Definition::undefined());
             visited.push(node);
             let sources = self.sources(query, assigners, node);
             if visited.len() > query.budget || sources.len() > query.budget {
                 return false;
             }
             for source in sources {
-                if source >= earliest && self.holds[source.index()].assigned.is_none() {
+                if source >= earliest && self.node_values[source.index()].assigned.is_none() {
                     work.push(source);
                 }
             }
@@ -135,12 +144,16 @@ impl<V: Copy + PartialEq, T: Copy + Ord> Repair<'_, V, T> {
     }
 
     /// Step 2: the variable at the start of a node, once it is known in all earlier ones.
-    fn join(&mut self, query: &Query<V, T>, assigners: &[Node], node: Node) -> Known<V> {
+    fn join(&mut self, query: &Query<V, T>, assigners: &[Node], node: Node) -> Definition<V> {
         let sources = self.sources(query, assigners, node);
         // On a path where the variable is undefined, it may as well be what it is on the others.
-        let mut inputs = (sources.iter().map(|source| self.holds[source.index()].at(Side::End)))
-            .filter(|input| input.value != Operand::Undefined);
-        let first = inputs.next().unwrap_or(Known::undefined());
+        let at_end = |source: &Node| self.node_values[source.index()].at(UsePoint::End);
+        let mut inputs =
+            sources.iter().map(at_end).filter(|input| input.value != Operand::Undefined);
+        let first = inputs.next().unwrap_or(Definition::undefined());
+        // A header needs a phi because its back edge may bring another value. Even sources that
+        // agree need one if their value cannot be used here, as when some path avoids its
+        // definition.
         let needs_phi = query.headers.binary_search(&node).is_ok()
             || inputs.any(|other| other.value != first.value)
             || !self.dominators().dominates(as_block(first.home), as_block(node));
@@ -151,16 +164,17 @@ impl<V: Copy + PartialEq, T: Copy + Ord> Repair<'_, V, T> {
         let inputs = predecessors.map(|&from| (as_node(from), Operand::Undefined)).collect();
         let value = Operand::Phi(self.phis.len() as u32);
         self.phis.push(Phi { node, ty: query.ty, inputs });
-        Known { value, home: node }
+        Definition { value, home: node }
     }
 
     /// Step 3: gives their inputs to the phis from this one on.
     fn fill_phis(&mut self, first: usize) {
+        // They are taken out so that `self` can be read while they change.
         let mut phis = std::mem::take(&mut self.phis);
         for phi in &mut phis[first..] {
             for (source, input) in &mut phi.inputs {
                 if self.is_taken(*source, phi.node) {
-                    *input = self.holds[source.index()].at(Side::End).value;
+                    *input = self.node_values[source.index()].at(UsePoint::End).value;
                 }
             }
         }
@@ -170,23 +184,25 @@ impl<V: Copy + PartialEq, T: Copy + Ord> Repair<'_, V, T> {
     /// The nodes at whose ends the variable is what it is at the start of this one. The list stops
     /// at one more than the budget.
     fn sources(&self, query: &Query<V, T>, assigners: &[Node], node: Node) -> SmallVec<[Node; 4]> {
-        let goes_round = query.headers.binary_search(&node).is_ok();
-        if !goes_round {
+        let follows_back_edge = query.headers.binary_search(&node).is_ok();
+        if !follows_back_edge {
             let Some(dominator) = self.dominators().parent(as_block(node)).map(as_node) else {
                 return SmallVec::new();
             };
             // If nothing between the two assigns the variable, the walk skips all that lies there.
-            let next_assigner = assigners.get(assigners.partition_point(|&each| each <= dominator));
+            let after_dominator = assigners.partition_point(|&assigner| assigner <= dominator);
+            let next_assigner = assigners.get(after_dominator);
             if next_assigner.is_none_or(|&next| next >= node) {
                 return smallvec![dominator];
             }
         }
         let predecessors = self.graph.predecessors(as_block(node)).iter().copied().map(as_node);
-        let matters = |&from: &Node| (from < node || goes_round) && self.is_taken(from, node);
+        let matters =
+            |&from: &Node| (from < node || follows_back_edge) && self.is_taken(from, node);
         predecessors.filter(matters).take(query.budget.saturating_add(1)).collect()
     }
 
-    /// Whether an edge is other than an idle exit.
+    /// Whether lanes may take an edge. They take all but the idle exits.
     fn is_taken(&self, from: Node, to: Node) -> bool {
         !self.listing.idle.contains(from) || self.listing[from].targets[0] != to
     }

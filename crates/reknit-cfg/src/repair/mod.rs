@@ -13,7 +13,7 @@ mod parameters;
 
 use std::cell::OnceCell;
 
-use lookup::{Holds, Query, Side};
+use lookup::{NodeValues, Query, UsePoint};
 pub use parameters::Parameter;
 
 use crate::{Block, Cfg, Construct, Dominators, Exit, Listing, LoopKind, Loops, Node, Test};
@@ -69,27 +69,31 @@ pub struct Repair<'a, V, T> {
     pub phis: Vec<Phi<V, T>>,
     /// The type of each memory slot.
     pub slots: Vec<T>,
-    /// Loads of a slot, each at the start of a block.
+    /// The loads: the block at whose start each stands, and the slot that it reads.
     pub loads: Vec<(Block, u32)>,
-    /// Stores to a slot, each at the end of a block.
+    /// The stores: the block at whose end each stands, the slot that it writes, and the value.
     pub stores: Vec<(Block, u32, Operand<V>)>,
     /// The types that no slot may have, sorted.
-    unfit: Vec<T>,
+    never_in_slots: Vec<T>,
     listing: &'a Listing<'a>,
+    /// The regions of the client's graph.
     loops: &'a Loops,
+    /// The graph of the listing's nodes.
     graph: Cfg,
-    /// Most functions need no lookup, and so neither these nor `holds`.
+    /// The dominators of that graph. They are computed on demand, since most functions need none.
     dominators: OnceCell<Dominators>,
     /// The header node of each loop.
     headers: Vec<Node>,
-    /// What the variable that is being looked up holds in each node.
-    holds: Vec<Holds<V>>,
+    /// What the variable that is being looked up holds in each node. The first lookup makes room.
+    node_values: Vec<NodeValues<V>>,
 }
 
+/// A node as a vertex of [`Repair::graph`], which calls its vertices blocks.
 fn as_block(node: Node) -> Block {
     Block::new(node.index())
 }
 
+/// The reverse of [`as_block`].
 fn as_node(block: Block) -> Node {
     Node::from_u32(block.as_u32())
 }
@@ -111,20 +115,20 @@ impl<'a, V: Copy + PartialEq, T: Copy + Ord> Repair<'a, V, T> {
             slots: Vec::new(),
             loads: Vec::new(),
             stores: Vec::new(),
-            unfit: Vec::new(),
+            never_in_slots: Vec::new(),
             listing,
             loops,
             graph,
             dominators: OnceCell::new(),
             headers,
-            holds: Vec::new(),
+            node_values: Vec::new(),
         }
     }
 
     /// Makes values of these types pass through phis, however many that takes.
     pub fn keep_out_of_slots(&mut self, types: impl IntoIterator<Item = T>) {
-        self.unfit.extend(types);
-        self.unfit.sort_unstable();
+        self.never_in_slots.extend(types);
+        self.never_in_slots.sort_unstable();
     }
 
     /// Whether `user` can still use the values of `home`, which dominates it in the graph.
@@ -147,7 +151,7 @@ impl<'a, V: Copy + PartialEq, T: Copy + Ord> Repair<'a, V, T> {
         self.variable(ty, &[assignment], header.as_slice(), users)
     }
 
-    /// The same for a value that may not pass through a phi.
+    /// Like [`Repair::value`], for a value that may not pass through a phi.
     pub fn value_in_slot(
         &mut self,
         value: V,
@@ -161,25 +165,32 @@ impl<'a, V: Copy + PartialEq, T: Copy + Ord> Repair<'a, V, T> {
 
     /// The label at the end of each node that tests it, in order. `ty` is the label's type.
     pub fn labels(&mut self, ty: T) -> Vec<(Node, Operand<V>)> {
-        let listing = self.listing;
-        let tests = listing.nodes().filter(|(_, data)| match &data.exit {
-            Exit::If(test) => matches!(test, Test::Label(_)),
-            Exit::Switch(tests) => matches!(tests[0], Test::Label(_)),
-            _ => false,
-        });
-        let tests: Vec<Node> = tests.map(|(node, _)| node).collect();
-        if tests.is_empty() {
+        let mut users = Vec::new();
+        for (node, data) in self.listing.nodes() {
+            let tests_label = match &data.exit {
+                Exit::If(test) => matches!(test, Test::Label(_)),
+                Exit::Switch(tests) => matches!(tests[0], Test::Label(_)),
+                _ => false,
+            };
+            if tests_label {
+                users.push(node);
+            }
+        }
+        if users.is_empty() {
             return Vec::new();
         }
-        let assignments = listing.blocks.iter().filter_map(|&block| {
-            let labels = listing.labels(block);
-            Some(match labels {
-                [] => return None,
-                [(_, label)] => Assignment { block, value: Operand::Label(*label), home: None },
+
+        let mut assignments = Vec::new();
+        for &block in &self.listing.blocks {
+            assignments.push(match *self.listing.labels(block) {
+                [] => continue,
+                // The other targets may get any label, so a single one is a constant.
+                [(_, label)] => Assignment { block, value: Operand::Label(label), home: None },
                 _ => Assignment { block, value: Operand::Choice(block), home: Some(block) },
-            })
-        });
-        let assignments: Vec<_> = assignments.collect();
+            });
+        }
+        // The label lives on along the back edge of a loop with several entries, to choose among
+        // them.
         let dispatching = self.loops.iter().filter(|&id| self.loops.entries(id).len() > 1);
         let mut headers: Vec<Node> = dispatching.map(|id| self.headers[id.index()]).collect();
         headers.sort_unstable();
@@ -187,11 +198,11 @@ impl<'a, V: Copy + PartialEq, T: Copy + Ord> Repair<'a, V, T> {
             ty,
             assignments: &assignments,
             headers: &headers,
-            users: &tests,
-            side: Side::End,
+            users: &users,
+            used_at: UsePoint::End,
             budget: usize::MAX,
         });
-        tests.into_iter().zip(found.unwrap_or_default()).collect()
+        users.into_iter().zip(found.unwrap_or_default()).collect()
     }
 
     /// A variable at the start of each of `users`: by way of phis, or past the budget, of a slot.
@@ -203,19 +214,23 @@ impl<'a, V: Copy + PartialEq, T: Copy + Ord> Repair<'a, V, T> {
         users: &[Block],
     ) -> Vec<Operand<V>> {
         let nodes: smallvec::SmallVec<[Node; 4]> =
-            users.iter().map(|&b| self.listing.home(b)).collect();
-        let budget = match self.unfit.binary_search(&ty) {
+            users.iter().map(|&user| self.listing.home(user)).collect();
+        let budget = match self.never_in_slots.binary_search(&ty) {
             Ok(_) => usize::MAX,
             Err(_) => BUDGET * (assignments.len() + users.len()),
         };
-        let query = Query { ty, assignments, headers, users: &nodes, side: Side::Start, budget };
+        let query =
+            Query { ty, assignments, headers, users: &nodes, used_at: UsePoint::Start, budget };
         self.look_up(&query).unwrap_or_else(|| self.slot(ty, assignments, users))
     }
 
+    /// Puts a variable in a new slot, with a store for each assignment and a load for each user.
     fn slot(&mut self, ty: T, assignments: &[Assignment<V>], users: &[Block]) -> Vec<Operand<V>> {
         let slot = self.slots.len() as u32;
         self.slots.push(ty);
-        self.stores.extend(assignments.iter().map(|each| (each.block, slot, each.value)));
+        for assignment in assignments {
+            self.stores.push((assignment.block, slot, assignment.value));
+        }
         let first = self.loads.len() as u32;
         self.loads.extend(users.iter().map(|&user| (user, slot)));
         (first..self.loads.len() as u32).map(Operand::Load).collect()

@@ -99,8 +99,8 @@ impl<V: Copy + PartialEq, T: Copy + Ord> Repair<'_, V, T> {
         for &Candidate { index, .. } in group {
             let passed = &all[index].passed;
             // A block with several targets can assign only one value to the variable.
-            let clashes = |each: &Assignment<V>| {
-                assigned[node_of(each)].is_some_and(|value| value != each.value)
+            let clashes = |assignment: &Assignment<V>| {
+                assigned[node_of(assignment)].is_some_and(|value| value != assignment.value)
             };
             if passed.iter().any(clashes) {
                 self.look_up_together(all, &[index], passed, values);
@@ -142,8 +142,8 @@ impl<V: Copy + PartialEq, T: Copy + Ord> Repair<'_, V, T> {
     /// Whether the block has one predecessor, whose values are all still at hand in it.
     fn needs_no_phi(&self, parameter: &Parameter<V, T>) -> bool {
         let block = parameter.block;
-        let runs_on_from_another = self.listing.blocks(self.listing.home(block))[0] != block;
-        if runs_on_from_another {
+        let follows_predecessor_in_node = self.listing.blocks(self.listing.home(block))[0] != block;
+        if follows_predecessor_in_node {
             return true;
         }
         let [only] = parameter.passed[..] else { return false };
@@ -161,7 +161,7 @@ impl<V: Copy + PartialEq, T: Copy + Ord> Repair<'_, V, T> {
         let mut inputs = Inputs::new();
         for &source in sources {
             let sender = self.last_block(as_node(source))?;
-            let assignment = passed.iter().find(|each| each.block == sender)?;
+            let assignment = passed.iter().find(|assignment| assignment.block == sender)?;
             inputs.push((as_node(source), assignment.value));
         }
         // If all pass the same value, the lookup finds out whether it needs a phi at all.
@@ -169,8 +169,8 @@ impl<V: Copy + PartialEq, T: Copy + Ord> Repair<'_, V, T> {
         inputs.iter().any(|&(_, value)| value != first).then_some(inputs)
     }
 
-    /// The block that has just run when a node ends. An empty node may stand after it, as a continue
-    /// target does.
+    /// The block that has just run when a node ends. An empty node may stand after it, as a
+    /// continue target does.
     fn last_block(&self, node: Node) -> Option<Block> {
         match (self.listing.blocks(node), self.graph.predecessors(as_block(node))) {
             ([], &[before]) => self.listing.blocks(as_node(before)).last().copied(),
