@@ -1,4 +1,5 @@
-//! Dominance frontiers. They are not stored, since they can be quadratic.
+//! Finds dominance frontiers on demand. A block's frontier is where paths through it first meet
+//! paths that avoid it. All frontiers together can take quadratic room, so they are not stored.
 //!
 //! A *join edge* is an edge that is not in the dominator tree. As Sreedhar and Gao showed (1995), a
 //! block's frontier is the targets, no deeper than it, of the join edges that start in its subtree.
@@ -17,7 +18,7 @@ const TAKEN: u32 = u32::MAX;
 /// The join edges of a graph.
 pub(super) struct Frontiers<'a> {
     dominators: &'a Dominators,
-    /// The target of each.
+    /// The target of each edge, in the preorder of their sources.
     targets: Vec<Block>,
     /// For each position in the preorder, and for the end, the first edge from there on.
     starts: Vec<u32>,
@@ -98,7 +99,7 @@ impl MinTree {
         }
     }
 
-    /// The same for all the leaves below one node.
+    /// Does what [`MinTree::take_up_to`] does, for all the leaves below one node.
     fn take_below(&mut self, root: usize, limit: u32, visit: &mut impl FnMut(usize)) {
         while self.nodes[root] <= limit {
             let mut node = root;
@@ -112,6 +113,7 @@ impl MinTree {
         }
     }
 
+    /// Changes a leaf, and the minima above it.
     fn set(&mut self, leaf: usize, value: u32) {
         let mut node = self.leaf_count + leaf;
         self.nodes[node] = value;
