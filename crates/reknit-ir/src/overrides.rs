@@ -1,4 +1,11 @@
-//! Specialization constants, and the sizes that are worked out from them.
+//! Overrides, which are SPIR-V's specialization constants, and the sizes that depend on them.
+//!
+//! The host sets an override when it makes a pipeline, so a size such as `2 * N` is not known to
+//! the compiler. It is kept as a list of formulas, each named by a [`Spec`]:
+//!
+//! ```text
+//! o0 = N, from the host        o1 = 2        o2 = mul o1, o0
+//! ```
 //!
 //! Code reads one with [`Op::Override`], which is no constant, so no pass can fold it.
 
@@ -33,10 +40,13 @@ impl Override {
         if self.scalar == HostScalar::Bool { 4 } else { self.scalar.width() / 8 }
     }
 
-    /// Its bits, when the overrides with some ids are set.
+    /// Its bits, given the id and the bits of each override that the host sets. If an id is given
+    /// several times, the last counts.
     pub fn value(&self, set: &[(u32, u64)]) -> u64 {
-        let found = set.iter().rfind(|pair| pair.0 == self.id);
-        found.map_or(self.default, |pair| pair.1 & self.scalar.mask())
+        match set.iter().rfind(|&&(id, _)| id == self.id) {
+            Some((_, bits)) => bits & self.scalar.mask(),
+            None => self.default,
+        }
     }
 }
 
@@ -54,11 +64,11 @@ pub enum Formula {
 impl Formula {
     /// Whether a formula may apply the operation to integers and `bool`.
     pub fn allows(op: Op) -> bool {
-        use Prim::{Max, Min, Select};
-        let allowed = |prim: Prim| {
-            prim.group() == crate::Group::Operator || matches!(prim, Min | Max | Select)
-        };
-        op == Op::Convert || matches!(op, Op::Prim(prim) if allowed(prim))
+        match op {
+            Op::Convert | Op::Prim(Prim::Min | Prim::Max | Prim::Select) => true,
+            Op::Prim(prim) => prim.group() == crate::Group::Operator,
+            _ => false,
+        }
     }
 }
 
@@ -73,18 +83,26 @@ pub struct Overrides {
 }
 
 impl Overrides {
-    /// The ones that the host can set, by id.
-    pub fn given(&self) -> Vec<Override> {
-        let given = self.specs.values().filter_map(|spec| match &spec.1 {
-            Formula::Given(given) => Some(given.clone()),
-            _ => None,
-        });
-        let mut given: Vec<_> = given.collect();
-        given.sort_by_key(|given| given.id);
-        given
+    /// The type of a formula's value.
+    pub(crate) fn scalar(&self, spec: Spec) -> Scalar {
+        let (scalar, _) = self.specs[spec];
+        scalar
     }
 
-    /// The bits of each, when the host sets some by id and leaves the others at their defaults.
+    /// The overrides that the host can set, sorted by id.
+    pub fn given(&self) -> Vec<Override> {
+        let mut all = Vec::new();
+        for (_, formula) in self.specs.values() {
+            if let Formula::Given(given) = formula {
+                all.push(given.clone());
+            }
+        }
+        all.sort_by_key(|given| given.id);
+        all
+    }
+
+    /// The bits of each formula, when the host sets some overrides by id and leaves the others at
+    /// their defaults.
     pub fn evaluate(&self, set: &[(u32, u64)]) -> PrimaryMap<Spec, u64> {
         let mut bits = PrimaryMap::with_capacity(self.specs.len());
         for (scalar, formula) in self.specs.values() {
@@ -93,7 +111,7 @@ impl Overrides {
                 Formula::Literal(bits) => *bits,
                 Formula::Apply(op, args) => {
                     let inputs: Vec<_> = args.iter().map(|&arg| [bits[arg], 0, 0, 0]).collect();
-                    let first = self.specs[args[0]].0.into();
+                    let first = self.scalar(args[0]).into();
                     eval::pure(*op, first, (*scalar).into(), &inputs).map_or(0, |output| output[0])
                 }
             });
@@ -101,49 +119,58 @@ impl Overrides {
         bits
     }
 
-    /// The size of a workgroup with as many lanes, all along x.
+    /// Adds the formulas for the size `[x * y * z, 1, 1]`: a workgroup with as many lanes, in one
+    /// row.
     pub fn in_one_row(&mut self, [x, y, z]: [Spec; 3]) -> [Spec; 3] {
         let one = (Scalar::U32, Formula::Literal(1));
-        let lanes = [y, z].into_iter().fold(x, |lanes, size| match self.specs[size] == one {
-            true => lanes,
-            false => self
-                .specs
-                .push((Scalar::U32, Formula::Apply(Op::Prim(Prim::Mul), vec![lanes, size]))),
-        });
+        let mut lanes = x;
+        for size in [y, z] {
+            if self.specs[size] != one {
+                let product = Formula::Apply(Op::Prim(Prim::Mul), vec![lanes, size]);
+                lanes = self.specs.push((Scalar::U32, product));
+            }
+        }
         let one = self.specs.push(one);
         [lanes, one, one]
     }
 
-    /// The bits of one, when the host sets none.
+    /// The bits of one formula, when the host sets no override.
     pub fn by_default(&self, mut spec: Spec) -> u64 {
-        self.extract(vec![&mut spec]).evaluate(&[])[spec]
+        let needed = self.extract(vec![&mut spec]);
+        needed.evaluate(&[])[spec]
     }
 
-    /// Only the formulas that these are worked out from. Each is given its number among those.
+    /// A copy with only the formulas that the `wanted` ones depend on, themselves included. Each
+    /// handle in `wanted` is changed to name its formula in the copy.
     pub(crate) fn extract(&self, wanted: Vec<&mut Spec>) -> Self {
         let mut work: Vec<Spec> = wanted.iter().map(|spec| **spec).collect();
         let mut seen = FxHashSet::default();
         while let Some(spec) = work.pop() {
-            if let (true, Formula::Apply(_, args)) = (seen.insert(spec), &self.specs[spec].1) {
+            if seen.insert(spec)
+                && let (_, Formula::Apply(_, args)) = &self.specs[spec]
+            {
                 work.extend(args);
             }
         }
-        work.extend(seen);
-        work.sort_unstable();
-        let rename = |spec: &mut Spec| *spec = Spec::new(work.partition_point(|s| s < spec));
+
+        // The formulas keep their order, so each still follows its arguments.
+        let mut kept: Vec<Spec> = seen.into_iter().collect();
+        kept.sort_unstable();
+        let renumbered = |spec: Spec| Spec::new(kept.partition_point(|&other| other < spec));
         for spec in wanted {
-            rename(spec);
+            *spec = renumbered(*spec);
         }
-        let copy = |&spec: &Spec| {
-            let mut copy = self.specs[spec].clone();
-            if let Formula::Apply(_, args) = &mut copy.1 {
+        let mut specs = PrimaryMap::with_capacity(kept.len());
+        for &spec in &kept {
+            let (scalar, mut formula) = self.specs[spec].clone();
+            if let Formula::Apply(_, args) = &mut formula {
                 for arg in args {
-                    rename(arg);
+                    *arg = renumbered(*arg);
                 }
             }
-            copy
-        };
-        Self { specs: work.iter().map(copy).collect(), lengths: SecondaryMap::new() }
+            specs.push((scalar, formula));
+        }
+        Self { specs, lengths: SecondaryMap::new() }
     }
 
     /// The ids of the overrides that a value is worked out from, in order.

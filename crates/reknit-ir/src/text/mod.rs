@@ -1,4 +1,5 @@
-//! A module as text. Printing, parsing and printing again gives the same text; spans are lost.
+//! The IR's text form, for dumps and for tests. Printing a module, parsing that and printing again
+//! gives the same text, though the spans are lost.
 //!
 //! ```
 //! let text = "\
@@ -28,15 +29,17 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! `%`, `$`, `@` and `.` begin the names of structs, variables, functions and fields. In a name,
-//! `\20` is the ASCII character with that code, and a suffix such as `.1` tells namesakes apart.
-//! Blocks stand in the order of their numbers. A constant is written where it is used: `-7i32`,
-//! `true`, `f32(0x7f800000)`, `vec2<u32>{1u32, 2u32}`, `zero [u32; 4]` or `undef u32`. A switch
-//! lists its edges, the default first, each with its cases: `switch v0, b1, b2 [1, 2], b3 [7]`.
-//! The header of a `par` loop ends with its mark, as in `par(gang, worker) $i reduce(add, max):`.
-//! Overrides are declared as `override o0: u32 = id 0 $N 64u32`, `override o1: u32 = 2u32` and
-//! `override o2: u32 = mul o0, o1`, and give sizes as `shared(o2)` and `overridden(o0, o1, o1)`.
-//! `//` begins a comment.
+//! - `%`, `$`, `@` and `.` begin the names of structs, variables, functions and fields. In a name,
+//!   `\20` is the ASCII character with that code, and a suffix such as `.1` tells namesakes apart.
+//! - Blocks stand in the order of their numbers.
+//! - A constant is written where it is used: `-7i32`, `true`, `f32(0x7f800000)`,
+//!   `vec2<u32>{1u32, 2u32}`, `zero [u32; 4]` or `undef u32`.
+//! - A switch lists its edges, the default first, each with its cases:
+//!   `switch v0, b1, b2 [1, 2], b3 [7]`.
+//! - The header of a `par` loop ends with its mark, as in `par(gang, worker) $i reduce(add, max):`.
+//! - Overrides are declared as `override o0: u32 = id 0 $N 64u32`, `override o1: u32 = 2u32` and
+//!   `override o2: u32 = mul o0, o1`, and give sizes as `shared(o2)` and `overridden(o0, o1, o1)`.
+//! - `//` begins a comment.
 
 mod body;
 mod overrides;
@@ -50,9 +53,11 @@ pub use tokens::ParseError;
 use crate::Op;
 use crate::host::{BufferKind, Groups};
 
+/// The word for each kind of buffer, in the order of the discriminants.
 const BUFFER_KINDS: [(BufferKind, &str); 3] =
     [(BufferKind::Read, "read"), (BufferKind::Write, "write"), (BufferKind::Uniform, "uniform")];
 
+/// The word that ends a kernel's declaration. The default, [`Groups::Given`], has none.
 const GROUPS: [(Groups, &str); 2] =
     [(Groups::Any, "any_groups"), (Groups::OneSuffices, "one_suffices")];
 

@@ -5,9 +5,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::BUFFER_KINDS;
-use super::tokens::{Cursor, ParseError, Parsed};
-use crate::host::Binding;
+use super::tokens::{Cursor, ParseError, Parsed, Token};
+use super::{BUFFER_KINDS, GROUPS};
+use crate::host::{Binding, Groups};
 use crate::{Const, Func, Kernel, Module, Scalar, Space, Span, Type, TypeData, Var, VarData};
 
 /// How deep types may nest. It bounds all recursion on types and constants.
@@ -16,23 +16,36 @@ const MAX_DEPTH: u32 = 256;
 /// Reads a module from the text that its `Display` prints.
 pub fn parse(text: &str) -> Result<Module, ParseError> {
     let cursor = Cursor::new(text)?;
-    let mut functions = FxHashMap::default();
-    for pair in cursor.tokens.windows(2).filter(|pair| pair[0].0 == "fn") {
-        let (name, line) = pair[1];
-        if functions.insert(name, Func::from_u32(functions.len() as u32)).is_some() {
-            return Err(ParseError { line, message: "the function is defined twice".into() });
-        }
-    }
-    let (module, structs, vars) = Default::default();
-    let mut parser = Parser { cursor, module, structs, vars, functions };
+    let mut parser = Parser {
+        functions: number_functions(&cursor.tokens)?,
+        cursor,
+        module: Module::default(),
+        structs: FxHashMap::default(),
+        vars: FxHashMap::default(),
+    };
     while !parser.cursor.peek().is_empty() {
         parser.item()?;
     }
     Ok(parser.module)
 }
 
+/// Gives each function its handle beforehand, since kernels and calls may name one that comes
+/// later.
+fn number_functions<'a>(tokens: &[Token<'a>]) -> Parsed<FxHashMap<&'a str, Func>> {
+    let mut functions = FxHashMap::default();
+    for pair in tokens.windows(2).filter(|pair| pair[0].text == "fn") {
+        let Token { text: name, line } = pair[1];
+        if functions.insert(name, Func::from_u32(functions.len() as u32)).is_some() {
+            return Err(ParseError { line, message: "the function is defined twice".into() });
+        }
+    }
+    Ok(functions)
+}
+
+/// A recursive-descent parser. Its maps go by names as they are written, with sigil and suffix.
 pub(super) struct Parser<'a> {
     pub cursor: Cursor<'a>,
+    /// What has been read so far.
     pub module: Module,
     structs: FxHashMap<&'a str, Type>,
     vars: FxHashMap<&'a str, Var>,
@@ -40,35 +53,43 @@ pub(super) struct Parser<'a> {
 }
 
 impl Parser<'_> {
+    /// A declaration or a function.
     fn item(&mut self) -> Parsed {
-        let item = self.cursor.take("`struct`, `var`, `kernel` or `fn`", |word| match word {
-            "struct" => Some(Self::structure as fn(&mut Self) -> Parsed),
-            "var" => Some(Self::variable),
-            "override" => Some(Self::formula),
-            "kernel" => Some(Self::kernel),
-            "fn" => Some(Self::function),
-            _ => None,
-        })?;
-        item(self)?;
+        if self.cursor.eat("struct") {
+            self.structure()?;
+        } else if self.cursor.eat("var") {
+            self.variable()?;
+        } else if self.cursor.eat("override") {
+            self.formula()?;
+        } else if self.cursor.eat("kernel") {
+            self.kernel()?;
+        } else if self.cursor.eat("fn") {
+            self.function()?;
+        } else {
+            return Err(self.cursor.expected("`struct`, `var`, `kernel` or `fn`"));
+        }
         self.cursor.expect("\n")
     }
 
-    /// One or more items between two marks; none if the first mark is not there.
+    /// One or more items, with commas, between two brackets; none if the first bracket is not
+    /// there.
     pub fn list<T>(
         &mut self,
         [open, close]: [&str; 2],
         mut item: impl FnMut(&mut Self) -> Parsed<T>,
     ) -> Parsed<Vec<T>> {
         let mut items = Vec::new();
-        while self.cursor.eat(if items.is_empty() { open } else { "," }) {
+        if self.cursor.eat(open) {
             items.push(item(self)?);
-        }
-        if !items.is_empty() {
+            while self.cursor.eat(",") {
+                items.push(item(self)?);
+            }
             self.cursor.expect(close)?;
         }
         Ok(items)
     }
 
+    /// Exactly `N` numbers in parentheses.
     fn numbers<const N: usize>(&mut self) -> Parsed<[u32; N]> {
         let numbers = self.list(["(", ")"], |parser| parser.cursor.number())?;
         numbers.try_into().map_err(|_| self.cursor.error(format!("expected {N} numbers")))
@@ -82,10 +103,12 @@ impl Parser<'_> {
         self.cursor.take("a defined function", |name| self.functions.get(name).copied())
     }
 
+    /// What follows `struct`: `%Args { .n: u32 }`.
     fn structure(&mut self) -> Parsed {
-        let (token, name) = self.cursor.name('%')?;
+        let token = self.cursor.peek();
+        let name = self.cursor.name('%')?;
         let fields = self.list(["{", "}"], |parser| {
-            let (_, name) = parser.cursor.name('.')?;
+            let name = parser.cursor.name('.')?;
             parser.cursor.expect(":")?;
             Ok((name, parser.ty()?))
         })?;
@@ -96,25 +119,13 @@ impl Parser<'_> {
         }
     }
 
+    /// What follows `var`: `$out: [f32] buffer(0, 0) write`.
     fn variable(&mut self) -> Parsed {
-        let (token, name) = self.cursor.name('$')?;
+        let token = self.cursor.peek();
+        let name = self.cursor.name('$')?;
         self.cursor.expect(":")?;
         let ty = self.ty()?;
-        let space = if self.cursor.eat("buffer") {
-            let [set, index] = self.numbers()?;
-            let kind = |word| BUFFER_KINDS.into_iter().find(|row| row.1 == word);
-            let (kind, _) = self.cursor.take("`read`, `write` or `uniform`", kind)?;
-            Space::Buffer(Binding { set, index, kind })
-        } else if self.cursor.eat("constant") {
-            Space::Constant(self.constant(None)?)
-        } else {
-            self.cursor.take("an address space", |word| match word {
-                "push" => Some(Space::Push),
-                "shared" => Some(Space::Shared),
-                "local" => Some(Space::Local),
-                _ => None,
-            })?
-        };
+        let space = self.space()?;
         let var = self.module.vars.push(VarData { name, ty, space, span: Span::default() });
         let lengths = self.list(["(", ")"], Self::spec)?;
         if !lengths.is_empty() {
@@ -126,42 +137,71 @@ impl Parser<'_> {
         }
     }
 
+    fn space(&mut self) -> Parsed<Space> {
+        if self.cursor.eat("buffer") {
+            let [set, index] = self.numbers()?;
+            let row = |token| BUFFER_KINDS.into_iter().find(|&(_, word)| word == token);
+            let (kind, _) = self.cursor.take("`read`, `write` or `uniform`", row)?;
+            Ok(Space::Buffer(Binding { set, index, kind }))
+        } else if self.cursor.eat("constant") {
+            Ok(Space::Constant(self.constant(None)?))
+        } else {
+            self.cursor.take("an address space", |word| match word {
+                "push" => Some(Space::Push),
+                "shared" => Some(Space::Shared),
+                "local" => Some(Space::Local),
+                _ => None,
+            })
+        }
+    }
+
+    /// What follows `kernel`: `@fill workgroup(64, 1, 1) buffers($out) push $args`.
     fn kernel(&mut self) -> Parsed {
         let function = self.func()?;
         self.cursor.expect("workgroup")?;
         let workgroup = self.numbers()?;
-        let sizes = self.cursor.eat("overridden").then(|| self.list(["(", ")"], Self::spec));
-        let overridden = sizes.transpose()?.map(<[_; 3]>::try_from).transpose();
-        let overridden = overridden.map_err(|_| self.cursor.error("expected 3 overrides"))?;
+        let overridden = if self.cursor.eat("overridden") {
+            let sizes = self.list(["(", ")"], Self::spec)?;
+            Some(sizes.try_into().map_err(|_| self.cursor.error("expected 3 overrides"))?)
+        } else {
+            None
+        };
         let has_buffers = self.cursor.eat("buffers");
         let buffers = if has_buffers { self.list(["(", ")"], Self::var)? } else { Vec::new() };
         let push = if self.cursor.eat("push") { Some(self.var()?) } else { None };
-        let groups = super::GROUPS.into_iter().find(|row| self.cursor.eat(row.1));
-        let groups = groups.map(|row| row.0).unwrap_or_default();
+        let row = |token| GROUPS.into_iter().find(|&(_, word)| word == token);
+        let groups = self.cursor.maybe(row).map_or(Groups::Given, |(groups, _)| groups);
         self.module.kernels.push(Kernel { function, workgroup, overridden, buffers, push, groups });
         Ok(())
     }
 
+    /// The handle for an array, slice or struct, which must be neither empty nor too deep.
     fn intern(&mut self, data: TypeData) -> Parsed<Type> {
         let types = &mut self.module.types;
         let ty = types.intern(data);
-        let fault = if types.depth(ty) > MAX_DEPTH {
-            "the type nests too deeply"
-        } else if types.scalar_count(ty) == 0 {
-            "the type is empty"
-        } else {
-            return Ok(ty);
-        };
-        Err(self.cursor.error(fault))
+        if types.depth(ty) > MAX_DEPTH {
+            return Err(self.cursor.error("the type nests too deeply"));
+        }
+        if types.scalar_count(ty) == 0 {
+            return Err(self.cursor.error("the type is empty"));
+        }
+        Ok(ty)
     }
 
+    /// A type: `u32`, `vec2<f32>`, `%Args`, `[u32; 4]` or `[u32]`.
     pub fn ty(&mut self) -> Parsed<Type> {
+        // The brackets are counted, since recursion on a long run of them could overflow the stack.
         let mut brackets = 0usize;
         while self.cursor.eat("[") {
             brackets += 1;
         }
-        let vector = |word| ["vec2", "vec3", "vec4"].into_iter().zip(2..).find(|v| v.0 == word);
-        let mut ty = if let Some((_, components)) = self.cursor.maybe(vector) {
+        let vector_size = |word| match word {
+            "vec2" => Some(2),
+            "vec3" => Some(3),
+            "vec4" => Some(4),
+            _ => None,
+        };
+        let mut ty = if let Some(components) = self.cursor.maybe(vector_size) {
             self.cursor.expect("<")?;
             let scalar = self.cursor.take("a scalar type", Scalar::named)?;
             self.cursor.expect(">")?;
@@ -172,52 +212,75 @@ impl Parser<'_> {
             self.cursor.take("a type", named)?
         };
         for _ in 0..brackets {
-            let len = if self.cursor.eat(";") { Some(self.cursor.number()?) } else { None };
+            let data = if self.cursor.eat(";") {
+                TypeData::Array(ty, self.cursor.number()?)
+            } else {
+                TypeData::Slice(ty)
+            };
             self.cursor.expect("]")?;
-            ty = self.intern(len.map_or(TypeData::Slice(ty), |len| TypeData::Array(ty, len)))?;
+            ty = self.intern(data)?;
         }
         Ok(ty)
     }
 
     /// A constant, of the `expected` type if there is one.
     pub fn constant(&mut self, expected: Option<Type>) -> Parsed<Const> {
-        let literal = self.cursor.maybe(literal);
-        let zero = literal.is_none() && self.cursor.eat("zero");
-        let undefined = literal.is_none() && !zero && self.cursor.eat("undef");
-        let ty = literal.map_or_else(|| self.ty(), |(scalar, _)| Ok(scalar.into()))?;
-        if expected.is_some_and(|expected| expected != ty) {
+        if let Some((scalar, bits)) = self.cursor.maybe(literal) {
+            self.check_constant_type(expected, scalar.into())?;
+            return Ok(self.module.consts.splat(scalar.into(), bits));
+        }
+        // Every other form spells its type out.
+        let is_zero = self.cursor.eat("zero");
+        let is_undefined = !is_zero && self.cursor.eat("undef");
+        let ty = self.ty()?;
+        self.check_constant_type(expected, ty)?;
+        if is_zero {
+            Ok(self.module.consts.zero(ty))
+        } else if is_undefined {
+            Ok(self.module.consts.undefined(ty))
+        } else if let TypeData::Scalar(scalar) = self.module.types[ty] {
+            self.constant_from_bits(scalar)
+        } else {
+            self.constant_from_members(ty)
+        }
+    }
+
+    fn check_constant_type(&self, expected: Option<Type>, found: Type) -> Parsed {
+        if expected.is_some_and(|expected| expected != found) {
             return Err(self.cursor.error("a member of the constant has the wrong type"));
         }
-        Ok(match (literal, &self.module.types[ty]) {
-            (Some((_, bits)), _) => self.module.consts.splat(ty, bits),
-            _ if zero => self.module.consts.zero(ty),
-            _ if undefined => self.module.consts.undefined(ty),
-            (_, &TypeData::Scalar(scalar)) => {
-                self.cursor.expect("(")?;
-                let bits = self.cursor.take("the bits in hexadecimal", |token| {
-                    let bits = u64::from_str_radix(token.strip_prefix("0x")?, 16).ok();
-                    bits.filter(|&bits| bits <= scalar.mask())
-                })?;
-                self.cursor.expect(")")?;
-                self.module.consts.splat(ty, bits)
-            }
-            _ => {
-                let mut members = Vec::new();
-                for index in 0..self.module.types.member_count(ty) {
-                    self.cursor.expect(if index == 0 { "{" } else { "," })?;
-                    members.push(self.constant(self.module.types.member(ty, index))?);
-                }
-                self.cursor.expect("}")?;
-                self.module.consts.composite(ty, &members)
-            }
-        })
+        Ok(())
+    }
+
+    /// What follows the type in `f32(0x7f800000)`.
+    fn constant_from_bits(&mut self, scalar: Scalar) -> Parsed<Const> {
+        self.cursor.expect("(")?;
+        let bits = self.cursor.take("the bits in hexadecimal", |token| {
+            let bits = u64::from_str_radix(token.strip_prefix("0x")?, 16).ok();
+            bits.filter(|&bits| bits <= scalar.mask())
+        })?;
+        self.cursor.expect(")")?;
+        Ok(self.module.consts.splat(scalar.into(), bits))
+    }
+
+    /// What follows the type in `vec2<u32>{1u32, 2u32}`.
+    fn constant_from_members(&mut self, ty: Type) -> Parsed<Const> {
+        let mut members = Vec::new();
+        for index in 0..self.module.types.member_count(ty) {
+            self.cursor.expect(if index == 0 { "{" } else { "," })?;
+            members.push(self.constant(self.module.types.member(ty, index))?);
+        }
+        self.cursor.expect("}")?;
+        Ok(self.module.consts.composite(ty, &members))
     }
 }
 
+/// The type and the bits of a token such as `true`, `-7i32` or `1.5f32`.
 fn literal(token: &str) -> Option<(Scalar, u64)> {
     if let Ok(truth) = token.parse::<bool>() {
         return Some((Scalar::Bool, truth.into()));
     }
+    // The name of every type of number has three characters.
     let (digits, suffix) = token.split_at_checked(token.len().checked_sub(3)?)?;
     let scalar = Scalar::named(suffix)?;
     let bits = match scalar {

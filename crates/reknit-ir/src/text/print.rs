@@ -1,43 +1,33 @@
-//! Prints a module. Blocks keep their numbers; values are numbered as they are defined.
+//! Prints a module in the text form. Blocks keep their numbers, but values are numbered afresh in
+//! the order of their definitions, so the text does not show the gaps that passes leave.
 
 use std::fmt::{self, Display, Formatter};
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
-use super::{BUFFER_KINDS, COMPONENTS};
+use super::{BUFFER_KINDS, COMPONENTS, GROUPS};
+use crate::par::Mark;
 use crate::{
-    Const, ConstData, Edge, Formula, Func, Function, Inst, Module, Op, Scalar, Space, Terminator,
-    Type, TypeData, Unroll, Value, Var,
+    BlockData, Const, ConstData, Edge, Formula, Func, Function, Inst, Module, Op, Scalar, Space,
+    Terminator, Type, TypeData, Unroll, Value, Var,
 };
 
 impl Display for Module {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let mut taken = FxHashMap::<String, u32>::default();
-        let mut unique = |sigil, name: &str| {
-            let name = escaped(sigil, name);
-            match *taken.entry(name.clone()).and_modify(|count| *count += 1).or_default() {
-                0 => name,
-                count => format!("{name}.{count}"),
-            }
-        };
-        let mut types = PrimaryMap::<Type, String>::new();
-        for ty in self.types.iter() {
-            types.push(match &self.types[ty] {
-                TypeData::Array(element, len) => format!("[{}; {len}]", types[*element]),
-                TypeData::Slice(element) => format!("[{}]", types[*element]),
-                TypeData::Struct(name, _) => unique('%', name),
-                _ => self.types.name(ty),
-            });
+        let printer = ModulePrinter::new(self);
+        printer.print_structs(f)?;
+        printer.print_overrides(f)?;
+        printer.print_variables(f)?;
+        printer.print_kernels(f)?;
+        for (func, function) in &self.functions {
+            FunctionPrinter::new(&printer, function).print(f, &printer.functions[func])?;
         }
-        let vars = self.vars.values().map(|var| unique('$', &var.name)).collect();
-        let functions = self.functions.values().map(|body| unique('@', &body.name)).collect();
-        let names = Names { module: self, types, vars, functions };
-        names.declarations(f)?;
-        self.functions.keys().try_for_each(|func| Body::new(&names, func).print(f, func))
+        Ok(())
     }
 }
 
+/// A name as one token: behind its sigil, and with any ASCII punctuation or space as an escape.
 fn escaped(sigil: char, name: &str) -> String {
     let mut out = String::from(sigil);
     for c in name.chars() {
@@ -50,6 +40,7 @@ fn escaped(sigil: char, name: &str) -> String {
     out
 }
 
+/// A scalar constant. An infinity or a NaN has no literal, so it is shown by its bits.
 fn literal(scalar: Scalar, bits: u64) -> String {
     match scalar {
         Scalar::Bool => scalar.show(bits),
@@ -60,75 +51,114 @@ fn literal(scalar: Scalar, bits: u64) -> String {
     }
 }
 
+/// The items with commas between them.
 fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
-/// The items between two marks, or nothing if there are none.
+/// The [`list`] of the items between `open` and `close`, or nothing at all if there are none. Given
+/// an `Option`, it prints an optional part.
 fn between(open: &str, items: impl IntoIterator<Item = impl ToString>, close: &str) -> String {
     let items = list(items);
     if items.is_empty() { items } else { format!("{open}{items}{close}") }
 }
 
-fn mark(mark: &crate::par::Mark) -> String {
+fn par_mark(mark: &Mark) -> String {
     let levels = between("(", mark.fixed.iter().map(|level| level.name()), ")");
-    let reductions = between(" reduce(", mark.reductions.iter().map(|each| each.prim.name()), ")");
+    let operations = mark.reductions.iter().map(|reduction| reduction.prim.name());
+    let reductions = between(" reduce(", operations, ")");
     format!(" par{levels} {}{reductions}", escaped('$', &mark.counter))
 }
 
-struct Names<'a> {
+/// Prints a module's declarations. It holds the text by which each type, variable and function is
+/// named.
+struct ModulePrinter<'a> {
     module: &'a Module,
     types: PrimaryMap<Type, String>,
     vars: PrimaryMap<Var, String>,
     functions: PrimaryMap<Func, String>,
 }
 
-impl Names<'_> {
-    fn declarations(&self, f: &mut Formatter) -> fmt::Result {
-        let module = self.module;
+impl<'a> ModulePrinter<'a> {
+    fn new(module: &'a Module) -> Self {
+        // Names need not be unique in a module, so the second `$x` becomes `$x.1`.
+        let mut uses = FxHashMap::<String, u32>::default();
+        let mut unique = |sigil, name: &str| {
+            let name = escaped(sigil, name);
+            let earlier = uses.entry(name.clone()).or_default();
+            let name = if *earlier == 0 { name } else { format!("{name}.{earlier}") };
+            *earlier += 1;
+            name
+        };
+        let mut types = PrimaryMap::<Type, String>::new();
         for ty in module.types.iter() {
-            if let TypeData::Struct(_, fields) = &module.types[ty] {
+            types.push(match &module.types[ty] {
+                TypeData::Array(element, len) => format!("[{}; {len}]", types[*element]),
+                TypeData::Slice(element) => format!("[{}]", types[*element]),
+                TypeData::Struct(name, _) => unique('%', name),
+                _ => module.types.name(ty),
+            });
+        }
+        let vars = module.vars.values().map(|var| unique('$', &var.name)).collect();
+        let functions = module.functions.values().map(|body| unique('@', &body.name)).collect();
+        Self { module, types, vars, functions }
+    }
+
+    fn print_structs(&self, f: &mut Formatter) -> fmt::Result {
+        for ty in self.module.types.iter() {
+            if let TypeData::Struct(_, fields) = &self.module.types[ty] {
                 let field = |(name, ty): &(Box<str>, Type)| {
                     format!("{}: {}", escaped('.', name), self.types[*ty])
                 };
                 writeln!(f, "struct {} {{ {} }}", self.types[ty], list(fields.iter().map(field)))?;
             }
         }
-        for (spec, (scalar, formula)) in &module.overrides.specs {
+        Ok(())
+    }
+
+    fn print_overrides(&self, f: &mut Formatter) -> fmt::Result {
+        for (spec, (scalar, formula)) in &self.module.overrides.specs {
             let formula = match formula {
-                Formula::Given(given) => format!(
-                    "id {} {} {}",
-                    given.id,
-                    escaped('$', &given.name),
-                    literal(*scalar, given.default)
-                ),
+                Formula::Given(given) => {
+                    let name = escaped('$', &given.name);
+                    format!("id {} {name} {}", given.id, literal(*scalar, given.default))
+                }
                 Formula::Literal(bits) => literal(*scalar, *bits),
                 Formula::Apply(op, args) => format!("{} {}", op.name(), list(args)),
             };
             writeln!(f, "override {spec}: {} = {formula}", scalar.name())?;
         }
-        for (var, data) in &module.vars {
-            write!(f, "var {}: {} ", self.vars[var], self.types[data.ty])?;
-            match data.space {
-                Space::Buffer(at) => {
-                    let kind = BUFFER_KINDS[at.kind as usize].1;
-                    writeln!(f, "buffer({}, {}) {kind}", at.set, at.index)
+        Ok(())
+    }
+
+    fn print_variables(&self, f: &mut Formatter) -> fmt::Result {
+        for (var, data) in &self.module.vars {
+            let space = match data.space {
+                Space::Buffer(binding) => {
+                    let (_, kind) = BUFFER_KINDS[binding.kind as usize];
+                    format!("buffer({}, {}) {kind}", binding.set, binding.index)
                 }
-                Space::Push => writeln!(f, "push"),
+                Space::Push => "push".into(),
                 Space::Shared => {
-                    writeln!(f, "shared{}", between("(", &module.overrides.lengths[var], ")"))
+                    format!("shared{}", between("(", &self.module.overrides.lengths[var], ")"))
                 }
-                Space::Local => writeln!(f, "local"),
-                Space::Constant(constant) => writeln!(f, "constant {}", self.constant(constant)),
-            }?;
+                Space::Local => "local".into(),
+                Space::Constant(constant) => format!("constant {}", self.constant(constant)),
+            };
+            writeln!(f, "var {}: {} {space}", self.vars[var], self.types[data.ty])?;
         }
-        for kernel in &module.kernels {
-            let (name, workgroup) = (&self.functions[kernel.function], list(kernel.workgroup));
+        Ok(())
+    }
+
+    fn print_kernels(&self, f: &mut Formatter) -> fmt::Result {
+        for kernel in &self.module.kernels {
+            let name = &self.functions[kernel.function];
+            let workgroup = list(kernel.workgroup);
+            let sizes = between(" overridden(", kernel.overridden.into_iter().flatten(), ")");
             let buffers = between(" buffers(", kernel.buffers.iter().map(|&v| &self.vars[v]), ")");
             let push = between(" push ", kernel.push.map(|var| &self.vars[var]), "");
-            let groups = super::GROUPS.into_iter().filter(|row| row.0 == kernel.groups);
-            let groups = between(" ", groups.map(|row| row.1), "");
-            let sizes = between(" overridden(", kernel.overridden.into_iter().flatten(), ")");
+            let row = GROUPS.into_iter().find(|&(groups, _)| groups == kernel.groups);
+            let groups = between(" ", row.map(|(_, word)| word), "");
             writeln!(f, "kernel {name} workgroup({workgroup}){sizes}{buffers}{push}{groups}")?;
         }
         Ok(())
@@ -148,15 +178,16 @@ impl Names<'_> {
     }
 }
 
-struct Body<'a> {
-    names: &'a Names<'a>,
+/// Prints one function.
+struct FunctionPrinter<'a> {
+    names: &'a ModulePrinter<'a>,
     function: &'a Function,
+    /// The number in the text of each parameter, and of each instruction that gives a value.
     numbers: SecondaryMap<Value, Option<usize>>,
 }
 
-impl<'a> Body<'a> {
-    fn new(names: &'a Names<'a>, func: Func) -> Self {
-        let function = &names.module.functions[func];
+impl<'a> FunctionPrinter<'a> {
+    fn new(names: &'a ModulePrinter<'a>, function: &'a Function) -> Self {
         let defined = function.blocks.values().flat_map(|block| {
             let results = block.insts.iter().filter(|&&value| function[value].ty != Type::UNIT);
             block.params.iter().chain(results)
@@ -180,40 +211,58 @@ impl<'a> Body<'a> {
         between(open, values.iter().map(|&value| self.value(value)), close)
     }
 
+    /// A value where it is defined: `v1: u32`.
     fn typed(&self, value: Value) -> String {
         format!("{}: {}", self.value(value), self.names.types[self.function[value].ty])
     }
 
-    fn print(&self, f: &mut Formatter, func: Func) -> fmt::Result {
-        let result = Some(self.function.result).filter(|&ty| ty != Type::UNIT);
-        let result = between(" -> ", result.map(|ty| &self.names.types[ty]), "");
-        writeln!(f, "\nfn {}{result} {{", self.names.functions[func])?;
+    fn print(&self, f: &mut Formatter, name: &str) -> fmt::Result {
+        write!(f, "\nfn {name}")?;
+        if self.function.result != Type::UNIT {
+            write!(f, " -> {}", self.names.types[self.function.result])?;
+        }
+        writeln!(f, " {{")?;
         for (block, data) in &self.function.blocks {
-            let params = between("(", data.params.iter().map(|&param| self.typed(param)), ")");
-            let within = between(" within ", data.within, "");
-            let uniform_loop = if data.uniform_loop { " uniform_loop" } else { "" };
-            let uniform_branch = if data.uniform_branch { " uniform_branch" } else { "" };
-            let unroll = data.unroll.map_or(String::new(), |unroll| match unroll {
-                Unroll::Fully => " unroll".into(),
-                Unroll::By(count) => format!(" unroll({count})"),
-            });
-            let par = data.par.as_deref().map(mark).unwrap_or_default();
-            writeln!(f, "{block}{params}{within}{uniform_loop}{uniform_branch}{unroll}{par}:")?;
+            writeln!(f, "{block}{}:", self.block_head(data))?;
             for &value in &data.insts {
-                let result = between("", self.numbers[value].map(|_| self.typed(value)), " = ");
-                let inst = &self.function[value];
-                let mark = if self.function.unguarded.contains(value) { "unguarded " } else { "" };
-                writeln!(f, "    {result}{mark}{}{}", inst.op.name(), self.operands(inst))?;
+                writeln!(f, "    {}", self.instruction(value))?;
             }
             writeln!(f, "    {}", self.terminator(&data.terminator))?;
         }
         writeln!(f, "}}")
     }
 
+    /// What stands between a block's name and its colon: its parameters and its marks.
+    fn block_head(&self, data: &BlockData) -> String {
+        let params = between("(", data.params.iter().map(|&param| self.typed(param)), ")");
+        let within = between(" within ", data.within, "");
+        let uniform_loop = if data.uniform_loop { " uniform_loop" } else { "" };
+        let uniform_branch = if data.uniform_branch { " uniform_branch" } else { "" };
+        let unroll = match data.unroll {
+            None => String::new(),
+            Some(Unroll::Fully) => " unroll".into(),
+            Some(Unroll::By(count)) => format!(" unroll({count})"),
+        };
+        let par = data.par.as_deref().map(par_mark).unwrap_or_default();
+        format!("{params}{within}{uniform_loop}{uniform_branch}{unroll}{par}")
+    }
+
+    fn instruction(&self, value: Value) -> String {
+        let inst = &self.function[value];
+        let result = match self.numbers[value] {
+            Some(_) => self.typed(value) + " = ",
+            None => String::new(),
+        };
+        let unguarded = if self.function.unguarded.contains(value) { "unguarded " } else { "" };
+        format!("{result}{unguarded}{}{}", inst.op.name(), self.operands(inst))
+    }
+
+    /// What follows the name of an operation: its immediate, if it has one, and then its arguments.
     fn operands(&self, inst: &Inst) -> String {
         if let Some(var) = inst.op.var() {
             let (path, operands) = inst.path();
-            let (path, operands) = (self.values("[", path, "]"), self.values(", ", operands, ""));
+            let path = self.values("[", path, "]");
+            let operands = self.values(", ", operands, "");
             return format!(" {}{path}{operands}", self.names.vars[var]);
         }
         let immediate = match inst.op {
@@ -221,18 +270,15 @@ impl<'a> Body<'a> {
             Op::Override(spec) => format!(" {spec}"),
             Op::Print(message) => {
                 let data = &self.names.module.messages[message];
-                format!(
-                    "{} {}",
-                    if data.is_failure { " failure" } else { "" },
-                    escaped('$', &data.text)
-                )
+                let failure = if data.is_failure { " failure" } else { "" };
+                format!("{failure} {}", escaped('$', &data.text))
             }
             Op::Extract(member) | Op::Insert(member) => format!(" {member}"),
             Op::Get(slot) | Op::Set(slot) => format!(" {slot}"),
             Op::Swizzle(picks) => {
                 let letter = |&pick: &u8| COMPONENTS.chars().nth(pick.into()).unwrap_or('?');
                 let letters = picks.iter().take(inst.ty.components() as usize).map(letter);
-                [' '].into_iter().chain(letters).collect()
+                format!(" {}", letters.collect::<String>())
             }
             Op::Call { callee, convergent } => {
                 let convergent = if convergent { " convergent" } else { "" };
@@ -252,14 +298,15 @@ impl<'a> Body<'a> {
             Terminator::Return(_) => "return",
             Terminator::Unreachable => "unreachable",
             Terminator::Switch(switch) => {
+                // Each edge is followed by the cases that take it.
                 let mut cases = vec![Vec::new(); edges.len()];
                 for &(case, edge) in &switch.cases {
                     if let Some(cases) = cases.get_mut(edge as usize) {
                         cases.push(case);
                     }
                 }
-                for (e, cases) in edges.iter_mut().zip(cases) {
-                    *e += &between(" [", cases, "]");
+                for (edge, cases) in edges.iter_mut().zip(cases) {
+                    *edge += &between(" [", cases, "]");
                 }
                 "switch"
             }

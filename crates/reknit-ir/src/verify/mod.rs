@@ -11,7 +11,8 @@ use std::fmt;
 
 use cranelift_entity::SecondaryMap;
 
-use crate::{Block, Func, Kernel, Module, Space, Type, TypeData, VarData, layout};
+use self::flow::BlockError;
+use crate::{Func, Kernel, Module, Space, Type, TypeData, Types, Var, layout};
 
 /// A broken rule, and where.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,6 +34,7 @@ impl std::error::Error for VerifyError {}
 /// A check that fails with what is wrong.
 type Check<T = ()> = Result<T, String>;
 
+/// Fails the enclosing check with a formatted message, unless a condition holds.
 macro_rules! ensure {
     ($holds:expr, $($message:tt)+) => {
         if !$holds {
@@ -45,70 +47,94 @@ use ensure;
 /// Finds the first broken rule.
 pub fn verify(module: &Module) -> Result<(), VerifyError> {
     for ty in module.types.iter() {
-        let fields =
-            if let TypeData::Struct(_, fields) = &module.types[ty] { fields.len() } else { 1 };
-        let is_slice = |ty| matches!(module.types[ty], TypeData::Slice(_));
-        let members = (0..fields as u32).filter_map(|index| module.types.member(ty, index));
-        let mut members = members.filter(|&member| !(is_slice(ty) && is_slice(member)));
-        members.try_for_each(|member| typing::value_type(&module.types, member)).map_err(
-            |message| VerifyError { place: format!("type `{}`", module.types.name(ty)), message },
-        )?;
-    }
-    overrides::check(module)
-        .map_err(|message| VerifyError { place: "the overrides".into(), message })?;
-    for (id, var) in &module.vars {
-        variable(module, var, module.element(id)).map_err(|message| VerifyError {
-            place: format!("variable `{}`", var.name),
+        check_members(&module.types, ty).map_err(|message| VerifyError {
+            place: format!("type `{}`", module.types.name(ty)),
             message,
         })?;
     }
-    for (index, data) in module.kernels.iter().enumerate() {
-        kernel(module, data)
+    overrides::check(module)
+        .map_err(|message| VerifyError { place: "the overrides".into(), message })?;
+    for (var, data) in &module.vars {
+        check_variable(module, var).map_err(|message| VerifyError {
+            place: format!("variable `{}`", data.name),
+            message,
+        })?;
+    }
+    for (index, kernel) in module.kernels.iter().enumerate() {
+        check_kernel(module, kernel)
             .map_err(|message| VerifyError { place: format!("kernel {index}"), message })?;
     }
+    // The call order below looks into every function, so all their handles must be checked first.
     for (func, function) in &module.functions {
-        flow::handles(module, function).map_err(|fault| at(module, func, fault))?;
+        flow::check_handles(module, function).map_err(|error| in_function(module, func, error))?;
     }
     // Callees come first, so one that has no answer here yet is part of a cycle.
     let mut convergent = SecondaryMap::new();
     for func in module.call_order(module.functions.keys()) {
-        let checked = flow::function(module, &module.functions[func], &convergent);
-        convergent[func] = Some(checked.map_err(|fault| at(module, func, fault))?);
+        let is_convergent = flow::check_function(module, &module.functions[func], &convergent)
+            .map_err(|error| in_function(module, func, error))?;
+        convergent[func] = Some(is_convergent);
     }
     Ok(())
 }
 
-/// Checks one function, all but whether its calls are rightly marked as convergent.
+/// Checks one function. It does not look into the callees, so it finds neither recursion nor a call
+/// that should be marked as convergent.
 pub fn verify_function(module: &Module, func: Func) -> Result<(), VerifyError> {
-    let (function, convergent) = (&module.functions[func], SecondaryMap::with_default(Some(false)));
-    flow::handles(module, function)
-        .and_then(|()| flow::function(module, function, &convergent).map(drop))
-        .map_err(|fault| at(module, func, fault))
+    let function = &module.functions[func];
+    let none_is_convergent = SecondaryMap::with_default(Some(false));
+    let locate = |error| in_function(module, func, error);
+    flow::check_handles(module, function).map_err(locate)?;
+    flow::check_function(module, function, &none_is_convergent).map_err(locate)?;
+    Ok(())
 }
 
-fn at(module: &Module, func: Func, (block, message): (Block, String)) -> VerifyError {
-    VerifyError { place: format!("function `{}`, {block}", module.functions[func].name), message }
+fn in_function(module: &Module, func: Func, error: BlockError) -> VerifyError {
+    let place = format!("function `{}`, {}", module.functions[func].name, error.block);
+    VerifyError { place, message: error.message }
 }
 
-fn variable(module: &Module, var: &VarData, ty: Type) -> Check {
+/// Checks that a type is made of types that values can have.
+fn check_members(types: &Types, ty: Type) -> Check {
+    match types[ty] {
+        TypeData::Struct(_, ref fields) => {
+            for &(_, field) in fields {
+                typing::check_value_type(types, field)?;
+            }
+            Ok(())
+        }
+        // Overrides may size several levels of a shared variable, which is then a slice of slices.
+        TypeData::Slice(element) if matches!(types[element], TypeData::Slice(_)) => Ok(()),
+        TypeData::Array(element, _) | TypeData::Slice(element) => {
+            typing::check_value_type(types, element)
+        }
+        TypeData::Unit | TypeData::Scalar(_) | TypeData::Vector(..) => Ok(()),
+    }
+}
+
+/// Checks that a variable's type suits its address space.
+fn check_variable(module: &Module, var: Var) -> Check {
     let types = &module.types;
+    let space = module.vars[var].space;
+    // The slices that overrides size have been checked with the overrides.
+    let ty = module.element(var);
     ensure!(ty != Type::UNIT, "it holds `()`");
     let is_slice = matches!(types[ty], TypeData::Slice(_));
-    ensure!(!is_slice || matches!(var.space, Space::Buffer(_)), "only a buffer may be a slice");
+    ensure!(!is_slice || matches!(space, Space::Buffer(_)), "only a buffer may be a slice");
     let holds_slices =
         types.member(ty, 0).is_some_and(|member| matches!(types[member], TypeData::Slice(_)));
     ensure!(!holds_slices, "it holds slices that have no length");
-    let seen_by_host = layout::Rules::of(var.space).is_some();
+    let seen_by_host = layout::Rules::of(space).is_some();
     ensure!(!seen_by_host || !types.holds(ty, crate::Scalar::Bool), "the host sees a `bool`");
-    match var.space {
+    match space {
         Space::Push => ensure!(matches!(types[ty], TypeData::Struct(..)), "it is not a struct"),
-        Space::Constant(constant) => typing::same(types, ty, module.consts.ty(constant))?,
+        Space::Constant(constant) => typing::expect_type(types, ty, module.consts.ty(constant))?,
         _ => {}
     }
     Ok(())
 }
 
-fn kernel(module: &Module, kernel: &Kernel) -> Check {
+fn check_kernel(module: &Module, kernel: &Kernel) -> Check {
     let body = module.functions.get(kernel.function).ok_or("its body does not exist")?;
     let has_params = body.blocks.values().next().is_some_and(|entry| !entry.params.is_empty());
     ensure!(!has_params && body.result == Type::UNIT, "its body has parameters or a result");

@@ -1,4 +1,7 @@
-//! The rules about the types that each instruction takes and gives.
+//! Checks the types that each instruction takes and gives.
+//!
+//! For each operation, [`check_inst`] checks the arguments and works out the type of the result,
+//! which must be the one that the instruction has.
 
 use std::iter::{empty, repeat_n};
 
@@ -6,7 +9,7 @@ use super::{Check, ensure};
 use crate::host::BufferKind;
 use crate::{Atomic, Function, Inst, Module, Op, Scalar, Space, Type, TypeData, Types, Value, Var};
 
-pub(super) fn same(types: &Types, expected: Type, found: Type) -> Check {
+pub(super) fn expect_type(types: &Types, expected: Type, found: Type) -> Check {
     ensure!(
         expected == found,
         "expected `{}`, found `{}`",
@@ -17,48 +20,54 @@ pub(super) fn same(types: &Types, expected: Type, found: Type) -> Check {
 }
 
 /// Checks a type that a parameter or an argument has.
-pub(super) fn value_type(types: &Types, ty: Type) -> Check {
+pub(super) fn check_value_type(types: &Types, ty: Type) -> Check {
     let is_value = !matches!(types[ty], TypeData::Unit | TypeData::Slice(_));
     ensure!(is_value, "`{}` is not the type of a value", types.name(ty));
     Ok(())
 }
 
-pub(super) fn index(types: &Types, ty: Type) -> Check {
-    if ty == Type::I32 { Ok(()) } else { same(types, Type::U32, ty) }
+/// Checks that a type is `i32` or `u32`.
+pub(super) fn check_index_type(types: &Types, ty: Type) -> Check {
+    if ty == Type::I32 { Ok(()) } else { expect_type(types, Type::U32, ty) }
 }
 
-pub(super) fn arguments(
+/// Checks that there is one argument of each expected type, in order.
+pub(super) fn check_arguments(
     types: &Types,
     function: &Function,
     args: &[Value],
     mut expected: impl Iterator<Item = Type>,
 ) -> Check {
     for &arg in args {
-        same(types, expected.next().ok_or("too many arguments")?, function[arg].ty)?;
+        expect_type(types, expected.next().ok_or("too many arguments")?, function[arg].ty)?;
     }
     ensure!(expected.next().is_none(), "too few arguments");
     Ok(())
 }
 
-pub(super) fn inst(module: &Module, function: &Function, inst: &Inst) -> Check {
-    let (types, ty) = (&module.types, inst.ty);
+pub(super) fn check_inst(module: &Module, function: &Function, inst: &Inst) -> Check {
+    let types = &module.types;
+    let ty = inst.ty;
     let takes =
-        |expected: &[Type]| arguments(types, function, &inst.args, expected.iter().copied());
+        |expected: &[Type]| check_arguments(types, function, &inst.args, expected.iter().copied());
+    // A missing argument reads as `()`, which no operation takes.
     let arg = |n: usize| inst.args.get(n).map_or(Type::UNIT, |&arg| function[arg].ty);
     let first = arg(0);
     let refused = || format!("it cannot make `{}` of `{}`", types.name(ty), types.name(first));
+    // These two give the type of a part of the first argument, and fail if it has no such part.
     let member = |n: u32| {
         let member = types.member_in_range(first, n);
         member.ok_or_else(|| format!("`{}` has no member {n}", types.name(first)))
     };
-    let vector = || {
+    let vector_component = || {
         ensure!(first.components() > 1, "`{}` is not a vector", types.name(first));
         Ok(first.component())
     };
     let gives = match inst.op {
         Op::Override(spec) => {
             takes(&[])?;
-            module.overrides.specs.get(spec).ok_or("the override does not exist")?.0.into()
+            ensure!(module.overrides.specs.is_valid(spec), "the override does not exist");
+            module.overrides.scalar(spec).into()
         }
         Op::Print(message) => {
             let text = &module.messages.get(message).ok_or("the message does not exist")?.text;
@@ -76,16 +85,19 @@ pub(super) fn inst(module: &Module, function: &Function, inst: &Inst) -> Check {
             return Err("only arithmetic can be precise".into());
         }
         Op::Prim(prim) | Op::Precise(prim) => {
-            let row = prim.signature();
-            arguments(types, function, &inst.args, row.params.iter().map(|param| param.at(first)))?;
-            let accepted = row.params.is_empty() || row.accepts(first);
+            let signature = prim.signature();
+            let params = signature.params.iter().map(|param| param.at(first));
+            check_arguments(types, function, &inst.args, params)?;
+            let accepted = signature.params.is_empty() || signature.accepts(first);
             ensure!(accepted, "it does not take `{}`", types.name(first));
-            row.result.at(first)
+            signature.result.at(first)
         }
         Op::Convert => {
             takes(&[first])?;
-            let to = ty.scalar().filter(|&to| to != Scalar::Bool && first.scalar().is_some());
-            first.with(to.ok_or_else(refused)?)
+            match (first.scalar(), ty.scalar()) {
+                (Some(_), Some(to)) if to != Scalar::Bool => first.with(to),
+                _ => return Err(refused()),
+            }
         }
         Op::FromBits => {
             let float = ty.scalar().filter(|to| to.is_float()).ok_or_else(refused)?;
@@ -93,33 +105,50 @@ pub(super) fn inst(module: &Module, function: &Function, inst: &Inst) -> Check {
             ty
         }
         Op::Construct if ty.components() > 1 => {
-            let parts = || inst.args.iter().map(|&arg| function[arg].ty);
-            parts().try_for_each(|part| same(types, ty.component(), part.component()))?;
-            let count: u32 = parts().map(Type::components).sum();
+            let mut count = 0;
+            for part in inst.args.iter().map(|&arg| function[arg].ty) {
+                expect_type(types, ty.component(), part.component())?;
+                count += part.components();
+            }
             ensure!(count == ty.components(), "it has {count} components");
             ty
         }
         Op::Construct => {
             ensure!(types.member_count(ty) > 0, "{}", refused());
-            arguments(types, function, &inst.args, types.members(ty))?;
+            check_arguments(types, function, &inst.args, types.members(ty))?;
             ty
         }
-        Op::Extract(n) => takes(&[first]).and(member(n))?,
-        Op::Insert(n) => takes(&[first, member(n)?]).map(|()| first)?,
-        Op::ExtractAt => takes(&[first, arg(1)]).and(index(types, arg(1))).and(vector())?,
+        Op::Extract(n) => {
+            takes(&[first])?;
+            member(n)?
+        }
+        Op::Insert(n) => {
+            takes(&[first, member(n)?])?;
+            first
+        }
+        Op::ExtractAt => {
+            takes(&[first, arg(1)])?;
+            check_index_type(types, arg(1))?;
+            vector_component()?
+        }
         Op::InsertAt => {
-            takes(&[first, vector()?, arg(2)]).and(index(types, arg(2))).map(|()| first)?
+            takes(&[first, vector_component()?, arg(2)])?;
+            check_index_type(types, arg(2))?;
+            first
         }
         Op::Swizzle(picks) => {
             takes(&[first])?;
-            ensure!(vector()? == ty.component() && ty.components() > 1, "{}", refused());
-            let mut picks = picks.iter().take(ty.components() as usize);
-            picks.try_for_each(|&pick| member(pick.into()).map(drop))?;
+            ensure!(vector_component()? == ty.component() && ty.components() > 1, "{}", refused());
+            for &pick in &picks[..ty.components() as usize] {
+                member(pick.into())?;
+            }
             ty
         }
-        Op::Load(var) | Op::Store(var) | Op::Atomic(_, var) => access(module, function, inst, var)?,
+        Op::Load(var) | Op::Store(var) | Op::Atomic(_, var) => {
+            check_access(module, function, inst, var)?
+        }
         Op::Len(var) => {
-            arguments(types, function, &inst.args, empty())?;
+            check_arguments(types, function, &inst.args, empty())?;
             ensure!(matches!(types[module.vars[var].ty], TypeData::Slice(_)), "it needs a slice");
             ensure!(module.vars[var].space != Space::Shared, "the length is an override");
             Type::U32
@@ -127,39 +156,33 @@ pub(super) fn inst(module: &Module, function: &Function, inst: &Inst) -> Check {
         Op::Call { callee, .. } => {
             let callee = &module.functions[callee];
             let params = callee.params().iter().map(|&param| callee[param].ty);
-            arguments(types, function, &inst.args, params)?;
+            check_arguments(types, function, &inst.args, params)?;
             callee.result
         }
     };
-    same(types, gives, ty)
+    expect_type(types, gives, ty)
 }
 
 /// Checks a load, a store or an atomic operation, and gives the type of its result.
-fn access(module: &Module, function: &Function, inst: &Inst, var: Var) -> Check<Type> {
-    let (types, var) = (&module.types, &module.vars[var]);
+fn check_access(module: &Module, function: &Function, inst: &Inst, var: Var) -> Check<Type> {
+    let types = &module.types;
+    let var = &module.vars[var];
     let (path, operands) = inst.path();
-    let mut place = var.ty;
-    for &step in path {
-        index(types, function[step].ty)?;
-        let known = function.as_const(step).and_then(|step| module.consts.component(step, 0));
-        let is_struct = matches!(types[place], TypeData::Struct(..));
-        ensure!(known.is_some() || !is_struct, "the path picks a field with no constant");
-        let member = types.member(place, known.unwrap_or(0) as u32);
-        place = member.ok_or_else(|| format!("the path leaves `{}`", types.name(place)))?;
-    }
-    value_type(types, place)?;
-    let (count, gives) = match inst.op {
+    let place = type_at_path(module, function, var.ty, path)?;
+    check_value_type(types, place)?;
+    let (operand_count, gives) = match inst.op {
         Op::Store(_) | Op::Atomic(Atomic::Store, _) => (1, Type::UNIT),
         Op::Atomic(atomic, _) => (atomic.operands(), place),
         _ => (0, place),
     };
-    arguments(types, function, operands, repeat_n(place, count))?;
+    check_arguments(types, function, operands, repeat_n(place, operand_count))?;
     let writable = match var.space {
         Space::Buffer(binding) => binding.kind == BufferKind::Write,
         Space::Shared | Space::Local => true,
         Space::Push | Space::Constant(_) => false,
     };
-    ensure!(writable || count == 0, "`{}` is only for reading", var.name);
+    // Every access that has an operand writes.
+    ensure!(writable || operand_count == 0, "`{}` is only for reading", var.name);
     if let Op::Atomic(atomic, _) = inst.op {
         let shared = matches!(var.space, Space::Buffer(_) | Space::Shared);
         ensure!(shared, "`{}` is not in a buffer or in shared memory", var.name);
@@ -169,4 +192,18 @@ fn access(module: &Module, function: &Function, inst: &Inst, var: Var) -> Check<
         ensure!(is_int || on_bits, "it does not take `{}`", types.name(place));
     }
     Ok(gives)
+}
+
+/// Checks a path into a variable of type `ty`, and gives the type of the part that it leads to.
+fn type_at_path(module: &Module, function: &Function, mut ty: Type, path: &[Value]) -> Check<Type> {
+    let types = &module.types;
+    for &step in path {
+        check_index_type(types, function[step].ty)?;
+        let constant = function.as_const(step).and_then(|step| module.consts.component(step, 0));
+        let is_struct = matches!(types[ty], TypeData::Struct(..));
+        ensure!(constant.is_some() || !is_struct, "the path picks a field with no constant");
+        let member = types.member(ty, constant.unwrap_or(0) as u32);
+        ty = member.ok_or_else(|| format!("the path leaves `{}`", types.name(ty)))?;
+    }
+    Ok(ty)
 }
