@@ -8,7 +8,7 @@ use crate::{
     Value, Var, fold,
 };
 
-/// A place in a function where instructions are added.
+/// Adds instructions at the end of one block of a function.
 pub struct Builder<'a> {
     /// The module's types.
     pub types: &'a mut Types,
@@ -63,7 +63,8 @@ impl<'a> Builder<'a> {
         self.add(op, ty, args)
     }
 
-    /// Inlined where the number of arguments is known, it has no loop.
+    /// The body of [`Builder::inst`]. It is inlined so that its loops over the arguments go away
+    /// where their number is known.
     #[inline(always)]
     fn add(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
         if !args.is_empty()
@@ -75,6 +76,7 @@ impl<'a> Builder<'a> {
         let args = Args::from_slice(args);
         let value = self.function.values.push(Inst { op, ty, args, span: self.span });
         let insts = &mut self.function.blocks[self.block].insts;
+        // A vector would start with room for four, and a longer block would then be moved twice.
         if insts.len() == insts.capacity() {
             insts.reserve(14);
         }
@@ -82,6 +84,8 @@ impl<'a> Builder<'a> {
         value
     }
 
+    /// The result of an operation on constants, if it can be worked out. It stays out of line to
+    /// keep the inlined [`Builder::add`] small.
     #[inline(never)]
     fn fold(&mut self, op: Op, ty: Type, args: &[Value]) -> Option<Value> {
         let constants: SmallVec<[Const; 4]> =
@@ -97,7 +101,7 @@ impl<'a> Builder<'a> {
         self.inst(Op::Prim(prim), prim.signature().result.at(t), args)
     }
 
-    /// The same, for one with two arguments.
+    /// Adds an operator or built-in function that takes two arguments.
     pub fn binary(&mut self, prim: Prim, left: Value, right: Value) -> Value {
         self.add(Op::Prim(prim), prim.signature().result.at(self.ty(left)), &[left, right])
     }
@@ -130,17 +134,20 @@ impl<'a> Builder<'a> {
     }
 
     /// Atomically replaces a number in memory with `prim` of it and `operand`, and gives the
-    /// value that it had. It takes a loop, for what has no instruction on every device.
+    /// value that it had. This is a loop of compare-exchanges, for the operations that not every
+    /// device has an instruction for. The builder ends up in the block after the loop.
     pub fn atomic_loop(&mut self, prim: Prim, var: Var, path: &[Value], operand: Value) -> Value {
         let ty = self.ty(operand);
         let first = self.access(Op::Atomic(Atomic::Load, var), ty, path, &[]);
-        let (retry, done) = (self.function.add_block(), self.function.add_block());
+        let retry = self.function.add_block();
+        let done = self.function.add_block();
         let expected = self.function.add_param(retry, ty, self.span);
         self.jump(retry, &[first]);
         self.move_to(retry);
         let new = self.prim(prim, &[expected, operand]);
         let exchange = Op::Atomic(Atomic::CompareExchange, var);
         let found = self.access(exchange, ty, path, &[expected, new]);
+        // The exchange compares bits, so this must too. As floats, a NaN would never be equal.
         let bits = [found, expected].map(|value| self.to_bits(value));
         let same = self.prim(Prim::Eq, &bits);
         let again = Edge { target: retry, args: Args::from_slice(&[found]) };
@@ -158,7 +165,8 @@ impl<'a> Builder<'a> {
     /// Ends the block.
     pub fn end(&mut self, terminator: Terminator) {
         let block = &mut self.function.blocks[self.block];
-        (block.terminator, block.span) = (terminator, self.span);
+        block.terminator = terminator;
+        block.span = self.span;
     }
 
     /// Ends the block with a jump.

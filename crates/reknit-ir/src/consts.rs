@@ -1,4 +1,8 @@
-//! Interned constants: two have the same type and bits exactly when their handles are equal.
+//! The constants of a module. They are interned, so two have the same type and bits exactly when
+//! their handles are equal.
+//!
+//! For that, each value has only one form: a scalar zero is always [`ConstData::Bits`], and a
+//! composite of zeros is always [`ConstData::Zero`], which takes no room however large its type is.
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
@@ -23,29 +27,39 @@ pub enum ConstData {
     Undefined,
 }
 
+/// A constant in full.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct TypedConst {
+    ty: Type,
+    data: ConstData,
+}
+
 /// The constants of a module.
 #[derive(Clone, Debug, Default)]
 pub struct Consts {
-    entries: PrimaryMap<Const, (Type, ConstData)>,
+    entries: PrimaryMap<Const, TypedConst>,
+    /// The handle of each scalar, by its type and its bits.
     scalars: FxHashMap<(Type, u64), Const>,
-    others: FxHashMap<(Type, ConstData), Const>,
+    /// The handle of each constant that is not [`ConstData::Bits`].
+    others: FxHashMap<TypedConst, Const>,
 }
 
 impl std::ops::Index<Const> for Consts {
     type Output = ConstData;
 
     fn index(&self, constant: Const) -> &ConstData {
-        &self.entries[constant].1
+        &self.entries[constant].data
     }
 }
 
 impl Consts {
     fn intern(&mut self, ty: Type, data: ConstData) -> Const {
-        *self.others.entry((ty, data)).or_insert_with_key(|key| self.entries.push(key.clone()))
+        let add = |constant: &TypedConst| self.entries.push(constant.clone());
+        *self.others.entry(TypedConst { ty, data }).or_insert_with_key(add)
     }
 
     fn scalar(&mut self, ty: Type, bits: u64) -> Const {
-        let add = || self.entries.push((ty, ConstData::Bits(bits)));
+        let add = || self.entries.push(TypedConst { ty, data: ConstData::Bits(bits) });
         *self.scalars.entry((ty, bits)).or_insert_with(add)
     }
 
@@ -82,7 +96,7 @@ impl Consts {
 
     /// The constant's type.
     pub fn ty(&self, constant: Const) -> Type {
-        self.entries[constant].0
+        self.entries[constant].ty
     }
 
     /// Whether all of the constant's bits are clear.

@@ -1,4 +1,5 @@
-//! What the pure operations compute. Constant folding and the interpreter both ask here.
+//! Computes the results of the pure operations. Constant folding and the interpreter both use this
+//! file, so they cannot disagree.
 //!
 //! Results do not depend on the machine: floats are computed in `f64` with `libm`, and rounded.
 
@@ -9,10 +10,12 @@ use crate::{Op, Prim, Scalar, ScalarKind, Type};
 pub type Components = [u64; 4];
 
 /// The result, of type `result`, of an operator, a maths function or a conversion whose first
-/// argument has type `t`. `None` for any other operation.
-pub fn pure(op: Op, t: Type, result: Type, args: &[Components]) -> Option<Components> {
-    let (scalar, to) = (t.scalar()?, result.scalar()?);
-    let vectors = Vectors { scalar, len: t.components() as usize };
+/// argument has type `first`. `None` for any other operation.
+pub fn pure(op: Op, first: Type, result: Type, args: &[Components]) -> Option<Components> {
+    let scalar = first.scalar()?;
+    let to = result.scalar()?;
+    let vectors = Vectors { scalar, len: first.components() as usize };
+    // No operation has more than three arguments, and those that it lacks read as zero.
     let [a, b, c] = [0, 1, 2].map(|index| args.get(index).copied().unwrap_or_default());
     match op {
         Op::Convert => Some(vectors.each(|i| convert(scalar, to, a[i]))),
@@ -37,6 +40,7 @@ struct Vectors {
 }
 
 impl Vectors {
+    /// The vector whose components are what `component` gives for their indices.
     fn each(self, component: impl Fn(usize) -> u64) -> Components {
         std::array::from_fn(|i| if i < self.len { component(i) } else { 0 })
     }
@@ -50,7 +54,7 @@ impl Vectors {
         (1..self.len).fold(product(0), |sum, i| self.binary(Prim::Add, sum, product(i)))
     }
 
-    /// By way of `hypot`, so that the squares do not overflow.
+    /// The length of a vector, by way of `hypot`, so that the squares do not overflow.
     fn length(self, v: Components) -> u64 {
         let floats = v[..self.len].iter().map(|&bits| self.scalar.to_float(bits));
         self.scalar.round(floats.fold(0.0, libm::hypot))
@@ -91,7 +95,7 @@ pub fn component(prim: Prim, scalar: Scalar, a: u64, b: u64, c: u64) -> Option<u
     }
 }
 
-/// `bits as to`.
+/// `bits as to`. As in Rust, a float saturates to an integer's range, and a NaN becomes 0.
 pub fn convert(from: Scalar, to: Scalar, bits: u64) -> u64 {
     match (from.is_float(), to.is_float()) {
         (true, true) => to.round(from.to_float(bits)),
@@ -106,7 +110,8 @@ pub fn convert(from: Scalar, to: Scalar, bits: u64) -> u64 {
     }
 }
 
-/// For integers and `bool`.
+/// An operator on integers or `bool`s. It wraps around, and takes a shift's amount modulo the
+/// width. Division by zero gives the dividend, with a remainder of 0.
 fn integer_operator(operator: Operator, scalar: Scalar, a: u64, b: u64) -> Option<u64> {
     let (x, y) = (scalar.to_int(a), scalar.to_int(b));
     let amount = b as u32 & (scalar.width() - 1);
@@ -143,7 +148,7 @@ fn float_operator(operator: Operator, scalar: Scalar, a: u64, b: u64) -> Option<
         Mul => scalar.round(x * y),
         Div => scalar.round(x / y),
         Rem => scalar.round(libm::fmod(x, y)),
-        // On the bits, so that a NaN keeps the rest of its own.
+        // Only the sign bit changes, so a NaN keeps its payload.
         Neg => a ^ sign_bit(scalar),
         Eq => (x == y).into(),
         Ne => (x != y).into(),
@@ -159,6 +164,7 @@ fn sign_bit(scalar: Scalar) -> u64 {
     1 << (scalar.width() - 1)
 }
 
+/// One component of a maths function; `None` for those that mix components.
 fn maths(function: Maths, scalar: Scalar, a: u64, b: u64, c: u64) -> Option<u64> {
     use Maths::*;
     let float = |bits| scalar.to_float(bits);
@@ -170,7 +176,9 @@ fn maths(function: Maths, scalar: Scalar, a: u64, b: u64, c: u64) -> Option<u64>
     Some(match function {
         Abs if scalar.is_float() => a & !sign_bit(scalar),
         Abs => scalar.wrap(scalar.to_int(a).abs()),
-        Sign if scalar.is_float() => unary(|x| f64::from(i8::from(x > 0.0) - i8::from(x < 0.0))),
+        Sign if scalar.is_float() => {
+            unary(|x| if x == 0.0 || x.is_nan() { 0.0 } else { x.signum() })
+        }
         Sign => scalar.wrap(scalar.to_int(a).signum()),
         Min => min(scalar, a, b),
         Max => max(scalar, a, b),
@@ -215,7 +223,7 @@ fn maths(function: Maths, scalar: Scalar, a: u64, b: u64, c: u64) -> Option<u64>
     })
 }
 
-/// Of two floats, a NaN loses to the other, as in Rust.
+/// The lesser of two scalars. If one of two floats is a NaN, it gives the other, as in Rust.
 fn min(scalar: Scalar, a: u64, b: u64) -> u64 {
     match scalar.kind() {
         ScalarKind::Float => {
@@ -228,6 +236,7 @@ fn min(scalar: Scalar, a: u64, b: u64) -> u64 {
     }
 }
 
+/// The greater of two scalars, with NaNs as in [`min`].
 fn max(scalar: Scalar, a: u64, b: u64) -> u64 {
     match scalar.kind() {
         ScalarKind::Float => {

@@ -6,8 +6,8 @@ use crate::host::{Buffer, BufferKind, Field, Interface, Layout, SharedVariable, 
 use crate::layout::{Extents, Rules};
 use crate::{Kernel, Module, Space, Span, Type, TypeData, Types};
 
-/// How many types all kernels' parameters may show the host, each counted wherever it stands.
-/// A name counts as one more for each 64 bytes.
+/// The limit on the size of all kernels' [`Layout`]s together. Each occurrence of a type in them is
+/// one part, and a name counts as one more for each 64 bytes.
 pub const MOST_PARTS: usize = 250_000;
 
 impl Module {
@@ -19,7 +19,8 @@ impl Module {
     /// What the host sees of each kernel.
     ///
     /// # Errors
-    /// The place of the parameter with which they would have more than [`MOST_PARTS`].
+    /// If they would have more than [`MOST_PARTS`], the span of the parameter that passes the
+    /// limit.
     pub fn interfaces(&self) -> Result<Vec<Interface>, Span> {
         let parts = count_parts(&self.types);
         let mut total = 0;
@@ -54,7 +55,7 @@ fn count_parts(types: &Types) -> SecondaryMap<Type, usize> {
     parts
 }
 
-/// What is worked out once for all kernels.
+/// Makes the [`Interface`]s of a module. It holds what is worked out once for all kernels.
 struct Describer<'a> {
     module: &'a Module,
     std430: Extents,
@@ -131,7 +132,8 @@ impl<'a> Describer<'a> {
         }
     }
 
-    /// Vulkan counts the shared variables that a kernel uses, laid out std430.
+    /// What the host needs to work out a kernel's sizes from its overrides. Vulkan counts only the
+    /// shared variables that the kernel uses, laid out std430.
     fn sizing(&self, kernel: &Kernel) -> Sizing {
         let module = self.module;
         let mut used = EntitySet::new();

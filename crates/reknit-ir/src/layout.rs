@@ -1,7 +1,7 @@
 //! Where the parts of a type lie in a buffer, by the std430 and std140 rules of Vulkan.
 
 use crate::host::BufferKind;
-use crate::{Space, Type, TypeData, Types};
+use crate::{Scalar, Space, Type, TypeData, Types};
 
 /// A set of layout rules.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -23,7 +23,7 @@ impl Rules {
     }
 }
 
-/// The measures of one type, in bytes.
+/// The measures of one type, in bytes. A size too large for a `u64` is `u64::MAX`.
 #[derive(Clone, Debug, Default)]
 pub struct Extent {
     /// Its size; 0 for a slice.
@@ -52,37 +52,42 @@ impl Extents {
     /// Measures every type. A `bool`, which no buffer holds, counts as four bytes.
     pub fn new(types: &Types, rules: Rules) -> Self {
         let least_align = if rules == Rules::Std140 { 16 } else { 1 };
-        let round = |size: u64, align| size.checked_next_multiple_of(align).unwrap_or(u64::MAX);
         let mut all = Self(Vec::with_capacity(types.iter().len()));
+        // Each type comes after its members, so those have been measured.
         for ty in types.iter() {
             let extent = match &types[ty] {
                 TypeData::Unit => Extent { align: 1, ..Extent::default() },
                 TypeData::Scalar(scalar) | TypeData::Vector(scalar, _) => {
                     let stride =
-                        if scalar.width() == 1 { 4 } else { u64::from(scalar.width() / 8) };
-                    let n = u64::from(ty.components());
-                    let align = stride * n.next_power_of_two();
-                    Extent { size: stride * n, align, stride, offsets: Vec::new() }
+                        if *scalar == Scalar::Bool { 4 } else { u64::from(scalar.width() / 8) };
+                    let components = u64::from(ty.components());
+                    // A vector of three is aligned as one of four.
+                    let align = stride * components.next_power_of_two();
+                    Extent { size: stride * components, align, stride, offsets: Vec::new() }
                 }
                 TypeData::Array(element, _) | TypeData::Slice(element) => {
                     let align = all[*element].align.max(least_align);
-                    let stride = round(all[*element].size, align);
+                    let stride = round_up(all[*element].size, align);
                     let size = stride.saturating_mul(types.member_count(ty).into());
                     Extent { size, align, stride, offsets: Vec::new() }
                 }
                 TypeData::Struct(_, fields) => {
                     let mut whole = Extent { align: least_align, ..Extent::default() };
-                    for field in fields.iter().map(|field| &all[field.1]) {
-                        let offset = round(whole.size, field.align);
+                    for field in fields.iter().map(|&(_, field)| &all[field]) {
+                        let offset = round_up(whole.size, field.align);
                         whole.offsets.push(offset);
                         whole.size = offset.saturating_add(field.size);
                         whole.align = whole.align.max(field.align);
                     }
-                    Extent { size: round(whole.size, whole.align), ..whole }
+                    Extent { size: round_up(whole.size, whole.align), ..whole }
                 }
             };
             all.0.push(extent);
         }
         all
     }
+}
+
+fn round_up(size: u64, align: u64) -> u64 {
+    size.checked_next_multiple_of(align).unwrap_or(u64::MAX)
 }

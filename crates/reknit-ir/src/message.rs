@@ -1,4 +1,4 @@
-//! What `print` and a failed `assert` say.
+//! The texts that `print` and a failed `assert` show, with holes for the values.
 
 /// A text with a hole for each of the instruction's arguments, which are scalars.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -10,7 +10,7 @@ pub struct MessageData {
 }
 
 impl MessageData {
-    /// The one character that a string of SPIR-V cannot hold.
+    /// The mark of a hole. It is the one character that a string of SPIR-V cannot hold.
     pub const HOLE: char = '\0';
 
     /// The text with these in its holes. `escape` is applied to the rest.
@@ -19,7 +19,8 @@ impl MessageData {
         values: impl IntoIterator<Item = impl AsRef<str>>,
         escape: impl Fn(&str) -> String,
     ) -> String {
-        let (mut out, mut values) = (String::new(), values.into_iter());
+        let mut out = String::new();
+        let mut values = values.into_iter();
         for piece in self.text.split(Self::HOLE) {
             out += &escape(piece);
             if let Some(value) = values.next() {

@@ -45,7 +45,7 @@ pub struct Kernel {
     /// The lanes in a workgroup, by dimension. If it is `overridden` these are only defaults, on
     /// which no pass may rely.
     pub workgroup: [u32; 3],
-    /// The lanes in a workgroup as `u32`s, if overrides have a say in them.
+    /// The `u32` formula for each dimension of the workgroup, if any depends on an override.
     pub overridden: Option<[Spec; 3]>,
     /// Its reference parameters, in order.
     pub buffers: Vec<Var>,
@@ -64,14 +64,20 @@ impl Kernel {
 
 /// A program.
 #[derive(Clone, Debug, Default)]
-#[allow(missing_docs)]
 pub struct Module {
+    /// The types that it names.
     pub types: Types,
+    /// The constants that it names.
     pub consts: Consts,
+    /// Every variable in memory, the locals of all its functions included.
     pub vars: PrimaryMap<Var, VarData>,
+    /// The bodies of its kernels, and its helpers. Some may no longer be called.
     pub functions: PrimaryMap<Func, Function>,
+    /// Its entry points.
     pub kernels: Vec<Kernel>,
+    /// The constants that the host sets, and what is worked out from them.
     pub overrides: Overrides,
+    /// The texts that it prints.
     pub messages: PrimaryMap<Message, MessageData>,
 }
 
@@ -81,35 +87,50 @@ impl Module {
         &self.functions[kernel.function].name
     }
 
-    /// What a variable holds inside the slices that overrides size.
+    /// A variable's type without the outer levels of slice whose lengths come from overrides. For
+    /// `shared tile: [[f32; 4]; N]`, where `N` is an override, that is `[f32; 4]`.
     pub fn element(&self, var: Var) -> Type {
-        let lengths = self.overrides.lengths[var].iter();
-        lengths.fold(self.vars[var].ty, |ty, _| self.types.member(ty, 0).unwrap_or(ty))
+        let mut ty = self.vars[var].ty;
+        for _ in &self.overrides.lengths[var] {
+            ty = self.types.member(ty, 0).unwrap_or(ty);
+        }
+        ty
     }
 
     /// The functions that `roots` reach, the roots included, each after those that it calls.
     pub fn call_order(&self, roots: impl IntoIterator<Item = Func>) -> Vec<Func> {
-        self.walk(roots, |_, _| {})
+        self.walk_calls(roots, |_, _| {})
     }
 
-    fn walk(
+    /// Searches the call graph depth first, gives its postorder, and shows each instruction to
+    /// `visit`.
+    fn walk_calls(
         &self,
         roots: impl IntoIterator<Item = Func>,
         mut visit: impl FnMut(Func, &Inst),
     ) -> Vec<Func> {
+        enum Task {
+            Enter(Func),
+            /// Its callees are done, since their tasks lay above this one.
+            Finish(Func),
+        }
         let mut order = Vec::new();
         let mut seen = EntitySet::new();
-        let mut stack: Vec<(Func, bool)> = roots.into_iter().map(|root| (root, false)).collect();
+        let mut stack: Vec<Task> = roots.into_iter().map(Task::Enter).collect();
         stack.reverse();
-        while let Some((func, callees_done)) = stack.pop() {
-            if callees_done {
-                order.push(func);
-            } else if seen.insert(func) {
-                stack.push((func, true));
-                for inst in self.functions[func].insts() {
-                    visit(func, inst);
-                    if let Op::Call { callee, .. } = inst.op {
-                        stack.push((callee, false));
+        while let Some(task) = stack.pop() {
+            match task {
+                Task::Finish(func) => order.push(func),
+                Task::Enter(func) => {
+                    if !seen.insert(func) {
+                        continue;
+                    }
+                    stack.push(Task::Finish(func));
+                    for inst in self.functions[func].insts() {
+                        visit(func, inst);
+                        if let Op::Call { callee, .. } = inst.op {
+                            stack.push(Task::Enter(callee));
+                        }
                     }
                 }
             }
@@ -122,8 +143,9 @@ impl Module {
         self.visit_live(|_, _| {})
     }
 
-    /// The same, and shows their instructions on the way, one function after another.
+    /// Gives the [live functions](Module::live_functions), and shows their instructions to `visit`
+    /// on the way, one function after another.
     pub fn visit_live(&self, visit: impl FnMut(Func, &Inst)) -> Vec<Func> {
-        self.walk(self.kernels.iter().map(|kernel| kernel.function), visit)
+        self.walk_calls(self.kernels.iter().map(|kernel| kernel.function), visit)
     }
 }

@@ -28,7 +28,7 @@ pub enum Operand {
 }
 
 impl Operand {
-    /// The type when the operation's type is `t`.
+    /// The type that this stands for when `T` is `t`.
     pub fn at(self, t: Type) -> Type {
         match self {
             Self::Same | Self::Spread | Self::Amount => t,
@@ -77,11 +77,13 @@ pub struct Signature {
 impl Signature {
     /// Whether `T` may be this type.
     pub fn accepts(&self, t: Type) -> bool {
+        let (least, most) = self.components;
         t.scalar().is_some_and(|scalar| self.class.contains(scalar))
-            && (self.components.0..=self.components.1).contains(&t.components())
+            && (least..=most).contains(&t.components())
     }
 }
 
+// Short names for the operands, for the table below.
 const T: Operand = Operand::Same;
 const SPREAD: Operand = Operand::Spread;
 const AMOUNT: Operand = Operand::Amount;
@@ -95,10 +97,21 @@ const U32: Operand = Operand::Fixed(Type::U32);
 const VEC3: Operand = Operand::Fixed(Type::of(Scalar::U32, 3));
 const VEC4: Operand = Operand::Fixed(Type::of(Scalar::U32, 4));
 
+/// Turns `(A, B)` into `[A, B]`. It lets `prims!` take a row's parameters as one token tree, which
+/// it can repeat for each operation of the row.
 macro_rules! list {
     ($($item:ident),*) => { [$($item),*] };
 }
 
+/// Defines [`Prim`], [`Family`] and an enum for each [`Group`] from the table. The row
+///
+/// ```text
+/// NUMBER 2..=4 (T, T) -> ONE: Dot "dot";
+/// ```
+///
+/// says that `Prim::Dot` is named `dot`, and that its `T` has two to four components of a scalar in
+/// [`Class::NUMBER`]. It takes two `T`s, and gives one component. A row may list several
+/// operations.
 macro_rules! prims {
     ($($group:ident { $(
         $class:ident $least:literal..=$most:literal $params:tt -> $result:ident:
@@ -291,12 +304,14 @@ impl Atomic {
 
     /// The operation with this name.
     pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|row| row.1 == name).map(|row| row.0)
+        let (atomic, _) = Self::ALL.into_iter().find(|&(_, spelling)| spelling == name)?;
+        Some(atomic)
     }
 
     /// The name in source and in the text form.
     pub fn name(self) -> &'static str {
-        Self::ALL[self as usize].1
+        let (_, name) = Self::ALL[self as usize];
+        name
     }
 
     /// How many values it takes beside the place.

@@ -13,6 +13,7 @@ impl Module {
         }
         let mut module = self.clone();
         let bits = self.overrides.evaluate(set);
+        // Turn each level of slice into an array, from the innermost outwards.
         for (var, lengths) in self.overrides.lengths.iter() {
             let mut ty = self.element(var);
             for &len in lengths.iter().rev() {

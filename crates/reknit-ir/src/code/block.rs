@@ -1,4 +1,5 @@
-//! Blocks: parameters, a sequence of instructions, and the edges that lead on.
+//! Basic blocks. Each has parameters, a sequence of instructions, and a terminator with the edges
+//! that lead on. Parameters take the place of phis: each edge passes a value for each of them.
 
 use reknit_cfg::Block;
 
@@ -80,7 +81,8 @@ impl Terminator {
 
     /// The edges, to be changed.
     pub fn edges_mut(&mut self) -> &mut [Edge] {
-        self.parts_mut().1
+        let (_, edges) = self.parts_mut();
+        edges
     }
 
     /// Replaces each use of a value with what `replace` gives for it.
@@ -124,8 +126,9 @@ pub struct BlockData {
     pub span: Span,
     /// The source of the label or loop that begins here, if one does.
     pub label: Option<Span>,
-    /// See [`reknit_cfg::Graph::within`]. Every convergent block in a region has it, and so has every header
-    /// that is named and lies in another region. A block that is named must not be removed.
+    /// The header of the source loop that the block belongs to; see [`reknit_cfg::Graph::within`].
+    /// Every convergent block in a region has it, and so has every header that is named and lies in
+    /// another region. A block that is named must not be removed.
     pub within: Option<Block>,
     /// The author's word that all lanes of a workgroup that get here, through the same calls and
     /// in the same iteration of every loop, take the same edge.
@@ -160,21 +163,22 @@ impl BlockData {
 /// A copy of every block's parameters. It is small, so a pass over all edges that looks here, and
 /// not at their targets, stays in the cache.
 pub struct Params {
+    /// For each block, where its parameters begin in `values`.
     starts: Vec<u32>,
     /// The parameters of one block after another.
     pub values: Vec<Value>,
 }
 
 impl Params {
-    /// Copies those of a function.
+    /// Copies the parameters of a function's blocks.
     pub fn new(function: &Function) -> Self {
+        let mut starts = Vec::with_capacity(function.blocks.len());
         let mut values = Vec::with_capacity(function.blocks.len());
-        let starts = function.blocks.values().map(|block| {
-            let start = values.len() as u32;
+        for block in function.blocks.values() {
+            starts.push(values.len() as u32);
             values.extend(block.params.iter().copied());
-            start
-        });
-        Self { starts: starts.collect(), values }
+        }
+        Self { starts, values }
     }
 
     /// Where a block's parameters begin among the values.

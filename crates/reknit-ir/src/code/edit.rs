@@ -1,6 +1,7 @@
-//! Removes the blocks that no lane reaches, and the block parameters that nothing uses.
+//! Edits of a whole function that both lowering and the passes need: marking which loops the blocks
+//! are within, dropping unreachable blocks, and dropping block parameters that nothing uses.
 
-use cranelift_entity::{EntityRef, EntitySet};
+use cranelift_entity::{EntityRef, EntitySet, PrimaryMap};
 use reknit_cfg::{Block, Cfg, Graph, Regions};
 
 use crate::{Function, Params, Value, set_of};
@@ -11,8 +12,9 @@ impl Function {
         set_of(self.blocks.values().filter_map(|block| block.within))
     }
 
-    /// Gives the convergent blocks, and those that `also` picks, the regions around them as their
-    /// [`within`](crate::BlockData::within). No other block keeps one.
+    /// Sets [`within`](crate::BlockData::within) afresh. Each convergent block, and each that
+    /// `also` picks, names the header of its innermost region. That header names the next one, and
+    /// so on outwards. No other block keeps a mark.
     pub fn name_regions(
         &mut self,
         cfg: &Cfg,
@@ -27,10 +29,12 @@ impl Function {
                 continue;
             }
             let mut block = inner;
-            for header in
-                regions.around(inner).map(|id| regions.header(id)).filter(|&header| header != inner)
-            {
-                self.blocks[std::mem::replace(&mut block, header)].within = Some(header);
+            for header in regions.around(inner).map(|id| regions.header(id)) {
+                // A header names the region around its own.
+                if header != inner {
+                    self.blocks[block].within = Some(header);
+                    block = header;
+                }
             }
         }
     }
@@ -46,18 +50,19 @@ impl Function {
             return;
         }
         let renamed = |block: Block| Block::from_u32(cfg.rank(block));
-        let sorted = cfg.order().iter().map(|&block| {
-            let data = &mut self.blocks[block];
-            for edge in data.terminator.edges_mut().iter_mut() {
+        let mut sorted = PrimaryMap::with_capacity(cfg.order().len());
+        for &block in cfg.order() {
+            let mut data = std::mem::take(&mut self.blocks[block]);
+            for edge in data.terminator.edges_mut() {
                 edge.target = renamed(edge.target);
             }
             data.within = data.within.filter(|&header| cfg.is_reachable(header)).map(renamed);
-            std::mem::take(data)
-        });
-        self.blocks = sorted.collect();
+            sorted.push(data);
+        }
+        self.blocks = sorted;
     }
 
-    /// For each block parameter, the values that edges pass to it: the pairs, sorted.
+    /// Each block parameter paired with each value that an edge passes to it, sorted.
     pub fn param_sources(&self) -> Vec<(Value, Value)> {
         let edges = self.blocks.values().flat_map(|block| block.terminator.edges());
         let pairs = edges.flat_map(|edge| self.blocks[edge.target].params.iter().zip(&edge.args));
@@ -66,37 +71,57 @@ impl Function {
         pairs
     }
 
-    /// Adds to a set all that its values lead to along edges. Of a parameter and its argument,
-    /// `direct` tells which leads to which.
+    /// Grows a set of values along the function's edges, until nothing more can be added.
+    ///
+    /// `direct` gets a parameter and an argument that is passed to it, and orders them as
+    /// `(from, to)`: if `from` is in the set, so is `to`. Liveness spreads from a parameter to its
+    /// arguments, for example, and "may be undefined" the other way.
     pub fn spread(
         &self,
         set: &mut EntitySet<Value>,
         direct: impl Fn(Value, Value) -> (Value, Value),
     ) {
-        // For each value, a linked list of those that it leads to. No link has the number 0.
-        let (mut first, mut links) = (vec![0; self.values.len()], vec![(Value::new(0), 0)]);
-        let (mut work, params) = (Vec::new(), Params::new(self));
+        /// An item of a linked list of values.
+        #[derive(Clone, Copy)]
+        struct Link {
+            to: Value,
+            next: u32,
+        }
+        // The link with this index is a dummy, so that the heads can start as zeroed memory.
+        const END: u32 = 0;
+
+        // For each value that is not in the set yet, list those that must follow it in.
+        let mut heads = vec![END; self.values.len()];
+        let mut links = vec![Link { to: Value::new(0), next: END }];
+        let mut work = Vec::new();
+        let params = Params::new(self);
         for edge in self.blocks.values().flat_map(|block| block.terminator.edges()) {
             for (param, arg) in params.bind(edge) {
                 let (from, to) = direct(param, arg);
                 if set.contains(from) {
                     work.push(to);
                 } else {
-                    let next = std::mem::replace(&mut first[from.index()], links.len() as u32);
-                    links.push((to, next));
+                    let next = heads[from.index()];
+                    heads[from.index()] = links.len() as u32;
+                    links.push(Link { to, next });
                 }
             }
         }
         while let Some(value) = work.pop() {
-            let mut link = if set.insert(value) { first[value.index()] } else { 0 };
-            while link != 0 {
-                work.push(links[link as usize].0);
-                link = links[link as usize].1;
+            if !set.insert(value) {
+                continue;
+            }
+            let mut link = heads[value.index()];
+            while link != END {
+                let Link { to, next } = links[link as usize];
+                work.push(to);
+                link = next;
             }
         }
     }
 
-    /// Drops the parameters that lead to no instruction and no terminator's operand.
+    /// Drops the block parameters whose values never get to an instruction, a condition or a
+    /// `return`. That includes parameters which are only passed to each other around a loop.
     pub fn prune_params(&mut self) {
         if self.blocks.values().skip(1).all(|block| block.params.is_empty()) {
             return;
@@ -119,7 +144,8 @@ impl Function {
         self.retain_params(|param| live.contains(param));
     }
 
-    /// Keeps the parameters for which `keep` holds, with their arguments, and the function's own.
+    /// Drops the block parameters for which `keep` is false, with the arguments that edges pass to
+    /// them. The function's own parameters always stay.
     pub fn retain_params(&mut self, keep: impl Fn(Value) -> bool) {
         let mut changed = EntitySet::new();
         for (block, data) in self.blocks.iter().skip(1) {
@@ -130,6 +156,7 @@ impl Function {
         if changed.is_empty() {
             return;
         }
+        // The arguments go first, while they still line up with the parameters.
         for block in self.blocks.keys() {
             if self.successors(block).any(|target| changed.contains(target)) {
                 let mut terminator = std::mem::take(&mut self.blocks[block].terminator);

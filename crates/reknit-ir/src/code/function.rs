@@ -1,5 +1,7 @@
-//! Functions: blocks with parameters, joined by edges in any shape. Block 0 is the entry, and no
-//! edge leads to it.
+//! A function is a graph of blocks in any shape. Block 0 is the entry, and no edge leads to it.
+//!
+//! All of a function's values are defined in one table, and a block lists the handles of its own.
+//! To remove an instruction is to take it out of that list; its entry in the table stays.
 
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, packed_option::PackedOption};
 use reknit_cfg::{Block, Cfg, Graph};
@@ -21,9 +23,10 @@ pub struct Function {
     pub blocks: PrimaryMap<Block, BlockData>,
     /// Its values, some of which may no longer be in any block.
     pub values: PrimaryMap<Value, Inst>,
-    /// The instructions whose arguments are known to be in the range where SPIR-V defines them: a
-    /// divisor above zero, and a remainder's dividend not below it; a shift by less than the width;
-    /// a float that fits its integer. It holds only while they stay where they are.
+    /// The instructions that need no guard, because their arguments are known to be in the range
+    /// where SPIR-V defines them: a divisor above zero, and a remainder's dividend not below zero;
+    /// a shift by less than the width; a float that fits its integer. That may follow from the
+    /// branches around an instruction, so it holds only while the instruction stays where it is.
     pub unguarded: EntitySet<Value>,
     /// The value for each constant that it names. Those stand in no block.
     constants: FxHashMap<Const, Value>,
@@ -55,7 +58,8 @@ impl Function {
         self.blocks.shrink_to_fit();
     }
 
-    /// Its graph with the edges alone, which takes no look at the instructions.
+    /// Its graph, without what is convergent or within a loop. That is faster than
+    /// `Cfg::new(self)`, since it takes no look at the instructions.
     pub fn shape(&self) -> Cfg {
         struct Edges<'a>(&'a Function);
         impl Graph for Edges<'_> {
@@ -89,7 +93,8 @@ impl Function {
     /// The one value that stands for a constant in this function.
     pub fn constant(&mut self, consts: &Consts, constant: Const) -> Value {
         *self.constants.entry(constant).or_insert_with(|| {
-            let (op, ty) = (Op::Const(constant), consts.ty(constant));
+            let op = Op::Const(constant);
+            let ty = consts.ty(constant);
             self.values.push(Inst { op, ty, args: Args::new(), span: Span::default() })
         })
     }

@@ -58,9 +58,9 @@ pub enum Op {
         /// Whether it may run a convergent operation.
         convergent: bool,
     },
-    /// Reads a slot. Only [`crate::ssa`] sees this.
+    /// Reads a slot. It is not valid IR, and must be removed by [`crate::ssa::construct`].
     Get(Slot),
-    /// Writes a slot. Only [`crate::ssa`] sees this.
+    /// Writes its argument to a slot. It must be removed in the same way.
     Set(Slot),
 }
 

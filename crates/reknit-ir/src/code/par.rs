@@ -1,4 +1,7 @@
-//! How a `par` loop stands in the IR. As it is written, it runs its iterations in sequence:
+//! The form that a `par` loop has in the IR, until a pass divides its iterations among lanes.
+//!
+//! It is an ordinary loop of a fixed shape, with a [`Mark`] on its header. As it is written, it
+//! runs its iterations in sequence:
 //!
 //! ```text
 //!     jump header(0, any, start, …)
@@ -18,9 +21,12 @@
 //!
 //! Bounds checks put branches around the exit's loads and stores, which makes it several blocks.
 //!
-//! It counts to a last index, since a count of iterations may not fit the index's type. A partial
-//! result starts from its operation's [identity](Reduction::identity), or from the value of its
-//! place. For a place in a buffer that is a load, called a *seed*.
+//! The loop counts to a last index, since a count of iterations may not fit the index's type. So
+//! `more` carries the test from one iteration to the next, and starts as `any`: whether the range
+//! holds anything at all.
+//!
+//! A partial result starts from its operation's [identity](Reduction::identity), or from the value
+//! of its place. For a place in a buffer that is a load, called a *seed*.
 
 use std::fmt;
 
@@ -43,7 +49,11 @@ impl Level {
 
     /// The name in source.
     pub fn name(self) -> &'static str {
-        ["gang", "worker", "vector"][self as usize]
+        match self {
+            Self::Gang => "gang",
+            Self::Worker => "worker",
+            Self::Vector => "vector",
+        }
     }
 
     /// The level with this name.
@@ -59,7 +69,7 @@ pub struct Levels(u8);
 impl Levels {
     /// Whether the level is in the set.
     pub fn has(self, level: Level) -> bool {
-        self.0 >> level as u8 & 1 != 0
+        self.0 & (1 << level as u8) != 0
     }
 
     /// Whether there are none.
@@ -75,7 +85,7 @@ impl Levels {
 
 impl FromIterator<Level> for Levels {
     fn from_iter<I: IntoIterator<Item = Level>>(levels: I) -> Self {
-        Self(levels.into_iter().fold(0, |set, level| set | 1 << level as u8))
+        Self(levels.into_iter().fold(0, |set, level| set | (1 << level as u8)))
     }
 }
 
@@ -108,20 +118,23 @@ impl Reduction {
 
     /// How source spells an operation, if it can reduce.
     pub fn spelling(prim: Prim) -> Option<&'static str> {
-        Self::OPERATORS.into_iter().find(|row| row.0 == prim).map(|row| row.1)
+        let (_, spelling) = Self::OPERATORS.into_iter().find(|&(operator, _)| operator == prim)?;
+        Some(spelling)
     }
 
-    /// The bits of the value that leaves any other as it is. For `min` and `max` of floats there is none, since
-    /// Vulkan lets a driver assume that no value is infinite. Those start from the value of their
-    /// place instead, which does no harm however often it is folded in.
+    /// The bits of the value that leaves any other as it is. For `min` and `max` of floats there is
+    /// none, since Vulkan lets a driver assume that no value is infinite. Those start from the
+    /// value of their place instead, which does no harm however often it is folded in.
     pub fn identity(self, scalar: Scalar) -> Option<u64> {
-        Some(match (self.prim, scalar.is_float()) {
-            (Prim::Mul, _) => scalar.number(1),
-            (Prim::Min | Prim::Max, true) => return None,
-            (Prim::Min, _) => scalar.wrap(scalar.range().1),
-            (Prim::Max, _) => scalar.wrap(scalar.range().0),
-            (Prim::And, _) => scalar.mask(),
-            (Prim::Add, true) => scalar.round(-0.0),
+        let (least, greatest) = scalar.range();
+        Some(match self.prim {
+            Prim::Mul => scalar.number(1),
+            Prim::Min | Prim::Max if scalar.is_float() => return None,
+            Prim::Min => scalar.wrap(greatest),
+            Prim::Max => scalar.wrap(least),
+            Prim::And => scalar.mask(),
+            // Adding `0.0` would turn `-0.0` into `0.0`.
+            Prim::Add if scalar.is_float() => scalar.round(-0.0),
             _ => 0,
         })
     }
@@ -140,15 +153,20 @@ pub struct Mark {
     pub span: Span,
 }
 
-/// The parts of a marked loop.
+/// The parts of a marked loop, by their names in [the module's example](self).
 #[derive(Clone, Copy, Debug)]
-#[allow(missing_docs)]
 pub struct Parts {
+    /// The block with the mark.
     pub header: Block,
+    /// The first block of an iteration's work.
     pub body: Block,
+    /// The block that follows the last iteration.
     pub exit: Block,
+    /// Whether another iteration follows this one.
     pub again: Value,
+    /// The index of the next iteration.
     pub next: Value,
+    /// The counter as the source sees it.
     pub counter: Value,
 }
 
@@ -157,29 +175,47 @@ impl Function {
     pub fn par_loop(&self, header: Block) -> Option<Parts> {
         let data = &self.blocks[header];
         let reductions = &data.par.as_ref()?.reductions;
-        let (&[index, more, ref partials @ ..], &[again, next, ref rest @ ..]) =
-            (&data.params[..], &data.insts[..])
-        else {
-            return None;
-        };
+        let [index, more, ref partials @ ..] = data.params[..] else { return None };
+        let [again, next, ref counter_insts @ ..] = data.insts[..] else { return None };
         let Terminator::Branch(condition, [body, exit]) = &data.terminator else { return None };
-        let is = |value: Value, prim, position: usize, arg| {
-            self[value].op == Op::Prim(prim) && self[value].args.get(position) == Some(&arg)
-        };
-        let is_fold = |fold: &[Value]| {
-            matches!(*fold, [old, new, store] if matches!(self[old].op, Op::Load(_))
-                && matches!(self[store].op, Op::Store(_))
-                && self[store].args.last() == Some(&new)
-                && reductions.iter().zip(partials).any(|(r, &partial)| is(new, r.prim, 1, partial)))
-        };
-        let is_guarded = matches!(self.blocks[exit.target].terminator, Terminator::Branch(..));
+
+        // An exit that bounds checks have split into several blocks is taken on trust.
+        let exit_block = &self.blocks[exit.target];
+        let is_guarded = matches!(exit_block.terminator, Terminator::Branch(..));
+        let is_fold = |insts: &[Value]| self.is_fold_into_buffer(insts, reductions, partials);
         let has_form = *condition == more
-            && is(again, Prim::Lt, 0, index)
-            && is(next, Prim::Add, 0, index)
+            && self.is_prim_with_arg(again, Prim::Lt, 0, index)
+            && self.is_prim_with_arg(next, Prim::Add, 0, index)
             && partials.len() >= reductions.len()
-            && (is_guarded || self.blocks[exit.target].insts.chunks(3).all(is_fold));
-        let (body, exit, counter) = (body.target, exit.target, *rest.last().unwrap_or(&index));
-        has_form.then_some(Parts { header, body, exit, again, next, counter })
+            && (is_guarded || exit_block.insts.chunks(3).all(is_fold));
+        if !has_form {
+            return None;
+        }
+        let counter = counter_insts.last().copied().unwrap_or(index);
+        Some(Parts { header, body: body.target, exit: exit.target, again, next, counter })
+    }
+
+    /// Whether `value` is an operation `prim` that has `arg` at this position among its arguments.
+    fn is_prim_with_arg(&self, value: Value, prim: Prim, position: usize, arg: Value) -> bool {
+        self[value].op == Op::Prim(prim) && self[value].args.get(position) == Some(&arg)
+    }
+
+    /// Whether these are the load, the operation and the store that fold a partial result into
+    /// memory.
+    fn is_fold_into_buffer(
+        &self,
+        insts: &[Value],
+        reductions: &[Reduction],
+        partials: &[Value],
+    ) -> bool {
+        let [old, new, store] = *insts else { return false };
+        let is_folded_in = |(reduction, &partial): (&Reduction, &Value)| {
+            self.is_prim_with_arg(new, reduction.prim, 1, partial)
+        };
+        matches!(self[old].op, Op::Load(_))
+            && matches!(self[store].op, Op::Store(_))
+            && self[store].args.last() == Some(&new)
+            && reductions.iter().zip(partials).any(is_folded_in)
     }
 
     /// The last block of a marked loop's exit, after any guards that bounds checks have added.

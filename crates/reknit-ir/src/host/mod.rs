@@ -24,14 +24,24 @@ pub struct Interface {
     pub groups: Groups,
     /// The specialization constants of its module, by id.
     pub overrides: Vec<Override>,
+    /// How its sizes follow from the overrides. It is `None` in an interface that was made by hand,
+    /// and if the workgroup's size is fixed and the module has no shared memory.
     pub(crate) sizing: Option<Sizing>,
 }
 
 impl Interface {
     /// A kernel with no parameters.
     pub fn new(name: impl Into<String>, workgroup: [u32; 3]) -> Self {
-        let (buffers, values, push_size, groups, overrides, sizing) = Default::default();
-        Self { name: name.into(), workgroup, buffers, values, push_size, groups, overrides, sizing }
+        Self {
+            name: name.into(),
+            workgroup,
+            buffers: Vec::new(),
+            values: Vec::new(),
+            push_size: 0,
+            groups: Groups::Given,
+            overrides: Vec::new(),
+            sizing: None,
+        }
     }
 }
 
@@ -67,7 +77,7 @@ pub enum Groups {
     Given,
     /// It is made of `par` loops. Any number gives the same result, and they share the work.
     Any,
-    /// It is made of `par` loops. Any number gives the same result, but no sooner than one.
+    /// It is made of `par` loops. Any number gives the same result, but more than one is no faster.
     OneSuffices,
 }
 

@@ -8,7 +8,9 @@ use crate::{Overrides, Spec};
 pub(crate) struct Sizing {
     /// Only the formulas that the sizes below need.
     overrides: Overrides,
+    /// The workgroup's size, if it depends on overrides.
     workgroup: Option<[Spec; 3]>,
+    /// The shared variables that the kernel uses.
     shared: Vec<SharedVariable>,
 }
 
@@ -23,7 +25,8 @@ pub(crate) struct SharedVariable {
 }
 
 impl Sizing {
-    /// The sizes are given as formulas of `all`, the module's overrides.
+    /// Takes sizes that name formulas of `all`, the module's overrides, and copies those that they
+    /// need.
     pub fn new(
         all: &Overrides,
         mut workgroup: Option<[Spec; 3]>,

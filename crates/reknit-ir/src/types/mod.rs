@@ -1,4 +1,8 @@
-//! Interned types: two are equal exactly when their handles are.
+//! The types of the IR. They are interned, so two are equal exactly when their handles are.
+//!
+//! The first handles are the same in every module: four for each scalar, which are the scalar
+//! itself and its vectors of two to four, and then `()`. Arrays, slices and structs follow as they
+//! are made.
 
 mod class;
 pub(crate) mod host_scalar;
@@ -15,6 +19,7 @@ pub use self::scalar::{Scalar, ScalarKind};
 pub struct Type(u32);
 entity_impl!(Type, "type");
 
+/// How many scalar and vector types there are.
 const NUMERIC_TYPES: u32 = 4 * Scalar::ALL.len() as u32;
 
 #[allow(missing_docs)]
@@ -76,40 +81,60 @@ pub enum TypeData {
     Struct(Box<str>, Box<[(Box<str>, Type)]>),
 }
 
+/// A type, with some answers about it that would otherwise take a walk over all its members.
 #[derive(Clone, Debug)]
-struct Entry {
+struct TypeInfo {
     data: TypeData,
-    scalars: u64,
+    scalar_count: u64,
     depth: u32,
     has_array: bool,
     /// The scalar types that occur in it.
-    kinds: Class,
+    scalars: Class,
+}
+
+impl TypeInfo {
+    /// The answers for a type that has no members, to which those of any members can be added.
+    fn empty(data: TypeData) -> Self {
+        let has_array = matches!(data, TypeData::Array(..) | TypeData::Slice(_));
+        Self { data, scalar_count: 0, depth: 0, has_array, scalars: Class::default() }
+    }
+
+    /// Takes account of `count` members of one type.
+    fn add_members(&mut self, member: &Self, count: u32) {
+        let added = member.scalar_count.saturating_mul(count.into());
+        self.scalar_count = self.scalar_count.saturating_add(added);
+        self.depth = self.depth.max(member.depth + 1);
+        self.has_array |= member.has_array;
+        self.scalars = self.scalars.or(member.scalars);
+    }
 }
 
 /// The types of a module.
 #[derive(Clone, Debug)]
 pub struct Types {
-    entries: PrimaryMap<Type, Entry>,
+    entries: PrimaryMap<Type, TypeInfo>,
+    /// The handle of each array, slice and struct.
     known: FxHashMap<TypeData, Type>,
 }
 
 impl Default for Types {
+    /// A table with the types that have fixed handles, in the order that [`Type::of`] relies on.
     fn default() -> Self {
-        let entry = |data, scalars: u32, kinds| Entry {
-            data,
-            scalars: scalars.into(),
-            depth: 0,
-            has_array: false,
-            kinds,
-        };
-        let numeric = Scalar::ALL.into_iter().flat_map(|scalar| {
-            (1..=4).map(move |n| {
-                let data =
-                    if n > 1 { TypeData::Vector(scalar, n) } else { TypeData::Scalar(scalar) };
-                entry(data, n, Class::only(scalar))
-            })
-        });
-        let entries = numeric.chain([entry(TypeData::Unit, 0, Class::default())]).collect();
+        let mut entries = PrimaryMap::with_capacity(NUMERIC_TYPES as usize + 1);
+        for scalar in Scalar::ALL {
+            for components in 1..=4 {
+                let data = match components {
+                    1 => TypeData::Scalar(scalar),
+                    _ => TypeData::Vector(scalar, components),
+                };
+                entries.push(TypeInfo {
+                    scalar_count: components.into(),
+                    scalars: Class::only(scalar),
+                    ..TypeInfo::empty(data)
+                });
+            }
+        }
+        entries.push(TypeInfo::empty(TypeData::Unit));
         Self { entries, known: FxHashMap::default() }
     }
 }
@@ -128,25 +153,20 @@ impl Types {
         if let Some(&ty) = self.known.get(&data) {
             return ty;
         }
-        let (parts, repeats): (Vec<Type>, u32) = match &data {
+        let mut info = TypeInfo::empty(data.clone());
+        match data {
             TypeData::Unit => return Type::UNIT,
-            &TypeData::Scalar(scalar) => return scalar.into(),
-            &TypeData::Vector(scalar, n) => return Type::of(scalar, n),
-            &TypeData::Array(element, len) => (vec![element], len),
-            &TypeData::Slice(element) => (vec![element], 1),
-            TypeData::Struct(_, fields) => (fields.iter().map(|field| field.1).collect(), 1),
-        };
-        let has_array = !matches!(data, TypeData::Struct(..));
-        let mut entry =
-            Entry { data: data.clone(), scalars: 0, depth: 0, has_array, kinds: Class::default() };
-        for part in parts.into_iter().map(|part| &self.entries[part]) {
-            entry.scalars =
-                entry.scalars.saturating_add(part.scalars.saturating_mul(repeats.into()));
-            entry.depth = entry.depth.max(part.depth + 1);
-            entry.has_array |= part.has_array;
-            entry.kinds = entry.kinds.or(part.kinds);
+            TypeData::Scalar(scalar) => return scalar.into(),
+            TypeData::Vector(scalar, components) => return Type::of(scalar, components),
+            TypeData::Array(element, len) => info.add_members(&self.entries[element], len),
+            TypeData::Slice(element) => info.add_members(&self.entries[element], 1),
+            TypeData::Struct(_, ref fields) => {
+                for &(_, field) in fields {
+                    info.add_members(&self.entries[field], 1);
+                }
+            }
         }
-        let ty = self.entries.push(entry);
+        let ty = self.entries.push(info);
         self.known.insert(data, ty);
         ty
     }
@@ -170,12 +190,12 @@ impl Types {
         match &self[ty] {
             TypeData::Vector(scalar, _) => Some((*scalar).into()),
             TypeData::Array(element, _) | TypeData::Slice(element) => Some(*element),
-            TypeData::Struct(_, fields) => fields.get(index as usize).map(|field| field.1),
+            TypeData::Struct(_, fields) => fields.get(index as usize).map(|&(_, field)| field),
             TypeData::Unit | TypeData::Scalar(_) => None,
         }
     }
 
-    /// The same, but `None` unless the type is known to have a member at that index.
+    /// Like [`Types::member`], but `None` unless the type is known to have a member at that index.
     pub fn member_in_range(&self, ty: Type, index: u32) -> Option<Type> {
         if index < self.member_count(ty) { self.member(ty, index) } else { None }
     }
@@ -187,7 +207,7 @@ impl Types {
 
     /// How many scalars a value holds in all; for a slice, one element.
     pub fn scalar_count(&self, ty: Type) -> u64 {
-        self.entries[ty].scalars
+        self.entries[ty].scalar_count
     }
 
     /// How deep arrays and structs nest in the type.
@@ -202,7 +222,7 @@ impl Types {
 
     /// Whether the scalar occurs anywhere in the type.
     pub fn holds(&self, ty: Type, scalar: Scalar) -> bool {
-        self.entries[ty].kinds.contains(scalar)
+        self.entries[ty].scalars.contains(scalar)
     }
 
     /// The type as it is written in source.

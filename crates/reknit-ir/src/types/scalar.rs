@@ -35,6 +35,7 @@ pub enum ScalarKind {
     Float,
 }
 
+/// What defines a scalar type.
 struct Row {
     name: &'static str,
     kind: ScalarKind,
@@ -134,7 +135,7 @@ impl Scalar {
         value as u64 & self.mask()
     }
 
-    /// The number that a float's bits stand for. Those of another type are read as an `f64`'s.
+    /// The number that a float's bits stand for. A type that is no float is treated as `f64`.
     pub fn to_float(self, bits: u64) -> f64 {
         match self {
             Self::F16 => f16::from_bits(bits as u16).to_f64_const(),
