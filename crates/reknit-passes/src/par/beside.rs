@@ -1,55 +1,78 @@
-//! Makes the code that a whole team runs act once: the leader alone stores and runs atomics, and
-//! passes on their results. It also adds the barriers that [`super::barriers`] chose.
+//! Rewrites the code beside the divided loops, which a whole team runs, so that it acts once.
+//!
+//! Every lane of the team computes the same values, but only the leader stores and runs atomics:
+//!
+//! ```text
+//! out[row] = sum;               becomes    if leads { out[row] = sum; }
+//! let old = atomic_add(…);      becomes    if leads { own = atomic_add(…); }
+//!                                          let old = /* the leader's `own` */;
+//! ```
+//!
+//! The barriers that [`super::barriers`] chose are added on the way.
 
 use cranelift_entity::SecondaryMap;
-use reknit_ir::{Atomic, Block, Builder, Inst, Op, Prim, Type, Value};
+use reknit_ir::{Args, Atomic, Block, Builder, Inst, Op, Prim, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::barriers::Barriers;
-use super::effects::acts;
+use super::effects::is_side_effect;
 use super::lanes::{Among, Lanes};
-use super::tree::{Node, Team, Tree};
+use super::tree::{ParLoop, Team, Tree};
 use super::{Level, Levels};
 
-/// Rewrites all blocks but the headers and exits of divided loops, and gives the block in which
-/// each now ends. With `vouch`, branches that a whole workgroup takes alike are marked so: the
-/// uniformity analysis cannot see that every lane's local memory holds the same there.
+/// Rewrites all blocks but the headers and exits of divided loops. That may split a block into
+/// several, so it gives the block in which each one ends afterwards.
+///
+/// With `mark_uniform`, branches that a whole workgroup takes alike are marked so. A kernel that
+/// reads local memory needs that, because the uniformity analysis cannot see that every lane's
+/// local memory holds the same there.
 pub fn guard(
     lanes: &mut Lanes,
     tree: &Tree,
     barriers: &Barriers,
-    vouch: bool,
+    mark_uniform: bool,
 ) -> SecondaryMap<Block, Block> {
-    let mut parts = SecondaryMap::<Block, Option<&Node>>::new();
-    for (_, node) in tree.divided() {
-        (parts[node.parts.header], parts[node.parts.exit]) = (Some(node), Some(node));
+    // The divided loop of which a block is the header or the exit.
+    let mut owner = SecondaryMap::<Block, Option<&ParLoop>>::new();
+    for (_, par_loop) in tree.divided() {
+        owner[par_loop.parts.header] = Some(par_loop);
+        owner[par_loop.parts.exit] = Some(par_loop);
     }
     let seeds = tree.outermost_seeds();
     let mut ends = SecondaryMap::with_default(Block::new(0));
     for block in tree.blocks() {
-        let mut team = tree.team(tree.context(block));
         lanes.b.block = block;
-        match parts[block] {
-            Some(node) => team = node.team,
+        // The lanes that take the same edge from this block.
+        let team = match owner[block] {
+            Some(par_loop) => par_loop.team,
             None => {
+                let team = tree.team(tree.context(block));
                 let old = lanes.reopen(block);
-                instructions(lanes, tree, barriers, &seeds, team, &old.insts);
+                rewrite_insts(lanes, tree, barriers, &seeds, team, &old.insts);
                 lanes.b.span = old.span;
                 lanes.b.end(old.terminator);
+                team
             }
-        }
+        };
         ends[block] = lanes.b.block;
         let end = &mut lanes.b.function.blocks[ends[block]];
-        end.uniform_branch = vouch && team <= Team::Workgroup && end.terminator.edges().len() > 1;
+        end.uniform_branch =
+            mark_uniform && team <= Team::Workgroup && end.terminator.edges().len() > 1;
     }
-    for (_, node) in tree.divided().filter(|(_, node)| barriers.before.contains(node.parts.again)) {
-        (lanes.b.block, lanes.b.span) = (ends[node.before], node.mark.span);
-        lanes.barrier(tree.team(node.context));
+
+    // The barrier before a loop goes at the end of its preheader, where it runs once.
+    for (_, par_loop) in tree.divided() {
+        if barriers.before.contains(par_loop.parts.again) {
+            lanes.b.block = ends[par_loop.preheader];
+            lanes.b.span = par_loop.mark.span;
+            lanes.barrier(tree.team(par_loop.context));
+        }
     }
     ends
 }
 
-fn instructions(
+/// Puts back the instructions that were taken from a block, each for the lanes that must run it.
+fn rewrite_insts(
     lanes: &mut Lanes,
     tree: &Tree,
     barriers: &Barriers,
@@ -60,14 +83,16 @@ fn instructions(
     // What the leader has yet to do. It waits, so that several stores share one branch.
     let mut waiting = Vec::new();
     for &value in insts {
-        let (op, needs_barrier) = (lanes.b.function[value].op, barriers.before.contains(value));
-        let is_for_leader = acts(lanes.vars, op) || barriers.leader_loads.contains(value);
-        if needs_barrier {
+        let op = lanes.b.function[value].op;
+        let is_for_leader = is_side_effect(lanes.vars, op) || barriers.leader_loads.contains(value);
+        if barriers.before.contains(value) {
             flush(lanes, team, &mut waiting);
             lanes.b.span = lanes.b.function[value].span;
             lanes.barrier(team);
         }
-        if let (Team::Grid, Some(&levels)) = (team, seeds.get(&value)) {
+        if team == Team::Grid
+            && let Some(&levels) = seeds.get(&value)
+        {
             read_seed(lanes, value, levels);
         } else if team == Team::Lane || !is_for_leader {
             emit(lanes, value);
@@ -90,7 +115,8 @@ fn read_seed(lanes: &mut Lanes, seed: Value, levels: Levels) {
         lanes.b.access(Op::Atomic(Atomic::Load, buffer), load.ty, &load.args, &[])
     } else {
         // Only the first workgroup runs the loop. The others must not read what it will write.
-        let (gang, zero) = (lanes.index(Among::Gangs), lanes.u32(0));
+        let gang = lanes.index(Among::Gangs);
+        let zero = lanes.u32(0);
         let is_first = lanes.b.prim(Prim::Eq, &[gang, zero]);
         let unused = lanes.b.bits(load.ty, 0);
         lanes.when(is_first, &[unused], |lanes| vec![lanes.b.inst(load.op, load.ty, &load.args)])[0]
@@ -104,23 +130,27 @@ fn redefine(b: &mut Builder, value: Value, found: Value) {
     b.jump(next, &[found]);
     b.move_to(next);
     let inst = &mut b.function.values[value];
-    (inst.op, inst.args) = (Op::Param, Default::default());
+    inst.op = Op::Param;
+    inst.args = Args::new();
     b.function.blocks[next].params.push(value);
 }
 
+/// Appends an instruction to the current block. An atomic addition to an `f32`, which
+/// [`super::gather`] made of a compare-exchange loop, becomes that loop again.
 fn emit(lanes: &mut Lanes, value: Value) {
     let b = &mut lanes.b;
-    let inst @ Inst { op: Op::Atomic(Atomic::Add, var), ty: Type::F32, .. } =
-        &b.function[value].clone()
-    else {
-        return b.function.blocks[b.block].insts.push(value);
-    };
-    b.span = inst.span;
-    let (path, operands) = inst.path();
-    let found = b.atomic_loop(Prim::Add, *var, path, operands[0]);
-    redefine(b, value, found);
+    let inst = b.function[value].clone();
+    if let Inst { op: Op::Atomic(Atomic::Add, var), ty: Type::F32, .. } = inst {
+        b.span = inst.span;
+        let (path, operands) = inst.path();
+        let found = b.atomic_loop(Prim::Add, var, path, operands[0]);
+        redefine(b, value, found);
+    } else {
+        b.function.blocks[b.block].insts.push(value);
+    }
 }
 
+/// Has the leader run the instructions that are waiting, all behind one branch.
 fn flush(lanes: &mut Lanes, team: Team, waiting: &mut Vec<Value>) {
     if let Some(&first) = waiting.first() {
         lanes.b.span = lanes.b.function[first].span;
@@ -134,34 +164,41 @@ fn flush(lanes: &mut Lanes, team: Team, waiting: &mut Vec<Value>) {
     }
 }
 
-/// Has the leader do what waits, and then give the whole team a value.
+/// Has the leader run what is waiting and then `value`, and gives the whole team the result.
 fn broadcast(lanes: &mut Lanes, team: Team, waiting: &mut Vec<Value>, value: Value) {
+    // The leader runs a copy. `value` itself becomes the instruction by which every lane gets the
+    // result, so that its uses need not change.
     let inst = lanes.b.function[value].clone();
-    let (ty, span) = (inst.ty, inst.span);
-    let (own, zero) = (lanes.b.function.values.push(inst), lanes.u32(0));
-    waiting.push(own);
+    let Inst { ty, span, .. } = inst;
+    let copy = lanes.b.function.values.push(inst);
+    waiting.push(copy);
+    let zero = lanes.u32(0);
     lanes.b.span = span;
-    let (op, arg) = if team == Team::Subgroup {
-        let (leads, nothing) = (lanes.leads(team), lanes.b.bits(ty, 0));
-        let results = lanes.when(leads, &[nothing], |lanes| {
+    let receive = |lanes: &mut Lanes, op: Op, arg: Value| {
+        lanes.b.function.values[value] = Inst { op, ty, args: Args::from_slice(&[arg]), span };
+        emit(lanes, value);
+    };
+
+    if team == Team::Subgroup {
+        let leads = lanes.leads(team);
+        let unused = lanes.b.bits(ty, 0);
+        let results = lanes.when(leads, &[unused], |lanes| {
             for value in waiting.drain(..) {
                 emit(lanes, value);
             }
-            vec![own]
+            vec![copy]
         });
-        (Op::Prim(Prim::SubgroupFirst), results[0])
+        receive(lanes, Op::Prim(Prim::SubgroupFirst), results[0]);
     } else {
-        let scratch = lanes.mailbox(ty);
-        let store =
-            Inst { op: Op::Store(scratch), ty: Type::UNIT, args: [zero, own][..].into(), span };
+        // A larger team gets the result through shared memory.
+        let mailbox = lanes.mailbox(ty);
+        let args = Args::from_slice(&[zero, copy]);
+        let store = Inst { op: Op::Store(mailbox), ty: Type::UNIT, args, span };
         waiting.push(lanes.b.function.values.push(store));
         flush(lanes, team, waiting);
         lanes.barrier(team);
-        (Op::Load(scratch), zero)
-    };
-    lanes.b.function.values[value] = Inst { op, ty, args: [arg][..].into(), span };
-    emit(lanes, value);
-    if team != Team::Subgroup {
+        receive(lanes, Op::Load(mailbox), zero);
+        // The leader must not fill the mailbox again before every lane has read it.
         lanes.barrier(team);
     }
 }

@@ -1,4 +1,7 @@
-//! What instructions, functions and loops do to the buffers that a kernel may write.
+//! Summarizes what instructions, functions and loops do to the buffers that a kernel may write.
+//!
+//! A *touch* is a read or a write of such a buffer. Touches decide where a team needs barriers, and
+//! whether a loop can be `gang`. Buffers that are only read cannot cause a race, and are left out.
 
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use reknit_ir::host::BufferKind;
@@ -7,7 +10,7 @@ use reknit_ir::{
 };
 
 /// The atomics that fold a value in, so that their order does not matter.
-pub const FOLDS: [(Prim, Atomic); 6] = [
+const FOLDS: [(Prim, Atomic); 6] = [
     (Prim::Add, Atomic::Add),
     (Prim::Min, Atomic::Min),
     (Prim::Max, Atomic::Max),
@@ -16,18 +19,30 @@ pub const FOLDS: [(Prim, Atomic); 6] = [
     (Prim::Xor, Atomic::Xor),
 ];
 
+/// The atomic that folds a value in with this operation, if there is one.
+pub fn atomic_for(operation: Prim) -> Option<Atomic> {
+    FOLDS.into_iter().find(|&(prim, _)| prim == operation).map(|(_, atomic)| atomic)
+}
+
+/// The operation with which an atomic folds a value in, if it does.
+fn operation_of(fold: Atomic) -> Option<Prim> {
+    FOLDS.into_iter().find(|&(_, atomic)| atomic == fold).map(|(prim, _)| prim)
+}
+
+/// What a touch does to its buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum TouchKind {
     Read,
     Write,
     /// A write that commutes with others of its kind, and whose result is not used.
     Fold(Prim),
 }
 
+/// An access to a buffer that the kernel may write.
 #[derive(Clone, Copy, Debug)]
 pub struct Touch {
     pub buffer: Var,
-    pub kind: Kind,
+    pub kind: TouchKind,
     pub span: Span,
 }
 
@@ -35,12 +50,12 @@ impl Touch {
     /// What an instruction does to a buffer that may be written. `is_used` is about its result.
     pub fn of(module: &Module, inst: &Inst, is_used: bool) -> Option<Self> {
         let (buffer, kind) = match inst.op {
-            Op::Load(var) | Op::Atomic(Atomic::Load, var) => (var, Kind::Read),
-            Op::Store(var) => (var, Kind::Write),
-            Op::Atomic(atomic, var) => {
-                let fold = FOLDS.into_iter().find(|row| row.1 == atomic && !is_used);
-                (var, fold.map_or(Kind::Write, |row| Kind::Fold(row.0)))
-            }
+            Op::Load(var) | Op::Atomic(Atomic::Load, var) => (var, TouchKind::Read),
+            Op::Store(var) => (var, TouchKind::Write),
+            Op::Atomic(atomic, var) => match operation_of(atomic) {
+                Some(prim) if !is_used => (var, TouchKind::Fold(prim)),
+                _ => (var, TouchKind::Write),
+            },
             _ => return None,
         };
         let is_writable =
@@ -48,13 +63,14 @@ impl Touch {
         is_writable.then_some(Self { buffer, kind, span: inst.span })
     }
 
+    /// Whether it changes the buffer, as a fold does too.
     pub fn writes(&self) -> bool {
-        self.kind != Kind::Read
+        self.kind != TouchKind::Read
     }
 }
 
 /// Whether an instruction other than a call does something that must happen just once.
-pub fn acts(vars: &PrimaryMap<Var, VarData>, op: Op) -> bool {
+pub fn is_side_effect(vars: &PrimaryMap<Var, VarData>, op: Op) -> bool {
     match op {
         Op::Store(var) => vars[var].space != Space::Local,
         Op::Call { .. } => false,
@@ -65,36 +81,43 @@ pub fn acts(vars: &PrimaryMap<Var, VarData>, op: Op) -> bool {
 /// What some code does, its calls included.
 #[derive(Clone, Debug, Default)]
 pub struct Effects {
-    /// The first of each kind for each buffer.
+    /// The first touch of each kind for each buffer.
     pub touches: Vec<Touch>,
-    /// The first instruction that [`acts`].
-    pub first_act: Option<Span>,
+    /// The first instruction that is a [side effect](is_side_effect).
+    pub first_side_effect: Option<Span>,
+    /// The head of the first `par` loop.
     pub first_par: Option<Span>,
     /// Whether it reads local memory.
-    pub has_locals: bool,
+    pub reads_locals: bool,
 }
 
 impl Effects {
+    /// Adds a touch, unless there is one of that kind for that buffer already.
     pub fn add(&mut self, touch: Touch) {
-        if !self.touches.iter().any(|old| (old.buffer, old.kind) == (touch.buffer, touch.kind)) {
+        if !self.touches.iter().any(|old| old.buffer == touch.buffer && old.kind == touch.kind) {
             self.touches.push(touch);
         }
     }
 
+    /// Adds the effects of other code.
     pub fn absorb(&mut self, other: &Self) {
         for &touch in &other.touches {
             self.add(touch);
         }
-        self.first_act = self.first_act.or(other.first_act);
+        self.first_side_effect = self.first_side_effect.or(other.first_side_effect);
         self.first_par = self.first_par.or(other.first_par);
-        self.has_locals |= other.has_locals;
+        self.reads_locals |= other.reads_locals;
     }
 
+    /// Adds the effects of one instruction. `is_used` says whether anything uses its result.
     pub fn include(&mut self, module: &Module, summaries: &Summaries, inst: &Inst, is_used: bool) {
         match inst.op {
             Op::Call { callee, .. } => self.absorb(&summaries[callee]),
-            Op::Load(var) => self.has_locals |= module.vars[var].space == Space::Local,
-            op => self.first_act = self.first_act.or(acts(&module.vars, op).then_some(inst.span)),
+            Op::Load(var) => self.reads_locals |= module.vars[var].space == Space::Local,
+            op if is_side_effect(&module.vars, op) => {
+                self.first_side_effect.get_or_insert(inst.span);
+            }
+            _ => {}
         }
         if let Some(touch) = Touch::of(module, inst, is_used) {
             self.add(touch);
@@ -102,7 +125,7 @@ impl Effects {
     }
 
     /// A write to the buffer, if there is one.
-    pub fn write(&self, buffer: Var) -> Option<Span> {
+    pub fn first_write(&self, buffer: Var) -> Option<Span> {
         self.touches
             .iter()
             .find(|touch| touch.buffer == buffer && touch.writes())
@@ -116,12 +139,13 @@ pub struct Summaries(SecondaryMap<Func, Effects>);
 impl Summaries {
     pub fn new(module: &Module) -> Self {
         let mut summaries = Self(SecondaryMap::new());
+        // Callees come first, so a call finds its summary.
         for func in module.live_functions() {
             let function = &module.functions[func];
             let first_par =
                 function.blocks.values().find_map(|block| Some(block.par.as_ref()?.span));
-            let (mut effects, used) =
-                (Effects { first_par, ..Effects::default() }, used_values(function));
+            let mut effects = Effects { first_par, ..Effects::default() };
+            let used = used_values(function);
             for &value in function.blocks.values().flat_map(|block| &block.insts) {
                 effects.include(module, &summaries, &function[value], used.contains(value));
             }
@@ -141,6 +165,7 @@ impl std::ops::Index<Func> for Summaries {
 
 /// The values that something uses.
 pub fn used_values(function: &Function) -> EntitySet<Value> {
-    let by_ends = function.blocks.values().flat_map(|block| block.terminator.uses());
-    set_of(function.insts().flat_map(|inst| inst.args.iter().copied()).chain(by_ends))
+    let by_insts = function.insts().flat_map(|inst| inst.args.iter().copied());
+    let by_terminators = function.blocks.values().flat_map(|block| block.terminator.uses());
+    set_of(by_insts.chain(by_terminators))
 }

@@ -1,4 +1,5 @@
-//! What the lowering has to say. The front end puts it into words.
+//! What the lowering of `par` loops reports: how it divided each loop, and its errors and warnings.
+//! These are plain data, which the front end puts into words.
 
 use reknit_ir::{Func, Prim, Span, Type, Var};
 
@@ -19,9 +20,10 @@ pub struct Division {
 
 impl std::fmt::Display for Division {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match self.levels.is_empty() {
-            true => write!(f, "for {}", self.mark.counter),
-            false => write!(f, "par({}) for {}", self.levels, self.mark.counter),
+        if self.levels.is_empty() {
+            write!(f, "for {}", self.mark.counter)
+        } else {
+            write!(f, "par({}) for {}", self.levels, self.mark.counter)
         }
     }
 }

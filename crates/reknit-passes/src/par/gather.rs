@@ -1,7 +1,12 @@
-//! Brings into a kernel's own body all that the lowering must see or change: the `par` loops of
-//! its helpers, and whatever the code beside those loops does to buffers.
+//! Brings into a kernel's own body all that the lowering must see or change.
+//!
+//! The later steps work on one function. So a helper is inlined if it holds a `par` loop. It is
+//! also inlined if it is called outside the innermost `par` loops and has a side effect or touches
+//! a buffer, since a whole team runs such a call, and its accesses may need a leader or a barrier.
 
-use reknit_ir::{Atomic, Block, Func, Function, Group, Inst, Module, Op, Space, Terminator, Type};
+use reknit_ir::{
+    Atomic, Block, Func, Function, Group, Inst, Module, Op, Space, Terminator, Type, Value,
+};
 
 use super::Finding;
 use super::effects::{Effects, Summaries};
@@ -19,49 +24,53 @@ pub fn forbid_lanes(
     findings: &mut Vec<Finding>,
 ) {
     let head = summaries[kernel].first_par.unwrap_or_default();
-    for inst in
-        module.call_order([kernel]).into_iter().flat_map(|func| module.functions[func].insts())
-    {
-        match (inst.op, inst.op.var().map(|var| &module.vars[var])) {
-            (Op::Prim(prim), _)
-                if matches!(prim.group(), Group::Position | Group::Fence)
-                    || inst.op.is_convergent() =>
+    for func in module.call_order([kernel]) {
+        for inst in module.functions[func].insts() {
+            if let Op::Prim(prim) = inst.op
+                && (matches!(prim.group(), Group::Position | Group::Fence)
+                    || inst.op.is_convergent())
             {
                 findings.push(Finding::Forbidden { at: inst.span, prim: Some(prim), head });
+            } else if let Some(var) = inst.op.var()
+                && module.vars[var].space == Space::Shared
+            {
+                findings.push(Finding::Forbidden { at: module.vars[var].span, prim: None, head });
             }
-            (_, Some(var)) if var.space == Space::Shared => {
-                findings.push(Finding::Forbidden { at: var.span, prim: None, head });
-            }
-            _ => {}
         }
     }
 }
 
+/// Inlines the helpers that the lowering must see into. Gives an error if the kernel grows too
+/// large; no further calls are inlined then.
 pub fn gather(module: &mut Module, kernel: Func, summaries: &Summaries) -> Option<Finding> {
     let sizes: Vec<usize> = module
         .functions
         .values()
         .map(|function| function.values.len() + function.blocks.len())
         .collect();
-    let (mut added, mut too_large) = (0, None);
+    let mut added = 0;
+    let mut too_large = None;
     let mut inline_if = |module: &mut Module, wanted: fn(&Effects) -> bool| {
         inline(module, kernel, |callee, call| {
             if !wanted(&summaries[callee]) || too_large.is_some() {
                 return false;
             }
             added += sizes[callee.as_u32() as usize];
-            too_large = (added > MOST_INLINED).then_some(Finding::TooLarge(call.span));
+            if added > MOST_INLINED {
+                too_large = Some(Finding::TooLarge(call.span));
+            }
             true
         });
     };
     inline_if(module, |callee| callee.first_par.is_some());
 
-    // One lane runs each iteration of an innermost loop, so the calls there stay as they are.
+    // One lane runs each iteration of an innermost loop, so the calls there stay as they are. Those
+    // blocks are emptied while the others' calls are inlined, and filled again afterwards.
     let function = &mut module.functions[kernel];
     let innermost: Vec<Block> = Tree::new(function).innermost_blocks().collect();
-    let hidden: Vec<_> =
+    let hidden: Vec<Vec<Value>> =
         innermost.iter().map(|&block| std::mem::take(&mut function.blocks[block].insts)).collect();
-    inline_if(module, |callee| callee.first_act.is_some() || !callee.touches.is_empty());
+    inline_if(module, |callee| callee.first_side_effect.is_some() || !callee.touches.is_empty());
     let function = &mut module.functions[kernel];
     for (block, insts) in innermost.into_iter().zip(hidden) {
         function.blocks[block].insts = insts;
@@ -70,33 +79,49 @@ pub fn gather(module: &mut Module, kernel: Func, summaries: &Summaries) -> Optio
     for block in function.blocks.keys() {
         contract_float_atomic(function, block);
     }
+    // These marks describe the source. The lowering sets its own where it needs them.
     for block in function.blocks.values_mut() {
-        (block.within, block.uniform_branch, block.uniform_loop) = (None, false, false);
+        block.within = None;
+        block.uniform_branch = false;
+        block.uniform_loop = false;
     }
     function.sort_blocks();
     too_large
 }
 
 /// Turns what [`atomic_loop`](reknit_ir::Builder::atomic_loop) makes of adding to an `f32` into one
-/// instruction, which a leader can run alone. [`super::beside`] makes the loop again.
-fn contract_float_atomic(function: &mut Function, block: Block) -> Option<()> {
+/// instruction, which a leader can run alone. [`super::beside`] makes the loop again. The loop is:
+///
+/// ```text
+/// block:
+///     first = atomic_load $var[path]
+///     jump retry(first)
+/// retry(old):
+///     sum = add old, operand
+///     found = compare_exchange $var[path], old, sum
+///     …
+///     branch same, done, retry(found)
+/// ```
+fn contract_float_atomic(function: &mut Function, block: Block) {
     let data = &function.blocks[block];
-    let Inst { op: Op::Atomic(Atomic::Load, var), ty: Type::F32, .. } =
-        function[*data.insts.last()?]
-    else {
-        return None;
+    let Some(&first) = data.insts.last() else { return };
+    let Inst { op: Op::Atomic(Atomic::Load, var), ty: Type::F32, .. } = function[first] else {
+        return;
     };
-    let retry = &function.blocks[data.terminator.edges().first()?.target];
-    let (&[old], &[sum, exchange, ..], Terminator::Branch(_, [done, _])) =
-        (&retry.params[..], &retry.insts[..], &retry.terminator)
-    else {
-        return None;
-    };
-    let args =
-        function[exchange].path().0.iter().chain(function[sum].args.get(1)).copied().collect();
-    let end = Terminator::Jump(done.clone());
-    (function.values[old].op, function.values[old].args) = (Op::Atomic(Atomic::Add, var), args);
+    let Some(to_retry) = data.terminator.edges().first() else { return };
+    let retry = &function.blocks[to_retry.target];
+    let [old] = retry.params[..] else { return };
+    let [sum, exchange, ..] = retry.insts[..] else { return };
+    let Terminator::Branch(_, [done, _]) = &retry.terminator else { return };
+    let to_done = Terminator::Jump(done.clone());
+
+    // `old` is the loop's result, so it becomes the new instruction, and its uses need not change.
+    let (path, _) = function[exchange].path();
+    let operand = function[sum].args.get(1);
+    function.values[old].args = path.iter().chain(operand).copied().collect();
+    function.values[old].op = Op::Atomic(Atomic::Add, var);
     let data = &mut function.blocks[block];
-    (*data.insts.last_mut()?, data.terminator) = (old, end);
-    Some(())
+    data.insts.pop();
+    data.insts.push(old);
+    data.terminator = to_done;
 }

@@ -1,6 +1,9 @@
-//! A builder that knows where a lane stands in its teams. Each fact is computed once, at the
-//! start of the kernel, if something asks for it. The lanes of a subgroup are counted and ranked,
-//! since `subgroup_size()` may be more than there are.
+//! The builder with which the lowering adds code. It knows where a lane stands in its teams, and
+//! hands out the shared memory.
+//!
+//! A position such as "the number of this subgroup" is computed once, in a prologue at the start of
+//! the kernel, and only if something asks for it. The lanes of a subgroup are counted and ranked by
+//! subgroup operations, since `subgroup_size()` may be more than there are.
 
 use cranelift_entity::PrimaryMap;
 use reknit_ir::{
@@ -15,110 +18,160 @@ use super::{Level, Levels};
 /// The workgroups beyond this many stay idle, so that a stride fits 32 bits.
 const MOST_GANGS: u32 = 0xFFFF;
 
-/// How many values of one reduction pass through shared memory at a time, if not all do.
+/// The length of a reduction's array in shared memory, if it cannot have a slot for every subgroup.
 const SLOTS: u32 = 32;
 
 /// The bytes of shared memory that may go to arrays with a slot for every subgroup. Each device has
 /// twice as many.
-const ROOM: u32 = 8192;
+const MOST_SHARED_BYTES: u32 = 8192;
 
-/// The parts of a team.
+/// A way to split a team into parts, among which a lane has an index.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Among {
+    /// The workgroups of the dispatch.
     Gangs,
+    /// The subgroups of a workgroup.
     Workers,
+    /// The lanes of a subgroup.
     VectorLanes,
-    /// All the lanes of a workgroup.
+    /// All the lanes of a workgroup, for `worker` and `vector` together.
     Locals,
 }
 
 impl Among {
-    /// The parts that these levels stand for, coarsest first.
+    /// The splits that these levels stand for, coarsest first.
     pub fn of(levels: Levels) -> impl Iterator<Item = Self> {
-        let within = match (levels.has(Level::Worker), levels.has(Level::Vector)) {
+        let of_dispatch = if levels.has(Level::Gang) { Some(Self::Gangs) } else { None };
+        let of_workgroup = match (levels.has(Level::Worker), levels.has(Level::Vector)) {
             (true, true) => Some(Self::Locals),
             (true, false) => Some(Self::Workers),
-            (false, vector) => vector.then_some(Self::VectorLanes),
+            (false, true) => Some(Self::VectorLanes),
+            (false, false) => None,
         };
-        levels.has(Level::Gang).then_some(Self::Gangs).into_iter().chain(within)
+        of_dispatch.into_iter().chain(of_workgroup)
     }
 }
 
+/// A number that the prologue can compute.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Query {
+    Index(Among),
+    Count(Among),
+}
+
+/// Identifies an array in shared memory, so that all who need such an array get the same one.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct SharedArray {
+    element: Type,
+    len: u32,
+    /// Tells apart the arrays of one type and length that are needed at the same time.
+    nth: usize,
+}
+
+impl SharedArray {
+    /// The bytes that it takes, if a scalar takes at least four and a `vec3` as many as a `vec4`.
+    fn bytes(self) -> u64 {
+        let scalar = self.element.scalar().map_or(0, |scalar| scalar.width().max(32) / 8);
+        u64::from(self.len) * u64::from(scalar * self.element.components().next_power_of_two())
+    }
+}
+
+/// The shared memory through which the subgroups of a workgroup pass their results.
+pub struct Scratch {
+    /// An array for each of the results.
+    pub arrays: Vec<Var>,
+    /// Their length, if it may be less than the number of subgroups.
+    pub slot_limit: Option<u32>,
+}
+
+/// A builder for one kernel.
 pub struct Lanes<'a> {
+    /// The builder for plain instructions.
     pub b: Builder<'a>,
+    /// The module's variables.
     pub vars: &'a mut PrimaryMap<Var, VarData>,
     /// The team of the code outside all loops.
-    top: Team,
-    /// Where the facts gather until they move to the entry.
+    top_team: Team,
+    /// The block that computes the answers to queries. [`Lanes::finish`] makes it the entry.
     prologue: Block,
-    known: FxHashMap<(Among, bool), Value>,
+    /// What the prologue computes so far.
+    answers: FxHashMap<Query, Value>,
     /// The lanes of a workgroup, unless an override sets them.
-    size: Option<u32>,
-    /// The arrays in shared memory, by their element, length and number among their like.
-    scratch: FxHashMap<(Type, u32, usize), Var>,
+    workgroup_size: Option<u32>,
+    /// The arrays that have been declared in shared memory.
+    shared: FxHashMap<SharedArray, Var>,
 }
 
 impl<'a> Lanes<'a> {
-    pub fn new(module: &'a mut Module, kernel: usize, top: Team) -> Self {
+    /// A builder for the kernel with this index.
+    pub fn new(module: &'a mut Module, kernel: usize, top_team: Team) -> Self {
         let Kernel { function: func, overridden, .. } = module.kernels[kernel];
-        let size = overridden.is_none().then(|| module.kernels[kernel].lanes());
+        let workgroup_size = overridden.is_none().then(|| module.kernels[kernel].lanes());
         let Module { types, consts, vars, functions, .. } = module;
         let b = Builder::new(types, consts, &mut functions[func]);
-        let (prologue, (known, scratch)) = (b.function.add_block(), Default::default());
-        Self { b, vars, top, prologue, known, size, scratch }
+        let prologue = b.function.add_block();
+        let answers = FxHashMap::default();
+        Self { b, vars, top_team, prologue, answers, workgroup_size, shared: FxHashMap::default() }
     }
 
+    /// A constant `u32`.
     pub fn u32(&mut self, number: u32) -> Value {
         self.b.bits(Type::U32, number.into())
     }
 
     /// The number of this lane's part, from 0.
     pub fn index(&mut self, among: Among) -> Value {
-        self.fact(among, false)
+        self.answer(Query::Index(among))
     }
 
     /// How many parts there are.
     pub fn count(&mut self, among: Among) -> Value {
-        self.fact(among, true)
+        self.answer(Query::Count(among))
     }
 
-    fn fact(&mut self, among: Among, is_count: bool) -> Value {
-        if let Some(&value) = self.known.get(&(among, is_count)) {
+    /// The value of a query. The first call adds the code for it to the prologue.
+    fn answer(&mut self, query: Query) -> Value {
+        if let Some(&value) = self.answers.get(&query) {
             return value;
         }
-        let block = std::mem::replace(&mut self.b.block, self.prologue);
-        let (all, most) = (self.b.bits(Type::BOOL, 1), self.u32(MOST_GANGS));
-        let value = match (among, is_count) {
-            (Among::Gangs, false) => {
-                // By columns, so that the first few, which a short loop keeps to, are in all rows.
-                let ([x, y, z], [_, high, deep]) =
-                    (self.axes(Prim::WorkgroupId), self.axes(Prim::NumWorkgroups));
-                let column = self.nested(x, high, y);
-                self.nested(column, deep, z)
+        let current_block = std::mem::replace(&mut self.b.block, self.prologue);
+        let every_lane = self.b.bits(Type::BOOL, 1);
+        let most_gangs = self.u32(MOST_GANGS);
+        let value = match query {
+            Query::Index(Among::Gangs) => {
+                // A short loop keeps only the first few workgroups busy. With z counting fastest
+                // and x slowest, those are spread over all rows of the dispatch.
+                let [x, y, z] = self.axes(Prim::WorkgroupId);
+                let [_, height, depth] = self.axes(Prim::NumWorkgroups);
+                let column = self.flat_index(x, height, y);
+                self.flat_index(column, depth, z)
             }
-            (Among::Gangs, true) => {
+            Query::Count(Among::Gangs) => {
                 let groups = self.volume(Prim::NumWorkgroups);
-                self.b.prim(Prim::Min, &[groups, most])
+                self.b.prim(Prim::Min, &[groups, most_gangs])
             }
-            (Among::Workers, false) => self.b.prim(Prim::SubgroupId, &[]),
-            (Among::Workers, true) => self.b.prim(Prim::NumSubgroups, &[]),
-            (Among::VectorLanes, false) => self.b.prim(Prim::SubgroupRank, &[all]),
-            (Among::VectorLanes, true) => self.b.prim(Prim::SubgroupCount, &[all]),
-            (Among::Locals, false) => self.b.prim(Prim::LocalIndex, &[]),
-            (Among::Locals, true) => match self.size {
+            Query::Index(Among::Workers) => self.b.prim(Prim::SubgroupId, &[]),
+            Query::Count(Among::Workers) => self.b.prim(Prim::NumSubgroups, &[]),
+            Query::Index(Among::VectorLanes) => self.b.prim(Prim::SubgroupRank, &[every_lane]),
+            Query::Count(Among::VectorLanes) => self.b.prim(Prim::SubgroupCount, &[every_lane]),
+            Query::Index(Among::Locals) => self.b.prim(Prim::LocalIndex, &[]),
+            Query::Count(Among::Locals) => match self.workgroup_size {
                 Some(size) => self.u32(size),
                 None => self.axes::<1>(Prim::WorkgroupSize)[0],
             },
         };
-        self.b.block = block;
-        *self.known.entry((among, is_count)).or_insert(value)
+        self.b.block = current_block;
+        self.answers.insert(query, value);
+        value
     }
 
+    /// The first `N` components of a built-in that gives a `vec3`.
     fn axes<const N: usize>(&mut self, prim: Prim) -> [Value; N] {
         let vector = self.b.prim(prim, &[]);
         std::array::from_fn(|axis| self.b.inst(Op::Extract(axis as u32), Type::U32, &[vector]))
     }
 
+    /// The product of the three components of a built-in.
     fn volume(&mut self, prim: Prim) -> Value {
         let [x, y, z] = self.axes(prim);
         let area = self.b.prim(Prim::Mul, &[x, y]);
@@ -126,7 +179,7 @@ impl<'a> Lanes<'a> {
     }
 
     /// `outer * size + inner`.
-    pub fn nested(&mut self, outer: Value, size: Value, inner: Value) -> Value {
+    pub fn flat_index(&mut self, outer: Value, size: Value, inner: Value) -> Value {
         let start = self.b.prim(Prim::Mul, &[outer, size]);
         self.b.prim(Prim::Add, &[start, inner])
     }
@@ -135,9 +188,10 @@ impl<'a> Lanes<'a> {
     pub fn is_first(&mut self, levels: impl IntoIterator<Item = Level>) -> Option<Value> {
         let indices: Vec<Value> =
             Among::of(levels.into_iter().collect()).map(|among| self.index(among)).collect();
-        let (any, zero) =
-            (indices.into_iter().reduce(|a, b| self.b.prim(Prim::Or, &[a, b]))?, self.u32(0));
-        Some(self.b.prim(Prim::Eq, &[any, zero]))
+        // All indices are zero if no bit is set in any of them.
+        let all_bits = indices.into_iter().reduce(|a, b| self.b.prim(Prim::Or, &[a, b]))?;
+        let zero = self.u32(0);
+        Some(self.b.prim(Prim::Eq, &[all_bits, zero]))
     }
 
     /// Whether this lane leads its team.
@@ -154,82 +208,95 @@ impl<'a> Lanes<'a> {
         otherwise: &[Value],
         then: impl FnOnce(&mut Self) -> Vec<Value>,
     ) -> Vec<Value> {
-        let [yes, join] = [(); 2].map(|()| self.b.function.add_block());
+        let yes = self.b.function.add_block();
+        let join = self.b.function.add_block();
         let skip = reknit_ir::Edge { target: join, args: otherwise.into() };
         self.b.end(Terminator::Branch(holds, [yes.into(), skip]));
         self.b.move_to(yes);
         let results = then(self);
         self.b.jump(join, &results);
         self.b.move_to(join);
-        self.params(join, otherwise)
+        self.add_params(join, otherwise)
     }
 
     /// Gives a block parameters with the types of these values.
-    pub fn params(&mut self, block: Block, like: &[Value]) -> Vec<Value> {
-        like.iter()
+    pub fn add_params(&mut self, block: Block, values: &[Value]) -> Vec<Value> {
+        values
+            .iter()
             .map(|&value| self.b.function.add_param(block, self.b.ty(value), self.b.span))
             .collect()
     }
 
-    /// The team meets. It is a subgroup only if [`super::widen`] has not run.
+    /// Adds a barrier for a team. The team is a subgroup only if [`super::widen`] has not run.
     pub fn barrier(&mut self, team: Team) {
         let barrier = if team == Team::Subgroup { Prim::SubgroupBarrier } else { Prim::Barrier };
         self.b.prim(barrier, &[]);
     }
 
-    /// An array in shared memory for each type, and their length if it may be less than the
-    /// number of subgroups. Other loops get the same arrays.
-    pub fn scratch(&mut self, types: &[Type]) -> (Vec<Var>, Option<u32>) {
-        let keys = |len: u32| {
-            let nth = |index| types[..index].iter().filter(|&&ty| ty == types[index]).count();
-            (0..types.len()).map(move |index| (types[index], len, nth(index)))
+    /// An array in shared memory for each of these types. Other loops get the same arrays.
+    pub fn scratch(&mut self, types: &[Type]) -> Scratch {
+        let arrays_of_len = |len: u32| {
+            types.iter().enumerate().map(move |(index, &element)| {
+                let nth = types[..index].iter().filter(|&&earlier| earlier == element).count();
+                SharedArray { element, len, nth }
+            })
         };
-        let bytes = |(ty, len, _): (Type, u32, usize)| {
-            let scalar = ty.scalar().map_or(0, |scalar| scalar.width().max(32) / 8);
-            u64::from(len) * u64::from(scalar * ty.components().next_power_of_two())
+        let fits = |len: u32| {
+            let new = arrays_of_len(len).filter(|array| !self.shared.contains_key(array));
+            let all = new.chain(self.shared.keys().copied());
+            all.map(SharedArray::bytes).sum::<u64>() <= MOST_SHARED_BYTES.into()
         };
-        // A subgroup may be a single lane.
-        let whole = self.size.filter(|&size| {
-            let new = keys(size).filter(|key| !self.scratch.contains_key(key));
-            new.chain(self.scratch.keys().copied()).map(bytes).sum::<u64>() <= ROOM.into()
-        });
-        let arrays = keys(whole.unwrap_or(SLOTS)).map(|key| self.shared(key));
-        (arrays.collect(), whole.is_none().then_some(SLOTS))
+        // A subgroup may be a single lane, so a slot for every subgroup is one for every lane.
+        let (len, slot_limit) = match self.workgroup_size {
+            Some(size) if fits(size) => (size, None),
+            _ => (SLOTS, Some(SLOTS)),
+        };
+        let arrays = arrays_of_len(len).map(|array| self.declare(array)).collect();
+        Scratch { arrays, slot_limit }
     }
 
     /// An array of one element in shared memory, which no reduction uses.
     pub fn mailbox(&mut self, ty: Type) -> Var {
-        self.shared((ty, 1, usize::MAX))
+        self.declare(SharedArray { element: ty, len: 1, nth: usize::MAX })
     }
 
-    fn shared(&mut self, key @ (ty, len, _): (Type, u32, usize)) -> Var {
-        *self.scratch.entry(key).or_insert_with(|| {
-            let (name, ty) = ("partials".into(), self.b.types.intern(TypeData::Array(ty, len)));
+    /// The variable for an array, which is declared when it is first needed.
+    fn declare(&mut self, array: SharedArray) -> Var {
+        *self.shared.entry(array).or_insert_with(|| {
+            let name = "partials".into();
+            let ty = self.b.types.intern(TypeData::Array(array.element, array.len));
             self.vars.push(VarData { name, ty, space: Space::Shared, span: self.b.span })
         })
     }
 
-    /// Goes on at the start of a block's code, and gives what the block held. It keeps its
-    /// parameters and its label.
+    /// Takes the instructions and the terminator out of a block, gives them, and goes on building
+    /// in that block. It keeps its parameters and its label.
     pub fn reopen(&mut self, block: Block) -> BlockData {
         let data = &mut self.b.function.blocks[block];
-        let (insts, terminator) =
-            (std::mem::take(&mut data.insts), std::mem::take(&mut data.terminator));
+        let insts = std::mem::take(&mut data.insts);
+        let terminator = std::mem::take(&mut data.terminator);
         self.b.block = block;
         BlockData { insts, terminator, span: data.span, ..BlockData::default() }
     }
 
-    /// Begins the kernel with the facts, and ends at once the lanes that no loop has work for.
+    /// Puts the prologue at the start of the kernel. The lanes that no loop has work for return
+    /// right after it.
     pub fn finish(mut self) {
-        let (entry, [start, idle]) = (Block::new(0), [(); 2].map(|()| self.b.function.add_block()));
+        // The entry is always block 0, so the old entry's code moves out to make room.
+        let entry = Block::new(0);
+        let start = self.b.function.add_block();
+        let idle = self.b.function.add_block();
         self.b.function.blocks[start] = std::mem::take(&mut self.b.function.blocks[entry]);
         self.b.function.blocks[idle].terminator = Terminator::Return(None);
         self.b.block = self.prologue;
-        let top = self.top;
-        let has_work = self.is_first(Level::ALL.into_iter().filter(|&level| Team::of(level) < top));
-        let has_work = has_work.unwrap_or_else(|| {
-            let (gang, most) = (self.index(Among::Gangs), self.u32(MOST_GANGS));
-            self.b.prim(Prim::Lt, &[gang, most])
+        // At the levels that no loop divides, only the first part has work. If there are no such
+        // levels, every workgroup has, up to the limit.
+        let top_team = self.top_team;
+        let undivided = Level::ALL.into_iter().filter(|&level| Team::of(level) < top_team);
+        let has_work = self.is_first(undivided).unwrap_or_else(|| {
+            let gang = self.index(Among::Gangs);
+            let most_gangs = self.u32(MOST_GANGS);
+            self.b.prim(Prim::Lt, &[gang, most_gangs])
         });
         self.b.branch(has_work, start, idle);
         self.b.function.blocks[entry] = std::mem::take(&mut self.b.function.blocks[self.prologue]);

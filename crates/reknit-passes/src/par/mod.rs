@@ -6,6 +6,20 @@
 //! The levels are OpenACC's. Code outside the innermost loops is run by a whole *team* of lanes,
 //! which all compute the same values; only the team's *leader* writes to buffers. So values need
 //! no broadcast, and all lanes of a team reach each barrier together.
+//!
+//! The steps, for each kernel:
+//!
+//! | module | does |
+//! |---|---|
+//! | `gather` | inlines the helpers that the other steps must see into |
+//! | `tree`, `effects` | find the nest of loops, and what each does to buffers |
+//! | `levels`, `gang`, `widen` | give each loop its levels |
+//! | `barriers` | decides where a team must meet |
+//! | `beside` | leaves a team's stores to its leader, and adds the barriers |
+//! | `stride` | gives each part of a team its own iterations |
+//! | `reduce` | combines the partial results |
+//!
+//! The last three build their code with `lanes`.
 
 mod barriers;
 mod beside;
@@ -52,7 +66,7 @@ pub fn lower(
                 widen::widen_teams(module, &module.functions[func], &mut tree);
             }
             divisions.extend(tree.divisions(func));
-            let is_spread = tree.team(None) == Team::Grid && !tree.has_repeated_work();
+            let gains_from_groups = tree.team(None) == Team::Grid && !tree.has_repeated_work();
             let kernel = &mut module.kernels[index];
             if workarounds.has(Workaround::OneRow) {
                 // A kernel with `par` loops cannot see the shape of its workgroups.
@@ -60,7 +74,7 @@ pub fn lower(
                 kernel.overridden =
                     kernel.overridden.map(|sizes| module.overrides.in_one_row(sizes));
             }
-            kernel.groups = if is_spread { Groups::Any } else { Groups::OneSuffices };
+            kernel.groups = if gains_from_groups { Groups::Any } else { Groups::OneSuffices };
             findings.extend(rewrite(module, index, &tree, &summaries));
         }
     }
@@ -72,20 +86,21 @@ pub fn lower(
     divisions
 }
 
-/// Brings a kernel's loops into its own body, and gives each its levels.
+/// Brings a kernel's loops into its own body, and gives each its levels. `None` after an error.
 fn plan(
     module: &mut Module,
     func: Func,
     summaries: &Summaries,
     findings: &mut Vec<Finding>,
 ) -> Option<Tree> {
-    let known = findings.len();
+    let first_new = findings.len();
     gather::forbid_lanes(module, func, summaries, findings);
     findings.extend(gather::gather(module, func, summaries));
     let function = &module.functions[func];
     let mut tree = Tree::new(function);
     levels::check(&tree, findings);
-    if findings.len() > known {
+    // Those three find only errors.
+    if findings.len() > first_new {
         return None;
     }
     tree.summarize(module, function, summaries);
@@ -93,24 +108,29 @@ fn plan(
     loop {
         levels::assign(&mut tree);
         let obstacles = gang::obstacles(module, function, &tree, summaries);
-        let mut is_settled = true;
-        for (id, obstacle) in obstacles {
-            let node = &mut tree.nodes[id];
-            let is_fixed = !node.mark.fixed.is_empty();
-            (node.may_be_gang, is_settled) = (false, false);
-            findings.push(Finding::NoGang { head: node.mark.span, is_fixed, obstacle });
-        }
-        if findings[known..].iter().any(Finding::is_error) {
-            return None;
-        } else if is_settled {
+        if obstacles.is_empty() {
             break;
         }
+        for (id, obstacle) in obstacles {
+            let par_loop = &mut tree.loops[id];
+            par_loop.may_be_gang = false;
+            let is_fixed = !par_loop.mark.fixed.is_empty();
+            findings.push(Finding::NoGang { head: par_loop.mark.span, is_fixed, obstacle });
+        }
+        if findings[first_new..].iter().any(Finding::is_error) {
+            return None;
+        }
     }
-    let sequential = tree.nodes.values().filter(|node| !node.is_divided);
-    findings.extend(sequential.map(|node| Finding::Sequential(node.mark.span)));
+    for par_loop in tree.loops.values() {
+        if !par_loop.is_divided {
+            findings.push(Finding::Sequential(par_loop.mark.span));
+        }
+    }
     Some(tree)
 }
 
+/// Rewrites the kernel with this index as its tree says. Gives an error if lanes cannot meet
+/// where the new code needs them to.
 fn rewrite(
     module: &mut Module,
     kernel: usize,
@@ -119,17 +139,22 @@ fn rewrite(
 ) -> Option<Finding> {
     let func = module.kernels[kernel].function;
     let barriers = barriers::place(module, &module.functions[func], tree);
-    let has_locals = summaries[func].has_locals;
+    let reads_locals = summaries[func].reads_locals;
     let mut lanes = Lanes::new(module, kernel, tree.team(None));
-    let ends = beside::guard(&mut lanes, tree, &barriers, has_locals);
-    let last = tree.last(|id| reduce::uses_shared_memory(tree, id));
-    for (id, node) in tree.divided() {
-        stride::divide(&mut lanes, tree, id, ends[node.before]);
+    let ends = beside::guard(&mut lanes, tree, &barriers, reads_locals);
+    let last = tree.last_to_run(|id| reduce::uses_shared_memory(tree, id));
+    for (id, par_loop) in tree.divided() {
+        stride::divide(&mut lanes, tree, id, ends[par_loop.preheader]);
         reduce::combine(&mut lanes, tree, id, &barriers, last == Some(id));
     }
     lanes.finish();
+    mark_regions(&mut module.functions[func])
+}
 
-    let function = &mut module.functions[func];
+/// Gives the convergent operations that the lowering has added their
+/// [`within`](reknit_ir::BlockData::within). It is an error if one lies in a loop with several
+/// entries, where it is not defined which lanes run together.
+fn mark_regions(function: &mut Function) -> Option<Finding> {
     for block in function.blocks.values_mut() {
         block.within = None;
     }

@@ -1,170 +1,241 @@
-//! Combines the partial results of a loop: by a subgroup operation among lanes, through shared
-//! memory among subgroups, and by one atomic update among workgroups.
+//! Combines the partial results that the lanes have when a divided loop ends.
+//!
+//! Each level has its own means: a subgroup operation among lanes, shared memory among subgroups,
+//! and one atomic update among workgroups. All of that code goes into the loop's exit.
 //!
 //! All lanes of a workgroup fold its subgroups' results in the same order, so that they get the
 //! same bits, and go on to take the same branches.
 
-use reknit_ir::{Op, Prim, Type, Value};
+use reknit_ir::{BlockData, Function, Op, Prim, Type, Value, Var};
 
 use super::Level;
 use super::barriers::Barriers;
-use super::effects::FOLDS;
-use super::lanes::{Among, Lanes};
-use super::tree::{Id, Node, Team, Tree};
+use super::effects::atomic_for;
+use super::lanes::{Among, Lanes, Scratch};
+use super::tree::{BufferFold, FIRST_PARTIAL, LoopId, ParLoop, Team, Tree};
 
 /// Whether more than the first lane of a workgroup has partial results.
-fn is_shared_out(node: &Node) -> bool {
-    node.team == Team::Subgroup || node.levels.iter().any(|level| level != Level::Gang)
+fn is_shared_out(par_loop: &ParLoop) -> bool {
+    par_loop.team == Team::Subgroup || par_loop.levels.iter().any(|level| level != Level::Gang)
 }
 
-/// Whether the subgroups of a workgroup meet after a loop.
-pub fn uses_shared_memory(tree: &Tree, id: Id) -> bool {
-    let node = &tree.nodes[id];
-    !node.mark.reductions.is_empty()
-        && is_shared_out(node)
-        && tree.team(node.context) <= Team::Workgroup
+/// Whether the subgroups of a workgroup combine results after a loop, and so meet at a barrier.
+pub fn uses_shared_memory(tree: &Tree, id: LoopId) -> bool {
+    let par_loop = &tree.loops[id];
+    !par_loop.mark.reductions.is_empty()
+        && is_shared_out(par_loop)
+        && tree.team(par_loop.context) <= Team::Workgroup
 }
 
-/// `is_last` says that no reduction uses shared memory after this one.
-pub fn combine(lanes: &mut Lanes, tree: &Tree, id: Id, barriers: &Barriers, is_last: bool) {
-    let node = &tree.nodes[id];
-    let (reductions, team) = (&node.mark.reductions[..], tree.team(node.context));
+/// Rewrites the exit of a divided loop to combine its partial results. `is_last` says that no
+/// reduction uses shared memory after this one.
+pub fn combine(lanes: &mut Lanes, tree: &Tree, id: LoopId, barriers: &Barriers, is_last: bool) {
+    let par_loop = &tree.loops[id];
+    let reductions = &par_loop.mark.reductions;
     if reductions.is_empty() {
         return;
     }
-    let partials =
-        lanes.b.function.blocks[node.parts.header].params[2..][..reductions.len()].to_vec();
-    let exit = lanes.reopen(node.parts.exit);
-    lanes.b.span = node.mark.span;
+    let team = tree.team(par_loop.context);
+    let header = &lanes.b.function.blocks[par_loop.parts.header];
+    let partials = header.params[FIRST_PARTIAL..][..reductions.len()].to_vec();
+    let exit = lanes.reopen(par_loop.parts.exit);
+    lanes.b.span = par_loop.mark.span;
+
     let mut totals = partials.clone();
-    if node.team == Team::Lane && is_shared_out(node) {
+    // If the body's team is a subgroup or more, the lanes of a subgroup agree already.
+    if par_loop.team == Team::Lane && is_shared_out(par_loop) {
         for (reduction, total) in reductions.iter().zip(&mut totals) {
             let name = format!("subgroup_{}", reduction.prim.name());
             *total = lanes.b.prim(Prim::named(&name).unwrap_or(Prim::SubgroupAdd), &[*total]);
         }
     }
     if uses_shared_memory(tree, id) {
-        totals = among_subgroups(lanes, node, &totals, is_last);
+        totals = among_subgroups(lanes, par_loop, &totals, is_last);
     }
+    use_totals(lanes.b.function, &exit, &partials, &totals);
 
-    let function = &mut *lanes.b.function;
-    let after = exit.terminator.edges().iter().flat_map(|edge| &function.blocks[edge.target].insts);
-    for &value in exit.insts.iter().chain(after) {
-        for arg in &mut function.values[value].args {
-            *arg =
-                partials.iter().position(|partial| partial == arg).map_or(*arg, |nth| totals[nth]);
-        }
-    }
     if exit.insts.iter().any(|&value| barriers.before.contains(value)) {
         lanes.barrier(team);
     }
     if !exit.insts.is_empty() {
-        let is_gang = node.levels.has(Level::Gang);
-        let leads = lanes.leads(if is_gang { Team::Workgroup } else { team });
-        lanes.when(leads, &[], |lanes| {
-            match is_gang {
-                // A `gang` loop reduces only into buffers, so each reduction has a fold here.
-                true => {
-                    for (fold, &start) in exit.insts.chunks(3).zip(&node.starts) {
-                        among_gangs(lanes, fold[0], fold[1], start);
-                    }
-                }
-                false => lanes.b.function.blocks[lanes.b.block].insts = exit.insts,
-            }
-            Vec::new()
-        });
+        fold_into_buffers(lanes, par_loop, team, exit.insts);
     }
     lanes.b.end(exit.terminator);
 }
 
-/// Folds the values of a workgroup's subgroups, in several rounds if shared memory is short. Only
-/// the leader gets the results, unless one of them goes into a local.
-fn among_subgroups(lanes: &mut Lanes, node: &Node, values: &[Value], is_last: bool) -> Vec<Value> {
-    let (reductions, for_all) = (&node.mark.reductions, node.local_reduction.is_some());
-    let types: Vec<Type> = values.iter().map(|&value| lanes.b.ty(value)).collect();
-    let (arrays, slots) = lanes.scratch(&types);
-    let (worker, workers) = (lanes.index(Among::Workers), lanes.count(Among::Workers));
-    let leads = lanes.leads(Team::Subgroup);
+/// Makes the folds after a loop take the totals in place of the partial results. Those into
+/// buffers are in the exit, and those into locals are in the block that follows it.
+fn use_totals(function: &mut Function, exit: &BlockData, partials: &[Value], totals: &[Value]) {
+    let after = exit.terminator.edges().iter().flat_map(|edge| &function.blocks[edge.target].insts);
+    for &value in exit.insts.iter().chain(after) {
+        for arg in &mut function.values[value].args {
+            if let Some(nth) = partials.iter().position(|partial| partial == arg) {
+                *arg = totals[nth];
+            }
+        }
+    }
+}
 
-    // The lanes where `writes` holds each fill one of the first `filled` slots.
-    let round = |lanes: &mut Lanes, [writes, slot, filled]: [Value; 3], totals: &[Value]| {
-        lanes.when(writes, &[], |lanes| {
-            for (&array, &value) in arrays.iter().zip(values) {
-                lanes.b.access(Op::Store(array), Type::UNIT, &[slot], &[value]);
+/// Has a leader do the folds that the exit held. `team` runs the code around the loop.
+fn fold_into_buffers(lanes: &mut Lanes, par_loop: &ParLoop, team: Team, folds: Vec<Value>) {
+    let is_gang = par_loop.levels.has(Level::Gang);
+    // After a `gang` loop, each workgroup has totals of its own to fold in.
+    let leads = lanes.leads(if is_gang { Team::Workgroup } else { team });
+    lanes.when(leads, &[], |lanes| {
+        if is_gang {
+            // A `gang` loop reduces only into buffers, so each reduction has a fold here.
+            for (fold, &start) in BufferFold::all_in(&folds).zip(&par_loop.starts) {
+                among_gangs(lanes, fold, start);
+            }
+        } else {
+            lanes.b.function.blocks[lanes.b.block].insts = folds;
+        }
+        Vec::new()
+    });
+}
+
+/// Folds the `values` of a workgroup's subgroups, in several rounds if shared memory is short. Only
+/// the leader gets the results, unless one of them goes into a local.
+fn among_subgroups(
+    lanes: &mut Lanes,
+    par_loop: &ParLoop,
+    values: &[Value],
+    is_last: bool,
+) -> Vec<Value> {
+    let types: Vec<Type> = values.iter().map(|&value| lanes.b.ty(value)).collect();
+    let Scratch { arrays, slot_limit } = lanes.scratch(&types);
+    let worker = lanes.index(Among::Workers);
+    let workers = lanes.count(Among::Workers);
+    let leads = lanes.leads(Team::Subgroup);
+    let is_reused = slot_limit.is_some() || !is_last;
+    let exchange = Exchange { par_loop, values, types, arrays, is_reused };
+
+    let Some(slots) = slot_limit else {
+        let round = Round { writes: leads, slot: worker, filled: workers };
+        return exchange.round(lanes, round, &par_loop.starts);
+    };
+    // Each round takes the subgroups from `base` up to `base + slots`.
+    counted_loop(lanes, workers, slots, &par_loop.starts, |lanes, base, totals| {
+        let slots = lanes.u32(slots);
+        let b = &mut lanes.b;
+        // For a subgroup of an earlier round this wraps, so that it has no slot either.
+        let slot = b.prim(Prim::Sub, &[worker, base]);
+        let remaining = b.prim(Prim::Sub, &[workers, base]);
+        let has_slot = b.prim(Prim::Lt, &[slot, slots]);
+        let writes = b.prim(Prim::And, &[has_slot, leads]);
+        let filled = b.prim(Prim::Min, &[remaining, slots]);
+        exchange.round(lanes, Round { writes, slot, filled }, totals)
+    })
+}
+
+/// How the results of subgroups pass through shared memory. Each list has an entry for each of the
+/// loop's reductions.
+struct Exchange<'a> {
+    par_loop: &'a ParLoop,
+    /// The results of this lane's subgroup.
+    values: &'a [Value],
+    types: Vec<Type>,
+    arrays: Vec<Var>,
+    /// Whether another round or another loop may write the arrays afterwards.
+    is_reused: bool,
+}
+
+/// Who fills which slots of the arrays in one round.
+struct Round {
+    /// Whether this lane fills one.
+    writes: Value,
+    /// The slot that it fills.
+    slot: Value,
+    /// How many are filled, from the first on.
+    filled: Value,
+}
+
+impl Exchange<'_> {
+    /// Builds one round, in which the slots are filled and then folded into `totals`.
+    fn round(&self, lanes: &mut Lanes, round: Round, totals: &[Value]) -> Vec<Value> {
+        lanes.when(round.writes, &[], |lanes| {
+            for (&array, &value) in self.arrays.iter().zip(self.values) {
+                lanes.b.access(Op::Store(array), Type::UNIT, &[round.slot], &[value]);
             }
             Vec::new()
         });
         lanes.barrier(Team::Workgroup);
-        let fold = |lanes: &mut Lanes| {
-            repeat(lanes, filled, 1, totals, |lanes, slot, totals| {
-                let fold = |index: usize| {
-                    let value = lanes.b.inst(Op::Load(arrays[index]), types[index], &[slot]);
-                    lanes.b.prim(reductions[index].prim, &[totals[index], value])
-                };
-                (0..totals.len()).map(fold).collect()
-            })
-        };
-        let totals = if for_all {
-            fold(lanes)
+        let totals = if self.par_loop.local_reduction.is_some() {
+            self.fold_slots(lanes, round.filled, totals)
         } else {
             let leads = lanes.leads(Team::Workgroup);
-            lanes.when(leads, totals, fold)
+            lanes.when(leads, totals, |lanes| self.fold_slots(lanes, round.filled, totals))
         };
-        if slots.is_some() || !is_last {
+        if self.is_reused {
             lanes.barrier(Team::Workgroup);
         }
         totals
-    };
-    let Some(slots) = slots else { return round(lanes, [leads, worker, workers], &node.starts) };
-    repeat(lanes, workers, slots, &node.starts, |lanes, base, totals| {
-        let (slots, b) = (lanes.u32(slots), &mut lanes.b);
-        let [slot, left] = [worker, workers].map(|value| b.prim(Prim::Sub, &[value, base]));
-        let has_slot = b.prim(Prim::Lt, &[slot, slots]);
-        let (writes, filled) =
-            (b.prim(Prim::And, &[has_slot, leads]), b.prim(Prim::Min, &[left, slots]));
-        round(lanes, [writes, slot, filled], totals)
-    })
+    }
+
+    /// Builds the loop that folds the first `filled` slots of each array into its total.
+    fn fold_slots(&self, lanes: &mut Lanes, filled: Value, totals: &[Value]) -> Vec<Value> {
+        counted_loop(lanes, filled, 1, totals, |lanes, slot, totals| {
+            let mut next = Vec::new();
+            for (nth, reduction) in self.par_loop.mark.reductions.iter().enumerate() {
+                let value = lanes.b.inst(Op::Load(self.arrays[nth]), self.types[nth], &[slot]);
+                next.push(lanes.b.prim(reduction.prim, &[totals[nth], value]));
+            }
+            next
+        })
+    }
 }
 
-/// Builds `for index in (0..end).step_by(step)`, which carries values from one turn to the next.
-fn repeat(
+/// Builds `for index in (0..end).step_by(step)`, which carries values from one iteration to the
+/// next. They begin as `start`; `build_body` takes the index and those values, and gives the next
+/// ones. The result is what they are after the loop.
+fn counted_loop(
     lanes: &mut Lanes,
     end: Value,
     step: u32,
     start: &[Value],
-    turn: impl FnOnce(&mut Lanes, Value, &[Value]) -> Vec<Value>,
+    build_body: impl FnOnce(&mut Lanes, Value, &[Value]) -> Vec<Value>,
 ) -> Vec<Value> {
-    let [header, body, done] = [(); 3].map(|()| lanes.b.function.add_block());
-    let (first, step) = ([&[lanes.u32(0)], start].concat(), lanes.u32(step));
-    let params = lanes.params(header, &first);
+    let header = lanes.b.function.add_block();
+    let body = lanes.b.function.add_block();
+    let done = lanes.b.function.add_block();
+    let first = [&[lanes.u32(0)], start].concat();
+    let step = lanes.u32(step);
+    let params = lanes.add_params(header, &first);
+    let index = params[0];
+    let carried = &params[1..];
     lanes.b.jump(header, &first);
+
     lanes.b.move_to(header);
-    let more = lanes.b.prim(Prim::Lt, &[params[0], end]);
+    let more = lanes.b.prim(Prim::Lt, &[index, end]);
     lanes.b.branch(more, body, done);
+
     lanes.b.move_to(body);
-    let mut next = turn(lanes, params[0], &params[1..]);
-    next.insert(0, lanes.b.prim(Prim::Add, &[params[0], step]));
+    let mut next = build_body(lanes, index, carried);
+    next.insert(0, lanes.b.prim(Prim::Add, &[index, step]));
     lanes.b.jump(header, &next);
+
     lanes.b.move_to(done);
-    params[1..].to_vec()
+    carried.to_vec()
 }
 
-/// Does atomically what a load and the fold after it did. If the total is still what it started
-/// from, that would change nothing, and is left out.
-fn among_gangs(lanes: &mut Lanes, load: Value, fold: Value, start: Value) {
-    let (load, fold) = (lanes.b.function[load].clone(), lanes.b.function[fold].clone());
-    let (Op::Load(buffer), Op::Prim(prim), total) = (load.op, fold.op, fold.args[1]) else {
-        return;
-    };
-    lanes.b.span = fold.span;
+/// Does a fold atomically. If the total still has the bits of `start`, from which it began, the
+/// fold would change nothing, and is skipped.
+fn among_gangs(lanes: &mut Lanes, fold: BufferFold, start: Value) {
+    let load = lanes.b.function[fold.load].clone();
+    let update = lanes.b.function[fold.update].clone();
+    let Op::Load(buffer) = load.op else { return };
+    let Op::Prim(prim) = update.op else { return };
+    let total = update.args[1];
+    lanes.b.span = update.span;
     let bits = [total, start].map(|value| lanes.b.to_bits(value));
-    let matters = lanes.b.prim(Prim::Ne, &bits);
-    lanes.when(matters, &[], |lanes| {
-        match FOLDS.into_iter().find(|row| row.0 == prim && fold.ty != Type::F32) {
-            Some((_, atomic)) => {
-                lanes.b.access(Op::Atomic(atomic, buffer), fold.ty, &load.args, &[total])
+    let has_changed = lanes.b.prim(Prim::Ne, &bits);
+    lanes.when(has_changed, &[], |lanes| {
+        // Floats and products take a compare-exchange loop.
+        match atomic_for(prim) {
+            Some(atomic) if update.ty != Type::F32 => {
+                lanes.b.access(Op::Atomic(atomic, buffer), update.ty, &load.args, &[total])
             }
-            None => lanes.b.atomic_loop(prim, buffer, &load.args, total),
+            _ => lanes.b.atomic_loop(prim, buffer, &load.args, total),
         };
         Vec::new()
     });

@@ -21,7 +21,8 @@ use super::{Level, barriers};
 /// Changes the levels so that no subgroup by itself needs a barrier.
 pub fn widen_teams(module: &Module, function: &Function, tree: &mut Tree) {
     let barriers = barriers::place(module, function, tree);
-    // The loops whose bodies need such a barrier, and whether the code outside all loops does.
+    // A context is *narrow* if its team is a subgroup that needs a barrier. These are the loops
+    // with such a body, and whether the code outside all loops is narrow.
     let mut narrow_bodies = EntitySet::new();
     let mut is_top_narrow = false;
     for block in tree.blocks() {
@@ -34,14 +35,16 @@ pub fn widen_teams(module: &Module, function: &Function, tree: &mut Tree) {
             }
         }
     }
-    for (id, node) in &mut tree.nodes {
+    // `worker` moves from each narrow loop to the divided loops directly inside it.
+    for (id, par_loop) in &mut tree.loops {
         let is_in_narrow =
-            node.context.map_or(is_top_narrow, |outer| narrow_bodies.contains(outer));
+            par_loop.context.map_or(is_top_narrow, |outer| narrow_bodies.contains(outer));
         if narrow_bodies.contains(id) {
-            node.levels = node.levels.iter().filter(|&level| level != Level::Worker).collect();
-        } else if is_in_narrow && node.is_divided {
-            node.levels = [Level::Worker, Level::Vector].into_iter().collect();
+            par_loop.levels =
+                par_loop.levels.iter().filter(|&level| level != Level::Worker).collect();
+        } else if is_in_narrow && par_loop.is_divided {
+            par_loop.levels = [Level::Worker, Level::Vector].into_iter().collect();
         }
     }
-    tree.settle();
+    tree.update_teams();
 }
