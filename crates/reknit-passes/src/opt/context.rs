@@ -1,4 +1,8 @@
-//! What the passes share: the function with its surroundings, and facts about instructions.
+//! The [`Context`] that every pass is given: the function, with the parts of the module around it.
+//!
+//! Its methods answer the questions that many passes ask, such as whether a value is a constant,
+//! whether an instruction is pure, and what it costs. `simplify`, `members` and `speculation` add
+//! further methods.
 
 use cranelift_entity::PrimaryMap;
 use reknit_ir::host::BufferKind;
@@ -8,7 +12,7 @@ use reknit_ir::{
 };
 use smallvec::SmallVec;
 
-use super::facts::Facts;
+use super::facts::ModuleFacts;
 use crate::Remark;
 
 /// Folding an insertion copies the whole constant, so longer ones are left alone.
@@ -19,20 +23,23 @@ pub(super) struct Context<'a> {
     pub types: &'a mut Types,
     pub consts: &'a mut Consts,
     pub vars: &'a PrimaryMap<Var, VarData>,
-    pub facts: &'a Facts,
+    pub facts: &'a ModuleFacts,
+    /// The number of `function`, by which `facts` knows it.
     pub func: Func,
     pub function: &'a mut Function,
+    /// Where remarks go, if they were asked for.
     pub remarks: Option<&'a mut Vec<Remark>>,
 }
 
 impl Context<'_> {
-    /// Adds a remark, if anyone listens.
+    /// Adds a remark, if remarks were asked for.
     pub fn remark(&mut self, span: Span, message: impl FnOnce() -> String) {
         if let Some(remarks) = &mut self.remarks {
             remarks.push(Remark { span, message: message(), notes: Vec::new() });
         }
     }
 
+    /// The value that stands for a constant in this function.
     pub fn constant(&mut self, constant: Const) -> Value {
         self.function.constant(self.consts, constant)
     }
@@ -53,6 +60,7 @@ impl Context<'_> {
         }
     }
 
+    /// The bits that all components of a constant have in common.
     fn splat_bits(&self, constant: Const) -> Option<u64> {
         let ty = self.consts.ty(constant);
         // An array or a struct has no components.
@@ -67,6 +75,7 @@ impl Context<'_> {
         Some(self.function[value].ty.scalar()?.to_int(self.bits(value)?))
     }
 
+    /// Whether a value is the constant that stands where any would do.
     pub fn is_undefined(&self, value: Value) -> bool {
         self.function.as_const(value).is_some_and(|c| self.consts[c] == ConstData::Undefined)
     }
@@ -77,14 +86,16 @@ impl Context<'_> {
         if let Op::Prim(prim) = inst.op { Some((prim, &inst.args)) } else { None }
     }
 
-    /// Adds an instruction to the end of a block, unless a value that exists will do.
+    /// Simplifies an instruction and adds it to the end of a block, unless a value that exists will
+    /// do. Gives the value to use.
     pub fn add(&mut self, block: Block, op: Op, ty: Type, args: &[Value]) -> Value {
         let span = self.function.blocks[block].span;
         let value = self.function.values.push(Inst { op, ty, args: Args::from_slice(args), span });
-        self.simplify(value).unwrap_or_else(|| {
-            self.function.blocks[block].insts.push(value);
-            value
-        })
+        if let Some(existing) = self.simplify(value) {
+            return existing;
+        }
+        self.function.blocks[block].insts.push(value);
+        value
     }
 
     /// The constant that an instruction gives, if `known` has one for each of its arguments.
@@ -100,10 +111,12 @@ impl Context<'_> {
         }
         let args: SmallVec<[Const; 4]> =
             args.iter().filter_map(|&arg| known(self.function, arg)).collect();
-        self.apply(value, &args)
+        self.evaluate_on(value, &args)
     }
 
-    fn apply(&mut self, value: Value, args: &[Const]) -> Option<Const> {
+    /// The constant that an instruction gives for these arguments. Beyond what [`fold`] does, it
+    /// knows the size of the workgroup and the contents of constant tables.
+    pub fn evaluate_on(&mut self, value: Value, args: &[Const]) -> Option<Const> {
         let inst = &self.function[value];
         match inst.op {
             Op::Prim(Prim::WorkgroupSize) => {
@@ -158,7 +171,7 @@ impl Context<'_> {
     #[inline]
     pub fn has_effect(&self, op: Op) -> bool {
         match op {
-            Op::Call { callee, .. } => self.facts.effects[callee].acts,
+            Op::Call { callee, .. } => self.facts.effects[callee].has_effect,
             _ => op.has_effect(),
         }
     }
@@ -180,25 +193,26 @@ impl Context<'_> {
     /// Roughly the time that an instruction takes on a GPU, where an addition takes 1.
     pub fn cost(&self, inst: &Inst) -> u32 {
         let is_int = inst.ty.scalar().is_some_and(Scalar::is_int);
-        let each = match inst.op.plain() {
+        let per_component = match inst.op.plain() {
             Op::Override(_) => 0,
             Op::Construct | Op::Extract(_) | Op::Insert(_) | Op::Swizzle(_) | Op::FromBits => 0,
-            Op::Prim(Prim::Mul) if is_int => self.multiplying(self.bits(inst.args[1])),
+            Op::Prim(Prim::Mul) if is_int => self.multiplication_cost(self.bits(inst.args[1])),
             Op::Prim(Prim::Div | Prim::Rem) => match self.bits(inst.args[1]) {
                 Some(bits) if bits.is_power_of_two() => 1,
                 None if is_int => 20,
                 _ => 4,
             },
+            // The exponential and trigonometric functions.
             Op::Prim(prim) if prim.signature().class == reknit_ir::Class::NARROW_FLOAT => 8,
             Op::Prim(Prim::Sqrt | Prim::InverseSqrt | Prim::Length | Prim::Distance) => 6,
             Op::Prim(Prim::Normalize | Prim::Cross | Prim::Dot) => 3,
             _ => 1,
         };
-        each * inst.ty.components()
+        per_component * inst.ty.components()
     }
 
-    /// The cost of multiplying an integer by a factor, which may be known.
-    pub fn multiplying(&self, factor: Option<u64>) -> u32 {
+    /// The cost of multiplication_cost an integer by a factor, which may be known.
+    pub fn multiplication_cost(&self, factor: Option<u64>) -> u32 {
         if factor.is_some_and(u64::is_power_of_two) { 1 } else { 4 }
     }
 }

@@ -1,54 +1,114 @@
 //! Removes dead code and dead stores. Everything is dead until an effect or a branch needs it, so
-//! cycles of values that only feed each other go too. One sweep from the end finds nearly all that
-//! is live, in the order of memory; what a back edge needs behind it is followed from a list.
+//! cycles of values that only feed each other go too.
+//!
+//! Most values are defined before their uses, so one sweep from the end of the function finds
+//! nearly all that is live, and goes through memory in order. A value that turns out to be needed
+//! after the sweep has passed it, as by a back edge, goes on a worklist.
 //!
 //! A store is dead if nothing loads from its variable, or if its block stores to the same place
 //! again before anything could see it.
 
 use cranelift_entity::EntityRef;
-use reknit_ir::{Op, Params, Value, Var};
+use reknit_ir::{BlockData, Op, Params, Value, Var};
 use rustc_hash::FxHashMap;
 
 use super::context::Context;
 use super::load_forwarding::{MOST_PLACES, may_overlap};
-use super::tables::Chains;
+use super::tables::ValueLists;
 
+/// What is known of one value.
 #[derive(Clone, Copy, PartialEq)]
-enum Mark {
-    /// The sweep has yet to come to it.
+enum Liveness {
+    /// Nothing needs it so far, and the sweep has yet to come to it.
     Ahead,
     /// The sweep went past it before anything needed it.
     Passed,
     Live,
 }
 
+/// The stores to a variable of which this function sees every access.
+enum Stores {
+    /// No load from the variable is live so far, so these stores are not either.
+    Waiting(Vec<Value>),
+    /// Some load is live, and so is each store that is not overwritten.
+    Needed,
+}
+
+/// The search for the live values.
 struct Live {
-    marks: Vec<Mark>,
-    /// The live values that the sweep has come to, whose arguments are yet to be marked.
+    /// By the number of the value.
+    states: Vec<Liveness>,
+    /// The live values that the sweep has passed, whose arguments are yet to be marked.
     work: Vec<Value>,
     /// What the edges pass to the parameters that are not yet live.
-    passed: Chains<Value>,
-    /// The stores that matter only once a load from their variable does; after that, `None`.
-    waiting: FxHashMap<Var, Option<Vec<Value>>>,
+    passed: ValueLists<Value>,
+    stores: FxHashMap<Var, Stores>,
+    /// Stores further on in the current block, whose places nothing reads between here and there.
+    later_stores: Vec<Value>,
 }
 
 impl Live {
+    /// Notes that a value is needed. If it lies ahead, the sweep will see to its arguments.
     #[inline]
     fn add(&mut self, value: Value) {
-        if std::mem::replace(&mut self.marks[value.index()], Mark::Live) == Mark::Passed {
+        if std::mem::replace(&mut self.states[value.index()], Liveness::Live) == Liveness::Passed {
             self.work.push(value);
         }
     }
 
     fn contains(&self, value: Value) -> bool {
-        self.marks[value.index()] == Mark::Live
+        self.states[value.index()] == Liveness::Live
     }
 
+    /// Takes the sweep backward through a block.
+    fn sweep_block(&mut self, cx: &Context, params: &Params, block: &BlockData) {
+        if let Some(operand) = block.terminator.operand() {
+            self.add(operand);
+        }
+        for edge in block.terminator.edges() {
+            for (param, arg) in params.bind(edge) {
+                if self.contains(param) { self.add(arg) } else { self.passed.push(param, arg) }
+            }
+        }
+        self.later_stores.clear();
+        for &value in block.insts.iter().rev() {
+            if !cx.is_pure(cx.function[value].op) {
+                self.visit_impure(cx, value);
+            }
+            self.sweep(cx, value);
+        }
+        for &param in &block.params {
+            self.sweep(cx, param);
+        }
+        while let Some(value) = self.work.pop() {
+            self.follow(cx, value);
+        }
+    }
+
+    /// Marks an instruction if it must run for its effect.
+    #[inline]
+    fn visit_impure(&mut self, cx: &Context, value: Value) {
+        if is_overwritten(cx, value, &mut self.later_stores) {
+            return;
+        }
+        match cx.function[value].op {
+            Op::Store(var) if cx.facts.is_owned(var) => {
+                match self.stores.entry(var).or_insert(Stores::Waiting(Vec::new())) {
+                    Stores::Waiting(stores) => stores.push(value),
+                    Stores::Needed => self.add(value),
+                }
+            }
+            op if cx.has_effect(op) => self.add(value),
+            _ => {}
+        }
+    }
+
+    /// Takes the sweep past one value.
     #[inline]
     fn sweep(&mut self, cx: &Context, value: Value) {
-        match &mut self.marks[value.index()] {
-            Mark::Live => self.follow(cx, value),
-            mark => *mark = Mark::Passed,
+        match &mut self.states[value.index()] {
+            Liveness::Live => self.follow(cx, value),
+            state => *state = Liveness::Passed,
         }
     }
 
@@ -66,9 +126,10 @@ impl Live {
                 }
             }
             Op::Load(var) | Op::Atomic(_, var) if cx.facts.is_owned(var) => {
-                let stores = self.waiting.insert(var, None).flatten();
-                for store in stores.into_iter().flatten() {
-                    self.add(store);
+                if let Some(Stores::Waiting(stores)) = self.stores.insert(var, Stores::Needed) {
+                    for store in stores {
+                        self.add(store);
+                    }
                 }
             }
             _ => {}
@@ -78,41 +139,18 @@ impl Live {
 
 pub(super) fn run(cx: &mut Context) {
     let function = &*cx.function;
-    let (marks, passed) = (vec![Mark::Ahead; function.values.len()], Chains::new(function));
-    let mut live = Live { marks, work: Vec::new(), passed, waiting: FxHashMap::default() };
-    let (mut later, params) = (Vec::new(), Params::new(function));
+    let mut live = Live {
+        states: vec![Liveness::Ahead; function.values.len()],
+        work: Vec::new(),
+        passed: ValueLists::new(function),
+        stores: FxHashMap::default(),
+        later_stores: Vec::new(),
+    };
+    let params = Params::new(function);
     for block in function.blocks.values().rev() {
-        if let Some(operand) = block.terminator.operand() {
-            live.add(operand);
-        }
-        for edge in block.terminator.edges() {
-            for (param, arg) in params.bind(edge) {
-                if live.contains(param) { live.add(arg) } else { live.passed.push(param, arg) }
-            }
-        }
-        later.clear();
-        for &value in block.insts.iter().rev() {
-            match function[value].op {
-                op if cx.is_pure(op) => {}
-                _ if is_overwritten(cx, value, &mut later) => {}
-                Op::Store(var) if cx.facts.is_owned(var) => {
-                    match live.waiting.entry(var).or_insert(Some(Vec::new())) {
-                        Some(stores) => stores.push(value),
-                        None => live.add(value),
-                    }
-                }
-                op if cx.has_effect(op) => live.add(value),
-                _ => {}
-            }
-            live.sweep(cx, value);
-        }
-        for &param in &block.params {
-            live.sweep(cx, param);
-        }
-        while let Some(value) = live.work.pop() {
-            live.follow(cx, value);
-        }
+        live.sweep_block(cx, &params, block);
     }
+
     let mut has_dead_params = false;
     for block in cx.function.blocks.values_mut() {
         block.insts.retain(|&value| live.contains(value));
@@ -123,21 +161,30 @@ pub(super) fn run(cx: &mut Context) {
     }
 }
 
-/// Steps backward over an impure instruction. `later` has stores that nothing may see before.
+/// Steps backward over an impure instruction, and tells whether it is a store that one of the
+/// `later` stores overwrites. Those that the instruction could observe are dropped from that list.
 fn is_overwritten(cx: &Context, value: Value, later: &mut Vec<Value>) -> bool {
     let inst = &cx.function[value];
-    let (path, store) = (inst.path().0, |&store: &Value| &cx.function[store]);
+    let (path, _) = inst.path();
+    // The path of a later store, if that is to this variable.
+    let path_into = |var: Var, store: Value| {
+        let store = &cx.function[store];
+        (store.op == Op::Store(var)).then(|| store.path().0)
+    };
     match inst.op {
-        Op::Store(_) => {
-            if later.iter().map(store).any(|s| s.op == inst.op && path.starts_with(s.path().0)) {
+        Op::Store(var) => {
+            // A store to the same place overwrites it, and so does one to a place around that.
+            let mut paths = later.iter().filter_map(|&store| path_into(var, store));
+            if paths.any(|other| path.starts_with(other)) {
                 return true;
-            } else if later.len() == MOST_PLACES {
+            }
+            if later.len() == MOST_PLACES {
                 later.remove(0);
             }
             later.push(value);
         }
-        Op::Load(var) => later.retain(|other| {
-            store(other).op != Op::Store(var) || !may_overlap(cx, store(other).path().0, path)
+        Op::Load(var) => later.retain(|&store| {
+            path_into(var, store).is_none_or(|other| !may_overlap(cx, other, path))
         }),
         _ => later.clear(),
     }

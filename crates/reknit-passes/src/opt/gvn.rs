@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::analyses::{Analyses, Writes};
 use super::context::Context;
-use super::load_forwarding::Memory;
+use super::load_forwarding::{Memory, Redundant};
 use super::tables::Aliases;
 
 pub(super) fn run(cx: &mut Context, analyses: &Analyses, writes: &Writes) {
@@ -22,7 +22,7 @@ pub(super) fn run(cx: &mut Context, analyses: &Analyses, writes: &Writes) {
     };
     numbering.available.reserve(cx.function.values.len() / 2);
     for &block in analyses.dominators.preorder() {
-        numbering.block(cx, block);
+        numbering.visit_block(cx, block);
     }
 }
 
@@ -36,7 +36,7 @@ struct Expression {
 
 /// Something that is known in all blocks that `since` dominates.
 #[derive(Clone, Copy)]
-struct Known<T> {
+struct Scoped<T> {
     fact: T,
     since: Block,
 }
@@ -52,25 +52,28 @@ enum Fate {
     MovesToEntry,
 }
 
-/// The state of the walk. The walk is in preorder, so an entry that does not dominate the block in
-/// hand never will again. It can be overwritten, and the tables need no scopes.
+/// The state of the walk. The walk is in preorder, so an entry that does not dominate the current
+/// block will dominate no later one. It can be overwritten, and nothing has to be removed from the
+/// tables when the walk leaves a subtree.
 struct Numbering<'a> {
     analyses: &'a Analyses,
     /// The last value that computes each expression.
-    available: FxHashMap<Expression, Known<Value>>,
+    available: FxHashMap<Expression, Scoped<Value>>,
     /// The conditions whose outcome is known, because a branch on them led here.
-    decided: FxHashMap<Value, Known<bool>>,
+    decided: FxHashMap<Value, Scoped<bool>>,
+    /// The instructions that have been removed, with the values that stand for them.
     aliases: Aliases,
     memory: Memory<'a>,
 }
 
 impl Numbering<'_> {
-    fn block(&mut self, cx: &mut Context, block: Block) {
+    fn visit_block(&mut self, cx: &mut Context, block: Block) {
         self.memory.enter(block);
+        // If one edge of a branch is the only way here, the outcome of that branch is known.
         if let &[from] = self.analyses.cfg.predecessors(block)
             && let Terminator::Branch(condition, [yes, _]) = &cx.function.blocks[from].terminator
         {
-            self.decided.insert(*condition, Known { fact: yes.target == block, since: block });
+            self.decided.insert(*condition, Scoped { fact: yes.target == block, since: block });
         }
 
         let mut insts = std::mem::take(&mut cx.function.blocks[block].insts);
@@ -89,9 +92,10 @@ impl Numbering<'_> {
             false
         });
         cx.function.blocks[block].insts = insts;
-        self.terminator(cx, block);
+        self.visit_terminator(cx, block);
     }
 
+    /// Simplifies an instruction whose arguments are up to date, and decides whether it is needed.
     fn fate(&mut self, cx: &mut Context, block: Block, value: Value) -> Fate {
         if let Some(simpler) = cx.simplify(value) {
             return Fate::Replaced(simpler);
@@ -99,8 +103,8 @@ impl Numbering<'_> {
         let inst = &cx.function[value];
         if !cx.is_pure(inst.op) {
             return match self.memory.visit(cx, block, value) {
-                Some(same) if same == value => Fate::Dropped,
-                Some(known) => Fate::Replaced(known),
+                Some(Redundant::Store) => Fate::Dropped,
+                Some(Redundant::Load(known)) => Fate::Replaced(known),
                 None => Fate::Stays,
             };
         }
@@ -108,7 +112,7 @@ impl Numbering<'_> {
         let expression =
             Expression { op: inst.op, ty: inst.ty, args: Args::from_slice(&inst.args) };
         let home = if is_input(cx, inst) { self.analyses.cfg.entry() } else { block };
-        let this = Known { fact: value, since: home };
+        let this = Scoped { fact: value, since: home };
         let earlier = self.available.entry(expression).or_insert(this);
         if earlier.fact != value && self.analyses.dominators.dominates(earlier.since, block) {
             return Fate::Replaced(earlier.fact);
@@ -117,7 +121,9 @@ impl Numbering<'_> {
         if home == block { Fate::Stays } else { Fate::MovesToEntry }
     }
 
-    fn terminator(&mut self, cx: &mut Context, block: Block) {
+    /// Brings a terminator's uses up to date. A condition whose outcome is known becomes a
+    /// constant, and `simplify_cfg` later removes that branch.
+    fn visit_terminator(&mut self, cx: &mut Context, block: Block) {
         let mut terminator = std::mem::take(&mut cx.function.blocks[block].terminator);
         terminator.map_uses(|arg| self.aliases.resolve(arg));
         if let Terminator::Branch(condition, edges) = &mut terminator {

@@ -1,37 +1,66 @@
 //! If-conversion: where a branch only skips a few cheap instructions, all lanes run them, and a
 //! `select` picks the values. Two tests in a row with a target in common become one.
 //!
-//! It takes the blocks as `simplify_cfg` leaves them, and goes from the last to the first, so that inner
-//! branches vanish before the outer ones are judged. Nothing convergent is cheap.
+//! ```text
+//! if c { x = a + 1; }        becomes    x = select(x, a + 1, c);
+//! if c { if d { f(); } }     becomes    if c & d { f(); }
+//! ```
+//!
+//! It takes the blocks as `simplify_cfg` leaves them, and goes from the last to the first, so that
+//! inner branches vanish before the outer ones are judged. Only what `speculation` allows is moved,
+//! and that is never a convergent operation.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use reknit_ir::{Block, BlockData, Edge, Op, Prim, Scalar, Terminator, Type, Value};
 
 use super::context::Context;
-use super::simplify_cfg::{Arrivals, join};
+use super::simplify_cfg::{IncomingEdges, join};
 use super::tables::Aliases;
 
-/// What the lanes may spend on instructions that they used to skip.
+/// The most that the instructions may cost which lanes will run in place of skipping them.
 const BUDGET: u32 = 10;
-/// No longer block is looked at.
+/// A block with more instructions is not looked at.
 const LONGEST: usize = 12;
 /// The most values that are selected in the place of one branch.
 const MOST_SELECTED: usize = 6;
 
 struct Converter<'a, 'c> {
     cx: &'a mut Context<'c>,
+    /// How many edges lead to each block. It is kept up to date as branches vanish.
     counts: SecondaryMap<Block, u32>,
+    /// The headers of loops.
     headers: EntitySet<Block>,
+    /// The parameters that only one edge is left to pass a value to, with those values.
     aliases: Aliases,
+}
+
+/// One side of a branch.
+struct Side<'a> {
+    /// The block on this side that all lanes could run, if there is one.
+    arm: Option<Block>,
+    /// The edge that leaves that block, or else the branch's own.
+    onward: &'a Edge,
+    /// The cost of that block.
+    cost: u32,
+}
+
+/// A branch that one edge of another leads to, where the two have a target in common.
+struct SecondTest {
+    /// The index of the first branch's edge that leads to it.
+    reached_by: usize,
+    condition: Value,
+    edges: [Edge; 2],
+    /// The index of its edge to the common target.
+    common: usize,
 }
 
 /// Gives the number of branches that it removed.
 pub(super) fn run(cx: &mut Context) -> usize {
-    let Arrivals { counts, headers, .. } = Arrivals::new(cx.function);
+    let IncomingEdges { counts, headers, .. } = IncomingEdges::new(cx.function);
     let mut converter = Converter { cx, counts, headers, aliases: Aliases::default() };
     let mut removed = 0;
     for block in converter.cx.function.blocks.keys().rev() {
-        while converter.convert(block).or_else(|| converter.combine(block)).is_some() {
+        while converter.remove_branch(block) || converter.merge_tests(block) {
             removed += 1;
         }
     }
@@ -47,105 +76,146 @@ impl Converter<'_, '_> {
     }
 
     /// The cost of running an edge's target in all lanes, if that may be done within the budget.
-    fn price(&self, edge: &Edge) -> Option<u32> {
-        let (cx, data) = (&*self.cx, self.arm(edge).filter(|data| data.insts.len() <= LONGEST)?);
-        data.insts.iter().map(|&value| &cx.function[value]).try_fold(0, |sum, inst| {
-            Some(sum + cx.cost(inst)).filter(|&sum| sum <= BUDGET && cx.can_speculate(inst))
-        })
+    fn arm_cost(&self, edge: &Edge) -> Option<u32> {
+        let arm = self.arm(edge)?;
+        if arm.insts.len() > LONGEST {
+            return None;
+        }
+        let mut cost = 0;
+        for &value in &arm.insts {
+            let inst = &self.cx.function[value];
+            cost += self.cx.cost(inst);
+            if cost > BUDGET || !self.cx.can_speculate(inst) {
+                return None;
+            }
+        }
+        Some(cost)
     }
 
-    /// Moves a block's instructions to the end of the one before it, and drops it.
+    /// The side of a branch that begins with this edge.
+    fn side<'s>(&'s self, edge: &'s Edge) -> Side<'s> {
+        if let Some(arm) = self.arm(edge)
+            && let Terminator::Jump(onward) = &arm.terminator
+            && let Some(cost) = self.arm_cost(edge)
+        {
+            Side { arm: Some(edge.target), onward, cost }
+        } else {
+            Side { arm: None, onward: edge, cost: 0 }
+        }
+    }
+
+    /// Moves an arm's instructions to the end of the block before it, and empties the arm.
     fn absorb(&mut self, block: Block, arm: Block) {
         let blocks = &mut self.cx.function.blocks;
         let insts = std::mem::take(&mut blocks[arm]).insts;
         blocks[block].insts.extend(insts);
     }
 
+    /// Whether two edges to one block differ in only a few arguments, all scalars or vectors.
     fn can_select(&self, yes: &Edge, no: &Edge) -> bool {
         let mut differing = yes.args.iter().zip(&no.args).filter(|(yes, no)| yes != no);
         differing.clone().count() <= MOST_SELECTED
             && differing.all(|(&arg, _)| self.cx.function[arg].ty.scalar().is_some())
     }
 
-    /// One edge in the place of two that have the same target.
-    fn select(&mut self, block: Block, condition: Value, yes: &Edge, no: &Edge) -> Edge {
-        let args = yes.args.iter().zip(&no.args).map(|(&yes, &no)| {
+    /// Gives one edge to take the place of two that have the same target. The `select`s for its
+    /// arguments are added to `block`.
+    fn merge_edges(&mut self, block: Block, condition: Value, yes: &Edge, no: &Edge) -> Edge {
+        let mut merged = Edge::from(yes.target);
+        for (&yes, &no) in yes.args.iter().zip(&no.args) {
+            if yes == no {
+                merged.args.push(yes);
+                continue;
+            }
+            // To select a vector takes a condition for each component.
             let ty = self.cx.function[yes].ty;
             let choice = match ty.components() as usize {
-                _ if yes == no => return yes,
                 1 => condition,
                 n => self.cx.add(block, Op::Construct, ty.with(Scalar::Bool), &[condition; 4][..n]),
             };
-            self.cx.add(block, Op::Prim(Prim::Select), ty, &[no, yes, choice])
-        });
-        let edge = Edge { target: yes.target, args: args.collect() };
-        self.counts[edge.target] -= 1;
-        edge
+            merged.args.push(self.cx.add(block, Op::Prim(Prim::Select), ty, &[no, yes, choice]));
+        }
+        self.counts[merged.target] -= 1;
+        merged
     }
 
-    /// Removes a branch whose two sides meet at once.
-    fn convert(&mut self, block: Block) -> Option<()> {
-        let blocks = &self.cx.function.blocks;
-        let &Terminator::Branch(condition, ref edges) = &blocks[block].terminator else {
-            return None;
-        };
-        let [yes, no] =
-            edges.each_ref().map(|edge| match self.arm(edge).map(|arm| &arm.terminator) {
-                Some(Terminator::Jump(next)) if let Some(price) = self.price(edge) => {
-                    (Some(edge.target), next, price)
-                }
-                _ => (None, edge, 0),
-            });
-        if yes.1.target != no.1.target || yes.2 + no.2 > BUDGET || !self.can_select(yes.1, no.1) {
-            return None;
+    /// Removes a block's branch if its two sides meet at once. Tells whether it did.
+    fn remove_branch(&mut self, block: Block) -> bool {
+        let terminator = &self.cx.function.blocks[block].terminator;
+        let &Terminator::Branch(condition, ref edges) = terminator else { return false };
+        let [yes, no] = edges.each_ref().map(|edge| self.side(edge));
+        if yes.onward.target != no.onward.target
+            || yes.cost + no.cost > BUDGET
+            || !self.can_select(yes.onward, no.onward)
+        {
+            return false;
         }
-        let (arms, yes, no) = ([yes.0, no.0], yes.1.clone(), no.1.clone());
+        let arms = [yes.arm, no.arm];
+        let [yes, no] = [yes.onward.clone(), no.onward.clone()];
         for arm in arms.into_iter().flatten() {
             self.absorb(block, arm);
         }
-        let mut edge = self.select(block, condition, &yes, &no);
-        let (function, next) = (&mut *self.cx.function, edge.target);
-        let is_alone = self.counts[next] == 1;
-        if is_alone {
-            let pairs = function.blocks[next].params.drain(..).zip(edge.args.drain(..));
-            for (param, arg) in pairs {
+        let mut edge = self.merge_edges(block, condition, &yes, &no);
+
+        // If nothing else leads to the next block, it needs no parameters and can join this one.
+        // The whole may then be an arm of the branch around it.
+        let function = &mut *self.cx.function;
+        let next = edge.target;
+        let is_only_edge = self.counts[next] == 1;
+        if is_only_edge {
+            for (param, arg) in function.blocks[next].params.drain(..).zip(edge.args.drain(..)) {
                 self.aliases.set(param, arg);
             }
         }
         function.blocks[block].terminator = Terminator::Jump(edge);
         // Joining long blocks from the last to the first would take quadratic time.
-        if is_alone && function.blocks[next].insts.len() <= LONGEST {
+        if is_only_edge && function.blocks[next].insts.len() <= LONGEST {
             join(function, block, next);
         }
-        Some(())
+        true
     }
 
-    /// Makes one test of this block's and the next one's. A loop's own test is left for drivers
-    /// to recognise.
-    fn combine(&mut self, block: Block) -> Option<()> {
-        let blocks = &self.cx.function.blocks;
-        let &Terminator::Branch(first, ref outer) = &blocks[block].terminator else { return None };
-        let (side, second, inner, other) = (0..2).find_map(|side| {
-            let Terminator::Branch(second, inner) = &self.arm(&outer[side])?.terminator else {
-                return None;
-            };
-            let shared = &outer[1 - side];
-            let other = inner.iter().position(|edge| edge.target == shared.target)?;
-            let fits = !self.headers.contains(block)
-                && self.price(&outer[side]).is_some()
-                && self.can_select(shared, &inner[other]);
-            fits.then(|| (side, *second, inner.clone(), other))
-        })?;
-        let (arm, shared) = (outer[side].target, outer[1 - side].clone());
+    /// Makes one test of this block's and the next one's, and tells whether it did.
+    fn merge_tests(&mut self, block: Block) -> bool {
+        let terminator = &self.cx.function.blocks[block].terminator;
+        let &Terminator::Branch(first, ref first_edges) = terminator else { return false };
+        // A loop's own test is left for drivers to recognise.
+        if self.headers.contains(block) {
+            return false;
+        }
+        let Some(second) = (0..2).find_map(|side| self.second_test(first_edges, side)) else {
+            return false;
+        };
+        let SecondTest { reached_by, condition, mut edges, common } = second;
+        let arm = first_edges[reached_by].target;
+        let direct = first_edges[1 - reached_by].clone();
         self.absorb(block, arm);
-        let mut edges = inner;
-        let [yes, no] = if side == 0 { [&edges[other], &shared] } else { [&shared, &edges[other]] };
-        edges[other] = self.select(block, first, yes, no);
-        // The first test is turned, if need be, to lead to the shared target as the second does.
+
+        // The first test still tells which of the two edges to the common target a lane took.
+        let [yes, no] =
+            if reached_by == 0 { [&edges[common], &direct] } else { [&direct, &edges[common]] };
+        edges[common] = self.merge_edges(block, first, yes, no);
+
+        // The first test is negated, if need be, to lead to the common target by the same outcome
+        // as the second. If that outcome is true, either test suffices to go there; if it is
+        // false, both must hold to go elsewhere.
         let mut logic = |prim, args: &[Value]| self.cx.add(block, Op::Prim(prim), Type::BOOL, args);
-        let first = if side == other { logic(Prim::Not, &[first]) } else { first };
-        let both = logic(if other == 0 { Prim::Or } else { Prim::And }, &[first, second]);
+        let first = if reached_by == common { logic(Prim::Not, &[first]) } else { first };
+        let both = logic(if common == 0 { Prim::Or } else { Prim::And }, &[first, condition]);
         self.cx.function.blocks[block].terminator = Terminator::Branch(both, edges);
-        Some(())
+        true
+    }
+
+    /// The test that one edge of a branch leads to, if the two can be merged.
+    fn second_test(&self, first_edges: &[Edge; 2], reached_by: usize) -> Option<SecondTest> {
+        let to_second = &first_edges[reached_by];
+        let direct = &first_edges[1 - reached_by];
+        let &Terminator::Branch(condition, ref edges) = &self.arm(to_second)?.terminator else {
+            return None;
+        };
+        let common = edges.iter().position(|edge| edge.target == direct.target)?;
+        let is_cheap =
+            self.arm_cost(to_second).is_some() && self.can_select(direct, &edges[common]);
+        is_cheap.then(|| SecondTest { reached_by, condition, edges: edges.clone(), common })
     }
 }

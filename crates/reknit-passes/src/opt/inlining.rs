@@ -1,7 +1,9 @@
 //! Chooses the helpers to inline. Sizes are summed from the leaves of the call graph up, and the
 //! copies are then made from the kernels down, so that no instruction is copied twice.
 //!
-//! Each helper may add a bounded amount of code, so the result stays linear in the input.
+//! A helper is inlined at all its calls or at none. It is chosen if its copies add little more code
+//! than the function and the calls take, so one with a single call costs nothing. Each helper may
+//! add a bounded amount of code, so the result stays linear in the input.
 
 use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
 use reknit_cfg::MAX_LOOP_DEPTH;
@@ -21,94 +23,170 @@ const BULK: usize = 16;
 /// A helper's share of the code, in instructions of SPIR-V.
 #[derive(Clone, Copy, Default)]
 struct Price {
+    /// How many calls of it there are.
     calls: u64,
-    /// With the helpers that are inlined into it.
+    /// The size of one copy, with the helpers that are inlined into it.
     size: u64,
     /// What its copies may add.
     allowed: u64,
 }
 
 impl Price {
+    /// What inlining adds. The first copy only takes the place of the function.
     fn added(self) -> u64 {
         self.calls.saturating_sub(1).saturating_mul(self.size)
     }
 }
 
+/// The functions that the kernels reach, and their calls.
+#[derive(Default)]
+struct CallGraph {
+    /// The functions, each after those that it calls.
+    order: Vec<Func>,
+    /// For each function, the callee of each of its calls.
+    callees: SecondaryMap<Func, Vec<Func>>,
+    /// For each function, how many calls of it there are.
+    call_counts: SecondaryMap<Func, u64>,
+    /// For each function, how many arguments its instructions have in all.
+    argument_counts: Vec<usize>,
+    /// The functions that hold a convergent instruction.
+    holds_convergent: EntitySet<Func>,
+    /// The functions whose calls are convergent instructions.
+    has_convergent_calls: EntitySet<Func>,
+}
+
+impl CallGraph {
+    fn new(module: &Module) -> Self {
+        let argument_counts = vec![0; module.functions.len()];
+        let mut graph = Self { argument_counts, ..Self::default() };
+        graph.order = module.visit_live(|func, inst| {
+            graph.argument_counts[func.index()] += inst.args.len();
+            if inst.op.is_convergent() {
+                graph.holds_convergent.insert(func);
+            }
+            if let Op::Call { callee, convergent } = inst.op {
+                graph.callees[func].push(callee);
+                graph.call_counts[callee] += 1;
+                if convergent {
+                    graph.has_convergent_calls.insert(callee);
+                }
+            }
+        });
+        graph
+    }
+
+    /// The callees of those calls in a function that will be inlined.
+    fn inlined_into(&self, func: Func, chosen: &EntitySet<Func>) -> impl Iterator<Item = Func> {
+        self.callees[func].iter().copied().filter(|&callee| chosen.contains(callee))
+    }
+}
+
 /// Inlines, and leaves only the functions that are still reached, each after those that it calls.
 pub(super) fn run(module: &mut Module, remarks: Option<&mut Vec<Remark>>) {
-    let kernels = set_of(module.kernels.iter().map(|kernel| kernel.function));
-    let mut prices = SecondaryMap::<Func, Price>::new();
-    let mut callees = SecondaryMap::<Func, Vec<Func>>::new();
-    let mut arguments = vec![0; module.functions.len()];
-    // Those that hold a convergent instruction, and those whose calls are such.
-    let (mut converges, mut convergent) = (EntitySet::new(), EntitySet::new());
-    let mut order = module.visit_live(|func, inst| {
-        arguments[func.index()] += inst.args.len();
-        if inst.op.is_convergent() {
-            converges.insert(func);
-        }
-        let Op::Call { callee, convergent: is_convergent } = inst.op else { return };
-        callees[func].push(callee);
-        prices[callee].calls += 1;
-        if is_convergent {
-            convergent.insert(callee);
-        }
-    });
-    let mut depths = SecondaryMap::<Func, u32>::new();
-    for &func in &order {
-        let function = &module.functions[func];
-        let bulk = function.blocks.len() + function.values.len() + arguments[func.index()];
-        prices[func].size = size(function).max((bulk / BULK) as u64);
-        let deepest = callees[func].iter().map(|&callee| depths[callee]).max().unwrap_or(0);
-        depths[func] = deepest + if converges.contains(func) { nesting(function) } else { 0 };
-    }
-    // Lanes are defined only in so many loops of one function.
-    let is_shallow = depths.values().all(|&depth| depth < MAX_LOOP_DEPTH / 2);
-
-    let mut chosen = EntitySet::new();
-    for &func in order.iter().filter(|&&func| !kernels.contains(func)) {
-        let function = &module.functions[func];
-        let inside = callees[func].iter().filter(|&&callee| chosen.contains(callee));
-        let size = prices[func].size + inside.map(|&callee| prices[callee].size).sum::<u64>();
-        let calls = prices[func].calls;
-        let allowed = FRAME + function.params().len() as u64 + calls + BUDGET;
-        prices[func] = Price { calls, size, allowed };
-        if prices[func].added() <= allowed && (is_shallow || !convergent.contains(func)) {
-            chosen.insert(func);
-        }
-    }
+    let graph = CallGraph::new(module);
+    let (chosen, prices) = choose(module, &graph);
     if let Some(remarks) = remarks {
-        for call in order.iter().flat_map(|&func| module.functions[func].insts()) {
+        for call in graph.order.iter().flat_map(|&func| module.functions[func].insts()) {
             let Op::Call { callee, .. } = call.op else { continue };
             let verb = if chosen.contains(callee) { "inlined" } else { "did not inline" };
             let message = format!("{verb} `{}`", module.functions[callee].name);
             remarks.push(Remark { span: call.span, message, notes: vec![reason(prices[callee])] });
         }
     }
-    // The helpers that have only one copy.
-    let mut spent = EntitySet::new();
-    for &func in order.iter().rev() {
-        if !chosen.contains(func) || spent.contains(func) {
-            let once = |&callee: &Func| chosen.contains(callee) && prices[callee].calls == 1;
-            spent.extend(callees[func].iter().copied().filter(once));
+
+    let movable = with_one_copy(&graph, &chosen);
+    let growths = growths(module, &graph, &chosen);
+    let mut remaining = graph.order;
+    remaining.retain(|&func| !chosen.contains(func));
+    for &func in &remaining {
+        let Growth { values, blocks } = growths[func];
+        if blocks > 0 {
+            module.functions[func].values.reserve(values);
+            module.functions[func].blocks.reserve(blocks);
+            inline_moving(module, func, |callee, _| chosen.contains(callee), &movable);
         }
     }
-    // How many values and blocks each function gains.
-    let mut growths = SecondaryMap::<Func, [usize; 2]>::new();
-    for &func in &order {
-        for &callee in callees[func].iter().filter(|&&callee| chosen.contains(callee)) {
-            let (function, [values, blocks]) = (&module.functions[callee], growths[callee]);
-            growths[func][0] += values + function.values.len();
-            growths[func][1] += blocks + function.blocks.len() + 1;
+    keep_only(module, &remaining);
+}
+
+/// Gives the helpers to inline, and the price of each helper.
+fn choose(module: &Module, graph: &CallGraph) -> (EntitySet<Func>, SecondaryMap<Func, Price>) {
+    let kernels = set_of(module.kernels.iter().map(|kernel| kernel.function));
+    let may_inline_convergent = is_shallow(module, graph);
+    let mut chosen = EntitySet::new();
+    let mut prices = SecondaryMap::<Func, Price>::new();
+    for &func in &graph.order {
+        let function = &module.functions[func];
+        let calls = graph.call_counts[func];
+        let arguments = graph.argument_counts[func.index()];
+        let bulk = function.blocks.len() + function.values.len() + arguments;
+        let own_size = size(function).max((bulk / BULK) as u64);
+        if kernels.contains(func) {
+            prices[func] = Price { calls, size: own_size, allowed: 0 };
+            continue;
+        }
+        let inlined: u64 =
+            graph.inlined_into(func, &chosen).map(|callee| prices[callee].size).sum();
+        // The function's frame, its parameters and its calls all go away.
+        let allowed = FRAME + function.params().len() as u64 + calls + BUDGET;
+        prices[func] = Price { calls, size: own_size + inlined, allowed };
+        let is_safe = may_inline_convergent || !graph.has_convergent_calls.contains(func);
+        if is_safe && prices[func].added() <= allowed {
+            chosen.insert(func);
         }
     }
-    order.retain(|&func| !chosen.contains(func));
-    for &func in order.iter().filter(|&&func| growths[func][1] > 0) {
-        module.functions[func].values.reserve(growths[func][0]);
-        module.functions[func].blocks.reserve(growths[func][1]);
-        inline_moving(module, func, |callee, _| chosen.contains(callee), &spent);
+    (chosen, prices)
+}
+
+/// Whether, with all helpers inlined, every convergent operation would stay well within
+/// [`MAX_LOOP_DEPTH`] loops. Deeper ones are flattened, and no lanes are defined in those.
+fn is_shallow(module: &Module, graph: &CallGraph) -> bool {
+    let mut depths = SecondaryMap::<Func, u32>::new();
+    for &func in &graph.order {
+        depths[func] = graph.callees[func].iter().map(|&callee| depths[callee]).max().unwrap_or(0);
+        if graph.holds_convergent.contains(func) {
+            depths[func] += nesting(&module.functions[func]);
+        }
     }
-    keep_only(module, &order);
+    depths.values().all(|&depth| depth < MAX_LOOP_DEPTH / 2)
+}
+
+/// The chosen helpers of which only one copy is made, so that they can be moved instead. Such a
+/// helper has one call, in a function that is not copied itself.
+fn with_one_copy(graph: &CallGraph, chosen: &EntitySet<Func>) -> EntitySet<Func> {
+    let mut found = EntitySet::new();
+    for &func in graph.order.iter().rev() {
+        if !chosen.contains(func) || found.contains(func) {
+            let inlined = graph.inlined_into(func, chosen);
+            found.extend(inlined.filter(|&callee| graph.call_counts[callee] == 1));
+        }
+    }
+    found
+}
+
+/// What a function gains by inlining, so that it can make room for all of it at once.
+#[derive(Clone, Copy, Default)]
+struct Growth {
+    values: usize,
+    blocks: usize,
+}
+
+fn growths(
+    module: &Module,
+    graph: &CallGraph,
+    chosen: &EntitySet<Func>,
+) -> SecondaryMap<Func, Growth> {
+    let mut growths = SecondaryMap::<Func, Growth>::new();
+    for &func in &graph.order {
+        for callee in graph.inlined_into(func, chosen) {
+            let function = &module.functions[callee];
+            let Growth { values, blocks } = growths[callee];
+            growths[func].values += values + function.values.len();
+            // One more block takes the code after the call.
+            growths[func].blocks += blocks + function.blocks.len() + 1;
+        }
+    }
+    growths
 }
 
 /// Drops all other functions, and numbers these in their order.
@@ -130,6 +208,7 @@ fn keep_only(module: &mut Module, order: &[Func]) {
     }
 }
 
+/// The note for a remark on a call of a helper with this price.
 fn reason(price: Price) -> String {
     let Price { calls, size, allowed } = price;
     match calls {
@@ -141,6 +220,7 @@ fn reason(price: Price) -> String {
     }
 }
 
+/// Roughly how many instructions of SPIR-V a function's body takes.
 fn size(function: &Function) -> u64 {
     let blocks = function.blocks.values();
     let sizes = blocks.map(|block| match block.terminator {
@@ -150,7 +230,7 @@ fn size(function: &Function) -> u64 {
     sizes.sum::<usize>() as u64
 }
 
-/// At least the number of loops around any convergent operation of the function.
+/// An upper bound on the number of loops around any convergent operation of the function.
 fn nesting(function: &Function) -> u32 {
     let around = |block: Block| {
         let chain = std::iter::successors(Some(block), |&block| function.blocks[block].within);

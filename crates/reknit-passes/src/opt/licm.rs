@@ -12,53 +12,68 @@ use super::analyses::{Analyses, Writes};
 use super::context::Context;
 use super::counter::Counter;
 
-/// The block that defines each value. What no loop defines may count as defined in the entry.
-pub(super) type Homes = SecondaryMap<Value, Block>;
+/// The block that defines each value, as far as loops are concerned: a value that is defined
+/// outside all loops may count as defined in the entry.
+pub(super) type LoopHomes = SecondaryMap<Value, Block>;
 
-/// A loop that has a preheader.
+/// A loop that instructions can be moved out of, since it has a preheader.
 #[derive(Clone, Copy)]
-struct Site {
+struct HoistableLoop {
     preheader: Block,
-    /// The last block that dominates all the latches.
-    spine: Block,
+    /// The last block that dominates all the latches. Each full iteration runs its dominators.
+    latch_dominator: Block,
     /// A block after the header that the first iteration is sure to run.
-    sure: Option<Block>,
+    sure_to_run: Option<Block>,
+    /// How many instructions have left the loop, for the remark.
     moved: usize,
 }
 
-pub(super) fn run(cx: &mut Context, analyses: &Analyses, writes: &Writes) -> Homes {
-    let site = |id: Loop| {
-        let (preheader, mut latches) = (analyses.preheader(id)?, analyses.latches(id));
-        let mut spine = latches.next()?;
+impl HoistableLoop {
+    fn new(cx: &Context, analyses: &Analyses, id: Loop) -> Option<Self> {
+        let preheader = analyses.preheader(id)?;
+        let mut latches = analyses.latches(id);
+        let mut latch_dominator = latches.next()?;
         for latch in latches {
-            while !analyses.dominators.dominates(spine, latch) {
-                spine = analyses.dominators.parent(spine)?;
+            while !analyses.dominators.dominates(latch_dominator, latch) {
+                latch_dominator = analyses.dominators.parent(latch_dominator)?;
             }
         }
-        let counter = Counter::new(cx, analyses, id).filter(|counter| counter.trips > Some(0));
-        Some(Site { preheader, spine, sure: counter.map(|counter| counter.body), moved: 0 })
-    };
-    let mut sites: Vec<Option<Site>> = analyses.loops.iter().map(site).collect();
-    let mut homes = Homes::new();
+        let sure_to_run = match Counter::new(cx, analyses, id) {
+            Some(Counter { trips: Some(1..), body, .. }) => Some(body),
+            _ => None,
+        };
+        Some(Self { preheader, latch_dominator, sure_to_run, moved: 0 })
+    }
+}
+
+/// Gives where the values are defined afterwards, which the next passes need too.
+pub(super) fn run(cx: &mut Context, analyses: &Analyses, writes: &Writes) -> LoopHomes {
+    let mut hoistable: Vec<Option<HoistableLoop>> =
+        analyses.loops.iter().map(|id| HoistableLoop::new(cx, analyses, id)).collect();
+    let mut homes = LoopHomes::new();
     homes.resize(cx.function.values.len());
-    for &block in analyses.cfg.order().iter().filter(|&&b| analyses.loops.innermost(b).is_some()) {
+    // In reverse postorder, an instruction's arguments have all moved before it is looked at.
+    for block in analyses.blocks_in_loops() {
         for &param in &cx.function.blocks[block].params {
             homes[param] = block;
         }
         let mut insts = std::mem::take(&mut cx.function.blocks[block].insts);
         insts.retain(|&value| {
-            let (inst, mut home) = (&cx.function[value], block);
+            let inst = &cx.function[value];
+            // It leaves one loop at a time, for as long as it can.
+            let mut home = block;
             while let Some(id) = analyses.loops.innermost(home)
-                && let Some(site) = &mut sites[id.index()]
+                && let Some(left) = &mut hoistable[id.index()]
                 && inst.args.iter().all(|&arg| !analyses.loops.contains(id, homes[arg]))
-                && analyses.dominators.dominates(home, site.spine)
+                && analyses.dominators.dominates(home, left.latch_dominator)
             {
-                let is_sure = home == analyses.loops.header(id) || Some(home) == site.sure;
+                // What the first iteration would run anyway need not be safe to speculate.
+                let is_sure = home == analyses.loops.header(id) || Some(home) == left.sure_to_run;
                 if !(cx.can_speculate(inst) || is_sure && is_steady(cx, writes, id, inst)) {
                     break;
                 }
-                site.moved += 1;
-                home = site.preheader;
+                left.moved += 1;
+                home = left.preheader;
             }
             homes[value] = home;
             if home != block {
@@ -68,8 +83,8 @@ pub(super) fn run(cx: &mut Context, analyses: &Analyses, writes: &Writes) -> Hom
         });
         cx.function.blocks[block].insts = insts;
     }
-    for (id, site) in analyses.loops.iter().zip(sites) {
-        if let Some(Site { moved: moved @ 1.., .. }) = site {
+    for (id, hoistable) in analyses.loops.iter().zip(hoistable) {
+        if let Some(HoistableLoop { moved: moved @ 1.., .. }) = hoistable {
             let noun = if moved == 1 { "instruction" } else { "instructions" };
             let span = analyses.span(cx.function, id);
             cx.remark(span, || format!("moved {moved} invariant {noun} out of this loop"));

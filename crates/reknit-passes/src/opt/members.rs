@@ -1,5 +1,7 @@
 //! Simplification of the instructions that build vectors, arrays and structs and take them apart.
-//! It is scalar replacement for values: a member is taken from where it was put in.
+//!
+//! The main rule is that a member is taken from where it was put in, so `vec2(a, b).y` is `b`. The
+//! whole value is then often left with no use. These rules are part of `simplify`.
 
 use reknit_ir::{Args, Inst, Op, Value};
 
@@ -10,9 +12,11 @@ use super::simplify::{Simpler, inst, same};
 const REACH: usize = 16;
 
 impl Context<'_> {
-    pub(super) fn members(&self, outer: &Inst) -> Option<Simpler> {
+    /// Applies a rule to `outer`, if it is one of these instructions.
+    pub(super) fn simplify_members(&self, outer: &Inst) -> Option<Simpler> {
         let &first = outer.args.first()?;
         let inner = &self.function[first];
+        // The argument at this position, if it is a constant index that the vector has.
         let index = |arg: usize| {
             let index = self.bits(outer.args[arg])?;
             (index < inner.ty.components().into()).then_some(index as u32)
@@ -30,7 +34,7 @@ impl Context<'_> {
                 if inner.ty == outer.ty && picks.iter().copied().eq(0..picks.len() as u8) {
                     return same(first);
                 }
-                let parts = self.parts(inner)?;
+                let parts = self.constructed_members(inner)?;
                 let args = picks.iter().map(|&pick| parts[usize::from(pick)]).collect();
                 Some(Simpler::Inst(Op::Construct, args))
             }
@@ -40,11 +44,13 @@ impl Context<'_> {
     }
 
     /// The members of a value that is built from them one by one.
-    fn parts<'i>(&self, whole: &'i Inst) -> Option<&'i [Value]> {
+    fn constructed_members<'i>(&self, whole: &'i Inst) -> Option<&'i [Value]> {
         let is_flat = whole.args.len() == self.types.member_count(whole.ty) as usize;
         (whole.op == Op::Construct && is_flat).then_some(&whole.args)
     }
 
+    /// Looks for a member of `first` in the instructions that built it. If only some insertions of
+    /// other members can be skipped, it is extracted from the value before those.
     fn extract(&self, first: Value, member: u32) -> Option<Simpler> {
         let mut whole = first;
         for _ in 0..REACH {
@@ -77,29 +83,42 @@ impl Context<'_> {
         None
     }
 
+    /// The rules for `whole` with one member replaced by `part`.
     fn insert(&self, whole: Value, member: u32, part: Value) -> Option<Simpler> {
-        let (inner, source) = (&self.function[whole], &self.function[part]);
+        let inner = &self.function[whole];
+        let source = &self.function[part];
+        // The member is put back where it was taken from.
         if source.op == Op::Extract(member) && source.args[0] == whole {
             return same(whole);
-        } else if inner.op == Op::Insert(member) {
+        }
+        // It overwrites what the last insertion put there.
+        if inner.op == Op::Insert(member) {
             return inst(inner.op, &[inner.args[0], part]);
         }
-        let mut args = Args::from_slice(self.parts(inner).filter(|parts| parts.len() <= REACH)?);
+        let members = self.constructed_members(inner)?;
+        if members.len() > REACH {
+            return None;
+        }
+        let mut args = Args::from_slice(members);
         args[member as usize] = part;
         Some(Simpler::Inst(Op::Construct, args))
     }
 
-    /// A value that is built from members of one other.
+    /// A construction from members of `source` alone is `source` itself if they are all in their
+    /// places. Otherwise, between vectors, it is a swizzle.
     fn regroup(&self, outer: &Inst, source: Value) -> Option<Simpler> {
         let pick = |&arg: &Value| match self.function[arg].op {
             Op::Extract(member) if self.function[arg].args[0] == source => Some(member),
             _ => None,
         };
-        let (ty, parts) = (self.function[source].ty, self.parts(outer)?);
+        let ty = self.function[source].ty;
+        let parts = self.constructed_members(outer)?;
         if ty == outer.ty && (0..).zip(parts).all(|(index, arg)| pick(arg) == Some(index)) {
             return same(source);
         }
-        ty.scalar().and(outer.ty.scalar())?;
+        if ty.scalar().is_none() || outer.ty.scalar().is_none() {
+            return None;
+        }
         let mut picks = [0; 4];
         for (slot, arg) in picks.iter_mut().zip(parts) {
             *slot = pick(arg)? as u8;

@@ -1,8 +1,10 @@
 //! Sparse conditional constant propagation (Wegman and Zadeck, 1991). Every value is taken to be
 //! constant, and every block unreachable, until something shows otherwise.
 //!
-//! A block is visited once, after its dominators. A constant can only turn out to vary, and so
-//! then does all that was computed from it; only those uses are recorded.
+//! A block is visited once, after its dominators, and its instructions are folded with what is
+//! known by then. Later, a parameter that was taken for a constant may be passed another value. It
+//! then varies, and so does all that was computed from it. For that, each constant has a list of
+//! what relies on it. A value that varies never becomes a constant again, so it needs no list.
 
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, packed_option::PackedOption};
 use reknit_ir::{
@@ -11,22 +13,28 @@ use reknit_ir::{
 };
 
 use super::context::Context;
-use super::facts::Facts;
-use super::tables::{Aliases, Chains};
+use super::facts::ModuleFacts;
+use super::tables::{Aliases, ValueLists};
 
 /// What relies on a value being constant.
 #[derive(Clone, Copy)]
-enum User {
+enum Dependent {
+    /// A value that was found to be constant too.
     Value(Value),
+    /// The branch of this block, of which only one edge was followed.
     Branch(Block),
 }
 
 struct Solver {
+    /// The constant that each visited value is taken to be, or none if it varies.
     known: SecondaryMap<Value, PackedOption<Const>>,
-    users: Chains<User>,
+    dependents: ValueLists<Dependent>,
+    /// The blocks that a followed edge leads to.
     reached: EntitySet<Block>,
+    /// Those of them that have yet to be visited.
     unvisited: Vec<Block>,
-    varying: Vec<User>,
+    /// What relied on a value that has turned out to vary, and has yet to be corrected.
+    outdated: Vec<Dependent>,
 }
 
 /// How many instructions may lie between a branch and the constants that could decide it.
@@ -35,7 +43,9 @@ const REACH: u32 = 3;
 /// Whether a branch might be decided, or a loop counted for `unroll`. Otherwise `gvn` finds
 /// nearly all the same constants.
 pub(super) fn may_pay(function: &Function) -> bool {
-    let (mut seeded, params) = (EntitySet::new(), Params::new(function));
+    // The parameters that some edge passes a constant, perhaps through other parameters.
+    let mut seeded = EntitySet::new();
+    let params = Params::new(function);
     for edge in function.blocks.values().flat_map(|data| data.terminator.edges()) {
         for (param, arg) in params.bind(edge) {
             if function.as_const(arg).is_some() || seeded.contains(arg) {
@@ -74,9 +84,10 @@ pub fn live_blocks(
     function: &mut Function,
 ) -> EntitySet<Block> {
     // With no facts about the module, it does not matter which of its functions this is.
-    let (facts, func) = (&Facts::default(), Func::from_u32(0));
-    Solver::solve(&mut Context { types, consts, vars, facts, func, function, remarks: None })
-        .reached
+    let facts = &ModuleFacts::default();
+    let func = Func::from_u32(0);
+    let mut cx = Context { types, consts, vars, facts, func, function, remarks: None };
+    Solver::solve(&mut cx).reached
 }
 
 /// Puts constants in the place of values. The branches on them are left for `simplify_cfg`.
@@ -95,13 +106,13 @@ pub(super) fn run(cx: &mut Context) {
     }
 }
 
-/// The edge that a terminator takes when its operand has these bits.
-pub(super) fn taken(terminator: &Terminator, bits: u64) -> usize {
+/// The index of the edge that a terminator takes when its operand has these bits.
+pub(super) fn taken_edge(terminator: &Terminator, bits: u64) -> usize {
     match terminator {
-        Terminator::Branch(..) => usize::from(bits == 0),
+        Terminator::Branch(..) if bits == 0 => 1,
         Terminator::Switch(switch) => {
-            let case = switch.cases.iter().find(|case| u64::from(case.0) == bits);
-            case.map_or(0, |case| case.1 as usize)
+            let case = switch.cases.iter().find(|&&(value, _)| u64::from(value) == bits);
+            case.map_or(0, |&(_, edge)| edge as usize)
         }
         _ => 0,
     }
@@ -112,33 +123,39 @@ impl Solver {
         let entry = Block::new(0);
         let mut solver = Self {
             known: SecondaryMap::new(),
-            users: Chains::new(cx.function),
+            dependents: ValueLists::new(cx.function),
             reached: EntitySet::with_capacity(cx.function.blocks.len()),
             unvisited: vec![entry],
-            varying: Vec::new(),
+            outdated: Vec::new(),
         };
         solver.known.resize(cx.function.values.len());
         solver.reached.insert(entry);
         while let Some(block) = solver.unvisited.pop() {
             solver.visit(cx, block);
-            while let Some(user) = solver.varying.pop() {
-                match user {
-                    User::Branch(block) => solver.take(cx.function, block, None),
-                    // Its other argument may still decide it.
-                    User::Value(value)
-                        if solver.known[value].is_some() && solver.decide(cx, value) => {}
-                    User::Value(value) => {
-                        solver.known[value] = None.into();
-                        solver.varying.extend(std::iter::from_fn(|| solver.users.pop(value)));
-                    }
+            while let Some(dependent) = solver.outdated.pop() {
+                match dependent {
+                    Dependent::Branch(block) => solver.follow_edges(cx.function, block, None),
+                    Dependent::Value(value) => solver.retract(cx, value),
                 }
             }
         }
         solver
     }
 
+    /// Takes back that a value is constant, since something that it relied on varies.
+    fn retract(&mut self, cx: &Context, value: Value) {
+        // Its other argument may still decide it.
+        if self.known[value].is_some() && self.short_circuit(cx, value) {
+            return;
+        }
+        self.known[value] = None.into();
+        while let Some(dependent) = self.dependents.pop(value) {
+            self.outdated.push(dependent);
+        }
+    }
+
     /// Gives `false & x` and `true | x` their values, whatever `x` is. Tells whether it did.
-    fn decide(&mut self, cx: &Context, value: Value) -> bool {
+    fn short_circuit(&mut self, cx: &Context, value: Value) -> bool {
         let inst = &cx.function[value];
         let deciding_bits = match (inst.op, inst.ty) {
             (Op::Prim(Prim::And), Type::BOOL) => 0,
@@ -150,49 +167,55 @@ impl Solver {
                 && cx.consts.component(constant, 0) == Some(deciding_bits)
             {
                 self.known[value] = constant.into();
-                self.users.push(arg, User::Value(value));
+                self.dependents.push(arg, Dependent::Value(value));
                 return true;
             }
         }
         false
     }
 
+    /// The constant that a value is, or is taken to be so far.
     fn constant(&self, function: &Function, value: Value) -> Option<Const> {
         function.as_const(value).or(self.known[value].expand())
     }
 
+    /// Folds the instructions of a block that has just been reached, and goes on from its end.
     fn visit(&mut self, cx: &mut Context, block: Block) {
         for position in 0..cx.function.blocks[block].insts.len() {
             let value = cx.function.blocks[block].insts[position];
-            if self.decide(cx, value) {
+            if self.short_circuit(cx, value) {
                 continue;
             }
             if let Some(constant) = cx.evaluate(value, |function, arg| self.constant(function, arg))
             {
                 self.known[value] = constant.into();
-                let args = cx.function[value].args.iter();
-                for &arg in args {
-                    self.users.push(arg, User::Value(value));
+                for &arg in &cx.function[value].args {
+                    self.dependents.push(arg, Dependent::Value(value));
                 }
             }
         }
         let terminator = &cx.function.blocks[block].terminator;
-        let only = terminator.operand().and_then(|operand| {
-            let constant = self.constant(cx.function, operand)?;
-            self.users.push(operand, User::Branch(block));
-            Some(taken(terminator, cx.consts.component(constant, 0)?))
-        });
-        self.take(cx.function, block, only);
+        let mut only = None;
+        if let Some(operand) = terminator.operand()
+            && let Some(constant) = self.constant(cx.function, operand)
+        {
+            self.dependents.push(operand, Dependent::Branch(block));
+            only = cx.consts.component(constant, 0).map(|bits| taken_edge(terminator, bits));
+        }
+        self.follow_edges(cx.function, block, only);
     }
 
-    /// Follows one of a block's edges, or all of them.
-    fn take(&mut self, function: &Function, block: Block, only: Option<usize>) {
-        let edges = function.blocks[block].terminator.edges().iter().enumerate();
-        for (_, edge) in edges.filter(|&(index, _)| only.is_none_or(|only| only == index)) {
+    /// Follows the edge of a block that has the index `only`, or else all of them.
+    fn follow_edges(&mut self, function: &Function, block: Block, only: Option<usize>) {
+        for (index, edge) in function.blocks[block].terminator.edges().iter().enumerate() {
+            if only.is_some_and(|only| only != index) {
+                continue;
+            }
             let is_first = self.reached.insert(edge.target);
             if is_first {
                 self.unvisited.push(edge.target);
             }
+            // The first edge to a block sets its parameters. Each later one must agree with it.
             for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
                 let passed = self.constant(function, arg);
                 if is_first {
@@ -200,8 +223,8 @@ impl Solver {
                 }
                 match self.known[param].expand() {
                     None => {}
-                    known if known == passed => self.users.push(arg, User::Value(param)),
-                    _ => self.varying.push(User::Value(param)),
+                    known if known == passed => self.dependents.push(arg, Dependent::Value(param)),
+                    _ => self.outdated.push(Dependent::Value(param)),
                 }
             }
         }

@@ -3,28 +3,37 @@
 //! A rule gives a value that exists, or rewrites the instruction in place; none adds another.
 //! Every rule gives the same bits for all arguments: floats are not reordered, and nothing is
 //! assumed of infinities, NaNs or the sign of zero.
+//!
+//! In the rules, `a` and `b` are the instruction's arguments, and `x` and `y` those of the
+//! instructions that define them. The rules for vectors, arrays and structs are in `members`.
 
 use reknit_ir::{Args, Function, Op, Prim, Scalar, Type, Value, eval};
 
 use super::context::Context;
+use super::ranges::Range;
 
 /// How often one instruction is rewritten.
 const MOST_STEPS: usize = 8;
 
 /// What a rule makes of an instruction.
 pub(super) enum Simpler {
+    /// This value takes its place.
     Value(Value),
+    /// It keeps its type, and gets this operation and these arguments.
     Inst(Op, Args),
 }
 
+/// The result of a rule that rewrites the instruction.
 pub(super) fn inst(op: Op, args: &[Value]) -> Option<Simpler> {
     Some(Simpler::Inst(op, Args::from_slice(args)))
 }
 
+/// The result of a rule that rewrites it to an operator or a built-in function.
 fn prim(prim: Prim, args: &[Value]) -> Option<Simpler> {
     inst(Op::Prim(prim), args)
 }
 
+/// The result of a rule that finds it to be the same as another value.
 pub(super) fn same(value: Value) -> Option<Simpler> {
     Some(Simpler::Value(value))
 }
@@ -44,30 +53,34 @@ impl Context<'_> {
                 (op @ (Op::Prim(_) | Op::Convert | Op::FromBits), &[a]) => {
                     self.unary(op, inst.ty, a)
                 }
-                _ => self.members(inst),
+                _ => self.simplify_members(inst),
             };
             match simpler? {
                 Simpler::Value(other) => return Some(other),
                 Simpler::Inst(op, args) => {
                     let inst = &mut self.function.values[value];
-                    (inst.op, inst.args) = (op, args);
+                    inst.op = op;
+                    inst.args = args;
                 }
             }
         }
         None
     }
 
-    /// One order for each pair: constants last, and otherwise the older value first.
+    /// Puts two arguments in a canonical order, so that `gvn` finds `a + b` and `b + a` equal and
+    /// the rules have fewer cases. `>` and `>=` are turned around. Where the order makes no
+    /// difference, a constant goes last, and otherwise the older value first.
     fn order_args(&mut self, value: Value) {
         use Prim::*;
         let inst = &self.function[value];
         let (Op::Prim(op), &[a, b]) = (inst.op, &inst.args[..]) else { return };
-        let rank = |value: Value| (self.function.as_const(value).is_some(), value);
+        let is_constant = |value: Value| self.function.as_const(value).is_some();
+        let rank = |value: Value| (is_constant(value), value);
         let turned = match op {
             Gt => Lt,
             Ge => Le,
             // As in `&&`, the first may hide that the second is undefined.
-            And | Or if inst.ty == Type::BOOL && !rank(a).0 => return,
+            And | Or if inst.ty == Type::BOOL && !is_constant(a) => return,
             Add | Mul | And | Or | Xor | Eq | Ne if rank(a) > rank(b) => op,
             Min | Max if inst.ty.scalar().is_some_and(Scalar::is_int) && rank(a) > rank(b) => op,
             _ => return,
@@ -77,34 +90,46 @@ impl Context<'_> {
         inst.args.swap(0, 1);
     }
 
+    /// The rules for an operation on one argument, which all look at how that is computed.
     fn unary(&self, op: Op, ty: Type, a: Value) -> Option<Simpler> {
         use Prim::*;
-        let (inner, &x) = (&self.function[a], self.function[a].args.first()?);
-        let [from, by, to] = [self.function[x].ty, inner.ty, ty].map(Type::scalar);
-        let (from, by, to) = (from?, by?, to?);
+        let inner = &self.function[a];
+        let x = *inner.args.first()?;
+        // The types of `x`, of `a` and of the result.
+        let from = self.function[x].ty.scalar()?;
+        let via = inner.ty.scalar()?;
+        let to = ty.scalar()?;
         match (op, inner.op) {
             (Op::Prim(Not | Neg | ReverseBits), _) if op == inner.op => same(x),
             (Op::Prim(Abs | Floor | Ceil | Trunc | Round), _) if op == inner.op => same(a),
             (Op::Prim(Not), Op::Prim(Eq)) => prim(Ne, &inner.args),
             (Op::Prim(Not), Op::Prim(Ne)) => prim(Eq, &inner.args),
+            // With a NaN, both `x < y` and `y <= x` are false, so these hold only for integers.
             (Op::Prim(Not), Op::Prim(Lt)) if from.is_int() => prim(Le, &[inner.args[1], x]),
             (Op::Prim(Not), Op::Prim(Le)) if from.is_int() => prim(Lt, &[inner.args[1], x]),
             (Op::FromBits, Op::Prim(ToBits)) if from == to => same(x),
-            (Op::Prim(ToBits), Op::FromBits) if by != Scalar::F16 => same(x),
-            // The step between keeps all the bits that are left in the end.
+            (Op::Prim(ToBits), Op::FromBits) if via != Scalar::F16 => same(x),
+            // Two conversions are one if the type between has all the bits that are left in the end.
             (Op::Convert, Op::Convert)
-                if [from, by, to].iter().all(|s| s.is_int()) && by.width() >= to.width() =>
+                if [from, via, to].iter().all(|s| s.is_int()) && via.width() >= to.width() =>
             {
-                if from == to { same(x) } else { inst(op, &[x]) }
+                if from == to {
+                    same(x)
+                } else {
+                    inst(op, &[x])
+                }
             }
             _ => None,
         }
     }
 
+    /// The rules for an operation on two arguments, whose result has the type `ty`.
     fn binary(&mut self, op: Prim, ty: Type, a: Value, b: Value) -> Option<Simpler> {
         use Prim::*;
         let scalar = self.function[a].ty.scalar()?;
         if scalar.is_float() {
+            // The only rule for floats drops a neutral element. That of addition is `-0.0`, since
+            // `-0.0 + 0.0` is `0.0`.
             let neutral = match op {
                 Mul | Div | Scale => 1.0,
                 Add => -0.0,
@@ -125,6 +150,7 @@ impl Context<'_> {
             (And | Or | Min | Max, ..) if a == b => same(a),
             (Sub | Xor | Rem | Ne | Lt, ..) if a == b => same(self.splat(ty, 0)),
             (Eq | Le, ..) if a == b => same(self.splat(ty, 1)),
+            // An operation that undoes the one before it, as in `(x + y) - y`.
             (Sub, Some((Add, &[x, y])), _) | (Xor, Some((Xor, &[x, y])), _) if x == b || y == b => {
                 same(if x == b { y } else { x })
             }
@@ -134,7 +160,8 @@ impl Context<'_> {
             (Add, _, Some((Neg, &[y]))) => prim(Sub, &[a, y]),
             (Sub, _, Some((Neg, &[y]))) => prim(Add, &[a, y]),
             (Shl | Shr | Div | Rem, ..) if self.bits(a) == Some(0) => same(a),
-            (Le, ..) if self.int(a) == Some(scalar.range().0) => same(self.splat(ty, 1)),
+            // The least value of a type is at most any other.
+            (Le, ..) if self.int(a) == Some(Range::of_type(scalar).lo) => same(self.splat(ty, 1)),
             _ => None,
         }
     }
@@ -173,12 +200,14 @@ impl Context<'_> {
         if inst.op != Op::Convert {
             return None;
         }
-        let (from, to) = (self.function[inst.args[0]].ty.scalar()?, inst.ty.scalar()?);
+        let from = self.function[inst.args[0]].ty.scalar()?;
+        let to = inst.ty.scalar()?;
         let keeps_number = from.is_int() && (to.is_signed() || !from.is_signed());
         (keeps_number && from.width() < to.width()).then_some(inst.args[0])
     }
 
-    /// Rules for integers and `bool` whose second argument is a constant with these bits.
+    /// The rules for integers and `bool` whose second argument is a constant with these bits. The
+    /// arguments have the type `scalar`. The language defines `a / 0` as `a`, and `a % 0` as 0.
     fn with_constant(
         &mut self,
         op: Prim,
@@ -188,36 +217,51 @@ impl Context<'_> {
         bits: u64,
     ) -> Option<Simpler> {
         use Prim::*;
-        let (ones, (least, most)) = (scalar.mask(), scalar.range());
-        let (number, width) = (scalar.to_int(bits), u64::from(scalar.width()));
+        let ones = scalar.mask();
+        let (least, most) = scalar.range();
+        let number = scalar.to_int(bits);
+        let width = u64::from(scalar.width());
         match op {
-            Add | Sub | Or | Xor if bits == 0 => return same(a),
-            Mul | Div if bits <= 1 => return same(if op == Mul && bits == 0 { b } else { a }),
-            Shl | Shr | RotateLeft | RotateRight if bits.is_multiple_of(width) => return same(a),
-            And if bits == 0 || bits == ones => return same(if bits == 0 { b } else { a }),
-            Or if bits == ones => return same(b),
-            Xor if bits == ones => return prim(Not, &[a]),
-            Rem if bits <= 1 => return same(self.splat(ty, 0)),
-            Lt if number == least => return same(self.splat(ty, 0)),
-            Le if number == most => return same(self.splat(ty, 1)),
-            Min | Max if number == least || number == most => {
-                return same(if (op == Min) == (number == least) { b } else { a });
-            }
+            Add | Sub | Or | Xor if bits == 0 => same(a),
+            Mul | And if bits == 0 => same(b),
+            Mul | Div if bits <= 1 => same(a),
+            Shl | Shr | RotateLeft | RotateRight if bits.is_multiple_of(width) => same(a),
+            And if bits == ones => same(a),
+            Or if bits == ones => same(b),
+            Xor if bits == ones => prim(Not, &[a]),
+            Rem if bits <= 1 => same(self.splat(ty, 0)),
+            Lt if number == least => same(self.splat(ty, 0)),
+            Le if number == most => same(self.splat(ty, 1)),
+            Min if number == least => same(b),
+            Max if number == most => same(b),
+            Min | Max if number == least || number == most => same(a),
+            // A `bool`, or an integer converted from one, is compared with 0 or 1.
             Eq | Ne if bits <= 1 => {
                 let inner = &self.function[a];
                 let truth = if inner.op == Op::Convert { inner.args[0] } else { a };
-                if self.function[truth].ty == ty {
-                    return if (op == Eq) == (bits == 1) {
-                        same(truth)
-                    } else {
-                        prim(Not, &[truth])
-                    };
+                if self.function[truth].ty != ty {
+                    return None;
                 }
+                if (op == Eq) == (bits == 1) { same(truth) } else { prim(Not, &[truth]) }
             }
-            _ => {}
+            _ => self.merge_constants(op, ty, a, scalar, bits),
         }
+    }
+
+    /// Makes one operation of two that each have a constant, as `(x + 1) + 2` becomes `x + 3`.
+    /// `bits` is the outer constant.
+    fn merge_constants(
+        &mut self,
+        op: Prim,
+        ty: Type,
+        a: Value,
+        scalar: Scalar,
+        bits: u64,
+    ) -> Option<Simpler> {
+        use Prim::*;
         let (inner, &[x, first]) = self.prim(a)? else { return None };
         let first = self.bits(first)?;
+        let width = u64::from(scalar.width());
         let (op, bits) = match (inner, op) {
             (Add, Add) | (Sub, Sub) => (inner, first.wrapping_add(bits)),
             (Add, Sub) | (Sub, Add) if first >= bits => (inner, first - bits),
@@ -233,6 +277,7 @@ impl Context<'_> {
         prim(op, &[x, self.splat(ty, bits)])
     }
 
+    /// The rules for `if test { yes } else { no }`.
     fn select(&self, ty: Type, no: Value, yes: Value, test: Value) -> Option<Simpler> {
         if let Some(holds) = self.bits(test) {
             return same(if holds == 1 { yes } else { no });

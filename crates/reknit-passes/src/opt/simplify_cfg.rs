@@ -9,27 +9,36 @@ use cranelift_entity::{EntitySet, SecondaryMap, packed_option::PackedOption};
 use reknit_ir::{Block, BlockData, Edge, Function, Params, Terminator, Value};
 
 use super::context::Context;
-use super::sccp::taken;
+use super::sccp::taken_edge;
 use super::tables::Aliases;
 
+/// What the caller knows of how the blocks are numbered.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum BlockOrder {
+    Unknown,
+    /// They are still in the order that an earlier run gave them.
+    Sorted,
+}
+
 /// Gives the number of branches folded and parameters dropped, which may leave work for other
-/// passes. `is_sorted` says that the blocks are still in the order that an earlier run gave them.
-pub(super) fn run(cx: &mut Context, is_sorted: bool) -> usize {
+/// passes.
+pub(super) fn run(cx: &mut Context, order: BlockOrder) -> usize {
     let folded = fold_branches(cx);
     let function = &mut *cx.function;
     if function.blocks.len() == 1 {
         return folded;
     }
-    if folded > 0 || !is_sorted {
+    // Sorting also drops the blocks that the folded branches no longer reach.
+    if folded > 0 || order == BlockOrder::Unknown {
         function.sort_blocks();
     }
-    let arrivals = Arrivals::new(function);
-    if arrivals.has_regions {
-        settle_within(function, &arrivals.headers);
+    let incoming = IncomingEdges::new(function);
+    if incoming.has_regions {
+        settle_within(function, &incoming.headers);
     }
     let dropped = drop_params(function);
-    join_rows(function, &arrivals);
-    skip_empty(function, &arrivals);
+    join_chains(function, &incoming);
+    skip_empty(function, &incoming);
     folded + dropped
 }
 
@@ -47,7 +56,7 @@ fn fold_branches(cx: &mut Context) -> usize {
         let only_edge = match terminator.edges().len() {
             0 => None,
             1 => Some(0),
-            _ => cx.bits(operand).map(|bits| taken(terminator, bits)),
+            _ => cx.bits(operand).map(|bits| taken_edge(terminator, bits)),
         };
         if let Some(index) = only_edge {
             let edge = terminator.edges()[index].clone();
@@ -58,9 +67,9 @@ fn fold_branches(cx: &mut Context) -> usize {
     folded
 }
 
-/// What leads to each block.
-pub(super) struct Arrivals {
-    /// How many edges.
+/// The edges that lead to each block, in a function whose blocks are sorted.
+pub(super) struct IncomingEdges {
+    /// How many there are.
     pub counts: SecondaryMap<Block, u32>,
     /// The targets of the edges that lead backward.
     pub headers: EntitySet<Block>,
@@ -68,9 +77,10 @@ pub(super) struct Arrivals {
     has_regions: bool,
 }
 
-impl Arrivals {
+impl IncomingEdges {
     pub fn new(function: &Function) -> Self {
-        let (mut counts, mut has_regions) = (SecondaryMap::new(), false);
+        let mut counts = SecondaryMap::new();
+        let mut has_regions = false;
         let mut headers = EntitySet::with_capacity(function.blocks.len());
         counts.resize(function.blocks.len());
         for (block, data) in &function.blocks {
@@ -86,7 +96,8 @@ impl Arrivals {
     }
 }
 
-/// A loop that has lost its way back has one iteration, so its blocks belong to the loop around it.
+/// Brings each block's `within` up to date. A loop that has lost its back edges has one iteration,
+/// so its blocks belong to the loop around it.
 fn settle_within(function: &mut Function, headers: &EntitySet<Block>) {
     // A header comes before its blocks, so its own `within` has been settled when they copy it.
     for block in function.blocks.keys() {
@@ -163,10 +174,13 @@ fn drop_params(function: &mut Function) -> usize {
 }
 
 /// Moves a block to the end of the only one that leads to it, unless they differ in the loop that
-/// their convergent operations belong to. Its parameters must have been replaced.
+/// their convergent operations belong to. Tells whether it did. The block's parameters must have
+/// been replaced.
 pub(super) fn join(function: &mut Function, first: Block, second: Block) -> bool {
-    let (upper, lower) = (function.blocks[first].within, function.blocks[second].within);
-    // A block that has no stake in any loop may take on the other's, unless it is that loop's header.
+    let upper = function.blocks[first].within;
+    let lower = function.blocks[second].within;
+    // If the first has no `within` and nothing convergent, it may take on that of the second,
+    // unless it would then name itself.
     let can_adopt =
         || upper.is_none() && lower != Some(first) && function.first_convergent(first).is_none();
     if upper != lower && !can_adopt() {
@@ -175,13 +189,14 @@ pub(super) fn join(function: &mut Function, first: Block, second: Block) -> bool
     let mut rest = std::mem::take(&mut function.blocks[second]);
     let data = &mut function.blocks[first];
     data.insts.append(&mut rest.insts);
-    (data.terminator, data.span) = (rest.terminator, rest.span);
+    data.terminator = rest.terminator;
+    data.span = rest.span;
     data.within = lower;
     true
 }
 
 /// Joins each block with the one that it jumps to, for as long as nothing else leads there.
-fn join_rows(function: &mut Function, Arrivals { counts, .. }: &Arrivals) {
+fn join_chains(function: &mut Function, IncomingEdges { counts, .. }: &IncomingEdges) {
     for block in function.blocks.keys() {
         while let Terminator::Jump(edge) = &function.blocks[block].terminator
             && counts[edge.target] == 1
@@ -193,7 +208,7 @@ fn join_rows(function: &mut Function, Arrivals { counts, .. }: &Arrivals) {
 
 /// Leads each edge past an empty block that nothing else leads to. An empty block before a loop
 /// stays, to take what is moved out of the loop.
-fn skip_empty(function: &mut Function, Arrivals { counts, headers, .. }: &Arrivals) {
+fn skip_empty(function: &mut Function, IncomingEdges { counts, headers, .. }: &IncomingEdges) {
     // The last block that was found to lead to each. No block may lead to another by two edges.
     let mut last_source = SecondaryMap::<Block, PackedOption<Block>>::new();
     last_source.resize(function.blocks.len());

@@ -23,13 +23,15 @@ impl Context<'_> {
     pub fn can_speculate(&self, inst: &Inst) -> bool {
         let gives_integer = inst.ty.scalar().is_some_and(Scalar::is_int);
         match inst.op {
+            // The branch may be what keeps an index in range, here or in the callee.
             Op::ExtractAt | Op::InsertAt | Op::Call { .. } => false,
             Op::Load(var) => self.is_read_only(var) && self.is_in_range(var, &inst.args),
             Op::Convert if gives_integer && self.is_float(inst.args[0]) => {
                 self.is_no_poison(inst.args[0], REACH)
             }
             Op::Prim(Prim::Div | Prim::Rem) if gives_integer => {
-                let (dividend, divisor) = (inst.args[0], inst.args[1]);
+                let dividend = inst.args[0];
+                let divisor = inst.args[1];
                 // The guard against `MIN / -1` makes the divisor depend on the dividend.
                 let looks_at_dividend = inst.ty.scalar().is_some_and(Scalar::is_signed)
                     && self.int(divisor).is_none_or(|number| number == 0 || number == -1);

@@ -4,7 +4,8 @@
 //! Each insertion and each parameter of such a type becomes a construction from its members. What
 //! then takes a member finds it at once, and the constructions that nothing else needs are dead.
 
-use reknit_ir::{Args, Block, Op, Type, Value, set_of};
+use cranelift_entity::EntitySet;
+use reknit_ir::{Args, Block, Inst, Op, Type, Value, set_of};
 
 use super::context::Context;
 
@@ -13,7 +14,7 @@ const MOST_MEMBERS: u32 = 8;
 
 /// Tells whether it split anything. Members that are aggregates themselves wait for the next run.
 pub(super) fn run(cx: &mut Context) -> bool {
-    if !cx.facts.holds[cx.func].insertions {
+    if !cx.facts.contents[cx.func].insertions {
         return false;
     }
     let insertions = cx.function.insts().filter(|inst| matches!(inst.op, Op::Insert(_)));
@@ -22,53 +23,68 @@ pub(super) fn run(cx: &mut Context) -> bool {
     if types.is_empty() {
         return false;
     }
-    // The type of each argument tells which parameters are split.
+    // The type alone decides what is split. So the arguments of an edge match the parameters of its
+    // target afterwards, whichever of the two blocks comes first.
     for block in cx.function.blocks.keys() {
         let insts = std::mem::take(&mut cx.function.blocks[block].insts);
+        // The entry's parameters are the function's, which its callers pass whole.
         if block.index() > 0 {
-            for param in std::mem::take(&mut cx.function.blocks[block].params) {
-                let (ty, span) = (cx.function[param].ty, cx.function[param].span);
-                if types.contains(ty) {
-                    let parts =
-                        cx.types.members(ty).map(|ty| cx.function.add_param(block, ty, span));
-                    let parts = parts.collect();
-                    construct(cx, block, param, parts);
-                } else {
-                    cx.function.blocks[block].params.push(param);
-                }
-            }
+            split_params(cx, block, &types);
         }
         for value in insts {
             match (cx.function[value].op, &cx.function[value].args[..]) {
                 (Op::Insert(member), &[whole, part]) if types.contains(cx.function[value].ty) => {
-                    let mut parts = members(cx, block, whole);
+                    let mut parts = extract_members(cx, block, whole);
                     parts[member as usize] = part;
                     construct(cx, block, value, parts);
                 }
                 _ => cx.function.blocks[block].insts.push(value),
             }
         }
-        let mut terminator = std::mem::take(&mut cx.function.blocks[block].terminator);
-        for edge in terminator.edges_mut() {
-            for arg in std::mem::take(&mut edge.args) {
-                match types.contains(cx.function[arg].ty) {
-                    true => edge.args.extend(members(cx, block, arg)),
-                    false => edge.args.push(arg),
-                }
-            }
-        }
-        cx.function.blocks[block].terminator = terminator;
+        split_edge_args(cx, block, &types);
     }
     true
 }
 
-fn members(cx: &mut Context, block: Block, whole: Value) -> Args {
+/// Gives a block a parameter for each member, in the place of each parameter of these types.
+fn split_params(cx: &mut Context, block: Block, types: &EntitySet<Type>) {
+    for param in std::mem::take(&mut cx.function.blocks[block].params) {
+        let Inst { ty, span, .. } = cx.function[param];
+        if types.contains(ty) {
+            let parts = cx.types.members(ty).map(|ty| cx.function.add_param(block, ty, span));
+            let parts = parts.collect();
+            construct(cx, block, param, parts);
+        } else {
+            cx.function.blocks[block].params.push(param);
+        }
+    }
+}
+
+/// Has a block's edges pass the members, in the place of each argument of these types.
+fn split_edge_args(cx: &mut Context, block: Block, types: &EntitySet<Type>) {
+    let mut terminator = std::mem::take(&mut cx.function.blocks[block].terminator);
+    for edge in terminator.edges_mut() {
+        for arg in std::mem::take(&mut edge.args) {
+            if types.contains(cx.function[arg].ty) {
+                edge.args.extend(extract_members(cx, block, arg));
+            } else {
+                edge.args.push(arg);
+            }
+        }
+    }
+    cx.function.blocks[block].terminator = terminator;
+}
+
+/// All members of a value. Those that are not at hand are extracted at the end of the block.
+fn extract_members(cx: &mut Context, block: Block, whole: Value) -> Args {
     let types: Vec<Type> = cx.types.members(cx.function[whole].ty).collect();
     (0..).zip(types).map(|(index, ty)| cx.add(block, Op::Extract(index), ty, &[whole])).collect()
 }
 
+/// Redefines a value as a construction at the end of a block, so that its uses need not change.
 fn construct(cx: &mut Context, block: Block, value: Value, parts: Args) {
     let inst = &mut cx.function.values[value];
-    (inst.op, inst.args) = (Op::Construct, parts);
+    inst.op = Op::Construct;
+    inst.args = parts;
     cx.function.blocks[block].insts.push(value);
 }

@@ -1,9 +1,13 @@
-//! Unrolls the loops that the author has marked, outermost first. The copies of a loop are joined
-//! in a ring, and each exit test whose outcome is known becomes a jump.
+//! Unrolls the loops that the author has marked, outermost first.
 //!
-//! Lanes stay the same when a loop vanishes, since those that shared an iteration share its copy.
-//! They might not if a loop is left, or if a convergent operation lies on an exit path, which all
-//! copies would share. Such a loop keeps its mark, for the driver.
+//! The copies of a loop are joined in a ring: the back edges of each lead to the header of the
+//! next. Each exit test whose outcome is known becomes a jump. If the last copy is known to leave,
+//! that opens the ring, and no loop is left.
+//!
+//! When a loop vanishes, the same lanes still run each convergent operation together, since those
+//! that shared an iteration share its copy. That might not hold if a loop remains, or if a
+//! convergent operation lies on an exit path, which all copies would share. Such a loop keeps its
+//! mark, for the driver.
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use reknit_cfg::{Loop, LoopKind};
@@ -16,7 +20,7 @@ use super::trips::trace;
 
 /// What unrolling may still spend.
 pub(super) struct Budget {
-    /// The instructions and blocks that copies may add to the function in hand.
+    /// The instructions and blocks that copies may add to the current function.
     pub function: usize,
     /// The same for the whole module.
     pub module: usize,
@@ -28,72 +32,64 @@ impl Budget {
     pub const FULL: Self = Self { function: 1 << 15, module: 1 << 18, steps: 1 << 21 };
 }
 
-/// A loop that will be unrolled.
-struct Job {
+/// The blocks of a loop.
+#[derive(Clone, Default)]
+struct LoopBody {
+    /// They are in reverse postorder, so the header comes first.
     blocks: Vec<Block>,
-    /// For each copy, the edge that its header is known to take.
-    copies: Vec<Option<usize>>,
+    /// Whether a block outside the loop is `within` it, or within a loop inside it.
+    has_convergent_exit_path: bool,
 }
 
-/// Tells whether it unrolled a loop. The marks on the loops inside are copied with them.
+/// For each copy of a loop, the index of the edge that its header is known to take. The first is
+/// known only if all are, and no loop will remain.
+type Copies = Vec<Option<usize>>;
+
+/// A loop that will be unrolled.
+struct Unrolling {
+    /// As in [`LoopBody`].
+    blocks: Vec<Block>,
+    copies: Copies,
+}
+
+/// For each block, the loop around it that will be unrolled. No two such loops are nested.
+type Owners = SecondaryMap<Block, Option<Loop>>;
+
+/// Tells whether it unrolled a loop. The marks on the loops inside are copied with them, and wait
+/// for the next run.
 pub(super) fn run(cx: &mut Context, budget: &mut Budget) -> bool {
-    let wish =
-        |function: &Function, b: Block| function.blocks[b].unroll.filter(|&u| u != Unroll::By(1));
-    if cx.function.blocks.keys().all(|block| wish(cx.function, block).is_none()) {
+    if cx.function.blocks.keys().all(|block| request(cx.function, block).is_none()) {
         return false;
     }
     let analyses = Analyses::new(cx.function);
-    let mut members = vec![Vec::new(); analyses.loops.iter().len()];
-    let mut has_tail = vec![false; members.len()];
-    for &block in analyses.cfg.order() {
-        for id in analyses.loops.around(block) {
-            members[id.index()].push(block);
-        }
-        let named = cx.function.blocks[block].within.into_iter();
-        for id in named.flat_map(|header| analyses.loops.around(header)) {
-            has_tail[id.index()] |= !analyses.loops.contains(id, block);
-        }
-    }
-    let (mut jobs, mut owners) = (Vec::new(), SecondaryMap::<Block, Option<Loop>>::new());
-    for (id, blocks) in analyses.loops.iter().zip(members) {
+    let mut unrollings = Vec::new();
+    let mut owners = Owners::new();
+    for (id, body) in analyses.loops.iter().zip(loop_bodies(cx.function, &analyses)) {
         let header = analyses.loops.header(id);
         if owners[header].is_some() {
             continue;
         }
-        let Some(wish) = wish(cx.function, header) else { continue };
-        let size: usize = blocks.iter().map(|&b| 1 + cx.function.blocks[b].insts.len()).sum();
-        let is_convergent =
-            blocks.iter().any(|&block| cx.function.first_convergent(block).is_some());
-        let copies = match plan(cx, &analyses, id, wish, &mut budget.steps) {
-            _ if has_tail[id.index()] => Err("a path out of it holds a convergent operation"),
-            Ok(copies) if copies[0].is_none() && is_convergent => {
-                Err("it holds a convergent operation")
-            }
-            Ok(copies) if size * (copies.len() - 1) > budget.function.min(budget.module) => {
-                Err("the code would be too large")
-            }
-            copies => copies,
-        };
-        cx.remark(analyses.span(cx.function, id), || match &copies {
+        let Some(request) = request(cx.function, header) else { continue };
+        let decision = decide(cx, &analyses, id, &body, request, budget);
+        cx.remark(analyses.span(cx.function, id), || match &decision {
             Ok(copies) if copies[0].is_none() => format!("unrolled this loop by {}", copies.len()),
             Ok(copies) => format!("unrolled all {} iterations of this loop", copies.len() - 1),
             Err(reason) => format!("left the unrolling of this loop to the driver: {reason}"),
         });
-        let Ok(copies) = copies else { continue };
-        budget.function -= size * (copies.len() - 1);
-        budget.module -= size * (copies.len() - 1);
-        for &block in &blocks {
+        let Ok(copies) = decision else { continue };
+        for &block in &body.blocks {
             owners[block] = Some(id);
         }
         cx.function.blocks[header].unroll = None;
-        jobs.push(Job { blocks, copies });
+        unrollings.push(Unrolling { blocks: body.blocks, copies });
     }
-    if jobs.is_empty() {
+    if unrollings.is_empty() {
         return false;
     }
+
     let slots = spill(cx.function, &analyses, &owners);
-    for job in &jobs {
-        repeat(cx.function, job);
+    for unrolling in &unrollings {
+        make_copies(cx.function, unrolling);
     }
     cx.function.sort_blocks();
     ssa::construct(cx.function, cx.consts, &slots);
@@ -101,58 +97,120 @@ pub(super) fn run(cx: &mut Context, budget: &mut Budget) -> bool {
     true
 }
 
-type Copies = Result<Vec<Option<usize>>, &'static str>;
+/// How the author wants the loop with this header unrolled, unless that is not at all.
+fn request(function: &Function, header: Block) -> Option<Unroll> {
+    function.blocks[header].unroll.filter(|&unroll| unroll != Unroll::By(1))
+}
 
-fn plan(
+/// The body of each loop, by the loop's number.
+fn loop_bodies(function: &Function, analyses: &Analyses) -> Vec<LoopBody> {
+    let loops = &analyses.loops;
+    let mut bodies = vec![LoopBody::default(); loops.iter().len()];
+    for &block in analyses.cfg.order() {
+        for id in loops.around(block) {
+            bodies[id.index()].blocks.push(block);
+        }
+        if let Some(header) = function.blocks[block].within {
+            for id in loops.around(header) {
+                bodies[id.index()].has_convergent_exit_path |= !loops.contains(id, block);
+            }
+        }
+    }
+    bodies
+}
+
+/// Gives the copies to make of a loop, and takes their size from the budget. Or else it gives the
+/// reason, for a remark, why the loop must stay as it is.
+fn decide(
     cx: &mut Context,
     analyses: &Analyses,
     id: Loop,
-    wish: Unroll,
+    body: &LoopBody,
+    request: Unroll,
+    budget: &mut Budget,
+) -> Result<Copies, &'static str> {
+    let copies = plan_copies(cx, analyses, id, request, &mut budget.steps);
+    if body.has_convergent_exit_path {
+        return Err("a path out of it holds a convergent operation");
+    }
+    let copies = copies?;
+    let loop_remains = copies[0].is_none();
+    let is_convergent = |&block: &Block| cx.function.first_convergent(block).is_some();
+    if loop_remains && body.blocks.iter().any(is_convergent) {
+        return Err("it holds a convergent operation");
+    }
+    let size: usize = body.blocks.iter().map(|&b| 1 + cx.function.blocks[b].insts.len()).sum();
+    let growth = size * (copies.len() - 1);
+    if growth > budget.function.min(budget.module) {
+        return Err("the code would be too large");
+    }
+    budget.function -= growth;
+    budget.module -= growth;
+    Ok(copies)
+}
+
+/// The copies that a request asks for, given what is known of the loop's iterations.
+fn plan_copies(
+    cx: &mut Context,
+    analyses: &Analyses,
+    id: Loop,
+    request: Unroll,
     steps: &mut usize,
-) -> Copies {
+) -> Result<Copies, &'static str> {
     if analyses.loops.kind(id) != LoopKind::Natural {
         return Err("it has several entries");
     }
-    match (trace(cx, analyses, id, steps), wish) {
-        (None, Unroll::Fully) if *steps == 0 => Err("the module has too many iterations to count"),
-        (None, Unroll::Fully) => Err("the number of its iterations is not a small constant"),
-        (None, Unroll::By(count)) => Ok(vec![None; count.max(1) as usize]),
-        (Some(edges), Unroll::By(count)) if edges.len() - 1 > count as usize => {
-            let is_even = (edges.len() - 1).is_multiple_of(count as usize);
-            let later = edges[1..count.max(1) as usize].iter().map(|&edge| is_even.then_some(edge));
-            Ok([None].into_iter().chain(later).collect())
+    let Some(edges) = trace(cx, analyses, id, steps) else {
+        return match request {
+            Unroll::Fully if *steps == 0 => Err("the module has too many iterations to count"),
+            Unroll::Fully => Err("the number of its iterations is not a small constant"),
+            Unroll::By(count) => Ok(vec![None; count.max(1) as usize]),
+        };
+    };
+    // The header runs once more than the body, to leave the loop.
+    let trips = edges.len() - 1;
+    match request {
+        Unroll::By(count) if trips > count as usize => {
+            let mut copies = vec![None; count.max(1) as usize];
+            // If the copies divide the iterations evenly, only the first one's test can fail.
+            if trips.is_multiple_of(count as usize) {
+                for (copy, &edge) in copies.iter_mut().zip(&edges).skip(1) {
+                    *copy = Some(edge);
+                }
+            }
+            Ok(copies)
         }
-        (Some(edges), _) => Ok(edges.into_iter().map(Some).collect()),
+        _ => Ok(edges.into_iter().map(Some).collect()),
     }
 }
 
-/// Passes through slots the values that are defined in one of the loops and used outside it.
-fn spill(
-    function: &mut Function,
-    analyses: &Analyses,
-    owners: &SecondaryMap<Block, Option<Loop>>,
-) -> PrimaryMap<Slot, Type> {
+/// Passes through slots the values that are defined in one of the loops and used outside it. Each
+/// copy will define such a value anew, and SSA construction then finds the one that reaches a use.
+fn spill(function: &mut Function, analyses: &Analyses, owners: &Owners) -> PrimaryMap<Slot, Type> {
+    // The block that defines each value, for those in the loops.
     let mut homes = SecondaryMap::<Value, Option<Block>>::new();
-    let (mut slots, mut slot_of) = (PrimaryMap::new(), FxHashMap::default());
+    let mut slots = PrimaryMap::new();
+    let mut slot_of = FxHashMap::default();
     for &block in analyses.cfg.order() {
         let mut data = std::mem::take(&mut function.blocks[block]);
         let mut gets = Vec::new();
-        let mut fetch = |function: &mut Function, arg: Value| {
-            let Some(home) = homes[arg].filter(|&home| owners[home] != owners[block]) else {
-                return arg;
+        data.rename_uses(function, |function, arg| {
+            let home = match homes[arg] {
+                Some(home) if owners[home] != owners[block] => home,
+                _ => return arg,
             };
-            let (ty, span) = (function[arg].ty, function[arg].span);
+            let Inst { ty, span, .. } = function[arg];
             let slot = *slot_of.entry(arg).or_insert_with(|| {
-                let (op, args) = (Op::Set(slots.next_key()), Args::from_elem(arg, 1));
-                let set = function.values.push(Inst { op, ty: Type::UNIT, args, span });
-                function.blocks[home].insts.push(set);
-                slots.push(ty)
+                let slot = slots.push(ty);
+                let args = Args::from_elem(arg, 1);
+                let set = Inst { op: Op::Set(slot), ty: Type::UNIT, args, span };
+                function.blocks[home].insts.push(function.values.push(set));
+                slot
             });
             let get = function.values.push(Inst { op: Op::Get(slot), ty, args: Args::new(), span });
             gets.push(get);
             get
-        };
-        data.rename_uses(function, &mut fetch);
+        });
         if owners[block].is_some() {
             for &value in data.params.iter().chain(&data.insts) {
                 homes[value] = Some(block);
@@ -164,39 +222,41 @@ fn spill(
     slots
 }
 
-fn repeat(function: &mut Function, job: &Job) {
-    let (header, count, first) = (job.blocks[0], job.copies.len(), function.blocks.len());
-    let positions: FxHashMap<Block, usize> = job.blocks.iter().copied().zip(0..).collect();
-    let originals: Vec<_> =
-        job.blocks.iter().map(|&block| function.blocks[block].clone()).collect();
-    let place = |copy: usize, block: Block| match positions.get(&block) {
-        Some(position) if copy > 0 => Block::new(first + (copy - 1) * job.blocks.len() + position),
+/// Makes the ring of copies. The first keeps the blocks and values of the original.
+fn make_copies(function: &mut Function, Unrolling { blocks, copies }: &Unrolling) {
+    let header = blocks[0];
+    let first_new = function.blocks.len();
+    let positions: FxHashMap<Block, usize> = blocks.iter().copied().zip(0..).collect();
+    let originals: Vec<_> = blocks.iter().map(|&block| function.blocks[block].clone()).collect();
+    // The number that a block has in a copy. A block outside the loop is the same for all copies.
+    let in_copy = |copy: usize, block: Block| match positions.get(&block) {
+        Some(position) if copy > 0 => Block::new(first_new + (copy - 1) * blocks.len() + position),
         _ => block,
     };
-    for (copy, &known) in job.copies.iter().enumerate() {
+    for (copy, &known_edge) in copies.iter().enumerate() {
         // The blocks are in reverse postorder, so each value is met before its uses.
-        let mut values = FxHashMap::default();
-        for (&block, mut data) in job.blocks.iter().zip(originals.iter().cloned()) {
-            // The first copy keeps the values of the original.
+        let mut new_values = FxHashMap::default();
+        for (&block, mut data) in blocks.iter().zip(originals.iter().cloned()) {
             if copy > 0 {
                 for value in data.params.iter_mut().chain(&mut data.insts) {
                     let new = function.values.push(function[*value].clone());
-                    values.insert(std::mem::replace(value, new), new);
+                    new_values.insert(*value, new);
+                    *value = new;
                 }
             }
-            data.rename_uses(function, |_, arg| values.get(&arg).copied().unwrap_or(arg));
+            data.rename_uses(function, |_, arg| new_values.get(&arg).copied().unwrap_or(arg));
             if block == header
-                && let Some(edge) = known
+                && let Some(edge) = known_edge
             {
                 data.terminator = Terminator::Jump(data.terminator.edges()[edge].clone());
             }
             for edge in data.terminator.edges_mut() {
-                let next = if edge.target == header { (copy + 1) % count } else { copy };
-                edge.target = place(next, edge.target);
+                let next = if edge.target == header { (copy + 1) % copies.len() } else { copy };
+                edge.target = in_copy(next, edge.target);
             }
-            data.within = data.within.map(|named| place(copy, named));
-            let at = if copy > 0 { function.add_block() } else { block };
-            function.blocks[at] = data;
+            data.within = data.within.map(|named| in_copy(copy, named));
+            let destination = if copy > 0 { function.add_block() } else { block };
+            function.blocks[destination] = data;
         }
     }
 }

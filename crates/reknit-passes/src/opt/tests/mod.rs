@@ -57,11 +57,11 @@ fn a_malformed_expectation_fails() {
 }
 
 fn each_function(module: &mut Module, pass: impl Fn(&mut Context)) {
-    let mut facts = Facts::new(module, Workarounds::default());
+    let mut facts = ModuleFacts::new(module, Workarounds::default());
     for func in module.functions.keys() {
-        let mut job = Job { module, facts: &facts, func, remarks: None };
-        pass(&mut job.context());
-        facts.effects[func] = Effects::of(&job.context());
+        let mut optimizer = Optimizer { module, facts: &facts, func, remarks: None };
+        pass(&mut optimizer.context());
+        facts.effects[func] = CallEffects::of(&optimizer.context());
     }
 }
 
@@ -70,7 +70,7 @@ fn numbered(cx: &mut Context) {
     gvn::run(cx, &analyses, &Writes::new(cx, &analyses));
 }
 
-fn hoisted(cx: &mut Context) -> (Analyses, licm::Homes) {
+fn hoisted(cx: &mut Context) -> (Analyses, licm::LoopHomes) {
     let analyses = Analyses::new(cx.function);
     let homes = licm::run(cx, &analyses, &Writes::new(cx, &analyses));
     (analyses, homes)
@@ -90,8 +90,8 @@ passes! {
     mem2reg: |cx| _ = mem2reg::run(cx);
     sroa: |cx| { sroa::run(cx); numbered(cx); dce::run(cx) };
     sccp: |cx| { assert!(sccp::may_pay(cx.function)); sccp::run(cx) };
-    simplify_cfg: |cx| _ = simplify_cfg::run(cx, false);
-    unroll: |cx| { unroll::run(cx, &mut Budget { function: 100, ..Budget::FULL }); sccp::run(cx); simplify_cfg::run(cx, false); };
+    simplify_cfg: |cx| _ = simplify_cfg::run(cx, BlockOrder::Unknown);
+    unroll: |cx| { unroll::run(cx, &mut Budget { function: 100, ..Budget::FULL }); sccp::run(cx); simplify_cfg::run(cx, BlockOrder::Unknown); };
     if_conversion: |cx| _ = if_conversion::run(cx);
     simplify: |cx| { numbered(cx); dce::run(cx) };
     gvn: numbered;
