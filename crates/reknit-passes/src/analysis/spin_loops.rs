@@ -11,9 +11,9 @@
 //! could make one iteration differ from the next: a counter, an atomic, or memory that the loop
 //! writes or synchronises. Only innermost loops are looked at, which keeps the time linear.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::SecondaryMap;
 use reknit_cfg::{Block, LoopKind, Loops};
-use reknit_ir::{Func, Function, Group, Inst, Module, Op, Space, Span, Value, Var};
+use reknit_ir::{Func, Function, Group, Inst, Module, Op, Space, Span, Value, Var, set_of};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A loop that waits on a plain load.
@@ -27,7 +27,7 @@ pub struct SpinLoop {
 
 /// How a value behaves from one iteration to the next. A later variant outweighs an earlier one.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-enum Course {
+enum Variance {
     /// It stays the same.
     #[default]
     Fixed,
@@ -40,86 +40,93 @@ enum Course {
 /// Finds such loops in all functions that the kernels reach, in the order of the source.
 pub fn spin_loops(module: &Module) -> Vec<SpinLoop> {
     let mut found = Vec::new();
-    let mut finder = Finder { module, results: SecondaryMap::new() };
+    let mut finder = SpinLoopFinder { module, results: SecondaryMap::new() };
     for func in module.live_functions() {
         let function = &module.functions[func];
-        finder.results[func] = finder.course_of_result(function);
-        if !may_have_loop(function) {
-            continue;
-        }
-        let cfg = function.shape();
-        let loops = Loops::new(&cfg);
-        let mut bodies = vec![Vec::new(); loops.iter().len()];
-        for &block in cfg.order() {
-            if let Some(id) = loops.innermost(block) {
-                bodies[id.index()].push(block);
-            }
-        }
-        let mut outer = EntitySet::new();
-        outer.extend(loops.iter().filter_map(|id| loops.parent(id)));
-        for id in loops.iter() {
-            if loops.kind(id) == LoopKind::Natural && !outer.contains(id) {
-                found.extend(finder.judge_loop(function, &bodies[id.index()]));
+        finder.results[func] = finder.variance_of_result(function);
+        if may_have_loop(function) {
+            for body in innermost_loops(function) {
+                found.extend(finder.judge_loop(function, &body));
             }
         }
     }
     // A helper has a function for each set of buffers that it is given.
     found.sort_unstable();
-    found.dedup_by_key(|each| each.condition);
+    found.dedup_by_key(|spin_loop| spin_loop.condition);
     found
 }
 
-/// In whatever order the blocks stand, every cycle has an edge that does not lead forward.
+/// The blocks of each natural loop that holds no other, in reverse postorder.
+fn innermost_loops(function: &Function) -> Vec<Vec<Block>> {
+    let cfg = function.shape();
+    let loops = Loops::new(&cfg);
+    let mut bodies = vec![Vec::new(); loops.iter().len()];
+    for &block in cfg.order() {
+        if let Some(id) = loops.innermost(block) {
+            bodies[id.index()].push(block);
+        }
+    }
+    let parents = set_of(loops.iter().filter_map(|id| loops.parent(id)));
+    let is_wanted = |id| loops.kind(id) == LoopKind::Natural && !parents.contains(id);
+    loops.iter().zip(bodies).filter(|&(id, _)| is_wanted(id)).map(|(_, body)| body).collect()
+}
+
+/// A quick test that saves building the graph. In whatever order the blocks stand, every cycle has
+/// an edge that does not lead forward.
 fn may_have_loop(function: &Function) -> bool {
     let mut blocks = function.blocks.iter();
     blocks.any(|(block, data)| data.terminator.edges().iter().any(|edge| edge.target <= block))
 }
 
-struct Finder<'a> {
+/// Judges the functions one by one, callees first.
+struct SpinLoopFinder<'a> {
     module: &'a Module,
-    /// For each helper, the course of its result if its arguments are fixed.
-    results: SecondaryMap<Func, Course>,
+    /// For each helper, the variance of its result if its arguments are fixed.
+    results: SecondaryMap<Func, Variance>,
 }
 
 /// What some code writes.
 #[derive(Default)]
-struct Writes {
+struct Written {
+    /// The variables of its stores and atomics.
     vars: FxHashSet<Var>,
     /// Whether it has a barrier, a fence, or a call that may write anything.
     anything: bool,
 }
 
-impl Finder<'_> {
-    /// A helper counts as changing if it has any effect, and otherwise as the most that it loads.
-    fn course_of_result(&self, function: &Function) -> Course {
-        let mut course = Course::Fixed;
+impl SpinLoopFinder<'_> {
+    /// A helper's result counts as changing if the helper has any effect or convergent operation.
+    /// Otherwise it is reloaded if any of its loads is, and else fixed.
+    fn variance_of_result(&self, function: &Function) -> Variance {
+        let mut variance = Variance::Fixed;
         for inst in function.insts() {
-            course = course.max(self.own_course(inst, &Writes::default()));
-            if course == Course::Changing {
+            variance = variance.max(self.own_variance(inst, &Written::default()));
+            if variance == Variance::Changing {
                 break;
             }
         }
-        course
+        variance
     }
 
-    /// The course of an instruction whose arguments are fixed.
-    fn own_course(&self, inst: &Inst, writes: &Writes) -> Course {
+    /// The variance of an instruction whose arguments are fixed.
+    fn own_variance(&self, inst: &Inst, writes: &Written) -> Variance {
         match inst.op {
-            Op::Load(var) if writes.anything || writes.vars.contains(&var) => Course::Changing,
+            Op::Load(var) if writes.anything || writes.vars.contains(&var) => Variance::Changing,
             Op::Load(var) => match self.module.vars[var].space {
-                Space::Buffer(_) | Space::Shared => Course::Reloaded(inst.span),
-                Space::Push | Space::Local | Space::Constant(_) => Course::Fixed,
+                Space::Buffer(_) | Space::Shared => Variance::Reloaded(inst.span),
+                Space::Push | Space::Local | Space::Constant(_) => Variance::Fixed,
             },
             // It is not known which variables the helper reads.
-            Op::Call { .. } if writes.anything || !writes.vars.is_empty() => Course::Changing,
+            Op::Call { .. } if writes.anything || !writes.vars.is_empty() => Variance::Changing,
             Op::Call { callee, .. } => self.results[callee],
-            op if op.has_effect() || op.is_convergent() => Course::Changing,
-            _ => Course::Fixed,
+            op if op.has_effect() || op.is_convergent() => Variance::Changing,
+            _ => Variance::Fixed,
         }
     }
 
-    fn writes(&self, function: &Function, body: &[Block]) -> Writes {
-        let mut writes = Writes::default();
+    /// What the blocks of a loop write.
+    fn writes(&self, function: &Function, body: &[Block]) -> Written {
+        let mut writes = Written::default();
         for &value in body.iter().flat_map(|&block| &function.blocks[block].insts) {
             match function[value].op {
                 Op::Store(var) | Op::Atomic(_, var) => _ = writes.vars.insert(var),
@@ -127,7 +134,7 @@ impl Finder<'_> {
                     writes.anything |= matches!(prim.group(), Group::Barrier | Group::Fence);
                 }
                 Op::Call { callee, .. } => {
-                    writes.anything |= self.results[callee] == Course::Changing
+                    writes.anything |= self.results[callee] == Variance::Changing
                 }
                 _ => {}
             }
@@ -135,60 +142,70 @@ impl Finder<'_> {
         writes
     }
 
-    /// `body` has the blocks of a loop in reverse postorder, and so the header first.
+    /// Tells whether a loop waits on a plain load. `body` has its blocks in reverse postorder, and
+    /// so the header first.
     fn judge_loop(&self, function: &Function, body: &[Block]) -> Option<SpinLoop> {
         let writes = self.writes(function, body);
         let header = &function.blocks[body[0]];
         // The first walk takes each variable of the loop to be a counter. One whose next value does
         // not turn out to change is none, as in `while v == 0 { v = flag[0]; }`.
-        let as_counters = header.params.iter().map(|&param| (param, Course::Changing)).collect();
-        let (_, next_values) = self.walk(function, body, &writes, as_counters);
-        let (courses, _) = self.walk(function, body, &writes, next_values);
+        let as_counters = header.params.iter().map(|&param| (param, Variance::Changing)).collect();
+        let first = self.walk(function, body, &writes, as_counters);
+        let variances = self.walk(function, body, &writes, first.next_params).values;
 
         let mut found = None;
         for &block in body {
             let data = &function.blocks[block];
-            match data.terminator.operand().and_then(|condition| courses.get(&condition)) {
-                Some(Course::Changing) => return None,
-                Some(&Course::Reloaded(load)) => {
+            match data.terminator.operand().and_then(|condition| variances.get(&condition)) {
+                Some(Variance::Changing) => return None,
+                Some(&Variance::Reloaded(load)) => {
                     found.get_or_insert(SpinLoop { condition: data.span, load });
                 }
-                Some(Course::Fixed) | None => {}
+                Some(Variance::Fixed) | None => {}
             }
         }
         found
     }
 
-    /// Goes through one iteration, from the courses of the header's parameters. Gives the course
-    /// of each value in the loop, and of what the back edges pass to each of those parameters.
+    /// Goes through one iteration, from the variances of the header's parameters.
     fn walk(
         &self,
         function: &Function,
         body: &[Block],
-        writes: &Writes,
-        mut courses: Courses,
-    ) -> (Courses, Courses) {
+        writes: &Written,
+        mut variances: Variances,
+    ) -> Iteration {
         // A value from outside the loop has no entry, and is fixed.
-        let of = |courses: &Courses, value: &Value| courses.get(value).copied().unwrap_or_default();
-        let mut next_values = Courses::default();
+        let of = |variances: &Variances, value: &Value| {
+            variances.get(value).copied().unwrap_or_default()
+        };
+        let mut next_params = Variances::default();
         for &block in body {
             for &value in &function.blocks[block].insts {
                 let inst = &function[value];
-                let of_args = inst.args.iter().map(|arg| of(&courses, arg));
-                let course = of_args.fold(self.own_course(inst, writes), Course::max);
-                courses.insert(value, course);
+                let of_args = inst.args.iter().map(|arg| of(&variances, arg));
+                let variance = of_args.fold(self.own_variance(inst, writes), Variance::max);
+                variances.insert(value, variance);
             }
             for edge in function.blocks[block].terminator.edges() {
                 for (&param, arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
-                    let passed = of(&courses, arg);
+                    let passed = of(&variances, arg);
                     let table =
-                        if edge.target == body[0] { &mut next_values } else { &mut courses };
+                        if edge.target == body[0] { &mut next_params } else { &mut variances };
                     table.insert(param, passed.max(of(table, &param)));
                 }
             }
         }
-        (courses, next_values)
+        Iteration { values: variances, next_params }
     }
 }
 
-type Courses = FxHashMap<Value, Course>;
+type Variances = FxHashMap<Value, Variance>;
+
+/// What a walk through one iteration of a loop finds.
+struct Iteration {
+    /// The variance of each value in the loop.
+    values: Variances,
+    /// The variance of what the back edges pass to each of the header's parameters.
+    next_params: Variances,
+}

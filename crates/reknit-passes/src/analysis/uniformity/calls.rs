@@ -1,4 +1,9 @@
-//! The analysis across calls: a summary for each function and each pattern of varying inputs.
+//! Carries the analysis across calls.
+//!
+//! What varies in a helper depends on what it is given: `f(0)` may be uniform where
+//! `f(local_index())` is not. So a helper is analysed once for each [`Pattern`] of varying inputs,
+//! and the resulting [`Summary`] serves all calls with that pattern. When an analysis comes to a
+//! call that has no summary yet, it waits on a stack while the callee is analysed.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -7,9 +12,9 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use reknit_ir::{Func, Kernel, Module, Op, Prim, Space, Span, Var};
 use rustc_hash::FxHashMap;
 
-use super::parts::{Anatomy, Parts};
-use super::shape::Shape;
-use super::spread::Spread;
+use super::function_index::FunctionIndex;
+use super::parts::{PartLayout, PartSet};
+use super::spread::Propagation;
 use super::why::{Input, STEPS_KEPT, Variation, Why};
 use super::{Differences, DivergentBarrier, Level, sources};
 
@@ -21,36 +26,42 @@ const MOST_PATTERNS: u32 = 256;
 #[derive(Clone, Debug)]
 pub(super) struct Route {
     pub barrier: Span,
+    /// The outermost few of the calls, outermost first.
     pub calls: Vec<Span>,
 }
 
 /// A barrier behind a branch on a varying value.
 #[derive(Clone)]
-pub(super) struct Finding {
+pub(super) struct BarrierFinding {
     pub route: Route,
+    /// The branch's condition.
     pub branch: Span,
+    /// Why that varies.
     pub why: Rc<Why>,
 }
 
 /// What a call with one pattern leads to.
 #[derive(Default)]
 pub(super) struct Summary {
+    /// What varies in its result.
     pub result: Variation,
     /// The locals that vary when it returns.
     pub locals: BTreeMap<Var, Variation>,
-    pub findings: Vec<Finding>,
+    /// The barriers in it, or in its callees, that only some lanes may reach.
+    pub findings: Vec<BarrierFinding>,
 }
 
 /// What holds for a function whatever it is given.
 #[derive(Clone, Default)]
-pub(super) struct Facts {
+pub(super) struct FunctionFacts {
     /// A barrier that it may run.
     pub barrier: Option<Route>,
     /// The locals that it shares with other functions, each with the parts that it may write.
-    pub locals: BTreeMap<Var, Parts>,
+    pub locals: BTreeMap<Var, PartSet>,
     /// How many patterns have been analysed.
     patterns: u32,
-    shape: Option<Rc<Shape>>,
+    /// It is built for the first pattern.
+    function_index: Option<Rc<FunctionIndex>>,
 }
 
 /// A function, and all that decides what varies in it.
@@ -58,17 +69,19 @@ pub(super) struct Facts {
 pub(super) struct Pattern {
     pub func: Func,
     /// The axes along which the kernel's workgroups have more than one lane.
-    pub axes: Parts,
+    pub axes: PartSet,
     /// The inputs that vary, in order, each with the parts that do.
-    pub inputs: Vec<(Input, Parts)>,
+    pub inputs: Vec<(Input, PartSet)>,
 }
 
+/// The analysis of a whole module, for one level.
 pub(super) struct Program<'a> {
     pub module: &'a Module,
-    pub anatomy: Anatomy<'a>,
+    pub layout: PartLayout<'a>,
     /// The lanes that are compared.
     pub level: Level,
-    pub facts: SecondaryMap<Func, Facts>,
+    pub facts: SecondaryMap<Func, FunctionFacts>,
+    /// What differs in each function, over all its patterns so far.
     pub differences: SecondaryMap<Func, Differences>,
     summaries: FxHashMap<Pattern, Rc<Summary>>,
 }
@@ -89,14 +102,15 @@ fn shared_locals(module: &Module, functions: &[Func]) -> EntitySet<Var> {
 }
 
 impl<'a> Program<'a> {
+    /// Finds the facts of each function. No pattern is analysed yet.
     pub fn new(module: &'a Module, level: Level) -> Self {
-        let anatomy = Anatomy::new(module);
+        let layout = PartLayout::new(module);
         let callees_first = module.live_functions();
         let shared = shared_locals(module, &callees_first);
-        let mut facts = SecondaryMap::<Func, Facts>::new();
+        let mut facts = SecondaryMap::<Func, FunctionFacts>::new();
         for func in callees_first {
             let function = &module.functions[func];
-            let mut own = Facts::default();
+            let mut own = FunctionFacts::default();
             for inst in function.insts() {
                 own.barrier = own.barrier.or_else(|| route(&facts, inst.op, inst.span));
                 match inst.op {
@@ -107,7 +121,7 @@ impl<'a> Program<'a> {
                     }
                     Op::Load(var) if shared.contains(var) => _ = own.locals.entry(var).or_default(),
                     Op::Store(var) if shared.contains(var) => {
-                        let written = anatomy.place(function, var, inst).all();
+                        let written = layout.window(function, var, inst).all();
                         *own.locals.entry(var).or_default() |= written;
                     }
                     _ => {}
@@ -115,22 +129,24 @@ impl<'a> Program<'a> {
             }
             facts[func] = own;
         }
-        let (differences, summaries) = (SecondaryMap::new(), FxHashMap::default());
-        Self { module, anatomy, level, facts, differences, summaries }
+        let differences = SecondaryMap::new();
+        let summaries = FxHashMap::default();
+        Self { module, layout, level, facts, differences, summaries }
     }
 
     /// The summary for a pattern, or else the pattern that must be analysed first.
     pub fn summary(&self, mut pattern: Pattern) -> Result<Rc<Summary>, Pattern> {
         let facts = &self.facts[pattern.func];
+        // There may be exponentially many patterns, so past the limits they are made coarser.
         if facts.patterns >= MOST_PATTERNS && !self.summaries.contains_key(&pattern) {
             for (_, parts) in &mut pattern.inputs {
-                *parts = Parts::ALL;
+                *parts = PartSet::ALL;
             }
         }
         if facts.patterns >= 2 * MOST_PATTERNS && !self.summaries.contains_key(&pattern) {
             let params = (0..self.module.functions[pattern.func].params().len()).map(Input::Param);
             let locals = facts.locals.keys().copied().map(Input::Local);
-            pattern.inputs = params.chain(locals).map(|input| (input, Parts::ALL)).collect();
+            pattern.inputs = params.chain(locals).map(|input| (input, PartSet::ALL)).collect();
         }
         self.summaries.get(&pattern).cloned().ok_or(pattern)
     }
@@ -154,27 +170,30 @@ impl<'a> Program<'a> {
         }
     }
 
-    fn begin(&mut self, pattern: Pattern) -> Spread<'a> {
+    /// Sets up the analysis of one pattern.
+    fn begin(&mut self, pattern: Pattern) -> Propagation<'a> {
         let function = &self.module.functions[pattern.func];
-        let shape = &mut self.facts[pattern.func].shape;
-        let shape = shape.get_or_insert_with(|| Rc::new(Shape::new(&self.anatomy, function)));
-        let shape = shape.clone();
-        Spread::new(self, shape, pattern)
+        let cached = &mut self.facts[pattern.func].function_index;
+        let build = || Rc::new(FunctionIndex::new(&self.layout, function));
+        let function_index = cached.get_or_insert_with(build).clone();
+        Propagation::new(self, function_index, pattern)
     }
 
+    /// Analyses a kernel, and gives the barriers that only some of its lanes may reach.
     pub fn barriers(&mut self, kernel: &Kernel) -> Vec<DivergentBarrier> {
-        let report = |Finding { route: Route { barrier, calls }, branch, why }| DivergentBarrier {
-            barrier,
-            calls,
-            branch,
-            causes: why.causes(),
+        let report = |BarrierFinding { route: Route { barrier, calls }, branch, why }| {
+            DivergentBarrier { barrier, calls, branch, causes: why.causes() }
         };
         self.analyse(kernel).findings.iter().cloned().map(report).collect()
     }
 }
 
 /// The way from an instruction to a barrier that it may run.
-pub(super) fn route(facts: &SecondaryMap<Func, Facts>, op: Op, span: Span) -> Option<Route> {
+pub(super) fn route(
+    facts: &SecondaryMap<Func, FunctionFacts>,
+    op: Op,
+    span: Span,
+) -> Option<Route> {
     match op {
         Op::Prim(Prim::Barrier) => Some(Route { barrier: span, calls: Vec::new() }),
         Op::Call { callee, .. } => facts[callee].barrier.as_ref().map(|inner| Route {

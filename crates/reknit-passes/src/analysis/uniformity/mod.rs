@@ -7,14 +7,23 @@
 //! The components of a vector and the fields of a struct are judged one by one. Each helper
 //! is analysed once for each pattern of varying arguments.
 //!
+//! | file | holds |
+//! |---|---|
+//! | `sources` | the operations at which differences between lanes begin and end |
+//! | `spread` | the worklist that follows them through one function |
+//! | `calls` | the summaries that carry them across calls |
+//! | `control`, `function_index` | control dependence, and the users of each value |
+//! | `parts`, `origins` | the parts of a value, and where each was made |
+//! | `why` | the reasons that an error shows |
+//!
 //! The outline is Karrenberg and Hack's ("Whole-Function Vectorization", 2011); control dependence
 //! is as Ferrante, Ottenstein and Warren define it (1987).
 
 mod calls;
 mod control;
+mod function_index;
 mod origins;
 mod parts;
-mod shape;
 mod sources;
 mod spread;
 mod why;
@@ -56,13 +65,13 @@ pub struct DivergentBarrier {
     pub barrier: Span,
     /// The calls that lead from the branch to the barrier, outermost first.
     pub calls: Vec<Span>,
-    /// The condition at which lanes part.
+    /// The condition of the branch at which lanes go different ways.
     pub branch: Span,
     /// Why that differs between lanes: the last steps, backwards, and then the source.
     pub causes: Vec<(Span, Cause)>,
 }
 
-/// Finds the barriers that lanes may reach apart: one for each branch at fault.
+/// Finds the barriers that only some lanes of a workgroup may reach: one for each branch at fault.
 pub fn divergent_barriers(module: &Module) -> Vec<DivergentBarrier> {
     let is_barrier = |inst: &reknit_ir::Inst| inst.op == Op::Prim(Prim::Barrier);
     if !module.functions.values().any(|function| function.values.values().any(is_barrier)) {
@@ -71,40 +80,55 @@ pub fn divergent_barriers(module: &Module) -> Vec<DivergentBarrier> {
     let mut program = Program::new(module, Level::Workgroup);
     let mut found: Vec<_> =
         module.kernels.iter().flat_map(|kernel| program.barriers(kernel)).collect();
-    found.sort_by_key(|each| each.branch);
-    found.dedup_by_key(|each| each.branch);
+    found.sort_by_key(|barrier| barrier.branch);
+    found.dedup_by_key(|barrier| barrier.branch);
     found
 }
 
 /// What differs between lanes in one function, in any call of it.
 #[derive(Clone, Default)]
 struct Differences {
+    /// The values of which some part varies.
     values: EntitySet<Value>,
+    /// The blocks that only some lanes may reach.
     blocks: EntitySet<Block>,
+    /// The blocks from which lanes may take different edges.
     branches: EntitySet<Block>,
 }
 
 /// The level of everything in a module. In a helper it is the worst over all calls, and control
 /// is measured from the helper's entry.
-pub struct Uniformity([SecondaryMap<Func, Differences>; 2]);
+pub struct Uniformity {
+    /// What differs among the lanes of a workgroup.
+    in_workgroup: SecondaryMap<Func, Differences>,
+    /// What differs even among the lanes of a subgroup.
+    in_subgroup: SecondaryMap<Func, Differences>,
+}
 
 impl Uniformity {
     /// Analyses the functions that the kernels reach.
     pub fn new(module: &Module) -> Self {
-        Self([Level::Workgroup, Level::Subgroup].map(|level| {
+        let differences = |level| {
             let mut program = Program::new(module, level);
             for kernel in &module.kernels {
                 program.analyse(kernel);
             }
             program.differences
-        }))
+        };
+        Self {
+            in_workgroup: differences(Level::Workgroup),
+            in_subgroup: differences(Level::Subgroup),
+        }
     }
 
+    /// The largest set of lanes among which `differs` finds no difference.
     fn level(&self, func: Func, differs: impl Fn(&Differences) -> bool) -> Level {
-        match self.0.each_ref().map(|all| differs(&all[func])) {
-            [false, _] => Level::Workgroup,
-            [true, false] => Level::Subgroup,
-            [true, true] => Level::Varying,
+        if !differs(&self.in_workgroup[func]) {
+            Level::Workgroup
+        } else if !differs(&self.in_subgroup[func]) {
+            Level::Subgroup
+        } else {
+            Level::Varying
         }
     }
 

@@ -16,7 +16,7 @@ use reknit_ir::{Const, ConstData, Function, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::parts::{Anatomy, Parts};
+use super::parts::{PartLayout, PartSet};
 
 /// Each nested loop may take two more passes. After so many, no parameter is looked through.
 const MOST_PASSES: usize = 24;
@@ -30,74 +30,84 @@ enum Origin {
     Part(Value, u32),
 }
 
+/// The origin of each part of one value.
 type ByPart = SmallVec<[Origin; 4]>;
 
+/// The origins of all parts of a function's values.
 pub(super) struct Origins {
     /// For the copies and the block parameters. Any other value is its own origin.
     table: FxHashMap<Value, ByPart>,
 }
 
 impl Origins {
-    pub fn new(anatomy: &Anatomy, function: &Function, cfg: &Cfg) -> Self {
-        let mut tracer =
-            Tracer { anatomy, function, origins: Self { table: FxHashMap::default() } };
+    pub fn new(layout: &PartLayout, function: &Function, cfg: &Cfg) -> Self {
+        let mut tracer = Tracer { layout, function, origins: Self { table: FxHashMap::default() } };
         // The first pass cannot know what the back edges pass, and so hopes for the best.
         let mut passed = Passed::new();
-        add_passed(function, cfg, false, &mut passed);
+        add_passed(function, cfg, EdgeKind::Forward, &mut passed);
         tracer.pass(cfg, &passed);
-        add_passed(function, cfg, true, &mut passed);
+        add_passed(function, cfg, EdgeKind::Back, &mut passed);
         for _ in 0..MOST_PASSES {
             if !tracer.pass(cfg, &passed) {
                 return tracer.origins;
             }
         }
+        // The hopeful guesses have not been confirmed, so none of them can be kept.
         Self { table: FxHashMap::default() }
     }
 
     /// The parts of a block parameter that the edges give different origins.
-    pub fn merged(&self, anatomy: &Anatomy, function: &Function, param: Value) -> Parts {
-        let mut merged = Parts::NONE;
-        for part in anatomy.all(function[param].ty).iter() {
-            if self.of(anatomy, function, param, part) == Origin::Part(param, part) {
-                merged |= Parts::one(part);
+    pub fn merged(&self, layout: &PartLayout, function: &Function, param: Value) -> PartSet {
+        let mut merged = PartSet::NONE;
+        for part in layout.all(function[param].ty).iter() {
+            if self.of(layout, function, param, part) == Origin::Part(param, part) {
+                merged |= PartSet::one(part);
             }
         }
         merged
     }
 
     /// The parts in which two values of one type may differ.
-    pub fn differing(&self, anatomy: &Anatomy, function: &Function, a: Value, b: Value) -> Parts {
-        let mut differing = Parts::NONE;
-        for part in anatomy.all(function[a].ty).iter() {
-            if self.of(anatomy, function, a, part) != self.of(anatomy, function, b, part) {
-                differing |= Parts::one(part);
+    pub fn differing(
+        &self,
+        layout: &PartLayout,
+        function: &Function,
+        a: Value,
+        b: Value,
+    ) -> PartSet {
+        let mut differing = PartSet::NONE;
+        for part in layout.all(function[a].ty).iter() {
+            if self.of(layout, function, a, part) != self.of(layout, function, b, part) {
+                differing |= PartSet::one(part);
             }
         }
         differing
     }
 
-    fn of(&self, anatomy: &Anatomy, function: &Function, value: Value, part: u32) -> Origin {
+    /// The origin of one part of a value.
+    fn of(&self, layout: &PartLayout, function: &Function, value: Value, part: u32) -> Origin {
         if let Some(origins) = self.table.get(&value) {
             return origins[part as usize];
         }
-        let bits = function.as_const(value).and_then(|constant| bits_of(anatomy, constant, part));
+        let bits = function.as_const(value).and_then(|constant| bits_of(layout, constant, part));
         bits.map_or(Origin::Part(value, part), Origin::Bits)
     }
 }
 
 /// The bits of one part of a constant, unless the part stands for several different numbers.
-fn bits_of(anatomy: &Anatomy, constant: Const, part: u32) -> Option<u64> {
-    let consts = &anatomy.module.consts;
+fn bits_of(layout: &PartLayout, constant: Const, part: u32) -> Option<u64> {
+    let consts = &layout.module.consts;
     match &consts[constant] {
         ConstData::Bits(bits) => Some(*bits),
         ConstData::Zero => Some(0),
         ConstData::Undefined => None,
         ConstData::Members(members) => {
-            // No more members than a value has parts can each have one of their own.
+            // Find the member that has this part to itself. A value has at most 64 parts, so only
+            // the first 64 members can.
             for (index, &member) in (0..u64::BITS).zip(members) {
-                let window = anatomy.member(consts.ty(constant), Some(index));
+                let window = layout.member(consts.ty(constant), Some(index));
                 if window.overwritten().contains(part) {
-                    return bits_of(anatomy, member, window.read(Parts::one(part)).iter().next()?);
+                    return bits_of(layout, member, window.read(PartSet::one(part)).iter().next()?);
                 }
             }
             None
@@ -105,8 +115,9 @@ fn bits_of(anatomy: &Anatomy, constant: Const, part: u32) -> Option<u64> {
     }
 }
 
+/// Computes [`Origins`], in passes over the function until nothing changes.
 struct Tracer<'a> {
-    anatomy: &'a Anatomy<'a>,
+    layout: &'a PartLayout<'a>,
     function: &'a Function,
     origins: Origins,
 }
@@ -124,7 +135,7 @@ impl Tracer<'_> {
                 has_changed |= self.set(param, origins);
             }
             for &value in &data.insts {
-                if self.anatomy.is_copy(function, &function[value]) {
+                if self.layout.is_copy(function, &function[value]) {
                     let origins = self.of_copy(value);
                     has_changed |= self.set(value, origins);
                 }
@@ -133,17 +144,18 @@ impl Tracer<'_> {
         has_changed
     }
 
+    /// Stores a value's origins, and tells whether they changed.
     fn set(&mut self, value: Value, origins: ByPart) -> bool {
         self.origins.table.insert(value, origins.clone()) != Some(origins)
     }
 
     fn of(&self, value: Value, part: u32) -> Origin {
-        self.origins.of(self.anatomy, self.function, value, part)
+        self.origins.of(self.layout, self.function, value, part)
     }
 
     /// The origins that a value has unless it is found to be a copy.
     fn own(&self, value: Value) -> ByPart {
-        let parts = self.anatomy.all(self.function[value].ty).iter();
+        let parts = self.layout.all(self.function[value].ty).iter();
         parts.map(|part| Origin::Part(value, part)).collect()
     }
 
@@ -163,13 +175,14 @@ impl Tracer<'_> {
         origins
     }
 
+    /// Each part of a copy has the origin of the part of an argument that it is taken from.
     fn of_copy(&self, value: Value) -> ByPart {
-        let (function, anatomy) = (self.function, self.anatomy);
+        let Self { function, layout, .. } = *self;
         let inst = &function[value];
         let mut origins = self.own(value);
         for (position, &arg) in inst.args.iter().enumerate() {
-            for part in anatomy.all(function[arg].ty).iter() {
-                for copy in anatomy.affected(function, inst, position, Parts::one(part)).iter() {
+            for part in layout.all(function[arg].ty).iter() {
+                for copy in layout.affected(function, inst, position, PartSet::one(part)).iter() {
                     origins[copy as usize] = self.of(arg, part);
                 }
             }
@@ -181,11 +194,20 @@ impl Tracer<'_> {
 /// The values that edges pass to each parameter.
 type Passed = SecondaryMap<Value, SmallVec<[Value; 2]>>;
 
-/// Adds what the edges pass that lead back in reverse postorder, or else what the others do.
-fn add_passed(function: &Function, cfg: &Cfg, of_back_edges: bool, passed: &mut Passed) {
+/// Which way an edge leads in reverse postorder.
+#[derive(Clone, Copy, PartialEq)]
+enum EdgeKind {
+    Forward,
+    Back,
+}
+
+/// Adds what the edges of one kind pass.
+fn add_passed(function: &Function, cfg: &Cfg, wanted: EdgeKind, passed: &mut Passed) {
     for &from in cfg.order() {
         for edge in function.blocks[from].terminator.edges() {
-            if (cfg.rank(edge.target) <= cfg.rank(from)) == of_back_edges {
+            let is_back = cfg.rank(edge.target) <= cfg.rank(from);
+            let kind = if is_back { EdgeKind::Back } else { EdgeKind::Forward };
+            if kind == wanted {
                 for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
                     passed[param].push(arg);
                 }

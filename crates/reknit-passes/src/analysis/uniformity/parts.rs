@@ -11,18 +11,19 @@ use reknit_ir::{Function, Inst, Module, Op, Prim, Type, TypeData, Value, Var};
 
 /// A set of the parts of one value or variable, by their numbers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Parts(u64);
+pub(super) struct PartSet(u64);
 
-impl Parts {
+impl PartSet {
     pub const NONE: Self = Self(0);
     /// Every part, whatever the type.
     pub const ALL: Self = Self(u64::MAX);
 
+    /// The set of just this part.
     pub fn one(part: u32) -> Self {
         Self(1 << part)
     }
 
-    /// The parts from 0 to `count`, which is at least 1.
+    /// The first `count` parts. There must be at least one.
     fn first(count: u32) -> Self {
         Self(u64::MAX >> (u64::BITS - count))
     }
@@ -44,7 +45,7 @@ impl Parts {
     }
 }
 
-impl BitOr for Parts {
+impl BitOr for PartSet {
     type Output = Self;
 
     fn bitor(self, other: Self) -> Self {
@@ -52,13 +53,13 @@ impl BitOr for Parts {
     }
 }
 
-impl BitOrAssign for Parts {
+impl BitOrAssign for PartSet {
     fn bitor_assign(&mut self, other: Self) {
         self.0 |= other.0;
     }
 }
 
-impl BitAnd for Parts {
+impl BitAnd for PartSet {
     type Output = Self;
 
     fn bitand(self, other: Self) -> Self {
@@ -81,49 +82,52 @@ enum Fit {
 /// Where a member lies among the parts of the whole.
 #[derive(Clone, Copy)]
 pub(super) struct Window {
+    /// The first part of the whole that the member has a share in.
     start: u32,
+    /// How many it has a share in.
     count: u32,
     fit: Fit,
 }
 
 impl Window {
     /// The parts of the whole that the member has a share in.
-    pub fn all(self) -> Parts {
-        Parts(Parts::first(self.count).0 << self.start)
+    pub fn all(self) -> PartSet {
+        PartSet(PartSet::first(self.count).0 << self.start)
     }
 
     /// The parts of the whole that lose their old value when the member is written.
-    pub fn overwritten(self) -> Parts {
-        if self.fit == Fit::Exact { self.all() } else { Parts::NONE }
+    pub fn overwritten(self) -> PartSet {
+        if self.fit == Fit::Exact { self.all() } else { PartSet::NONE }
     }
 
     /// The parts of the member that come from these parts of the whole.
-    pub fn read(self, of_whole: Parts) -> Parts {
+    pub fn read(self, of_whole: PartSet) -> PartSet {
         let inside = of_whole & self.all();
         match self.fit {
-            Fit::Blurred if !inside.is_empty() => Parts::ALL,
-            _ => Parts(inside.0 >> self.start),
+            Fit::Blurred if !inside.is_empty() => PartSet::ALL,
+            _ => PartSet(inside.0 >> self.start),
         }
     }
 
     /// The parts of the whole that these parts of the member go to.
-    pub fn write(self, of_member: Parts) -> Parts {
+    pub fn write(self, of_member: PartSet) -> PartSet {
         match self.fit {
             Fit::Blurred if !of_member.is_empty() => self.all(),
-            _ => Parts(of_member.0 << self.start) & self.all(),
+            _ => PartSet(of_member.0 << self.start) & self.all(),
         }
     }
 }
 
-/// The parts of every type in a module.
-pub(super) struct Anatomy<'a> {
+/// How every type in a module is divided into parts.
+pub(super) struct PartLayout<'a> {
     pub module: &'a Module,
+    /// How many parts each type has.
     counts: SecondaryMap<Type, u32>,
     /// The first part of each field of a struct. Empty if the struct has too many to tell apart.
     field_starts: SecondaryMap<Type, Vec<u32>>,
 }
 
-impl<'a> Anatomy<'a> {
+impl<'a> PartLayout<'a> {
     pub fn new(module: &'a Module) -> Self {
         let mut counts = SecondaryMap::with_default(1);
         let mut field_starts = SecondaryMap::new();
@@ -152,8 +156,8 @@ impl<'a> Anatomy<'a> {
     }
 
     /// All the parts of a type.
-    pub fn all(&self, ty: Type) -> Parts {
-        Parts::first(self.counts[ty])
+    pub fn all(&self, ty: Type) -> PartSet {
+        PartSet::first(self.counts[ty])
     }
 
     /// The window of a direct member. Only a struct's index is sure to be known.
@@ -174,7 +178,7 @@ impl<'a> Anatomy<'a> {
     }
 
     /// The window, in its variable, of what a load or a store touches.
-    pub fn place(&self, function: &Function, var: Var, access: &Inst) -> Window {
+    pub fn window(&self, function: &Function, var: Var, access: &Inst) -> Window {
         let mut ty = self.module.vars[var].ty;
         let mut window = Window { start: 0, count: self.counts[ty], fit: Fit::Exact };
         let (path, _) = access.path();
@@ -183,6 +187,7 @@ impl<'a> Anatomy<'a> {
             let inner = self.member(ty, index);
             let fit = window.fit.max(inner.fit);
             window = Window { start: window.start + inner.start, count: inner.count, fit };
+            // Once the window is blurred, further indices cannot narrow it.
             match self.module.types.member(ty, index.unwrap_or(0)) {
                 Some(member) if fit != Fit::Blurred => ty = member,
                 _ => break,
@@ -191,6 +196,7 @@ impl<'a> Anatomy<'a> {
         window
     }
 
+    /// The number that an index is, if it is a constant.
     fn known_index(&self, function: &Function, index: Value) -> Option<u32> {
         let bits = self.module.consts.component(function.as_const(index)?, 0)?;
         Some(bits as u32)
@@ -214,8 +220,8 @@ impl<'a> Anatomy<'a> {
         function: &Function,
         inst: &Inst,
         position: usize,
-        parts: Parts,
-    ) -> Parts {
+        parts: PartSet,
+    ) -> PartSet {
         let argument_type = function[inst.args[position]].ty;
         let affected = match inst.op.plain() {
             Op::Extract(index) => self.member(argument_type, Some(index)).read(parts),
@@ -227,14 +233,15 @@ impl<'a> Anatomy<'a> {
             // A vector may be made of smaller vectors.
             Op::Construct if inst.ty.scalar().is_some() => {
                 let earlier = inst.args[..position].iter();
-                Parts(parts.0 << earlier.map(|&arg| function[arg].ty.components()).sum::<u32>())
+                let offset: u32 = earlier.map(|&arg| function[arg].ty.components()).sum();
+                PartSet(parts.0 << offset)
             }
             Op::Construct => self.member(inst.ty, Some(position as u32)).write(parts),
             Op::Swizzle(picks) => {
-                let mut picked = Parts::NONE;
+                let mut picked = PartSet::NONE;
                 for (component, pick) in (0..).zip(picks) {
                     if parts.contains(pick.into()) {
-                        picked |= Parts::one(component);
+                        picked |= PartSet::one(component);
                     }
                 }
                 picked
@@ -242,13 +249,14 @@ impl<'a> Anatomy<'a> {
             op if acts_by_component(op) && argument_type.components() == inst.ty.components() => {
                 parts
             }
-            _ => Parts::ALL,
+            _ => PartSet::ALL,
         };
         affected & self.all(inst.ty)
     }
 }
 
-/// Whether, from a vector to one of the same size, each component depends only on its like.
+/// Whether each component of the result depends only on the same component of an argument, if that
+/// argument is a vector of the same size.
 fn acts_by_component(op: Op) -> bool {
     match op {
         Op::Prim(prim) => prim.acts_by_component() || prim == Prim::Scale,

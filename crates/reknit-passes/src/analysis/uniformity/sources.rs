@@ -1,21 +1,28 @@
-//! The operations that make lanes differ, and those that make them agree.
+//! The operations at which differences between lanes begin, and those at which they end.
+//!
+//! Most operations give lanes the same result if they have the same arguments. A *source*, such as
+//! `local_index()` or an atomic, does not. A *reduction*, such as `subgroup_add(x)`, gives all
+//! lanes of a subgroup the same result even where their arguments differ.
 
 use reknit_ir::prim::{Family, Position, Subgroup};
 use reknit_ir::{Formula, Kernel, Module, Op, Prim};
 
 use super::Level;
-use super::parts::Parts;
+use super::parts::PartSet;
 
 /// The axes along which a kernel's workgroups may have more than one lane, as parts of a `vec3`.
-pub(super) fn long_axes(module: &Module, kernel: &Kernel) -> Parts {
-    let mut axes = Parts::NONE;
+pub(super) fn long_axes(module: &Module, kernel: &Kernel) -> PartSet {
+    let mut axes = PartSet::NONE;
     for axis in 0..3 {
         let is_one = match kernel.overridden {
-            Some(sizes) => module.overrides.specs[sizes[axis]].1 == Formula::Literal(1),
+            Some(sizes) => {
+                let (_, formula) = &module.overrides.specs[sizes[axis]];
+                *formula == Formula::Literal(1)
+            }
             None => kernel.workgroup[axis] == 1,
         };
         if !is_one {
-            axes |= Parts::one(axis as u32);
+            axes |= PartSet::one(axis as u32);
         }
     }
     axes
@@ -23,12 +30,12 @@ pub(super) fn long_axes(module: &Module, kernel: &Kernel) -> Parts {
 
 /// The parts of an operation's result that differ among the lanes of a level even where they agree
 /// on its arguments. `axes` are the kernel's [`long_axes`].
-pub(super) fn varying_parts(op: Op, level: Level, axes: Parts) -> Parts {
+pub(super) fn varying_parts(op: Op, level: Level, axes: PartSet) -> PartSet {
     match op {
         Op::Prim(Prim::GlobalId | Prim::LocalId) => axes,
-        Op::Prim(Prim::LocalIndex) if axes.is_empty() => Parts::NONE,
-        _ if own_level(op) > level => Parts::ALL,
-        _ => Parts::NONE,
+        Op::Prim(Prim::LocalIndex) if axes.is_empty() => PartSet::NONE,
+        _ if own_level(op) > level => PartSet::ALL,
+        _ => PartSet::NONE,
     }
 }
 

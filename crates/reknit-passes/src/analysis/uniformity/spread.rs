@@ -12,10 +12,10 @@ use reknit_cfg::Block;
 use reknit_ir::{Func, Function, Op, Space, Span, Terminator, Value, Var};
 use rustc_hash::FxHashMap;
 
-use super::calls::{Facts, Finding, Pattern, Program, Summary, route};
+use super::calls::{BarrierFinding, FunctionFacts, Pattern, Program, Summary, route};
 use super::control::promised_exit;
-use super::parts::Parts;
-use super::shape::{Point, Shape, User};
+use super::function_index::{FunctionIndex, Point, User};
+use super::parts::PartSet;
 use super::sources::{is_reduction, varying_parts};
 use super::why::{Input, Inputs, Why};
 use super::{Cause, Differences};
@@ -25,19 +25,20 @@ const MOST_FINDINGS: usize = 20;
 
 /// A branch at which lanes part.
 #[derive(Clone)]
-struct Parting {
+struct DivergentBranch {
     condition: Span,
     /// Why the condition varies.
     why: Rc<Why>,
 }
 
+/// An item of the worklist.
 enum Event {
     /// These parts of a value vary.
-    Varies(Value, Parts, Rc<Why>),
+    Varies(Value, PartSet, Rc<Why>),
     /// Only some lanes may take each edge from this node of the control graph.
-    Diverges(Block, Parting),
+    Diverges(Block, DivergentBranch),
     /// These parts of a local vary, from this point on.
-    LocalVaries(Var, Parts, Point, Rc<Why>),
+    LocalVaries(Var, PartSet, Point, Rc<Why>),
     /// The call at this point has yet to be looked at, or more of its inputs vary.
     Call(Point),
 }
@@ -54,33 +55,37 @@ enum Meeting {
 }
 
 /// The analysis of one function for one pattern.
-pub(super) struct Spread<'a> {
+pub(super) struct Propagation<'a> {
     pub pattern: Pattern,
     function: &'a Function,
-    shape: Rc<Shape>,
+    function_index: Rc<FunctionIndex>,
+    /// The worklist, which is a stack.
     events: Vec<Event>,
-    varying: SecondaryMap<Value, Parts>,
+    /// For each value, the parts that are known to vary.
+    varying: SecondaryMap<Value, PartSet>,
     /// For each node that only some lanes may reach, the branch that makes it so.
-    divergent: SecondaryMap<Block, Option<Parting>>,
-    /// See [`Control::dependents`](super::control::Control::dependents).
+    divergent: SecondaryMap<Block, Option<DivergentBranch>>,
+    /// See [`ControlDependence::dependents`](super::control::ControlDependence::dependents).
     skip: Vec<Block>,
     /// The parts of each local whose spread has been followed on from a point.
-    followed: FxHashMap<(Var, Point), Parts>,
+    followed: FxHashMap<(Var, Point), PartSet>,
     /// What the first divergent edge or return brought to each meeting.
     first_brought: FxHashMap<Meeting, Value>,
     /// For each call, the inputs that vary.
     inputs: FxHashMap<Value, Inputs>,
     /// For each call, the summary for those inputs.
     callees: FxHashMap<Value, Rc<Summary>>,
+    /// The result so far.
     summary: Summary,
 }
 
-impl<'a> Spread<'a> {
-    pub fn new(program: &Program<'a>, shape: Rc<Shape>, pattern: Pattern) -> Self {
+impl<'a> Propagation<'a> {
+    /// Fills the worklist with the function's sources, its calls, and its inputs that vary.
+    pub fn new(program: &Program<'a>, function_index: Rc<FunctionIndex>, pattern: Pattern) -> Self {
         let function = &program.module.functions[pattern.func];
         // Events are taken from the end, so the first blocks come last.
         let mut events = Vec::new();
-        for &block in shape.control.cfg.order().iter().rev() {
+        for &block in function_index.control.cfg.order().iter().rev() {
             for (index, &value) in function.blocks[block].insts.iter().enumerate() {
                 let inst = &function[value];
                 let parts = varying_parts(inst.op, program.level, pattern.axes);
@@ -97,8 +102,9 @@ impl<'a> Spread<'a> {
                 Input::Param(position) => function[function.params()[position]].ty,
                 Input::Local(var) => program.module.vars[var].ty,
             };
-            for part in (parts & program.anatomy.all(ty)).iter() {
-                let (parts, why) = (Parts::one(part), Why::input(input, part));
+            for part in (parts & program.layout.all(ty)).iter() {
+                let parts = PartSet::one(part);
+                let why = Why::input(input, part);
                 events.push(match input {
                     Input::Param(position) => {
                         Event::Varies(function.params()[position], parts, why)
@@ -112,8 +118,8 @@ impl<'a> Spread<'a> {
         Self {
             pattern,
             function,
-            skip: (0..shape.control.node_count()).map(Block::new).collect(),
-            shape,
+            skip: (0..function_index.control.node_count()).map(Block::new).collect(),
+            function_index,
             events,
             varying: SecondaryMap::new(),
             divergent: SecondaryMap::new(),
@@ -130,12 +136,13 @@ impl<'a> Spread<'a> {
         while let Some(event) = self.events.pop() {
             match event {
                 Event::Varies(value, parts, why) => self.value_varies(program, value, parts, &why),
-                Event::Diverges(node, parting) => self.diverges(program, node, &parting),
+                Event::Diverges(node, branch) => self.diverges(program, node, &branch),
                 Event::LocalVaries(var, parts, from, why) => {
                     self.local_varies(program, var, parts, from, &why);
                 }
                 Event::Call(point) => {
                     if let Err(missing) = self.call(program, point) {
+                        // The next run tries it again, when the summary is there.
                         self.events.push(Event::Call(point));
                         return Err(missing);
                     }
@@ -145,19 +152,20 @@ impl<'a> Spread<'a> {
         Ok(())
     }
 
+    /// The instruction at a point.
     fn value_at(&self, point: Point) -> Value {
         self.function.blocks[point.block].insts[point.index]
     }
 
     /// Passes the parts of a value that were not yet known to vary on to its users.
-    fn value_varies(&mut self, program: &Program, value: Value, parts: Parts, why: &Rc<Why>) {
-        let all = program.anatomy.all(self.function[value].ty);
+    fn value_varies(&mut self, program: &Program, value: Value, parts: PartSet, why: &Rc<Why>) {
+        let all = program.layout.all(self.function[value].ty);
         let new = (parts & all).without(self.varying[value]);
         if new.is_empty() {
             return;
         }
         self.varying[value] |= new;
-        for user in self.shape.clone().users(value) {
+        for user in self.function_index.clone().users(value) {
             match user {
                 User::Param(param) => self.events.push(Event::Varies(param, new, why.clone())),
                 User::Inst(point, position) => self.arg_varies(program, point, position, new, why),
@@ -166,8 +174,8 @@ impl<'a> Spread<'a> {
                     if let Terminator::Return(_) = data.terminator {
                         self.summary.result.add(new, why);
                     } else if !data.uniform_branch {
-                        let parting = Parting { condition: data.span, why: why.clone() };
-                        self.events.push(Event::Diverges(block, parting));
+                        let branch = DivergentBranch { condition: data.span, why: why.clone() };
+                        self.events.push(Event::Diverges(block, branch));
                     }
                 }
             }
@@ -180,7 +188,7 @@ impl<'a> Spread<'a> {
         program: &Program,
         point: Point,
         position: usize,
-        parts: Parts,
+        parts: PartSet,
         why: &Rc<Why>,
     ) {
         let value = self.value_at(point);
@@ -190,19 +198,21 @@ impl<'a> Spread<'a> {
             Op::Store(var) => {
                 // With an index that varies, lanes write different places, whatever they store.
                 let is_index = position < inst.path().0.len();
-                let stored = if is_index { Parts::ALL } else { parts };
-                let written = program.anatomy.place(self.function, var, inst).write(stored);
+                let stored = if is_index { PartSet::ALL } else { parts };
+                let written = program.layout.window(self.function, var, inst).write(stored);
                 self.written(program, point, var, written, why);
             }
+            // Its result does not differ because its arguments do.
             op if is_reduction(op) => {}
             _ => {
-                let affected = program.anatomy.affected(self.function, inst, position, parts);
+                let affected = program.layout.affected(self.function, inst, position, parts);
                 self.events.push(Event::Varies(value, affected, why.clone()));
             }
         }
     }
 
-    fn input_varies(&mut self, call: Point, input: Input, parts: Parts, why: &Rc<Why>) {
+    /// Notes that parts of a call's input vary, and has the call looked at again.
+    fn input_varies(&mut self, call: Point, input: Input, parts: PartSet, why: &Rc<Why>) {
         let inputs = self.inputs.entry(self.value_at(call)).or_default();
         inputs.entry(input).or_default().add(parts, why);
         self.events.push(Event::Call(call));
@@ -210,7 +220,14 @@ impl<'a> Spread<'a> {
 
     /// Notes that an instruction leaves parts of a variable different between lanes. That matters
     /// only for a local: all lanes that load one place of other memory find the same.
-    fn written(&mut self, program: &Program, point: Point, var: Var, parts: Parts, why: &Rc<Why>) {
+    fn written(
+        &mut self,
+        program: &Program,
+        point: Point,
+        var: Var,
+        parts: PartSet,
+        why: &Rc<Why>,
+    ) {
         if program.module.vars[var].space == Space::Local {
             let why = why.then(self.function[self.value_at(point)].span, Cause::Store);
             self.events.push(Event::LocalVaries(var, parts, point.next(), why));
@@ -218,13 +235,13 @@ impl<'a> Spread<'a> {
     }
 
     /// Handles a node whose edges only some lanes may take.
-    fn diverges(&mut self, program: &Program, node: Block, parting: &Parting) {
-        let why = parting.why.then(parting.condition, Cause::Branch);
+    fn diverges(&mut self, program: &Program, node: Block, branch: &DivergentBranch) {
+        let why = branch.why.then(branch.condition, Cause::Branch);
         let mut dependents = Vec::new();
-        self.shape.control.dependents(node, &mut self.skip, &mut dependents);
+        self.function_index.control.dependents(node, &mut self.skip, &mut dependents);
         for dependent in dependents {
-            self.divergent[dependent] = Some(parting.clone());
-            self.events.push(Event::Diverges(dependent, parting.clone()));
+            self.divergent[dependent] = Some(branch.clone());
+            self.events.push(Event::Diverges(dependent, branch.clone()));
             // The control graph has further nodes, for latches and for the exit.
             if self.function.blocks.is_valid(dependent) {
                 self.block_diverges(program, dependent, &why);
@@ -238,22 +255,19 @@ impl<'a> Spread<'a> {
     /// All that a divergent block makes or writes varies: a lane that skips the block, or leaves
     /// its loop sooner, has an older value or none. What the block only passes on does not.
     fn block_diverges(&mut self, program: &Program, block: Block, why: &Rc<Why>) {
-        let (function, anatomy) = (self.function, &program.anatomy);
+        let function = self.function;
+        let layout = &program.layout;
         for &param in &function.blocks[block].params {
-            let merged = self.shape.origins.merged(anatomy, function, param);
+            let merged = self.function_index.origins.merged(layout, function, param);
             self.events.push(Event::Varies(param, merged, why.clone()));
         }
         for (index, &value) in function.blocks[block].insts.iter().enumerate() {
-            let (point, inst) = (Point { block, index }, &function[value]);
+            let point = Point { block, index };
+            let inst = &function[value];
             match inst.op {
                 Op::Store(var) => {
-                    self.written(
-                        program,
-                        point,
-                        var,
-                        anatomy.place(function, var, inst).all(),
-                        why,
-                    );
+                    let parts = layout.window(function, var, inst).all();
+                    self.written(program, point, var, parts, why);
                 }
                 Op::Call { callee, .. } => {
                     for (&var, &parts) in &program.facts[callee].locals {
@@ -262,21 +276,22 @@ impl<'a> Spread<'a> {
                 }
                 _ => {}
             }
-            if !anatomy.is_copy(function, inst) {
-                self.events.push(Event::Varies(value, Parts::ALL, why.clone()));
+            if !layout.is_copy(function, inst) {
+                self.events.push(Event::Varies(value, PartSet::ALL, why.clone()));
             }
         }
     }
 
     /// Where lanes meet again, what they bring varies unless it is the same by every way there.
     fn edges_diverge(&mut self, program: &Program, block: Block, why: &Rc<Why>) {
-        let (function, shape) = (self.function, self.shape.clone());
+        let function = self.function;
+        let function_index = self.function_index.clone();
         let terminator = &function.blocks[block].terminator;
         if let Terminator::Return(Some(value)) = *terminator {
             let differing = self.bring(program, Meeting::Returning, value);
             self.summary.result.add(differing, why);
         }
-        let regions = &shape.control.regions;
+        let regions = &function_index.control.regions;
         for edge in terminator.edges() {
             // By the author's word, all lanes leave a `#[uniform]` loop by this edge or none does.
             let is_promised = promised_exit(function, regions, block, edge.target).is_some();
@@ -296,9 +311,9 @@ impl<'a> Spread<'a> {
     }
 
     /// Gives the parts in which a value differs from the first that was brought to a meeting.
-    fn bring(&mut self, program: &Program, meeting: Meeting, value: Value) -> Parts {
+    fn bring(&mut self, program: &Program, meeting: Meeting, value: Value) -> PartSet {
         let first = *self.first_brought.entry(meeting).or_insert(value);
-        self.shape.origins.differing(&program.anatomy, self.function, first, value)
+        self.function_index.origins.differing(&program.layout, self.function, first, value)
     }
 
     /// Follows varying parts of a local from a point to the end of its block, and on to the next
@@ -307,7 +322,7 @@ impl<'a> Spread<'a> {
         &mut self,
         program: &Program,
         var: Var,
-        parts: Parts,
+        parts: PartSet,
         from: Point,
         why: &Rc<Why>,
     ) {
@@ -315,8 +330,10 @@ impl<'a> Spread<'a> {
         let data = &function.blocks[from.block];
         let mut parts = self.not_yet_followed(var, from, parts);
         for (index, &value) in data.insts.iter().enumerate().skip(from.index) {
-            let (point, inst) = (Point { block: from.block, index }, &function[value]);
-            // Each store may start a walk of its own, so without this they would take square time.
+            let point = Point { block: from.block, index };
+            let inst = &function[value];
+            // Each store may start a walk of its own. So that they do not take quadratic time, a
+            // walk drops the parts that another has taken past the same access.
             if point != from && inst.op.var() == Some(var) {
                 parts = self.not_yet_followed(var, point, parts);
             }
@@ -325,12 +342,12 @@ impl<'a> Spread<'a> {
             }
             match inst.op {
                 Op::Load(read) if read == var => {
-                    let loaded = program.anatomy.place(function, var, inst).read(parts);
+                    let loaded = program.layout.window(function, var, inst).read(parts);
                     self.events.push(Event::Varies(value, loaded, why.clone()));
                 }
                 // If the store's own value varies, that is another event.
                 Op::Store(written) if written == var => {
-                    parts = parts.without(program.anatomy.place(function, var, inst).overwritten());
+                    parts = parts.without(program.layout.window(function, var, inst).overwritten());
                 }
                 // The callee's summary tells what still varies afterwards.
                 Op::Call { callee, .. } if program.facts[callee].locals.contains_key(&var) => {
@@ -352,7 +369,7 @@ impl<'a> Spread<'a> {
     }
 
     /// Those of a local's parts that no walk has taken past a point before.
-    fn not_yet_followed(&mut self, var: Var, point: Point, parts: Parts) -> Parts {
+    fn not_yet_followed(&mut self, var: Var, point: Point, parts: PartSet) -> PartSet {
         let followed = self.followed.entry((var, point)).or_default();
         let new = parts.without(*followed);
         *followed |= new;
@@ -389,7 +406,7 @@ impl<'a> Spread<'a> {
     /// Adds what differs to that of the function's other patterns, and gives the summary.
     pub fn finish(
         mut self,
-        facts: &SecondaryMap<Func, Facts>,
+        facts: &SecondaryMap<Func, FunctionFacts>,
         differences: &mut Differences,
     ) -> Summary {
         for (value, parts) in self.varying.iter() {
@@ -397,7 +414,7 @@ impl<'a> Spread<'a> {
                 differences.values.insert(value);
             }
         }
-        for &block in self.shape.clone().control.cfg.order() {
+        for &block in self.function_index.clone().control.cfg.order() {
             let data = &self.function.blocks[block];
             if self.divergent[block].is_some() {
                 differences.blocks.insert(block);
@@ -415,22 +432,27 @@ impl<'a> Spread<'a> {
 
     /// Adds a finding if an instruction leads to a barrier from a divergent block, and otherwise
     /// those inside its callee.
-    fn find_barriers(&mut self, facts: &SecondaryMap<Func, Facts>, block: Block, value: Value) {
+    fn find_barriers(
+        &mut self,
+        facts: &SecondaryMap<Func, FunctionFacts>,
+        block: Block,
+        value: Value,
+    ) {
         let inst = &self.function[value];
-        if let Some(Parting { condition, why }) = &self.divergent[block]
+        if let Some(DivergentBranch { condition, why }) = &self.divergent[block]
             && let Some(route) = route(facts, inst.op, inst.span)
         {
-            self.add_finding(Finding { route, branch: *condition, why: why.clone() });
+            self.add_finding(BarrierFinding { route, branch: *condition, why: why.clone() });
         } else if let Some(callee) = self.callees.get(&value).cloned() {
             for finding in &callee.findings {
                 let why = finding.why.at_call(inst.span, &self.inputs[&value]);
-                self.add_finding(Finding { why, ..finding.clone() });
+                self.add_finding(BarrierFinding { why, ..finding.clone() });
             }
         }
     }
 
     /// Keeps one finding for each branch.
-    fn add_finding(&mut self, finding: Finding) {
+    fn add_finding(&mut self, finding: BarrierFinding) {
         let findings = &mut self.summary.findings;
         let is_new = findings.iter().all(|other| other.branch != finding.branch);
         if is_new && findings.len() < MOST_FINDINGS {

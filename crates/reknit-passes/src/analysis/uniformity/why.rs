@@ -1,5 +1,9 @@
 //! The reasons that the analysis keeps for each difference between lanes, so that an error can
 //! show where it comes from.
+//!
+//! A reason is a chain of causes, of which only the root and the last few steps are kept. Inside a
+//! helper the root may be one of its inputs. Each call then joins that chain to its own reason for
+//! the input, so that one summary of the helper serves all its callers.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -7,9 +11,9 @@ use std::rc::Rc;
 use reknit_ir::{Op, Span, Var};
 
 use super::Cause;
-use super::parts::Parts;
+use super::parts::PartSet;
 
-/// How many steps of a chain of causes or calls are kept, beside its end.
+/// How many steps of a chain of causes or calls are kept, beside the source or barrier at its end.
 pub(super) const STEPS_KEPT: usize = 3;
 
 /// Something that a function receives.
@@ -42,10 +46,12 @@ pub(super) struct Why {
 }
 
 impl Why {
+    /// The operation at `span` makes lanes differ.
     pub fn source(span: Span, op: Op) -> Rc<Self> {
         Rc::new(Self { steps: Vec::new(), root: Root::Source(span, op) })
     }
 
+    /// The caller passes a value of which this part differs.
     pub fn input(input: Input, part: u32) -> Rc<Self> {
         Rc::new(Self { steps: Vec::new(), root: Root::Input(input, part) })
     }
@@ -60,8 +66,8 @@ impl Why {
     /// The reason as a caller sees it, given why its inputs to the call at `span` vary.
     pub fn at_call(self: &Rc<Self>, span: Span, inputs: &Inputs) -> Rc<Self> {
         let Root::Input(input, part) = self.root else { return self.clone() };
-        // A helper that has had too many patterns takes more to vary than does. Any reason will
-        // have to do then.
+        // A helper with too many patterns is analysed as if more inputs varied than really do. If
+        // this input is one of those, the reason for any other has to serve.
         let variation = inputs.get(&input).or(inputs.values().next());
         let Some(passed) = variation.and_then(|variation| variation.why(part)) else {
             return self.clone();
@@ -84,15 +90,18 @@ impl Why {
 /// The parts of a value or a variable that differ between lanes, each with the first reason found.
 #[derive(Clone, Default)]
 pub(super) struct Variation {
-    pub reasons: Vec<(Parts, Rc<Why>)>,
+    /// No two of these have a part in common.
+    pub reasons: Vec<(PartSet, Rc<Why>)>,
 }
 
 impl Variation {
-    pub fn parts(&self) -> Parts {
-        self.reasons.iter().fold(Parts::NONE, |all, &(parts, _)| all | parts)
+    /// All the parts that differ.
+    pub fn parts(&self) -> PartSet {
+        self.reasons.iter().fold(PartSet::NONE, |all, &(parts, _)| all | parts)
     }
 
-    pub fn add(&mut self, parts: Parts, why: &Rc<Why>) {
+    /// Gives a reason to those of the parts that have none yet.
+    pub fn add(&mut self, parts: PartSet, why: &Rc<Why>) {
         let new = parts.without(self.parts());
         if !new.is_empty() {
             self.reasons.push((new, why.clone()));

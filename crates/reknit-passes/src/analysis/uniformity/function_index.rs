@@ -1,11 +1,14 @@
-//! What the analysis needs of a function whatever varies in it, so that all its patterns share it.
+//! The tables that the analysis looks things up in for one function.
+//!
+//! A helper may be analysed many times, once for each pattern of varying arguments. These tables do
+//! not depend on what varies, so they are built once, and all those analyses share them.
 
 use reknit_cfg::Block;
 use reknit_ir::{Function, Value};
 
-use super::control::Control;
+use super::control::ControlDependence;
 use super::origins::Origins;
-use super::parts::Anatomy;
+use super::parts::PartLayout;
 
 /// Where an instruction stands.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -16,10 +19,12 @@ pub(super) struct Point {
 }
 
 impl Point {
+    /// The point of a block's first instruction.
     pub fn start_of(block: Block) -> Self {
         Self { block, index: 0 }
     }
 
+    /// The point after this one in its block.
     pub fn next(self) -> Self {
         Self { index: self.index + 1, ..self }
     }
@@ -37,17 +42,17 @@ pub(super) enum User {
 }
 
 /// A function's control dependence, and the origins and the users of its values.
-pub(super) struct Shape {
-    pub control: Control,
+pub(super) struct FunctionIndex {
+    pub control: ControlDependence,
     pub origins: Origins,
-    /// Sorted by value.
+    /// Each use with the value that it uses, sorted by that value.
     users: Vec<(Value, User)>,
 }
 
-impl Shape {
-    pub fn new(anatomy: &Anatomy, function: &Function) -> Self {
-        let control = Control::new(function);
-        let origins = Origins::new(anatomy, function, &control.cfg);
+impl FunctionIndex {
+    pub fn new(layout: &PartLayout, function: &Function) -> Self {
+        let control = ControlDependence::new(function);
+        let origins = Origins::new(layout, function, &control.cfg);
         let mut users = Vec::new();
         for (param, arg) in function.param_sources() {
             users.push((arg, User::Param(param)));
@@ -67,6 +72,7 @@ impl Shape {
         Self { control, origins, users }
     }
 
+    /// All uses of a value.
     pub fn users(&self, value: Value) -> impl Iterator<Item = User> + '_ {
         let first = self.users.partition_point(|&(other, _)| other < value);
         self.users[first..]
