@@ -3,7 +3,7 @@
 //! Each access whose indices are not known to be in range gets a branch around it. The lanes meet
 //! again right after it, so the same ones run together as before.
 
-use reknit_cfg::{Block, Cfg};
+use reknit_cfg::Cfg;
 use reknit_ir::{
     Args, BlockData, Builder, Edge, Inst, Module, Op, Prim, Spec, Terminator, Type, TypeData,
     Value, Var, VarData,
@@ -18,9 +18,11 @@ pub fn check_bounds(module: &mut Module) {
         let cfg = Cfg::new(&functions[func]);
         let mut b = Builder::new(types, consts, &mut functions[func]);
         for &block in cfg.order() {
-            // A header's own `within` is the loop around its loop.
-            let heads = cfg.is_convergent(block) && is_header(&cfg, block);
-            b.within = if heads { Some(block) } else { b.function.blocks[block].within };
+            // A header's own `within` names the loop around its loop.
+            // The blocks that are split off a header must name the header itself.
+            let is_convergent_header = cfg.is_convergent(block) && is_header(&cfg, block);
+            b.within =
+                if is_convergent_header { Some(block) } else { b.function.blocks[block].within };
             b.block = block;
             for value in std::mem::take(&mut b.function.blocks[block].insts) {
                 let inst = b.function[value].clone();
@@ -48,9 +50,12 @@ pub fn check_bounds(module: &mut Module) {
 /// Whether an index is in range; `None` if it is known to be. A negative one counts as huge.
 fn below(b: &mut Builder, index: Value, len: Value) -> Option<Value> {
     let index = b.convert(index, Type::U32);
-    Some(b.prim(Prim::Lt, &[index, len])).filter(|&holds| b.as_int(holds) != Some(1))
+    let holds = b.prim(Prim::Lt, &[index, len]);
+    if b.as_int(holds) == Some(1) { None } else { Some(holds) }
 }
 
+/// Whether all indices of an access to `var` are in range; `None` if they are known to be.
+/// `lengths` are those of the variable's outer levels, where overrides set them.
 fn path_in_range(
     b: &mut Builder,
     inst: &Inst,
@@ -58,8 +63,10 @@ fn path_in_range(
     data: &VarData,
     lengths: &[Spec],
 ) -> Option<Value> {
-    let (mut ty, mut all) = (data.ty, None);
-    for (level, &index) in inst.path().0.iter().enumerate() {
+    let (path, _) = inst.path();
+    let mut ty = data.ty;
+    let mut all = None;
+    for (level, &index) in path.iter().enumerate() {
         let len = match (&b.types[ty], lengths.get(level)) {
             (_, Some(&len)) => b.inst(Op::Override(len), Type::U32, &[]),
             (TypeData::Slice(_), None) => b.inst(Op::Len(var), Type::U32, &[]),
@@ -68,15 +75,20 @@ fn path_in_range(
         if let Some(holds) = below(b, index, len) {
             all = Some(all.map_or(holds, |all| b.prim(Prim::And, &[all, holds])));
         }
+        // Only a struct's members differ in type, and its index is always a constant.
         ty = b.types.member(ty, b.as_int(index).unwrap_or(0) as u32)?;
     }
     all
 }
 
-/// Runs the instruction only if `in_range` holds. Its value becomes a parameter of the rest.
+/// Ends the current block with a branch that runs an instruction only if `in_range` holds, and
+/// goes on in the block where the two sides meet. A copy of the instruction does the work. `value`
+/// itself becomes a parameter of that block, so that its uses need not change.
 fn guard(b: &mut Builder, value: Value, in_range: Value) {
     let inst = b.function[value].clone();
-    let result = |value| Args::from_iter((inst.ty != Type::UNIT).then_some(value));
+    // A store has no result to pass on.
+    let result =
+        |value| if inst.ty == Type::UNIT { Args::new() } else { Args::from_elem(value, 1) };
     let data = &mut b.function.blocks[b.block];
     let rest = BlockData {
         params: result(value),
@@ -85,17 +97,16 @@ fn guard(b: &mut Builder, value: Value, in_range: Value) {
         uniform_branch: std::mem::take(&mut data.uniform_branch),
         ..BlockData::default()
     };
-    let (inside, rest): (Block, Block) = (b.function.add_block(), b.function.blocks.push(rest));
+    let inside = b.function.add_block();
+    let rest = b.function.blocks.push(rest);
     let zero = b.consts.zero(inst.ty);
     let otherwise = match inst.op {
-        _ if inst.ty == Type::UNIT => value,
-        Op::InsertAt => inst.args[0],
-        _ => b.constant(zero),
+        _ if inst.ty == Type::UNIT => Args::new(),
+        // A write to a component that is out of range leaves the vector as it was.
+        Op::InsertAt => result(inst.args[0]),
+        _ => result(b.constant(zero)),
     };
-    b.end(Terminator::Branch(
-        in_range,
-        [inside.into(), Edge { target: rest, args: result(otherwise) }],
-    ));
+    b.end(Terminator::Branch(in_range, [inside.into(), Edge { target: rest, args: otherwise }]));
     b.block = inside;
     let done = b.inst(inst.op, inst.ty, &inst.args);
     b.jump(rest, &result(done));

@@ -6,7 +6,7 @@
 //! | [`par`] | divides `par` loops among workgroups, subgroups and lanes |
 //! | [`check_bounds`] | guards every index, for `--bounds-checks` |
 //! | [`optimize`] | makes the code smaller and faster |
-//! | [`inline`] | replaces calls with their callees, for the passes that choose which |
+//! | [`inline()`] | replaces calls with their callees, for the passes that choose which |
 //! | [`Workaround`] | names the faults of drivers that the passes and the emitter steer clear of |
 
 pub mod analysis;

@@ -1,4 +1,5 @@
-//! What a pass tells the author about its work.
+//! Remarks, by which a pass tells the author what it did, such as "unrolled this loop by 4". They
+//! are made only on request, and `--remarks` shows them.
 
 use reknit_ir::Span;
 

@@ -5,6 +5,7 @@
 //!
 //! `tests/cases/workarounds/` has a program for each, under its name, and docs/drivers.md lists them.
 
+/// Defines [`Workaround`] from a table of each one's variant, name and cause.
 macro_rules! workarounds {
     ($($variant:ident $name:literal: $cause:literal,)+) => {
         /// A way in which the compiler steers clear of a fault in a driver or in naga.
@@ -72,9 +73,9 @@ pub struct Workarounds {
 }
 
 impl Workarounds {
-    /// All but these.
+    /// Turns on all workarounds but these.
     pub fn all_but(off: &[Workaround]) -> Self {
-        Self { off: off.iter().fold(0, |bits, &each| bits | 1 << each as u32) }
+        Self { off: off.iter().fold(0, |bits, &workaround| bits | 1 << workaround as u32) }
     }
 
     /// Whether one is on.
