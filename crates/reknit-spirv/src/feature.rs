@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+/// Defines [`Feature`] from a list of variants, each with its name in the Vulkan specification.
 macro_rules! features {
     ($($variant:ident = $name:literal,)*) => {
         /// An optional ability of a device. It prints as the Vulkan specification names it.

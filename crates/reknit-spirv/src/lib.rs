@@ -1,4 +1,10 @@
 //! The SPIR-V back end of the reknit compiler.
+//!
+//! - [`emit()`] writes a module of reknit's IR as SPIR-V.
+//! - [`foreign`] reads SPIR-V from any other compiler, and gives it structured control flow.
+//! - [`Needs`] reads from a finished module which features of a device it needs.
+//!
+//! The first two write their labels, phis and branches through the private module `flow`.
 
 mod drivers;
 mod emit;
@@ -57,7 +63,7 @@ impl Target {
 /// How to write a module.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
-    /// Whom it is for.
+    /// The version of Vulkan that it is for.
     pub target: Target,
     /// Whether it asks for SPV_KHR_maximal_reconvergence. The code is the same either way.
     pub maximal_reconvergence: bool,
@@ -68,7 +74,7 @@ pub struct Options {
 /// Why a module cannot be written or read.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
-    /// The source that is the cause, if one place is.
+    /// The place in the source that causes it, if there is a single one.
     pub span: Option<Span>,
     /// The cause.
     pub message: String,

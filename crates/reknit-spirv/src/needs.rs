@@ -1,4 +1,10 @@
 //! Reads from a SPIR-V module what it needs of a device.
+//!
+//! Most features follow from the capabilities and extensions that the module declares. A few have
+//! no capability of their own: a subgroup operation on 16-bit or 64-bit integers or on `f16` needs
+//! one, and a 64-bit atomic needs one that depends on the memory that it points into. So a single
+//! pass over the instructions also follows types and pointers. The same pass sizes the workgroup
+//! variables, and notes which functions use them.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -23,9 +29,11 @@ pub struct Needs {
 /// What the instructions so far say about the ids.
 #[derive(Default)]
 struct Reader {
+    /// The result so far.
     needs: Needs,
-    /// The sizes of types, and of what pointer types point to.
+    /// The size in bytes of each type. A pointer into workgroup memory has that of its pointee.
     sizes: HashMap<u32, u64>,
+    /// The low word of each scalar constant, for the lengths of arrays.
     constants: HashMap<u32, u32>,
     /// The scalar and vector types that subgroup operations and atomics take only with a feature.
     /// Pointer types to them, and the variables and access chains of those, are here too.
@@ -47,7 +55,10 @@ impl Needs {
         let [spirv::MAGIC_NUMBER, version, _, _, _, rest @ ..] = words else {
             return Err(malformed());
         };
-        let (mut reader, mut rest, mut kernel) = (Reader::default(), rest, None);
+        let mut reader = Reader::default();
+        let mut rest = rest;
+        let mut kernel = None;
+        // The second byte of the version word is SPIR-V's minor version.
         reader.needs.vulkan_minor = match (version >> 8) & 0xFF {
             0..=3 => 1,
             4 | 5 => 2,
@@ -75,6 +86,7 @@ impl Needs {
         Ok(reader.needs)
     }
 
+    /// Records what an `OpCapability` needs.
     fn capability(&mut self, number: u32) {
         use Capability as C;
         self.features.insert(match Capability::from_u32(number) {
@@ -100,8 +112,10 @@ impl Needs {
         });
     }
 
+    /// Records what an `OpExtension` needs.
     fn extension(&mut self, name: &str) {
         self.features.insert(match name {
+            // These are part of Vulkan 1.1.
             "SPV_KHR_storage_buffer_storage_class" | "SPV_KHR_16bit_storage" => return,
             "SPV_KHR_maximal_reconvergence" => Feature::MaximalReconvergence,
             "SPV_KHR_non_semantic_info" => Feature::NonSemanticInfo,
@@ -111,7 +125,9 @@ impl Needs {
 }
 
 impl Reader {
+    /// Reads one instruction. `operands` are all its words but the first.
     fn read(&mut self, op: Op, operands: &[u32]) {
+        // A pointer type, and a pointer of that type, are extended if the pointee is.
         if let (Op::TypePointer, &[id, _, ty])
         | (Op::Variable | Op::AccessChain | Op::InBoundsAccessChain, &[ty, id, ..]) =
             (op, operands)
@@ -162,6 +178,8 @@ impl Reader {
         }
     }
 
+    /// Reads an instruction of a function's body: the pointers and functions that it uses, and the
+    /// feature that it needs if it is a subgroup operation or an atomic on an extended type.
     fn read_code(&mut self, op: Op, operands: &[u32]) {
         let within = |first: Op, last: Op| (first as u32..=last as u32).contains(&(op as u32));
         let atomic = within(Op::AtomicLoad, Op::AtomicXor);
@@ -194,7 +212,9 @@ impl Reader {
 
     /// The size of the workgroup variables that `kernel` and its callees name.
     fn shared_bytes(&mut self, kernel: u32) -> u64 {
-        let (mut bytes, mut pending) = (0u64, vec![kernel]);
+        let mut bytes = 0u64;
+        let mut pending = vec![kernel];
+        // Each entry is removed when it is first reached, so that nothing counts twice.
         while let Some(id) = pending.pop() {
             bytes = bytes.saturating_add(self.variables.remove(&id).unwrap_or(0));
             pending.extend(self.uses.remove(&id).unwrap_or_default());

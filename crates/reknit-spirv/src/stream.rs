@@ -1,5 +1,7 @@
-//! The words of function bodies. They are written directly: nearly all of a module is in them,
-//! and an instruction of rspirv's costs an allocation and a search of its grammar.
+//! A buffer to which instructions are appended as raw words.
+//!
+//! Function bodies are written this way and not with rspirv. They make up nearly all of a module,
+//! and each instruction of rspirv's costs an allocation and a search of its grammar.
 
 use spirv::{Op, Word};
 
@@ -9,7 +11,9 @@ pub const MOST_WORDS: usize = 0xFFFF;
 /// The greatest id bound that every consumer takes.
 pub const MOST_IDS: Word = 4_194_303;
 
+/// A sequence of instructions, and the counter from which new ids come.
 pub struct Stream {
+    /// The instructions so far.
     pub words: Vec<Word>,
     /// The first id that is not in use.
     pub bound: Word,
@@ -18,17 +22,19 @@ pub struct Stream {
 }
 
 impl Stream {
+    /// An empty stream, whose first new id will be `bound`.
     pub fn new(bound: Word) -> Self {
         Self { words: Vec::new(), bound, overflowed: false }
     }
 
-    /// The first of `count` new ids.
+    /// Reserves `count` consecutive ids, and returns the first.
     pub fn ids(&mut self, count: usize) -> Word {
         let first = self.bound;
         self.bound = first.saturating_add(count as Word);
         first
     }
 
+    /// Reserves one id.
     pub fn id(&mut self) -> Word {
         self.ids(1)
     }
@@ -42,6 +48,7 @@ impl Stream {
         self.words.extend_from_slice(rest);
     }
 
+    /// Writes an instruction. If it has a result, that is among the operands.
     pub fn inst(&mut self, op: Op, operands: &[Word]) {
         self.parts(op, operands, &[]);
     }
