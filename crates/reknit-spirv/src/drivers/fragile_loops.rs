@@ -24,17 +24,27 @@ use std::cell::LazyCell;
 use reknit_cfg::{Block, Cfg, Dominators, Loop, LoopKind, Regions};
 use reknit_ir::{Function, Group, Homes, Op, Prim, Terminator, Type, TypeData, Types, Value};
 
+/// What one walk over the function finds out about a loop.
 #[derive(Clone, Default)]
-struct Facts {
+struct LoopSummary {
     /// Whether all lanes of a workgroup leave together, as they must if it holds a barrier.
     has_barrier: bool,
     /// Whether an exit may set the structurizer's label and `break` on that later, which makes
     /// the label one of the loop's results.
     exits_by_label: bool,
-    /// The values that it defines and that are used outside it, each with its block.
-    results: Vec<(Value, Block)>,
+    /// The values that it defines and that are used outside it, once for each use.
+    results: Vec<LoopResult>,
 }
 
+/// A value that is defined in a loop and used outside it.
+#[derive(Clone, Copy)]
+struct LoopResult {
+    value: Value,
+    /// The block that defines it.
+    home: Block,
+}
+
+/// Whether the block ends in a switch with more than two edges.
 fn is_switch(function: &Function, block: Block) -> bool {
     matches!(&function.blocks[block].terminator, Terminator::Switch(switch) if switch.edges.len() > 2)
 }
@@ -47,24 +57,27 @@ fn holds_vector(types: &Types, ty: Type) -> bool {
     }
 }
 
-fn gather(function: &Function, homes: &Homes, cfg: &Cfg, regions: &Regions) -> Vec<Facts> {
-    let mut facts = vec![Facts::default(); regions.iter().len()];
+/// The summary of each loop, by its number.
+fn summarize(function: &Function, homes: &Homes, cfg: &Cfg, regions: &Regions) -> Vec<LoopSummary> {
+    let mut summaries = vec![LoopSummary::default(); regions.iter().len()];
     for &block in cfg.order() {
         let data = &function.blocks[block];
         if regions.innermost(block).is_some() {
             let has_barrier = cfg.is_convergent(block)
                 && data.insts.iter().any(|&inst| function[inst].op == Op::Prim(Prim::Barrier));
             for id in regions.around(block) {
-                facts[id.index()].has_barrier |= has_barrier;
-                facts[id.index()].exits_by_label |=
+                summaries[id.index()].has_barrier |= has_barrier;
+                // A switch cannot `break` from the loop directly. A block that is in the region but
+                // not in the loop itself is on an exit path.
+                summaries[id.index()].exits_by_label |=
                     is_switch(function, block) || !regions.loops().contains(id, block);
             }
         }
         let mut note = |value: Value, user: Block| {
             let Some(home) = homes[value].expand().filter(|&home| home != user) else { return };
-            let left = regions.around(home).take_while(|&id| !regions.contains(id, user));
-            for id in left {
-                facts[id.index()].results.push((value, home));
+            // The value is a result of each loop that is around its definition and not this use.
+            for id in regions.around(home).take_while(|&id| !regions.contains(id, user)) {
+                summaries[id.index()].results.push(LoopResult { value, home });
             }
         };
         for &inst in &data.insts {
@@ -81,10 +94,10 @@ fn gather(function: &Function, homes: &Homes, cfg: &Cfg, regions: &Regions) -> V
             }
         }
     }
-    facts
+    summaries
 }
 
-/// Whether each loop may lose a result.
+/// For each loop, by its number, whether it may lose a result.
 pub fn find(
     types: &Types,
     function: &Function,
@@ -95,65 +108,125 @@ pub fn find(
     if regions.iter().len() == 0 {
         return Vec::new();
     }
-    let facts = gather(function, homes, cfg, regions);
-    let all_exits = regions.exits(cfg);
+    let summaries = summarize(function, homes, cfg, regions);
+    let exits = regions.exits(cfg);
     let dominators = LazyCell::new(|| Dominators::new(cfg));
+    let dominators = || &*dominators;
     let is_fragile = |id: Loop| {
-        let (facts, exits, header) =
-            (&facts[id.index()], &all_exits[id.index()], regions.header(id));
-        if facts.has_barrier {
+        let summary = &summaries[id.index()];
+        let exits = &exits[id.index()];
+        // Nothing is lost if all lanes leave together, or if none ever leaves.
+        if summary.has_barrier || exits.is_empty() {
             return false;
         }
-        let Some(&(first, _)) = exits.first() else { return false };
-        let is_natural = regions.kind(id) == LoopKind::Natural;
-        let follows = |block: Block| first == header || dominators.dominates(first, block);
-        let mut above = std::iter::successors(Some(first), |&block| {
-            (block != header).then(|| dominators.parent(block)).flatten()
-        });
-        // Whether the first exit is a `break` of its own, and comes before all the others.
-        let shields = is_natural
-            && regions.loops().innermost(first) == Some(id)
-            && exits.iter().all(|exit| follows(exit.0))
-            && above.all(|block| !is_switch(function, block));
-
-        let params = &function.blocks[header].params;
-        // What the back edges pass for a parameter.
-        let nexts = |param: Value| {
-            let index = params.iter().position(|&other| other == param);
-            let latches =
-                cfg.predecessors(header).iter().filter(|&&from| regions.contains(id, from));
-            let edges = latches.flat_map(|&from| function.blocks[from].terminator.edges());
-            let edges = edges.filter(move |edge| edge.target == header);
-            index.map(|index| edges.map(move |edge| edge.args[index]))
+        let (first_exit, _) = exits[0];
+        let check = LoopCheck {
+            types,
+            function,
+            homes,
+            cfg,
+            regions,
+            dominators: &dominators,
+            id,
+            header: regions.header(id),
+            exits,
+            first_exit,
         };
-        let is_inside =
-            |value: &Value| homes[*value].expand().is_some_and(|home| regions.contains(id, home));
-        // Whether lanes leave before anything but the header has run, and that only reads `param`.
-        let leaves_early = |param: Value| {
-            let is_later = |next: Value| homes[next] != header.into();
-            exits.iter().all(|exit| exit.0 == header)
-                && nexts(param).is_some_and(|mut nexts| {
-                    nexts.all(|next| is_later(next) && function[next].op != Op::Param)
-                })
-        };
-        let is_safe = |&(value, home): &(Value, Block)| {
-            let ty = function[value].ty;
-            if shields && home != first && follows(home) {
-                return true;
-            }
-            match function[value].op {
-                Op::Param if home == header && is_natural => {
-                    !holds_vector(types, ty) || leaves_early(value)
-                }
-                // A counter's next value shares the counter's place, or else can be computed again.
-                Op::Prim(prim) if prim.group() == Group::Operator && ty.components() == 1 => {
-                    let mut inner = function[value].args.iter().copied().filter(is_inside);
-                    inner.all(|arg| nexts(arg).is_some_and(|mut all| all.all(|next| next == value)))
-                }
-                _ => false,
-            }
-        };
-        !shields && facts.exits_by_label || !facts.results.iter().all(is_safe)
+        check.may_lose_result(summary)
     };
     regions.iter().map(is_fragile).collect()
+}
+
+/// One loop that has an exit, and the function around it.
+struct LoopCheck<'a, 'd> {
+    types: &'a Types,
+    function: &'a Function,
+    homes: &'a Homes,
+    cfg: &'a Cfg,
+    regions: &'a Regions,
+    /// Gives the dominator tree, which is computed only if some loop needs it.
+    dominators: &'a dyn Fn() -> &'d Dominators,
+    id: Loop,
+    header: Block,
+    /// The edges that leave the loop.
+    exits: &'a [(Block, Block)],
+    /// The block from which the first of those edges leaves.
+    first_exit: Block,
+}
+
+impl LoopCheck<'_, '_> {
+    fn may_lose_result(&self, summary: &LoopSummary) -> bool {
+        let has_early_break = self.has_early_break();
+        // The label is a result like any other, and only an earlier `break` makes it safe.
+        if summary.exits_by_label && !has_early_break {
+            return true;
+        }
+        summary.results.iter().any(|&result| {
+            let is_passed_by = has_early_break
+                && result.home != self.first_exit
+                && self.follows_first_exit(result.home);
+            !is_passed_by && !self.is_kept_by_phi(result)
+        })
+    }
+
+    fn is_natural(&self) -> bool {
+        self.regions.kind(self.id) == LoopKind::Natural
+    }
+
+    /// Whether each iteration runs the first exit's block no later than this block of the loop.
+    fn follows_first_exit(&self, block: Block) -> bool {
+        self.first_exit == self.header || (self.dominators)().dominates(self.first_exit, block)
+    }
+
+    /// Whether the first exit is a `break` of its own, and comes before all the others. It must not
+    /// be in an inner loop, on an exit path or under a switch.
+    fn has_early_break(&self) -> bool {
+        let mut up_to_header = std::iter::successors(Some(self.first_exit), |&block| {
+            if block == self.header { None } else { (self.dominators)().parent(block) }
+        });
+        self.is_natural()
+            && self.regions.loops().innermost(self.first_exit) == Some(self.id)
+            && self.exits.iter().all(|&(from, _)| self.follows_first_exit(from))
+            && up_to_header.all(|block| !is_switch(self.function, block))
+    }
+
+    /// Whether a phi of the header keeps a result apart by lane.
+    fn is_kept_by_phi(&self, LoopResult { value, home }: LoopResult) -> bool {
+        let inst = &self.function[value];
+        match inst.op {
+            Op::Param if home == self.header && self.is_natural() => {
+                !holds_vector(self.types, inst.ty) || self.leaves_before_update(value)
+            }
+            // A counter's next value shares the counter's place, or else can be computed again.
+            Op::Prim(prim) if prim.group() == Group::Operator && inst.ty.components() == 1 => {
+                let mut inner = inst.args.iter().filter(|&&arg| self.is_defined_inside(arg));
+                inner.all(|&arg| self.all_next_values(arg, |next| next == value))
+            }
+            _ => false,
+        }
+    }
+
+    fn is_defined_inside(&self, value: Value) -> bool {
+        self.homes[value].expand().is_some_and(|home| self.regions.contains(self.id, home))
+    }
+
+    /// Whether lanes leave before anything but the header has run, and that only reads `param`.
+    fn leaves_before_update(&self, param: Value) -> bool {
+        let is_computed_later = |next: Value| {
+            self.homes[next] != self.header.into() && self.function[next].op != Op::Param
+        };
+        self.exits.iter().all(|&(from, _)| from == self.header)
+            && self.all_next_values(param, is_computed_later)
+    }
+
+    /// Whether `param` is a parameter of the header, and `holds` is true of each value that a back
+    /// edge passes for it.
+    fn all_next_values(&self, param: Value, holds: impl Fn(Value) -> bool) -> bool {
+        let params = &self.function.blocks[self.header].params;
+        let Some(index) = params.iter().position(|&other| other == param) else { return false };
+        let predecessors = self.cfg.predecessors(self.header).iter();
+        let latches = predecessors.filter(|&&from| self.regions.contains(self.id, from));
+        let edges = latches.flat_map(|&from| self.function.blocks[from].terminator.edges());
+        edges.filter(|edge| edge.target == self.header).all(|edge| holds(edge.args[index]))
+    }
 }

@@ -1,5 +1,5 @@
-//! Avoids valid shapes that a driver in wide use runs wrongly. Nothing here changes a result, or
-//! which lanes run together.
+//! Rewrites code that is valid, but that a driver in wide use runs wrongly. Nothing here changes a
+//! result, or which lanes run together.
 //!
 //! These are the [workarounds](Workaround) that change a module or its structure. Those that only
 //! spell an instruction in another way stand beside that instruction's code.
@@ -15,7 +15,8 @@ use reknit_ir::{Builder, Module};
 use reknit_passes::{Workaround, Workarounds};
 pub use structure::Structure;
 
-/// The module as it is written. It is copied only if something must change.
+/// Applies the workarounds that change the IR, and returns the module that the emitter writes. It
+/// is copied only if something must change.
 pub fn work_around(original: &Module, workarounds: Workarounds) -> Cow<'_, Module> {
     let mut module = Cow::Borrowed(original);
     if workarounds.has(Workaround::MissingLanes) {

@@ -19,6 +19,8 @@ use reknit_ir::{Func, Function, Group, Module, Op};
 /// twice would otherwise grow without bound. Past this, the calls stay.
 const MOST_ADDED: usize = 100_000;
 
+/// Inlines the calls of such helpers. Callees come before their callers, so a helper is measured
+/// after its own calls have been inlined.
 pub(super) fn inline(module: &mut Cow<Module>) {
     if !has_candidate(module) {
         return;
@@ -29,19 +31,19 @@ pub(super) fn inline(module: &mut Cow<Module>) {
     let mut sizes = SecondaryMap::<Func, Option<usize>>::new();
     let mut room = MOST_ADDED;
     for func in module.live_functions() {
-        let mut calls_one = false;
+        let mut calls_straight_helper = false;
         for inst in module.functions[func].insts() {
             let more = match inst.op {
                 Op::Prim(prim) if prim.group() == Group::Subgroup => 1,
                 Op::Call { callee, .. } => {
-                    calls_one |= sizes[callee].is_some();
+                    calls_straight_helper |= sizes[callee].is_some();
                     operations[callee]
                 }
                 _ => 0,
             };
             operations[func] = operations[func].saturating_add(more);
         }
-        if calls_one {
+        if calls_straight_helper {
             reknit_passes::inline(module.to_mut(), func, |callee, _| match sizes[callee] {
                 Some(size) if size <= room => {
                     room -= size;
@@ -57,7 +59,8 @@ pub(super) fn inline(module: &mut Cow<Module>) {
     }
 }
 
-/// A quick look, which spares most modules the walk over all their instructions.
+/// Whether any helper without a branch has a convergent instruction. This quick test spares most
+/// modules the walk over all their instructions.
 fn has_candidate(module: &Module) -> bool {
     let mut kernels = EntitySet::new();
     kernels.extend(module.kernels.iter().map(|kernel| kernel.function));

@@ -7,11 +7,14 @@ use reknit_passes::{Workaround, Workarounds};
 use super::fragile_loops;
 
 /// The control flow of a function as it is written. The emitter and the views share it.
-#[allow(missing_docs)]
 pub struct Structure {
+    /// The function's graph.
     pub cfg: Cfg,
+    /// The regions of that graph.
     pub regions: Regions,
+    /// The structurizer's result.
     pub tree: Structured,
+    /// The block that defines each value.
     pub homes: Homes,
     /// For each region, whether it begins with an idle exit. Empty if none does.
     idle_exits: Vec<bool>,
