@@ -1,5 +1,9 @@
-//! Operators. SPIR-V leaves division by zero, `MIN / -1` and oversized shifts undefined, and
-//! Vulkan the remainder of a negative number, so those get guards unless a constant rules them out.
+//! Writes operators.
+//!
+//! The language defines each operator for all arguments. SPIR-V leaves division by zero, `MIN / -1`
+//! and oversized shifts undefined, and Vulkan does the same with the remainder of a negative
+//! number. Those operators get guards, unless a constant argument rules the case out. An unsigned
+//! `a / b`, for example, is written as `a / max(b, 1)`.
 
 use reknit_ir::prim::Operator;
 use reknit_ir::{Scalar, Type};
@@ -31,15 +35,19 @@ impl Emitter<'_> {
         if operator == Operator::And { self.select(a, b, a) } else { self.select(a, a, b) }
     }
 
-    /// Dividing by 1 instead gives the language's results in all the undefined cases.
+    /// The quotient or the remainder of integers. Where SPIR-V leaves the division undefined,
+    /// dividing by 1 instead gives the language's results.
     fn divide(&mut self, operator: Operator, a: Val, divisor: Arg) -> Val {
         let scalar = a.scalar();
         let is_safe = |bits: u64| bits != 0 && scalar.to_int(bits) != -1;
         let mut b = self.val(divisor);
-        if !(0..a.ty.components()).all(|index| self.known(divisor, index).is_some_and(is_safe)) {
+        if !(0..a.ty.components())
+            .all(|index| self.constant_component(divisor, index).is_some_and(is_safe))
+        {
             let one = self.splat(a.ty, 1);
             b = if scalar.is_signed() {
-                let is_least = self.compare_with(Op::IEqual, a, scalar.wrap(scalar.range().0));
+                let (least, _) = scalar.range();
+                let is_least = self.compare_with(Op::IEqual, a, scalar.wrap(least));
                 let is_minus_one = self.compare_with(Op::IEqual, b, u64::MAX);
                 let overflows = self.logical(Operator::And, is_least, is_minus_one);
                 let is_zero = self.compare_with(Op::IEqual, b, 0);
@@ -58,11 +66,16 @@ impl Emitter<'_> {
         self.op(Op::ISub, a, whole)
     }
 
+    /// A shift, whose amount is taken modulo the width. A constant amount is reduced here if all
+    /// its components are the same.
     pub(super) fn shift(&mut self, operator: Operator, a: Val, amount: Arg) -> Val {
         let mask = u64::from(a.scalar().width() - 1);
-        let amount = match self.known(amount, 0) {
+        let amount = match self.constant_component(amount, 0) {
             Some(bits) if bits <= mask && a.ty == Type::U32 => self.val(amount),
-            Some(bits) if (1..a.ty.components()).all(|i| self.known(amount, i) == Some(bits)) => {
+            Some(bits)
+                if (1..a.ty.components())
+                    .all(|i| self.constant_component(amount, i) == Some(bits)) =>
+            {
                 self.splat(a.ty.with(Scalar::U32), bits & mask)
             }
             _ => {

@@ -1,22 +1,55 @@
-//! Tells [`Repair`] what the structured function must carry: the values that no longer dominate
-//! their uses, and the arguments of each block parameter.
+//! Keeps a function in SSA form under its structured control flow.
+//!
+//! The structurizer adds paths that no lane takes. When two exits of a loop are led through one
+//! merge block, for example, a value that is defined before only one of them no longer dominates
+//! the code behind that exit. [`Repair`] places the phis that carry such a value to its uses, and
+//! those for the block parameters. This file tells it which values and parameters there are.
 
 use reknit_cfg::{Assignment, Block, Cfg, Listing, Operand, Parameter, Regions, Repair};
 use reknit_ir::Value;
 use rustc_hash::FxHashMap;
 use spirv::Word;
 
-use super::function::Body;
+use super::function::{Carried, FunctionEmitter};
 
-impl Body<'_, '_> {
-    /// Each use of a value that no longer reaches it: the value, its block, and the user's; sorted.
-    fn lost(&self, cfg: &Cfg, repair: &Repair<Value, Word>) -> Vec<(Value, Block, Block)> {
+/// A block that uses a value whose definition no longer dominates it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct LostUse {
+    value: Value,
+    /// The block that defines the value.
+    home: Block,
+    user: Block,
+}
+
+/// What a block uses in the place of a value that no longer dominates it.
+type StandIns = FxHashMap<(Block, Value), Operand<Value>>;
+
+impl FunctionEmitter<'_, '_> {
+    /// Plans the phis, loads and stores that the function's values need, and fills in `carried` and
+    /// `params`.
+    pub(super) fn repair<'l>(
+        &mut self,
+        cfg: &Cfg,
+        listing: &'l Listing,
+        regions: &'l Regions,
+    ) -> Repair<'l, Value, Word> {
+        let mut repair = Repair::new(listing, regions);
+        // Without added paths every definition still dominates its uses, so the search is skipped.
+        debug_assert!(listing.adds_paths() || self.lost_uses(cfg, &repair).is_empty());
+        let lost = if listing.adds_paths() { self.lost_uses(cfg, &repair) } else { Vec::new() };
+        let stand_ins = self.carry_values(&lost, &mut repair);
+        self.carry_parameters(cfg, &stand_ins, &mut repair);
+        repair
+    }
+
+    /// All the lost uses, each once, sorted by value.
+    fn lost_uses(&self, cfg: &Cfg, repair: &Repair<Value, Word>) -> Vec<LostUse> {
         let mut lost = Vec::new();
         for &block in cfg.order() {
             let data = &self.function.blocks[block];
             let mut check = |value: Value| match self.homes[value].expand() {
                 Some(home) if home != block && !repair.reaches(home, block) => {
-                    lost.push((value, home, block));
+                    lost.push(LostUse { value, home, user: block });
                 }
                 _ => {}
             };
@@ -32,28 +65,31 @@ impl Body<'_, '_> {
         lost
     }
 
-    pub(super) fn repair<'l>(
-        &mut self,
-        cfg: &Cfg,
-        listing: &'l Listing,
-        regions: &'l Regions,
-    ) -> Repair<'l, Value, Word> {
-        let (function, mut repair) = (self.function, Repair::new(listing, regions));
-        debug_assert!(listing.adds_paths() || self.lost(cfg, &repair).is_empty());
-        let lost = if listing.adds_paths() { self.lost(cfg, &repair) } else { Vec::new() };
-        let mut stand_ins = FxHashMap::default();
-        for uses in lost.chunk_by(|a, b| a.0 == b.0) {
-            let (value, home, _) = uses[0];
-            let users: Vec<Block> = uses.iter().map(|each| each.2).collect();
-            for (&user, operand) in
-                users.iter().zip(repair.value(value, self.e.ty(function[value].ty), home, &users))
-            {
-                self.carried.entry(user).or_default().push((value, operand));
-                stand_ins.insert((user, value), operand);
+    /// Gets a stand-in for each lost use.
+    fn carry_values(&mut self, lost: &[LostUse], repair: &mut Repair<Value, Word>) -> StandIns {
+        let mut stand_ins = StandIns::default();
+        for uses in lost.chunk_by(|a, b| a.value == b.value) {
+            let LostUse { value, home, .. } = uses[0];
+            let users: Vec<Block> = uses.iter().map(|lost| lost.user).collect();
+            let ty = self.emitter.ty(self.function[value].ty);
+            for (&user, stand_in) in users.iter().zip(repair.value(value, ty, home, &users)) {
+                self.carried.entry(user).or_default().push(Carried { value, stand_in });
+                stand_ins.insert((user, value), stand_in);
             }
         }
+        stand_ins
+    }
 
-        // Each block's parameters stand together, from its start on.
+    /// Tells SSA repair what each edge passes for each block parameter, and records the result.
+    fn carry_parameters(
+        &mut self,
+        cfg: &Cfg,
+        stand_ins: &StandIns,
+        repair: &mut Repair<Value, Word>,
+    ) {
+        let function = self.function;
+        // The parameters of all blocks stand in one list, and `starts` has the index of each
+        // block's first. A block without predecessors needs no phis, and is left out.
         let mut starts = Vec::with_capacity(cfg.block_count());
         let mut params = Vec::with_capacity(cfg.block_count());
         for (block, data) in &function.blocks {
@@ -64,7 +100,7 @@ impl Body<'_, '_> {
         }
         let parameter = |&(block, param): &(Block, Value)| Parameter {
             block,
-            ty: self.e.ty(function[param].ty),
+            ty: self.emitter.ty(function[param].ty),
             passed: Default::default(),
         };
         let mut all: Vec<_> = params.iter().map(parameter).collect();
@@ -73,6 +109,7 @@ impl Body<'_, '_> {
                 let targets = &mut all[starts[edge.target.index()] as usize..];
                 for (parameter, &arg) in targets.iter_mut().zip(&edge.args) {
                     let (value, home) = match stand_ins.get(&(block, arg)) {
+                        // A stand-in is known to be usable only in the block that it was made for.
                         Some(&value) => (value, Some(block)),
                         None => (Operand::Value(arg), self.homes[arg].expand()),
                     };
@@ -84,6 +121,5 @@ impl Body<'_, '_> {
         for ((_, param), value) in params.into_iter().zip(repair.parameters(&all)) {
             self.params[param] = Some(value);
         }
-        repair
     }
 }

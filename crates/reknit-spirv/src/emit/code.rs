@@ -1,16 +1,21 @@
-//! The dispatch on an instruction's operation, and the means to write one as several.
+//! Helpers for writing short sequences of instructions.
+//!
+//! Many operations of the IR take several instructions in SPIR-V. The helpers pass a [`Val`], which
+//! is an id with its type in the IR, so they can work out result types and constants themselves,
+//! for scalars and vectors alike. For example, `if x == 0 { y } else { x }` is
+//!
+//! ```text
+//! let is_zero = self.compare_with(Op::IEqual, x, 0);
+//! self.select(is_zero, y, x)
+//! ```
 
-use reknit_ir::prim::{Family, Fence, Maths};
-use reknit_ir::{Const, Inst, Op, Prim, Scalar, ScalarKind, Type, Value};
-use rspirv::dr;
-use smallvec::SmallVec;
+use reknit_ir::{Const, Scalar, ScalarKind, Type};
+use smallvec::{SmallVec, smallvec};
 use spirv::{GlslStd450Op as Glsl, Op as Spv, Word};
 
-use super::Emitter;
-use super::arithmetic::opcode;
-use super::function::Body;
+use super::{Emitter, import};
 
-/// A value that has been written.
+/// A value that has been written: its id in SPIR-V, and its type in the IR.
 #[derive(Clone, Copy)]
 pub(super) struct Val {
     pub id: Word,
@@ -18,159 +23,22 @@ pub(super) struct Val {
 }
 
 impl Val {
+    /// The type of its components. It is meant only for scalars and vectors.
     pub fn scalar(self) -> Scalar {
         self.ty.scalar().unwrap_or(Scalar::U32)
     }
 }
 
-/// An argument. A constant is declared only if it is needed as it is.
+/// An argument that may be a constant which has not been declared yet. The code for an operation
+/// can look at such a constant's bits, and declares it only if it uses the constant as it is.
 #[derive(Clone, Copy)]
 pub(super) enum Arg {
     Val(Val),
     Const(Const),
 }
 
-impl Body<'_, '_> {
-    pub(super) fn val(&mut self, value: Value) -> Val {
-        Val { id: self.arg(value), ty: self.function[value].ty }
-    }
-
-    fn lazy(&mut self, value: Value) -> Arg {
-        match self.ids[value] {
-            0 if let Some(constant) = self.function.as_const(value) => Arg::Const(constant),
-            _ => Arg::Val(self.val(value)),
-        }
-    }
-
-    /// Writes an instruction, and gives the id of its value, or 0 if it has none.
-    pub(super) fn inst(&mut self, value: Value) -> Word {
-        let inst = &self.function[value];
-        match inst.op {
-            _ if self.function.unguarded.contains(value) => self.unguarded(inst).id,
-            Op::Prim(prim) => self.prim(prim, inst),
-            Op::Precise(prim) => self.precise(prim, inst),
-            Op::Load(var) | Op::Store(var) | Op::Atomic(_, var) | Op::Len(var) => {
-                self.access(value, var)
-            }
-            Op::Convert => {
-                let x = self.val(inst.args[0]);
-                self.e.convert(x, inst.ty).id
-            }
-            Op::FromBits => {
-                let bits = self.val(inst.args[0]);
-                self.e.float_from_bits(bits, inst.ty).id
-            }
-            Op::Override(spec) => self.e.spec(spec),
-            Op::Print(message) => self.print(inst, message),
-            Op::Construct | Op::Extract(_) if let Some(id) = self.in_form(value) => id,
-            Op::Construct => self.plain(Spv::CompositeConstruct, inst, &[]),
-            Op::Extract(member) => self.plain(Spv::CompositeExtract, inst, &[member]),
-            Op::ExtractAt => self.plain(Spv::VectorExtractDynamic, inst, &[]),
-            Op::InsertAt => self.plain(Spv::VectorInsertDynamic, inst, &[]),
-            Op::Insert(member) => {
-                let (whole, part) = (self.arg(inst.args[0]), self.arg(inst.args[1]));
-                self.e.raw(Spv::CompositeInsert, inst.ty, &[part, whole, member]).id
-            }
-            Op::Swizzle(picks) => {
-                // The instruction picks from two vectors.
-                let vector = self.arg(inst.args[0]);
-                let mut operands = vec![vector, vector];
-                operands.extend(
-                    picks[..inst.ty.components() as usize].iter().map(|&it| Word::from(it)),
-                );
-                self.e.raw(Spv::VectorShuffle, inst.ty, &operands).id
-            }
-            Op::Call { callee, .. } => {
-                let mut operands = self.args(inst);
-                operands.insert(0, self.e.ids.functions[callee]);
-                self.e.raw(Spv::FunctionCall, inst.ty, &operands).id
-            }
-            Op::Const(_) | Op::Param | Op::Get(_) | Op::Set(_) => {
-                unreachable!("{:?} does not stand in a finished block", inst.op)
-            }
-        }
-    }
-
-    fn args(&mut self, inst: &Inst) -> SmallVec<[Word; 8]> {
-        inst.args.iter().map(|&arg| self.arg(arg)).collect()
-    }
-
-    fn vals(&mut self, inst: &Inst) -> SmallVec<[Val; 3]> {
-        inst.args.iter().map(|&arg| self.val(arg)).collect()
-    }
-
-    /// An instruction of SPIR-V that takes the arguments as they are, and then some literals.
-    fn plain(&mut self, op: Spv, inst: &Inst, literals: &[Word]) -> Word {
-        let mut operands = self.args(inst);
-        operands.extend_from_slice(literals);
-        self.e.raw(op, inst.ty, &operands).id
-    }
-
-    /// A division, a shift or a conversion that the optimizer has shown to be defined.
-    fn unguarded(&mut self, inst: &Inst) -> Val {
-        let scalar = inst.ty.scalar().unwrap_or(Scalar::U32);
-        let op = match inst.op {
-            Op::Prim(prim) if let Family::Operator(operator) = prim.family() => {
-                opcode(operator, scalar)
-            }
-            Op::Convert => ByKind::integer(Spv::ConvertFToU, Spv::ConvertFToS).of(scalar),
-            op => unreachable!("{op:?} has no guard"),
-        };
-        let args = self.args(inst);
-        self.e.raw(op, inst.ty, &args)
-    }
-
-    fn prim(&mut self, prim: Prim, inst: &Inst) -> Word {
-        match prim.family() {
-            Family::Operator(operator) => {
-                let a = self.val(inst.args[0]);
-                match inst.args.get(1) {
-                    Some(&b) => {
-                        let b = self.lazy(b);
-                        self.e.operator(operator, inst.ty, a, b).id
-                    }
-                    None => self.e.raw(opcode(operator, a.scalar()), inst.ty, &[a.id]).id,
-                }
-            }
-            // Its code depends on whether the bounds are constants.
-            Family::Maths(Maths::Clamp) => {
-                let args = [0, 1, 2].map(|index| self.lazy(inst.args[index]));
-                self.e.clamp(&args).id
-            }
-            Family::Maths(function) => {
-                let args = self.vals(inst);
-                self.e.maths(function, inst.ty, &args).id
-            }
-            Family::Position(position) => self.position(position, inst.ty).id,
-            Family::Subgroup(operation) => {
-                let args: Vec<Val> = inst.args.iter().map(|&arg| self.val_in_scope(arg)).collect();
-                self.subgroup(operation, inst.ty, &args).id
-            }
-            Family::Fence(Fence::Fence) => {
-                self.fence();
-                0
-            }
-            Family::Barrier(barrier) => {
-                self.barrier(barrier);
-                0
-            }
-        }
-    }
-
-    /// Arithmetic that a driver may neither fuse nor reorder.
-    fn precise(&mut self, prim: Prim, inst: &Inst) -> Word {
-        let id = if matches!(prim, Prim::Cross | Prim::Mix) {
-            let args = self.vals(inst);
-            self.e.spelt_out(&args).id
-        } else {
-            self.prim(prim, inst)
-        };
-        self.e.keep_apart(id);
-        id
-    }
-}
-
 impl Emitter<'_> {
+    /// The value of an argument. This declares a constant.
     pub(super) fn val(&mut self, arg: Arg) -> Val {
         match arg {
             Arg::Val(val) => val,
@@ -181,7 +49,7 @@ impl Emitter<'_> {
     }
 
     /// The bits of one of an argument's components, if it is a constant.
-    pub(super) fn known(&self, arg: Arg, index: u32) -> Option<u64> {
+    pub(super) fn constant_component(&self, arg: Arg, index: u32) -> Option<u64> {
         let Arg::Const(constant) = arg else { return None };
         self.module.consts.component(constant, index)
     }
@@ -191,6 +59,7 @@ impl Emitter<'_> {
         Val { id: self.number(ty, bits & ty.scalar().map_or(0, Scalar::mask)), ty }
     }
 
+    /// Writes any instruction that has a result of type `ty`.
     pub(super) fn raw(&mut self, op: Spv, ty: Type, operands: &[Word]) -> Val {
         let type_id = self.ty(ty);
         Val { id: self.stream.value(op, type_id, operands), ty }
@@ -207,6 +76,7 @@ impl Emitter<'_> {
         self.op(op, a, b)
     }
 
+    /// Compares each component with the constant that has these bits.
     pub(super) fn compare_with(&mut self, op: Spv, a: Val, bits: u64) -> Val {
         let b = self.splat(a.ty, bits);
         self.raw(op, a.ty.with(Scalar::Bool), &[a.id, b.id])
@@ -216,20 +86,16 @@ impl Emitter<'_> {
         self.raw(Spv::Select, yes.ty, &[condition.id, yes.id, no.id])
     }
 
+    /// The same bits, with components of type `to`. It writes nothing if they have that type.
     pub(super) fn bitcast(&mut self, val: Val, to: Scalar) -> Val {
         if val.scalar() == to { val } else { self.raw(Spv::Bitcast, val.ty.with(to), &[val.id]) }
     }
 
+    /// An instruction of the set `GLSL.std.450`, which is imported when it is first needed.
     pub(super) fn glsl(&mut self, op: Glsl, ty: Type, args: &[Val]) -> Val {
         let set = *self.ids.glsl.get_or_insert_with(|| {
             let id = self.stream.id();
-            let import = dr::Instruction::new(
-                Spv::ExtInstImport,
-                None,
-                Some(id),
-                vec!["GLSL.std.450".into()],
-            );
-            self.head.ext_inst_imports.push(import);
+            self.head.ext_inst_imports.push(import(id, "GLSL.std.450"));
             id
         });
         let operands: SmallVec<[Word; 5]> =
@@ -237,17 +103,21 @@ impl Emitter<'_> {
         self.raw(Spv::ExtInst, ty, &operands)
     }
 
+    /// Takes a vector apart. A scalar is its own only component.
     pub(super) fn components(&mut self, val: Val) -> SmallVec<[Val; 4]> {
-        let extract = |index| self.raw(Spv::CompositeExtract, val.ty.component(), &[val.id, index]);
         if val.ty.components() == 1 {
-            [val].into_iter().collect()
-        } else {
-            (0..val.ty.components()).map(extract).collect()
+            return smallvec![val];
         }
+        let extract = |index| self.raw(Spv::CompositeExtract, val.ty.component(), &[val.id, index]);
+        (0..val.ty.components()).map(extract).collect()
     }
 
     /// Applies an operation on scalars to each component.
-    pub(super) fn each(&mut self, val: Val, mut apply: impl FnMut(&mut Self, Val) -> Val) -> Val {
+    pub(super) fn map_components(
+        &mut self,
+        val: Val,
+        mut apply: impl FnMut(&mut Self, Val) -> Val,
+    ) -> Val {
         let parts: SmallVec<[Val; 4]> =
             self.components(val).into_iter().map(|part| apply(self, part)).collect();
         let ids: SmallVec<[Word; 4]> = parts.iter().map(|part| part.id).collect();
@@ -294,6 +164,7 @@ impl<T: Copy> ByKind<T> {
         Self { unsigned: integer, signed: integer, float: Some(float), bool: Some(bool) }
     }
 
+    /// The choice for a scalar, which must be of a kind that has one.
     pub fn of(self, scalar: Scalar) -> T {
         let choice = match scalar.kind() {
             ScalarKind::Unsigned => Some(self.unsigned),

@@ -1,5 +1,8 @@
-//! Conversions. Drivers may assume that floats are finite, so whatever must hold for infinities
-//! and NaNs is decided on the bits.
+//! Writes conversions between numbers, and between floats and their bits.
+//!
+//! Drivers may assume that floats are finite. So whatever must hold for infinities and NaNs is
+//! decided on the bits, with integer comparisons. Without the sign, the bits of floats are in the
+//! order of their values, and those of the NaNs come after infinity.
 
 use reknit_ir::{Scalar, Type};
 use reknit_passes::Workaround;
@@ -9,19 +12,18 @@ use super::Emitter;
 use super::code::{ByKind, Val};
 
 impl Emitter<'_> {
+    /// `x as ty`, for a scalar or a vector.
     pub(super) fn convert(&mut self, x: Val, ty: Type) -> Val {
-        let (from, to) = (x.scalar(), ty.scalar().unwrap_or(Scalar::U32));
+        let from = x.scalar();
+        let to = ty.scalar().unwrap_or(Scalar::U32);
         if from == to {
             x
         } else if from == Scalar::Bool {
             let [one, zero] = [1, 0].map(|number| self.splat(ty, to.number(number)));
             self.select(x, one, zero)
         } else if to.is_float() {
-            self.raw(
-                ByKind::ordered(Op::ConvertUToF, Op::ConvertSToF, Op::FConvert).of(from),
-                ty,
-                &[x.id],
-            )
+            let op = ByKind::ordered(Op::ConvertUToF, Op::ConvertSToF, Op::FConvert).of(from);
+            self.raw(op, ty, &[x.id])
         } else if from.is_float() {
             self.saturate(x, ty)
         } else if from.width() == to.width() {
@@ -55,37 +57,42 @@ impl Emitter<'_> {
         self.op(Op::ShiftRightArithmetic, signed, amount)
     }
 
-    /// Float to integer. A value out of range must not even reach the instruction.
+    /// Converts a float to an integer. A value out of range gives the nearer end of the range, and
+    /// a NaN gives 0. SPIR-V leaves those undefined, so they must not even reach its instruction.
     fn saturate(&mut self, x: Val, ty: Type) -> Val {
         let x = self.widen_half(x);
-        let (from, to) = (x.scalar(), ty.scalar().unwrap_or(Scalar::U32));
+        let from = x.scalar();
+        let to = ty.scalar().unwrap_or(Scalar::U32);
         let (least, most) = to.range();
+        // The bits of the first float that is too large, and of infinity.
         let [limit, infinity] = [(most + 1) as f64, f64::INFINITY].map(|value| from.round(value));
         let bits = self.float_to_bits(x);
-        // Read as unsigned, the bits of negative floats lie above those of the NaNs.
+        // For an unsigned result the sign stays. The bits of negative floats then lie above those
+        // of the NaNs, so they give 0 as the NaNs do.
         let size = if to.is_signed() {
             self.op_with(Op::BitwiseAnd, bits, from.mask() >> 1)
         } else {
             bits
         };
-        let (fits, zero) = (self.compare_with(Op::ULessThan, size, limit), self.splat(x.ty, 0));
+        let fits = self.compare_with(Op::ULessThan, size, limit);
+        let zero = self.splat(x.ty, 0);
         let safe = self.select(fits, x, zero);
         let converted =
             self.raw(ByKind::integer(Op::ConvertFToU, Op::ConvertFToS).of(to), ty, &[safe.id]);
+        // One unsigned comparison tests `limit <= size && size <= infinity`.
         let excess = self.op_with(Op::ISub, size, limit);
         let overflows = self.compare_with(Op::ULessThanEqual, excess, infinity - limit);
         let mut end = self.splat(ty, to.wrap(most));
         if to.is_signed() {
-            let (is_negative, least) = (
-                self.compare_with(Op::UGreaterThan, bits, from.mask() >> 1),
-                self.splat(ty, to.wrap(least)),
-            );
+            let is_negative = self.compare_with(Op::UGreaterThan, bits, from.mask() >> 1);
+            let least = self.splat(ty, to.wrap(least));
             end = self.select(is_negative, least, end);
         }
         self.select(overflows, end, converted)
     }
 
-    /// An `f16` as the `f32` of the same value, whose bits naga 29 and 30 can read too.
+    /// Turns an `f16` into the `f32` of the same value, since naga 29 and 30 cannot take the bits
+    /// of an `f16`. Any other value stays as it is.
     fn widen_half(&mut self, x: Val) -> Val {
         if x.scalar() == Scalar::F16 && self.has(Workaround::NagaHalves) {
             self.convert(x, x.ty.with(Scalar::F32))
@@ -101,12 +108,13 @@ impl Emitter<'_> {
         self.compare_with(Op::UGreaterThan, size, x.scalar().round(f64::INFINITY))
     }
 
-    /// The language has no 16-bit integers, so an `f16` goes by way of a pair.
+    /// The bits of a float. The language has no 16-bit integers, so an `f16` is paired with a zero,
+    /// and the pair is cast to a `u32`.
     pub(super) fn float_to_bits(&mut self, x: Val) -> Val {
         if x.scalar() != Scalar::F16 {
             return self.bitcast(x, x.scalar().unsigned());
         }
-        self.each(x, |this, half| {
+        self.map_components(x, |this, half| {
             let zero = this.splat(half.ty, 0);
             let pair =
                 this.raw(Op::CompositeConstruct, Type::of(Scalar::F16, 2), &[half.id, zero.id]);
@@ -114,11 +122,12 @@ impl Emitter<'_> {
         })
     }
 
+    /// The float of type `ty` with these bits. An `f16` is the low half of a `u32`.
     pub(super) fn float_from_bits(&mut self, bits: Val, ty: Type) -> Val {
         if ty.scalar() != Some(Scalar::F16) {
             return self.raw(Op::Bitcast, ty, &[bits.id]);
         }
-        self.each(bits, |this, word| {
+        self.map_components(bits, |this, word| {
             let pair = this.raw(Op::Bitcast, Type::of(Scalar::F16, 2), &[word.id]);
             this.raw(Op::CompositeExtract, Scalar::F16.into(), &[pair.id, 0])
         })

@@ -1,11 +1,12 @@
-//! What a debugger and the validation layer show: the source text, lines, and debug printf.
+//! Writes what a debugger and the validation layer show: the source text, the line of each
+//! instruction, and messages through debug printf. Without source files, none of it is written.
 
 use reknit_ir::{Inst, Message, Scalar, Span, Type};
 use rspirv::dr::{self, Operand};
 use spirv::{Op, SourceLanguage, Word};
 
-use super::function::Body;
-use super::{Emitter, MOST_BYTES, instruction};
+use super::function::FunctionEmitter;
+use super::{Emitter, MOST_BYTES, import, instruction};
 
 /// The only instruction of `NonSemantic.DebugPrintf`.
 const DEBUG_PRINTF: Word = 1;
@@ -21,45 +22,68 @@ pub struct SourceFile<'a> {
     pub start: u32,
 }
 
+/// What is needed to turn a span into an `OpLine`, and a message into a debug printf.
 #[derive(Default)]
-pub(super) struct Debug<'a> {
-    /// Each file, with the id of its name.
-    files: Vec<(SourceFile<'a>, Word)>,
-    /// Each line of all the files: where it starts, its file's index, and its number.
-    lines: Vec<(u32, usize, u32)>,
-    /// The line that holds for what is written next. It ends with its block.
-    pub current: Option<usize>,
+pub(super) struct DebugInfo<'a> {
+    files: Vec<EmbeddedFile<'a>>,
+    /// The lines of all the files, in the order of their offsets.
+    lines: Vec<LineStart>,
+    /// The index of the line that the last `OpLine` named, if that is in the current block.
+    pub current_line: Option<usize>,
+    /// The import of `NonSemantic.DebugPrintf`.
     printf: Option<Word>,
+}
+
+#[derive(Clone, Copy)]
+struct EmbeddedFile<'a> {
+    source: SourceFile<'a>,
+    /// The id of the `OpString` with its name.
+    name_id: Word,
+}
+
+/// Where a line of source begins.
+#[derive(Clone, Copy)]
+struct LineStart {
+    /// The offset that spans have for its first byte.
+    offset: u32,
+    /// The index of its file.
+    file: usize,
+    /// Its number in that file, from 1.
+    number: u32,
 }
 
 impl<'a> Emitter<'a> {
     /// Embeds the files, which must be in the order of their offsets.
     pub(super) fn sources(&mut self, files: &[SourceFile<'a>]) {
-        for (index, &file) in files.iter().enumerate() {
-            let (name, text) =
-                (self.string(&file.name.replace('\0', " ")), file.text.replace('\0', " "));
-            let mut rest = &*text;
-            let mut head = vec![
-                SourceLanguage::Unknown.into(),
-                Operand::LiteralBit32(0),
-                Operand::IdRef(name),
-            ];
-            while !rest.is_empty() || !head.is_empty() {
-                let op = if head.is_empty() { Op::SourceContinued } else { Op::Source };
-                let (part, after) = rest.split_at(rest.floor_char_boundary(MOST_BYTES));
-                head.push(part.into());
-                self.head.debug_string_source.push(instruction(op, std::mem::take(&mut head)));
-                rest = after;
+        for (file, &source) in files.iter().enumerate() {
+            // A zero byte would end a string of SPIR-V.
+            let name_id = self.string(&source.name.replace('\0', " "));
+            let text = source.text.replace('\0', " ");
+            self.source_text(name_id, &text);
+            let later_starts = text.match_indices('\n').map(|(at, _)| at as u32 + 1);
+            for (number, start) in (1..).zip([0].into_iter().chain(later_starts)) {
+                self.debug.lines.push(LineStart { offset: source.start + start, file, number });
             }
-            let starts =
-                [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at as u32 + 1));
-            self.debug
-                .lines
-                .extend(starts.zip(1..).map(|(at, line)| (file.start + at, index, line)));
-            self.debug.files.push((file, name));
+            self.debug.files.push(EmbeddedFile { source, name_id });
         }
     }
 
+    /// Writes a file's text as an `OpSource`, with an `OpSourceContinued` for each further part
+    /// that does not fit in one string.
+    fn source_text(&mut self, name_id: Word, text: &str) {
+        let (first, mut rest) = text.split_at(text.floor_char_boundary(MOST_BYTES));
+        let version = Operand::LiteralBit32(0);
+        let operands =
+            [SourceLanguage::Unknown.into(), version, Operand::IdRef(name_id), first.into()];
+        self.head.debug_string_source.push(instruction(Op::Source, operands));
+        while !rest.is_empty() {
+            let (part, after) = rest.split_at(rest.floor_char_boundary(MOST_BYTES));
+            self.head.debug_string_source.push(instruction(Op::SourceContinued, [part.into()]));
+            rest = after;
+        }
+    }
+
+    /// Declares an `OpString`.
     fn string(&mut self, text: &str) -> Word {
         let id = self.stream.id();
         self.stream.overflowed |= text.len() > MOST_BYTES;
@@ -79,21 +103,25 @@ impl<'a> Emitter<'a> {
         }
     }
 
+    /// Writes an `OpLine`, unless the span starts on the line that already holds.
     fn move_to_line(&mut self, span: Span) {
         let debug = &mut self.debug;
-        let index = debug.lines.partition_point(|line| line.0 <= span.start).saturating_sub(1);
-        if debug.current.replace(index) != Some(index) {
-            let (start, file, line) = debug.lines[index];
-            let (file, name) = debug.files[file];
-            let before = file
-                .text
-                .get((start - file.start) as usize..span.start.saturating_sub(file.start) as usize);
-            // The count stops somewhere, so that a very long line costs no more.
-            let column = before.unwrap_or_default().chars().take(4095).count() as u32 + 1;
-            self.stream.inst(Op::Line, &[name, line, column]);
+        let index = debug.lines.partition_point(|line| line.offset <= span.start).saturating_sub(1);
+        if debug.current_line == Some(index) {
+            return;
         }
+        debug.current_line = Some(index);
+        let line = debug.lines[index];
+        let EmbeddedFile { source, name_id } = debug.files[line.file];
+        let line_start = (line.offset - source.start) as usize;
+        let span_start = span.start.saturating_sub(source.start) as usize;
+        let before = source.text.get(line_start..span_start).unwrap_or_default();
+        // The count stops somewhere, so that a very long line costs no more.
+        let column = before.chars().take(4095).count() as u32 + 1;
+        self.stream.inst(Op::Line, &[name_id, line.number, column]);
     }
 
+    /// The id of the set `NonSemantic.DebugPrintf`, which is imported when it is first needed.
     fn printf(&mut self) -> Word {
         *self.debug.printf.get_or_insert_with(|| {
             if self.options.target.spirv_version() < (1, 6) {
@@ -101,23 +129,20 @@ impl<'a> Emitter<'a> {
                     .extensions
                     .push(instruction(Op::Extension, ["SPV_KHR_non_semantic_info".into()]));
             }
-            let (id, name) = (self.stream.id(), vec!["NonSemantic.DebugPrintf".into()]);
-            self.head.ext_inst_imports.push(dr::Instruction::new(
-                Op::ExtInstImport,
-                None,
-                Some(id),
-                name,
-            ));
+            let id = self.stream.id();
+            self.head.ext_inst_imports.push(import(id, "NonSemantic.DebugPrintf"));
             id
         })
     }
 }
 
-impl Body<'_, '_> {
+impl FunctionEmitter<'_, '_> {
     /// Writes a message, if the sources are embedded.
     pub(super) fn print(&mut self, inst: &Inst, message: Message) -> Word {
-        let Some(line) = self.e.debug.current else { return 0 };
-        let (mut values, mut holes) = (Vec::new(), Vec::new());
+        let Some(line) = self.emitter.debug.current_line else { return 0 };
+        // The arguments in the types that printf takes, and the specifier for each.
+        let mut values = Vec::new();
+        let mut holes = Vec::new();
         for &arg in &inst.args {
             let val = self.val(arg);
             let (shown, hole) = match val.scalar() {
@@ -127,18 +152,20 @@ impl Body<'_, '_> {
                 Scalar::U64 => (val.ty, "%lu"),
                 Scalar::F16 | Scalar::F32 | Scalar::F64 => (Type::F32, "%g"),
             };
-            values.push(if shown == val.ty { val.id } else { self.e.convert(val, shown).id });
+            values.push(if shown == val.ty { val.id } else { self.emitter.convert(val, shown).id });
             holes.push(hole);
         }
-        let (data, escape) =
-            (&self.e.module.messages[message], |text: &str| text.replace('%', "%%"));
-        let (_, file, line) = self.e.debug.lines[line];
-        let place = data
-            .is_failure
-            .then(|| format!("{}:{line}: ", escape(self.e.debug.files[file].0.name)));
-        let format = self.e.string(&(place.unwrap_or_default() + &data.fill(holes, escape) + "\n"));
+        let message = &self.emitter.module.messages[message];
+        let escape = |text: &str| text.replace('%', "%%");
+        let mut text = message.fill(holes, escape) + "\n";
+        if message.is_failure {
+            let line = self.emitter.debug.lines[line];
+            let file = escape(self.emitter.debug.files[line.file].source.name);
+            text = format!("{file}:{}: {text}", line.number);
+        }
+        let format = self.emitter.string(&text);
         let operands: Vec<Word> =
-            [self.e.printf(), DEBUG_PRINTF, format].into_iter().chain(values).collect();
-        self.e.raw(Op::ExtInst, Type::UNIT, &operands).id
+            [self.emitter.printf(), DEBUG_PRINTF, format].into_iter().chain(values).collect();
+        self.emitter.raw(Op::ExtInst, Type::UNIT, &operands).id
     }
 }

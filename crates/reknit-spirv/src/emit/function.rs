@@ -1,4 +1,8 @@
-//! One function: structurizes it, repairs its SSA form, and supplies its blocks to [`flow`].
+//! Writes one function.
+//!
+//! The function is structurized, and its SSA form is repaired for the new control flow. [`flow`]
+//! then writes the labels, phis and branches, and calls back through [`Source`] for the contents
+//! of each block.
 
 use std::collections::VecDeque;
 
@@ -8,25 +12,29 @@ use reknit_ir::{Func, Function, Homes, Terminator, Type, Unroll, Value};
 use reknit_passes::Workaround;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
-use spirv::{LoopControl, Op, StorageClass, Word};
+use spirv::{FunctionControl, LoopControl, Op, StorageClass, Word};
 
 use super::access::Chain;
 use super::naga_scopes::Scopes;
 use super::types::Form;
-use super::{Emitter, subgroups};
+use super::{Emitter, GlobalVariable, subgroups};
 use crate::Error;
 use crate::drivers::Structure;
 use crate::flow::{self, Ids, Selector, Source};
 use crate::stream::Stream;
 
+/// The most parameters that every consumer takes.
 const MOST_PARAMS: usize = 255;
 
-pub(super) struct Body<'a, 'e> {
-    pub e: &'e mut Emitter<'a>,
+/// A function while it is being written.
+pub(super) struct FunctionEmitter<'a, 'e> {
+    pub emitter: &'e mut Emitter<'a>,
     pub func: Func,
     pub function: &'a Function,
-    /// 0 for a constant that is declared.
+    /// The id of each value that has been written, or else 0. A constant has 0 unless the function
+    /// computes it: its id is the module's, and [`Source::id`] looks that up.
     pub ids: SecondaryMap<Value, Word>,
+    /// The block that defines each value.
     pub homes: &'e Homes,
     /// The block that is being written.
     pub block: Block,
@@ -34,19 +42,27 @@ pub(super) struct Body<'a, 'e> {
     pub scopes: Scopes,
     /// See [`subgroups::lane_number`].
     pub lane_number: Option<Value>,
-    /// What each block parameter has become.
+    /// What SSA repair has made of each block parameter: a phi, a load, or another value.
     pub params: SecondaryMap<Value, Option<Operand<Value>>>,
-    /// For each block, what stands in for the values that no longer dominate it, in order.
-    pub carried: FxHashMap<Block, Vec<(Value, Operand<Value>)>>,
-    /// The same for the block that is being written, in the order of the values.
-    renamed: Vec<(Value, Word)>,
+    /// For each block, the values that it uses and that no longer dominate it, sorted by value.
+    pub carried: FxHashMap<Block, Vec<Carried<Operand<Value>>>>,
+    /// The same for the block that is being written, with the ids of the stand-ins.
+    renamed: Vec<Carried<Word>>,
     /// The last pointers that this block has made.
     pub chains: VecDeque<Chain>,
     /// The values that have the form of a buffer's contents.
     pub forms: FxHashMap<Value, Form>,
 }
 
+/// A value that SSA repair carries to a block, and what the block uses in its place.
+#[derive(Clone, Copy)]
+pub(super) struct Carried<T> {
+    pub value: Value,
+    pub stand_in: T,
+}
+
 impl Emitter<'_> {
+    /// Writes a function. Those that it calls must have been written.
     pub(super) fn function(&mut self, func: Func) -> Result<(), Error> {
         let function = &self.module.functions[func];
         if let Some(&param) = function.params().get(MOST_PARAMS) {
@@ -61,112 +77,122 @@ impl Emitter<'_> {
         let Structure { cfg, regions, tree, .. } = &structure;
         debug_assert_eq!(reknit_cfg::check(cfg, regions, &listing), Ok(()), "{tree}");
 
-        let params = function.params().iter().map(|&param| function[param].ty);
-        let types: Vec<Word> =
-            [function.result].into_iter().chain(params).map(|ty| self.ty(ty)).collect();
-        let (result, ty) = (types[0], self.function_type(types));
-        let id = self.stream.value(Op::Function, result, &[0, ty]);
-        self.ids.functions[func] = id;
-        self.name(id, &function.name);
-        let (mut ids, params, carried, renamed): (SecondaryMap<_, _>, _, _, _) = Default::default();
-        ids.resize(function.values.len());
-        for &param in function.params() {
-            let ty = self.ty(function[param].ty);
-            ids[param] = self.stream.value(Op::FunctionParameter, ty, &[]);
-        }
-        let (block, chains, forms) = Default::default();
-        let lane_number = subgroups::lane_number(function, self.kernel(func));
-        let mut body = Body {
-            lane_number,
-            e: self,
+        let ids = self.signature(func);
+        let mut body = FunctionEmitter {
+            lane_number: subgroups::lane_number(function, self.kernel(func)),
+            emitter: self,
             func,
             function,
             ids,
             homes: &structure.homes,
-            block,
+            block: Block::default(),
             scopes: Scopes::default(),
-            params,
-            carried,
-            renamed,
-            chains,
-            forms,
+            params: SecondaryMap::new(),
+            carried: FxHashMap::default(),
+            renamed: Vec::new(),
+            chains: VecDeque::new(),
+            forms: FxHashMap::default(),
         };
         let repair = body.repair(cfg, &listing, regions);
-        body.e.ids.local_count += repair.slots.len();
-        if body.e.usage.has_atomics || body.e.usage.has_subgroup_operations {
+        body.emitter.ids.local_count += repair.slots.len();
+        if body.emitter.usage.has_atomics || body.emitter.usage.has_subgroup_operations {
             body.scopes = Scopes::new(&listing, &repair);
         }
-        if body.e.usage.copies_aggregates {
+        if body.emitter.usage.copies_aggregates {
             body.choose_forms();
         }
         flow::write(&mut body, cfg, &listing, repair);
         self.stream.inst(Op::FunctionEnd, &[]);
         Ok(())
     }
+
+    /// Writes `OpFunction` and the parameters. Returns the table of ids for the function's values,
+    /// in which only the parameters are filled in.
+    fn signature(&mut self, func: Func) -> SecondaryMap<Value, Word> {
+        let function = &self.module.functions[func];
+        let params = function.params().iter().map(|&param| function[param].ty);
+        let types: Vec<Word> =
+            [function.result].into_iter().chain(params).map(|ty| self.ty(ty)).collect();
+        let result = types[0];
+        let ty = self.function_type(types);
+        let id = self.stream.value(Op::Function, result, &[FunctionControl::NONE.bits(), ty]);
+        self.ids.functions[func] = id;
+        self.name(id, &function.name);
+        let mut ids = SecondaryMap::new();
+        ids.resize(function.values.len());
+        for &param in function.params() {
+            let ty = self.ty(function[param].ty);
+            ids[param] = self.stream.value(Op::FunctionParameter, ty, &[]);
+        }
+        ids
+    }
 }
 
-impl Body<'_, '_> {
+impl FunctionEmitter<'_, '_> {
     /// The id of a value, for a use in the block that is being written.
     pub fn arg(&mut self, value: Value) -> Word {
-        match self.renamed.binary_search_by_key(&value, |pair| pair.0) {
-            Ok(index) => self.renamed[index].1,
+        match self.renamed.binary_search_by_key(&value, |carried| carried.value) {
+            Ok(index) => self.renamed[index].stand_in,
             Err(_) => self.id(value),
         }
     }
 
+    /// The id of an operand that stands in for `value`, and so has its type.
     fn resolve(&mut self, ids: &Ids, value: Value, operand: Operand<Value>) -> Word {
-        let ty = self.e.ty(self.function[value].ty);
+        let ty = self.emitter.ty(self.function[value].ty);
         ids.of(self, operand, ty)
     }
 }
 
-impl Source for Body<'_, '_> {
+impl Source for FunctionEmitter<'_, '_> {
     type Value = Value;
 
     fn stream(&mut self) -> &mut Stream {
-        &mut self.e.stream
+        &mut self.emitter.stream
     }
 
     fn bool_type(&mut self) -> Word {
-        self.e.ty(Type::BOOL)
+        self.emitter.ty(Type::BOOL)
     }
 
     fn label_type(&mut self) -> Word {
-        self.e.ty(Type::U32)
+        self.emitter.ty(Type::U32)
     }
 
     fn pointer_type(&mut self, ty: Word) -> Word {
-        self.e.pointer(StorageClass::Function, ty)
+        self.emitter.pointer(StorageClass::Function, ty)
     }
 
     fn integer(&mut self, ty: Word, is_wide: bool, bits: u64) -> Word {
-        self.e.literal(ty, is_wide, bits)
+        self.emitter.literal(ty, is_wide, bits)
     }
 
     fn undefined(&mut self, ty: Word) -> Word {
-        self.e.undefined(ty)
+        self.emitter.undefined(ty)
     }
 
     fn placeholder(&mut self, ty: Word) -> Word {
-        self.e.null(ty)
+        self.emitter.null(ty)
     }
 
     fn id(&mut self, value: Value) -> Word {
         match self.ids[value] {
-            0 if let Some(constant) = self.function.as_const(value) => self.e.constant(constant),
+            0 if let Some(constant) = self.function.as_const(value) => {
+                self.emitter.constant(constant)
+            }
             id => id,
         }
     }
 
     fn prologue(&mut self) {
-        for var in std::mem::take(&mut self.e.usage.vars[self.func]) {
-            let id = self.e.variable(var);
-            if self.e.class(var) != StorageClass::Function {
-                self.e.ids.globals[self.func].push((id, false));
+        for var in std::mem::take(&mut self.emitter.usage.vars[self.func]) {
+            let id = self.emitter.variable(var);
+            if self.emitter.class(var) != StorageClass::Function {
+                self.emitter.ids.globals[self.func].push(GlobalVariable { id, is_input: false });
             }
         }
         self.announce_workgroup_size();
-        if self.e.has(Workaround::NagaConstants) {
+        if self.emitter.has(Workaround::NagaConstants) {
             self.compute_constants();
         }
     }
@@ -180,15 +206,17 @@ impl Source for Body<'_, '_> {
         }
         self.renamed.clear();
         if !self.carried.is_empty() {
-            for (value, operand) in self.carried.remove(&block).unwrap_or_default() {
-                let id = self.resolve(ids, value, operand);
-                self.renamed.push((value, id));
+            for Carried { value, stand_in } in self.carried.remove(&block).unwrap_or_default() {
+                let stand_in = self.resolve(ids, value, stand_in);
+                self.renamed.push(Carried { value, stand_in });
             }
         }
-        (self.block, self.e.debug.current) = (block, None);
+        self.block = block;
+        // Neither an `OpLine` nor a pointer of an earlier block is sure to hold here.
+        self.emitter.debug.current_line = None;
         self.chains.clear();
         for &value in &data.insts {
-            self.e.line(self.function[value].span);
+            self.emitter.line(self.function[value].span);
             self.ids[value] = self.inst(value);
         }
     }
@@ -200,7 +228,7 @@ impl Source for Body<'_, '_> {
             }
             Terminator::Switch(switch) => Selector::Int {
                 selector: self.arg(switch.selector),
-                ty: self.e.ty(self.function[switch.selector].ty),
+                ty: self.emitter.ty(self.function[switch.selector].ty),
                 is_wide: false,
                 cases: switch
                     .cases
@@ -214,7 +242,8 @@ impl Source for Body<'_, '_> {
     }
 
     fn loop_control(&mut self, header: Block) -> SmallVec<[Word; 2]> {
-        let has_counts = self.e.options.target.spirv_version() >= (1, 4);
+        // Before SPIR-V 1.4 there is no way to ask for partial unrolling.
+        let has_counts = self.emitter.options.target.spirv_version() >= (1, 4);
         match self.function.blocks[header].unroll {
             Some(Unroll::Fully) => smallvec![LoopControl::UNROLL.bits()],
             Some(Unroll::By(1)) => smallvec![LoopControl::DONT_UNROLL.bits()],
@@ -227,10 +256,10 @@ impl Source for Body<'_, '_> {
         match self.function.blocks[block].terminator {
             Terminator::Return(Some(value)) => {
                 let value = self.arg(value);
-                self.e.stream.inst(Op::ReturnValue, &[value]);
+                self.emitter.stream.inst(Op::ReturnValue, &[value]);
             }
-            Terminator::Return(None) => self.e.stream.inst(Op::Return, &[]),
-            _ => self.e.stream.inst(Op::Unreachable, &[]),
+            Terminator::Return(None) => self.emitter.stream.inst(Op::Return, &[]),
+            _ => self.emitter.stream.inst(Op::Unreachable, &[]),
         }
     }
 }

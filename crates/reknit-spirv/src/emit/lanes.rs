@@ -1,21 +1,25 @@
-//! A lane's position, and barriers and fences.
+//! Writes the built-ins by which a lane learns its position, and the barriers and fences by which
+//! it keeps in step with other lanes.
 
 use reknit_ir::prim::{Barrier, Position};
 use reknit_ir::{Kernel, Scalar, Type};
 use rspirv::dr::Operand;
 use spirv::{BuiltIn, Capability, Decoration, MemorySemantics, Op, Scope, StorageClass, Word};
 
+use super::GlobalVariable;
 use super::code::Val;
-use super::function::Body;
+use super::function::FunctionEmitter;
 
+/// The type of a workgroup's size.
 const SIZE: Type = Type::of(Scalar::U32, 3);
 
-impl Body<'_, '_> {
+impl FunctionEmitter<'_, '_> {
     /// The id of a `u32` constant.
-    pub(super) fn word(&mut self, value: Word) -> Word {
-        self.e.number(Type::U32, value.into())
+    pub(super) fn u32_constant(&mut self, value: Word) -> Word {
+        self.emitter.number(Type::U32, value.into())
     }
 
+    /// Reads a position, such as `global_id()`.
     pub(super) fn position(&mut self, position: Position, ty: Type) -> Val {
         let (built_in, is_of_subgroup) = match position {
             Position::GlobalId => (BuiltIn::GlobalInvocationId, false),
@@ -30,7 +34,7 @@ impl Body<'_, '_> {
             Position::WorkgroupSize => return self.workgroup_size(),
         };
         if is_of_subgroup {
-            self.e.require(Capability::GroupNonUniform);
+            self.emitter.require(Capability::GroupNonUniform);
         }
         self.load_position(position, ty, Some(built_in))
     }
@@ -38,29 +42,30 @@ impl Body<'_, '_> {
     /// Reads the variable for a position, which is declared when it is first needed: an input with
     /// this built-in, or without one, a private variable.
     fn load_position(&mut self, position: Position, ty: Type, built_in: Option<BuiltIn>) -> Val {
-        let e = &mut *self.e;
-        if !e.ids.positions.contains_key(&position) {
-            let class =
-                if built_in.is_some() { StorageClass::Input } else { StorageClass::Private };
-            let type_id = e.ty(ty);
-            let pointer = e.pointer(class, type_id);
-            let id = e.declare(Op::Variable, Some(pointer), [class.into()]);
+        let emitter = &mut *self.emitter;
+        let is_input = built_in.is_some();
+        if !emitter.ids.positions.contains_key(&position) {
+            let class = if is_input { StorageClass::Input } else { StorageClass::Private };
+            let type_id = emitter.ty(ty);
+            let pointer = emitter.pointer(class, type_id);
+            let id = emitter.declare(Op::Variable, Some(pointer), [class.into()]);
             if let Some(built_in) = built_in {
-                e.decorate(id, None, Decoration::BuiltIn, Some(Operand::BuiltIn(built_in)));
+                emitter.decorate(id, None, Decoration::BuiltIn, Some(Operand::BuiltIn(built_in)));
             }
-            e.ids.positions.insert(position, id);
+            emitter.ids.positions.insert(position, id);
         }
-        let variable = e.ids.positions[&position];
-        e.ids.globals[self.func].push((variable, built_in.is_some()));
-        e.raw(Op::Load, ty, &[variable])
+        let id = emitter.ids.positions[&position];
+        emitter.ids.globals[self.func].push(GlobalVariable { id, is_input });
+        emitter.raw(Op::Load, ty, &[id])
     }
 
     /// SPIR-V's built-in for this would apply to every entry point of the module. So the size is
     /// spelt out, and a helper that kernels of several sizes may call reads a variable instead.
     fn workgroup_size(&mut self) -> Val {
-        let kernels = &self.e.module.kernels;
+        let kernels = &self.emitter.module.kernels;
         let size = |kernel: &Kernel| (kernel.workgroup, kernel.overridden);
-        let kernel = self.e.kernel(self.func).or_else(|| {
+        // A helper knows the size too if all kernels have the same.
+        let kernel = self.emitter.kernel(self.func).or_else(|| {
             let first = kernels.first()?;
             kernels.iter().all(|other| size(other) == size(first)).then_some(first)
         });
@@ -71,46 +76,51 @@ impl Body<'_, '_> {
     }
 
     fn size_of(&mut self, kernel: &Kernel) -> Val {
-        let sizes = self.e.workgroup(kernel);
-        self.e.raw(Op::CompositeConstruct, SIZE, &sizes)
+        let sizes = self.emitter.workgroup(kernel);
+        self.emitter.raw(Op::CompositeConstruct, SIZE, &sizes)
     }
 
-    /// At the start of a kernel, sets the variable that helpers read, if they have asked for it.
-    /// They are written before it.
+    /// At the start of a kernel, sets the variable from which helpers read the workgroup's size.
+    /// Its helpers are written before it, so the variable exists by then if any of them needs it.
     pub(super) fn announce_workgroup_size(&mut self) {
-        if let Some(&variable) = self.e.ids.positions.get(&Position::WorkgroupSize)
-            && let Some(kernel) = self.e.kernel(self.func)
+        if let Some(&variable) = self.emitter.ids.positions.get(&Position::WorkgroupSize)
+            && let Some(kernel) = self.emitter.kernel(self.func)
         {
             let size = self.size_of(kernel);
-            self.e.stream.inst(Op::Store, &[variable, size.id]);
-            self.e.ids.globals[self.func].push((variable, false));
+            self.emitter.stream.inst(Op::Store, &[variable, size.id]);
+            self.emitter.ids.globals[self.func]
+                .push(GlobalVariable { id: variable, is_input: false });
         }
     }
 
+    /// Orders a lane's accesses to buffers and to shared memory, as the whole device sees them.
     pub(super) fn fence(&mut self) {
         let semantics = MemorySemantics::ACQUIRE_RELEASE
             | MemorySemantics::WORKGROUP_MEMORY
             | MemorySemantics::UNIFORM_MEMORY;
-        let operands = [self.word(Scope::Device as Word), self.word(semantics.bits())];
-        self.e.stream.inst(Op::MemoryBarrier, &operands);
+        let operands =
+            [self.u32_constant(Scope::Device as Word), self.u32_constant(semantics.bits())];
+        self.emitter.stream.inst(Op::MemoryBarrier, &operands);
     }
 
+    /// Makes the lanes of a workgroup or of a subgroup wait for each other.
     pub(super) fn barrier(&mut self, barrier: Barrier) {
         let mut semantics = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::WORKGROUP_MEMORY;
         // Ordering buffers too is dearer, so it is asked for only where lanes share one.
-        if self.e.usage.orders_buffers.contains(self.func) {
+        if self.emitter.usage.orders_buffers.contains(self.func) {
             semantics |= MemorySemantics::UNIFORM_MEMORY;
         }
         let scope = match barrier {
             Barrier::Barrier => Scope::Workgroup,
             Barrier::SubgroupBarrier => {
-                self.e.require(Capability::GroupNonUniform);
+                self.emitter.require(Capability::GroupNonUniform);
                 // Vulkan ignores this bit, but without it naga makes the whole workgroup wait.
                 semantics |= MemorySemantics::SUBGROUP_MEMORY;
                 Scope::Subgroup
             }
         };
-        let (scope, semantics) = (self.word(scope as Word), self.word(semantics.bits()));
-        self.e.stream.inst(Op::ControlBarrier, &[scope, scope, semantics]);
+        let scope = self.u32_constant(scope as Word);
+        let semantics = self.u32_constant(semantics.bits());
+        self.emitter.stream.inst(Op::ControlBarrier, &[scope, scope, semantics]);
     }
 }

@@ -1,4 +1,7 @@
-//! The maths built-ins. Most are one instruction of GLSL.std.450.
+//! Writes the maths built-ins.
+//!
+//! Most are one instruction of the set `GLSL.std.450`. The others take a short sequence, because
+//! that set lacks them, or defines less than the language does, or a driver gets them wrong.
 
 use reknit_ir::prim::{Maths, Operator};
 use reknit_ir::{Prim, Scalar, ScalarKind, Type, eval};
@@ -9,8 +12,10 @@ use super::Emitter;
 use super::code::{Arg, ByKind, Val};
 
 impl Emitter<'_> {
+    /// Writes a maths function whose result has the type `ty`.
     pub(super) fn maths(&mut self, function: Maths, ty: Type, args: &[Val]) -> Val {
-        let (a, scalar) = (args[0], args[0].scalar());
+        let a = args[0];
+        let scalar = a.scalar();
         let op = match function {
             Maths::Abs if scalar.kind() == ScalarKind::Unsigned => return a,
             Maths::Any | Maths::All if a.ty.components() == 1 => return a,
@@ -18,13 +23,18 @@ impl Emitter<'_> {
             Maths::All => return self.raw(Op::All, ty, &[a.id]),
             Maths::Select => return self.select(args[2], args[1], a),
             Maths::Dot if scalar.is_float() => return self.raw(Op::Dot, ty, &[a.id, args[1].id]),
+            // `OpDot` takes only floats.
             Maths::Dot => {
                 let products = self.op(Op::IMul, a, args[1]);
                 let parts = self.components(products);
-                return parts[1..].iter().fold(parts[0], |sum, &part| self.op(Op::IAdd, sum, part));
+                let mut sum = parts[0];
+                for &part in &parts[1..] {
+                    sum = self.op(Op::IAdd, sum, part);
+                }
+                return sum;
             }
             Maths::Round if scalar == Scalar::F64 && self.has(Workaround::RoundF64) => {
-                return self.round_wide(a);
+                return self.round_f64(a);
             }
             Maths::Tanh => return self.tanh(a),
             Maths::IsNan => return self.is_nan(a),
@@ -69,28 +79,39 @@ impl Emitter<'_> {
     }
 
     /// Forbids a driver to fuse an instruction with another, or to reorder it.
-    pub(super) fn keep_apart(&mut self, id: Word) {
+    pub(super) fn forbid_contraction(&mut self, id: Word) {
         self.decorate(id, None, Decoration::NoContraction, None);
     }
 
-    /// A precise `cross` or `mix`, but for the mark on its last step. Within one instruction, a
-    /// driver may use any formula.
-    pub(super) fn spelt_out(&mut self, args: &[Val]) -> Val {
-        let (last, factors) = if let [a, b, t] = *args {
-            let one = self.splat(t.ty, t.scalar().round(1.0));
-            let rest = self.op(Op::FSub, one, t);
-            self.keep_apart(rest.id);
-            (Op::FAdd, [(a, rest), (b, t)])
-        } else {
-            let mut turn = |v: Val, by: Word| {
-                self.raw(Op::VectorShuffle, v.ty, &[v.id, v.id, by, (by + 1) % 3, (by + 2) % 3])
-            };
-            (Op::FSub, [1, 2].map(|by| (turn(args[0], by), turn(args[1], 3 - by))))
+    /// `a * (1 - t) + b * t`. Contraction is forbidden for each step but the last, which is left to
+    /// the caller.
+    pub(super) fn precise_mix(&mut self, a: Val, b: Val, t: Val) -> Val {
+        let one = self.splat(t.ty, t.scalar().round(1.0));
+        let rest = self.op(Op::FSub, one, t);
+        self.forbid_contraction(rest.id);
+        let left = self.precise_product(a, rest);
+        let right = self.precise_product(b, t);
+        self.op(Op::FAdd, left, right)
+    }
+
+    /// `a.yzx * b.zxy - a.zxy * b.yzx`. Here too the last step is left to the caller to decorate.
+    pub(super) fn precise_cross(&mut self, a: Val, b: Val) -> Val {
+        let mut swizzle = |vector: Val, [x, y, z]: [Word; 3]| {
+            self.raw(Op::VectorShuffle, vector.ty, &[vector.id, vector.id, x, y, z])
         };
-        let [left, right] = factors.map(|(a, b)| self.op(Op::FMul, a, b));
-        self.keep_apart(left.id);
-        self.keep_apart(right.id);
-        self.op(last, left, right)
+        let a_yzx = swizzle(a, [1, 2, 0]);
+        let b_zxy = swizzle(b, [2, 0, 1]);
+        let a_zxy = swizzle(a, [2, 0, 1]);
+        let b_yzx = swizzle(b, [1, 2, 0]);
+        let left = self.precise_product(a_yzx, b_zxy);
+        let right = self.precise_product(a_zxy, b_yzx);
+        self.op(Op::FSub, left, right)
+    }
+
+    fn precise_product(&mut self, a: Val, b: Val) -> Val {
+        let product = self.op(Op::FMul, a, b);
+        self.forbid_contraction(product.id);
+        product
     }
 
     /// Vulkan lets a driver compute `Tanh` as a quotient of exponentials. For a large argument both
@@ -105,10 +126,12 @@ impl Emitter<'_> {
     }
 
     /// Rounds an `f64` by way of `Floor`: on lavapipe 22.3, `RoundEven` of 1.5 is 1.
-    fn round_wide(&mut self, x: Val) -> Val {
+    fn round_f64(&mut self, x: Val) -> Val {
         let [half, one] = [0.5, 1.0].map(f64::to_bits);
         let below = self.glsl(Glsl::Floor, x.ty, &[x]);
-        let (above, rest) = (self.op_with(Op::FAdd, below, one), self.op(Op::FSub, x, below));
+        let above = self.op_with(Op::FAdd, below, one);
+        let rest = self.op(Op::FSub, x, below);
+        // A tie goes up if the integer below is odd, that is, if half of it has a fraction.
         let halved = self.op_with(Op::FMul, below, half);
         let parity = self.glsl(Glsl::Fract, x.ty, &[halved]);
         let is_odd = self.compare_with(Op::FOrdEqual, parity, half);
@@ -119,11 +142,15 @@ impl Emitter<'_> {
         self.select(up, above, below)
     }
 
-    /// GLSL's clamp is undefined if the bounds cross, so it serves only where they cannot.
+    /// GLSL's clamp is undefined if the bounds cross, so it is used only for constant bounds that
+    /// are in order. Any other clamp is `min(max(x, low), high)`.
     pub(super) fn clamp(&mut self, args: &[Arg]) -> Val {
         let [x, low, high] = [0, 1, 2].map(|index| self.val(args[index]));
         let in_order = |index| {
-            let (low, high) = (self.known(args[1], index)?, self.known(args[2], index)?);
+            let (low, high) = (
+                self.constant_component(args[1], index)?,
+                self.constant_component(args[2], index)?,
+            );
             eval::component(Prim::Le, x.scalar(), low, high, 0)
         };
         if (0..x.ty.components()).all(|index| in_order(index) == Some(1)) {

@@ -21,7 +21,7 @@ use reknit_passes::Workaround;
 use spirv::{Op as Spv, Word};
 
 use super::code::Val;
-use super::function::Body;
+use super::function::FunctionEmitter;
 
 /// The nodes of the listing in which a value is visible, from the one that defines it on.
 type Scope = Range<usize>;
@@ -29,12 +29,14 @@ type Scope = Range<usize>;
 /// The scope of each definition in a function.
 #[derive(Default)]
 pub(super) struct Scopes {
+    /// The scope of what each block defines.
     of_blocks: SecondaryMap<Block, Scope>,
-    /// In the order of [`Repair::phis`].
+    /// The scope of each of [`Repair::phis`].
     of_phis: Vec<Scope>,
 }
 
 impl Scopes {
+    /// Finds the scopes in one walk over the listing, in which each construct is a range of nodes.
     pub fn new(listing: &Listing, repair: &Repair<Value, Word>) -> Self {
         let mut of_nodes = Vec::with_capacity(listing.nodes().len());
         let mut of_blocks = SecondaryMap::new();
@@ -63,16 +65,16 @@ impl Scopes {
     }
 }
 
-impl Body<'_, '_> {
+impl FunctionEmitter<'_, '_> {
     /// An operand for an atomic or a subgroup operation in the block that is being written.
     pub(super) fn val_in_scope(&mut self, value: Value) -> Val {
         let val = self.val(value);
         // With another id than its own, the value was carried here through a phi or a variable.
         let is_carried = self.ids[value] != 0 && self.ids[value] != val.id;
-        if !is_carried && self.is_in_scope(value) || !self.e.has(Workaround::NagaScopes) {
+        if !is_carried && self.is_in_scope(value) || !self.emitter.has(Workaround::NagaScopes) {
             return val;
         }
-        self.e.raw(Spv::CopyObject, val.ty, &[val.id])
+        self.emitter.raw(Spv::CopyObject, val.ty, &[val.id])
     }
 
     /// Whether the definition of a value is surely visible in the block that is being written.

@@ -1,5 +1,7 @@
-//! Specialization constants, and the sizes that `OpSpecConstantOp` works out from them.
+//! Declares overrides as specialization constants, and the sizes that depend on them.
 //!
+//! An override may size a workgroup or a shared array through a formula, such as `2 * N + 1`. The
+//! driver evaluates that when it creates the pipeline, from one `OpSpecConstantOp` for each step.
 //! That instruction has no `OpBitcast` and no extended instructions, and before SPIR-V 1.4 no
 //! `OpUConvert`, so the language's arithmetic is spelt here without them.
 
@@ -9,11 +11,12 @@ use rspirv::dr::Operand;
 use spirv::{BuiltIn, Decoration, ExecutionMode, Op as Spv, Word};
 
 use super::code::{ByKind, Val};
-use super::{Emitter, instruction};
+use super::{Emitter, arithmetic, instruction};
 use crate::{Error, Target};
 
 impl Emitter<'_> {
-    /// Declares every override, so that the host may set any, and the formulas that may be needed.
+    /// Declares every override, so that the host may set any. It fails if the target cannot give
+    /// each kernel its own workgroup size; see [`Self::local_size`].
     pub(super) fn overrides(&mut self) -> Result<(), Error> {
         let module = self.module;
         let overridden = module.kernels.iter().find(|kernel| kernel.overridden.is_some());
@@ -35,7 +38,9 @@ impl Emitter<'_> {
         Ok(())
     }
 
+    /// The id of an override or of a formula. It is declared if need be, after its arguments.
     pub(super) fn spec(&mut self, wanted: Spec) -> Word {
+        // An explicit stack, since formulas may build on each other to any depth.
         let mut work = vec![wanted];
         while let Some(&spec) = work.last() {
             let (scalar, ref formula) = self.module.overrides.specs[spec];
@@ -48,9 +53,9 @@ impl Emitter<'_> {
                         work.push(arg);
                         continue;
                     }
-                    let val = |&arg: &Spec| Val {
-                        id: self.ids.specs[arg],
-                        ty: self.module.overrides.specs[arg].0.into(),
+                    let val = |&arg: &Spec| {
+                        let (scalar, _) = self.module.overrides.specs[arg];
+                        Val { id: self.ids.specs[arg], ty: scalar.into() }
                     };
                     let args: Vec<Val> = args.iter().map(val).collect();
                     match *op {
@@ -64,6 +69,7 @@ impl Emitter<'_> {
         self.ids.specs[wanted]
     }
 
+    /// Declares an override that the host can set. A width of 1 is that of a `bool`.
     fn given(&mut self, given: &reknit_ir::host::Override) -> Word {
         let ty = Some(self.ty(given.scalar.inner().into()));
         let id = match (given.scalar.width(), given.default) {
@@ -77,83 +83,99 @@ impl Emitter<'_> {
         id
     }
 
+    /// Declares one `OpSpecConstantOp`.
     fn spec_op(&mut self, op: Spv, ty: Type, args: &[Val]) -> Val {
-        let (type_id, args) = (self.ty(ty), args.iter().map(|arg| Operand::IdRef(arg.id)));
-        let operands = [Operand::LiteralSpecConstantOpInteger(op)].into_iter().chain(args);
-        Val {
-            id: self.declare(Spv::SpecConstantOp, Some(type_id), operands.collect::<Vec<_>>()),
-            ty,
-        }
+        let type_id = self.ty(ty);
+        let mut operands = vec![Operand::LiteralSpecConstantOpInteger(op)];
+        operands.extend(args.iter().map(|arg| Operand::IdRef(arg.id)));
+        Val { id: self.declare(Spv::SpecConstantOp, Some(type_id), operands), ty }
     }
 
+    /// An operator whose second argument is the constant with these bits.
     fn spec_with(&mut self, prim: Prim, a: Val, bits: u64) -> Val {
         let b = self.splat(a.ty, bits);
         self.spec_prim(prim, &[a, b])
     }
 
-    fn spec_convert(&mut self, from: Val, to: Scalar) -> Val {
-        let (scalar, ty) = (from.scalar(), Type::from(to));
-        if scalar == Scalar::Bool {
+    /// Converts an integer or a `bool` to an integer.
+    fn spec_convert(&mut self, value: Val, to: Scalar) -> Val {
+        let from = value.scalar();
+        let ty = Type::from(to);
+        if from == Scalar::Bool {
             let [no, yes] = [0, 1].map(|bits| self.splat(ty, bits));
-            return self.spec_prim(Prim::Select, &[no, yes, from]);
-        } else if scalar.width() == to.width() {
-            let zero = self.splat(ty, 0);
-            return self.spec_op(Spv::IAdd, ty, &[from, zero]);
+            return self.spec_prim(Prim::Select, &[no, yes, value]);
         }
-        let converted = self.spec_op(Spv::SConvert, ty, &[from]);
-        if scalar == Scalar::U32 {
-            self.spec_with(Prim::And, converted, scalar.mask())
+        if from.width() == to.width() {
+            // Adding 0 stands in for a bitcast, since the sum may have either signedness.
+            let zero = self.splat(ty, 0);
+            return self.spec_op(Spv::IAdd, ty, &[value, zero]);
+        }
+        // `OpSConvert` extends the sign, which must be undone for a `u32`.
+        let converted = self.spec_op(Spv::SConvert, ty, &[value]);
+        if from == Scalar::U32 {
+            self.spec_with(Prim::And, converted, from.mask())
         } else {
             converted
         }
     }
 
+    /// An operator, `select`, `min` or `max`, with the language's result for all arguments.
     fn spec_prim(&mut self, prim: Prim, args: &[Val]) -> Val {
-        let (a, mut b) = (args[0], args[args.len().min(2) - 1]);
-        let (scalar, ty) = (a.scalar(), prim.signature().result.at(a.ty));
-        match prim {
-            Prim::Select => return self.spec_op(Spv::Select, ty, &[args[2], b, a]),
-            Prim::Min | Prim::Max => {
-                let takes_b =
-                    self.spec_prim(if prim == Prim::Min { Prim::Gt } else { Prim::Lt }, args);
-                return self.spec_prim(Prim::Select, &[a, b, takes_b]);
-            }
-            Prim::Shl | Prim::Shr => b = self.spec_with(Prim::And, b, (scalar.width() - 1).into()),
-            // Dividing by 1 instead gives the language's results in all the undefined cases.
-            Prim::Div | Prim::Rem => {
-                let mut is_undefined = self.spec_with(Prim::Eq, b, 0);
-                if scalar.is_signed() {
-                    let overflows = [(a, scalar.wrap(scalar.range().0)), (b, u64::MAX)];
-                    let overflows =
-                        overflows.map(|(val, bits)| self.spec_with(Prim::Eq, val, bits));
-                    let overflows = self.spec_prim(Prim::And, &overflows);
-                    is_undefined = self.spec_prim(Prim::Or, &[is_undefined, overflows]);
-                }
-                let one = self.splat(ty, 1);
-                b = self.spec_prim(Prim::Select, &[b, one, is_undefined]);
-                let quotient =
-                    self.spec_op(ByKind::integer(Spv::UDiv, Spv::SDiv).of(scalar), ty, &[a, b]);
-                if prim == Prim::Div {
-                    return quotient;
-                }
-                let whole = self.spec_prim(Prim::Mul, &[quotient, b]);
-                return self.spec_prim(Prim::Sub, &[a, whole]);
-            }
-            _ => {}
-        }
-        let Family::Operator(operator) = prim.family() else {
-            unreachable!("a formula has no other function than those above")
+        let a = args[0];
+        let scalar = a.scalar();
+        let ty = prim.signature().result.at(a.ty);
+        let opcode = || match prim.family() {
+            Family::Operator(operator) => arithmetic::opcode(operator, scalar),
+            _ => unreachable!("a formula has no other function than `select`, `min` and `max`"),
         };
-        self.spec_op(super::arithmetic::opcode(operator, scalar), ty, &[a, b][..args.len()])
+        match prim {
+            // The language takes the value for false first and the condition last.
+            Prim::Select => self.spec_op(Spv::Select, ty, &[args[2], args[1], a]),
+            Prim::Min | Prim::Max => {
+                let comparison = if prim == Prim::Min { Prim::Gt } else { Prim::Lt };
+                let takes_second = self.spec_prim(comparison, args);
+                self.spec_prim(Prim::Select, &[a, args[1], takes_second])
+            }
+            Prim::Shl | Prim::Shr => {
+                let amount = self.spec_with(Prim::And, args[1], (scalar.width() - 1).into());
+                self.spec_op(opcode(), ty, &[a, amount])
+            }
+            Prim::Div | Prim::Rem => self.spec_divide(prim, ty, a, args[1]),
+            _ => self.spec_op(opcode(), ty, args),
+        }
     }
 
-    /// The type of a variable that the host does not see.
+    /// A quotient or a remainder. SPIR-V leaves division by zero and `MIN / -1` undefined, and
+    /// dividing by 1 instead gives the language's results in both cases.
+    fn spec_divide(&mut self, prim: Prim, ty: Type, a: Val, b: Val) -> Val {
+        let scalar = a.scalar();
+        let mut is_undefined = self.spec_with(Prim::Eq, b, 0);
+        if scalar.is_signed() {
+            let (least, _) = scalar.range();
+            let is_least = self.spec_with(Prim::Eq, a, scalar.wrap(least));
+            let is_minus_one = self.spec_with(Prim::Eq, b, u64::MAX);
+            let overflows = self.spec_prim(Prim::And, &[is_least, is_minus_one]);
+            is_undefined = self.spec_prim(Prim::Or, &[is_undefined, overflows]);
+        }
+        let one = self.splat(ty, 1);
+        let divisor = self.spec_prim(Prim::Select, &[b, one, is_undefined]);
+        let op = ByKind::integer(Spv::UDiv, Spv::SDiv).of(scalar);
+        let quotient = self.spec_op(op, ty, &[a, divisor]);
+        if prim == Prim::Div {
+            return quotient;
+        }
+        let whole = self.spec_prim(Prim::Mul, &[quotient, divisor]);
+        self.spec_prim(Prim::Sub, &[a, whole])
+    }
+
+    /// The type of a variable that the host does not see. Overrides may size its outer arrays.
     pub(super) fn sized_type(&mut self, var: Var) -> Word {
-        let element = self.type_in(self.module.element(var), self.form(var));
-        self.module.overrides.lengths[var].iter().rfold(element, |element, &len| {
+        let mut ty = self.type_in(self.module.element(var), self.form(var));
+        for &len in self.module.overrides.lengths[var].iter().rev() {
             let len = self.spec(len);
-            self.declare(Spv::TypeArray, None, [element, len].map(Operand::IdRef))
-        })
+            ty = self.declare(Spv::TypeArray, None, [ty, len].map(Operand::IdRef));
+        }
+        ty
     }
 
     /// The ids of a kernel's workgroup size.
@@ -164,7 +186,9 @@ impl Emitter<'_> {
         }
     }
 
-    /// Says how large the workgroups of an entry point are.
+    /// Says how large the workgroups of an entry point are. Only from Vulkan 1.3 on can an
+    /// execution mode name an override; before that, it takes a constant that is the built-in
+    /// `WorkgroupSize`.
     pub(super) fn local_size(&mut self, kernel: &Kernel, entry: &Operand) {
         let [x, y, z] = kernel.workgroup.map(Operand::LiteralBit32);
         let mut mode = instruction(

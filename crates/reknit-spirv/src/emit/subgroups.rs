@@ -1,4 +1,4 @@
-//! Subgroup operations.
+//! Writes subgroup operations.
 //!
 //! Each is one instruction of SPIR-V. But naga reads neither `OpGroupNonUniformElect`, nor the bit
 //! count of a ballot, nor a reduction or a shuffle of `bool`s, so those are built from others.
@@ -9,14 +9,15 @@ use reknit_passes::Workaround;
 use spirv::{Capability, GroupOperation, Op, Scope, Word};
 
 use super::code::{ByKind, Val};
-use super::function::Body;
+use super::function::FunctionEmitter;
 
-impl Body<'_, '_> {
+impl FunctionEmitter<'_, '_> {
+    /// Writes a subgroup operation whose result has the type `ty`.
     pub(super) fn subgroup(&mut self, operation: Subgroup, ty: Type, args: &[Val]) -> Val {
         use Capability::*;
         use GroupOperation::{ExclusiveScan, InclusiveScan, Reduce};
         use Subgroup::*;
-        if self.e.options.workarounds.has(Workaround::NagaSubgroups)
+        if self.emitter.has(Workaround::NagaSubgroups)
             && let Some(result) = self.subgroup_for_naga(operation, ty, args)
         {
             return result;
@@ -70,10 +71,12 @@ impl Body<'_, '_> {
                 (Op::GroupNonUniformShuffleDown, GroupNonUniformShuffleRelative, None)
             }
         };
-        self.e.require(capability);
+        self.emitter.require(capability);
         self.group_instruction(op, how, ty, args)
     }
 
+    /// An instruction with the subgroup as its scope. `how` chooses between a reduction and a scan,
+    /// for the instructions that can do either.
     fn group_instruction(
         &mut self,
         op: Op,
@@ -81,10 +84,10 @@ impl Body<'_, '_> {
         ty: Type,
         args: &[Val],
     ) -> Val {
-        let mut operands = vec![self.word(Scope::Subgroup as Word)];
+        let mut operands = vec![self.u32_constant(Scope::Subgroup as Word)];
         operands.extend(how.map(|how| how as Word));
         operands.extend(args.iter().map(|arg| arg.id));
-        self.e.raw(op, ty, &operands)
+        self.emitter.raw(op, ty, &operands)
     }
 
     /// In how many lanes a condition holds: in all, or in those below this one.
@@ -99,22 +102,24 @@ impl Body<'_, '_> {
         let sum = match operation {
             SubgroupElect => return Some(self.elect_by_comparing()),
             SubgroupAll | SubgroupAny | SubgroupBallot => return None,
+            // Counting the lanes in which a condition holds is adding it up as 0 or 1.
             SubgroupCount => SubgroupAdd,
             SubgroupRank => SubgroupExclusiveAdd,
             // The rest give a value of their first argument's type. A `bool` goes as 0 or 1.
             _ if args[0].scalar() == Scalar::Bool => {
                 let mut args = args.to_vec();
-                args[0] = self.e.convert(args[0], ty.with(Scalar::U32));
+                args[0] = self.emitter.convert(args[0], ty.with(Scalar::U32));
                 let result = self.subgroup(operation, args[0].ty, &args);
-                return Some(self.e.compare_with(Op::INotEqual, result, 0));
+                return Some(self.emitter.compare_with(Op::INotEqual, result, 0));
             }
             _ => return None,
         };
-        let ones = self.e.convert(args[0], ty);
+        let ones = self.emitter.convert(args[0], ty);
         Some(self.subgroup(sum, ty, &[ones]))
     }
 
-    /// Of numbers that all differ, only the lowest lane has the first.
+    /// Elects the lowest active lane. Each lane compares a number that no other has with that
+    /// lane's number.
     fn elect_by_comparing(&mut self) -> Val {
         let number = match self.lane_number {
             // It may stand later in the entry block than this election.
@@ -123,7 +128,7 @@ impl Body<'_, '_> {
             _ => self.position(Position::LocalIndex, Type::U32),
         };
         let first = self.subgroup(Subgroup::SubgroupFirst, Type::U32, &[number]);
-        self.e.raw(Op::IEqual, Type::BOOL, &[number.id, first.id])
+        self.emitter.raw(Op::IEqual, Type::BOOL, &[number.id, first.id])
     }
 }
 
@@ -131,7 +136,8 @@ impl Body<'_, '_> {
 /// election that uses it needs no input variable of its own.
 pub(super) fn lane_number(function: &Function, kernel: Option<&Kernel>) -> Option<Value> {
     use reknit_ir::Op;
-    let is_one_row = kernel.is_some_and(|k| k.overridden.is_none() && k.workgroup[1..] == [1, 1]);
+    let is_one_row =
+        kernel.is_some_and(|kernel| kernel.overridden.is_none() && kernel.workgroup[1..] == [1, 1]);
     let mut values = function.blocks[Block::new(0)].insts.iter().copied();
     values.find(|&value| match function[value].op {
         Op::Prim(Prim::LaneId | Prim::LocalIndex) => true,

@@ -1,4 +1,7 @@
-//! Types and constants, each declared once. rspirv's builder would search for them linearly.
+//! Declares types and constants.
+//!
+//! Each is declared when it is first needed, and its id is kept in a table. rspirv's builder is not
+//! used for this, because it searches linearly for an earlier declaration.
 
 use reknit_ir::layout::Rules;
 use reknit_ir::{Const, ConstData, Scalar, ScalarKind, Type, TypeData};
@@ -11,6 +14,7 @@ use super::{Emitter, instruction};
 /// buffers must have them, so one type of the IR may be several in SPIR-V.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) struct Form {
+    /// The rules for its offsets and strides, if it has any.
     pub rules: Option<Rules>,
     /// Whether each `f32` is a `u32`, as a compare-exchange needs.
     pub holds_bits: bool,
@@ -25,15 +29,19 @@ impl Emitter<'_> {
         self.ids.plain_types[ty]
     }
 
+    /// A type in the given form.
     pub(super) fn type_in(&mut self, ty: Type, mut form: Form) -> Word {
         form.holds_bits &= self.module.types.holds(ty, Scalar::F32);
+        // Scalars and vectors have no offsets or strides, so the rules make no difference to them.
         if ty.scalar().is_some() || form == Form::default() {
             return self.ty(if form.holds_bits { ty.with(Scalar::U32) } else { ty });
         }
-        self.ids.other_types.get(&(ty, form)).copied().unwrap_or_else(|| {
-            let id = self.new_type(ty, form);
-            *self.ids.other_types.entry((ty, form)).or_insert(id)
-        })
+        if let Some(&id) = self.ids.other_types.get(&(ty, form)) {
+            return id;
+        }
+        let id = self.new_type(ty, form);
+        self.ids.other_types.insert((ty, form), id);
+        id
     }
 
     fn new_type(&mut self, ty: Type, form: Form) -> Word {
@@ -90,11 +98,11 @@ impl Emitter<'_> {
 
     /// Declares a struct, and gives it no name.
     pub(super) fn new_struct(&mut self, ty: Type, fields: &[(Box<str>, Type)], form: Form) -> Word {
-        let members = fields.iter().map(|field| Operand::IdRef(self.type_in(field.1, form)));
+        let members = fields.iter().map(|&(_, ty)| Operand::IdRef(self.type_in(ty, form)));
         let members: Vec<_> = members.collect();
         let id = self.declare(Op::TypeStruct, None, members);
-        for (member, field) in (0u32..).zip(fields) {
-            let operands = [Operand::IdRef(id), member.into(), Self::debug_name(&field.0)];
+        for (member, (name, _)) in (0u32..).zip(fields) {
+            let operands = [Operand::IdRef(id), member.into(), Self::debug_name(name)];
             self.head.debug_names.push(instruction(Op::MemberName, operands));
             if let Some(rules) = form.rules {
                 let offset = self.extents[rules as usize][ty].offsets[member as usize] as u32;
@@ -104,80 +112,90 @@ impl Emitter<'_> {
         id
     }
 
-    pub(super) fn pointer(&mut self, class: StorageClass, to: Word) -> Word {
-        self.ids.pointers.get(&(class, to)).copied().unwrap_or_else(|| {
-            let id = self.declare(Op::TypePointer, None, [class.into(), Operand::IdRef(to)]);
-            *self.ids.pointers.entry((class, to)).or_insert(id)
-        })
+    /// The type of a pointer.
+    pub(super) fn pointer(&mut self, class: StorageClass, pointee: Word) -> Word {
+        if let Some(&id) = self.ids.pointers.get(&(class, pointee)) {
+            return id;
+        }
+        let id = self.declare(Op::TypePointer, None, [class.into(), Operand::IdRef(pointee)]);
+        self.ids.pointers.insert((class, pointee), id);
+        id
     }
 
-    /// The type of a function: its result, then its parameters.
+    /// The type of a function. `types` are those of its result and then of its parameters.
     pub(super) fn function_type(&mut self, types: Vec<Word>) -> Word {
-        self.ids.function_types.get(&types).copied().unwrap_or_else(|| {
-            let id = self.declare(
-                Op::TypeFunction,
-                None,
-                types.iter().copied().map(Operand::IdRef).collect::<Vec<_>>(),
-            );
-            *self.ids.function_types.entry(types).or_insert(id)
-        })
+        if let Some(&id) = self.ids.function_types.get(&types) {
+            return id;
+        }
+        let operands: Vec<_> = types.iter().copied().map(Operand::IdRef).collect();
+        let id = self.declare(Op::TypeFunction, None, operands);
+        self.ids.function_types.insert(types, id);
+        id
     }
 
     /// The scalar with these bits, or the vector with them in every component.
     pub(super) fn number(&mut self, ty: Type, bits: u64) -> Word {
         let type_id = self.ty(ty);
-        match ty.scalar() {
-            Some(scalar) if ty.components() == 1 && scalar != Scalar::Bool => {
-                self.literal(type_id, scalar.width() == 64, bits)
-            }
-            _ => self.ids.numbers.get(&(type_id, bits)).copied().unwrap_or_else(|| {
-                let id = match ty.components() as usize {
-                    1 => self.declare(
-                        if bits == 0 { Op::ConstantFalse } else { Op::ConstantTrue },
-                        Some(type_id),
-                        [],
-                    ),
-                    n => {
-                        let component = Operand::IdRef(self.number(ty.component(), bits));
-                        self.declare(Op::ConstantComposite, Some(type_id), vec![component; n])
-                    }
-                };
-                *self.ids.numbers.entry((type_id, bits)).or_insert(id)
-            }),
+        let components = ty.components() as usize;
+        if let Some(scalar) = ty.scalar()
+            && components == 1
+            && scalar != Scalar::Bool
+        {
+            return self.literal(type_id, scalar.width() == 64, bits);
         }
+        if let Some(&id) = self.ids.numbers.get(&(type_id, bits)) {
+            return id;
+        }
+        let id = if components == 1 {
+            let op = if bits == 0 { Op::ConstantFalse } else { Op::ConstantTrue };
+            self.declare(op, Some(type_id), [])
+        } else {
+            let component = Operand::IdRef(self.number(ty.component(), bits));
+            self.declare(Op::ConstantComposite, Some(type_id), vec![component; components])
+        };
+        self.ids.numbers.insert((type_id, bits), id);
+        id
     }
 
-    /// An integer or a float, of a type that has been declared.
+    /// An integer or a float, of a type that has been declared. `is_wide` says that it has 64 bits.
     pub(super) fn literal(&mut self, ty: Word, is_wide: bool, bits: u64) -> Word {
-        let id = match self.ids.counts.get_mut(bits as usize) {
+        let id = match self.ids.small_u32s.get_mut(bits as usize) {
             Some(id) if ty == self.ids.plain_types[Type::U32] => id,
             _ => self.ids.numbers.entry((ty, bits)).or_default(),
         };
         if *id == 0 {
             *id = self.stream.id();
-            let (id, low) = (*id, bits as Word);
-            match is_wide {
-                true => self.declarations.inst(Op::Constant, &[ty, id, low, (bits >> 32) as Word]),
-                false => self.declarations.inst(Op::Constant, &[ty, id, low]),
+            let low = bits as Word;
+            if is_wide {
+                self.declarations.inst(Op::Constant, &[ty, *id, low, (bits >> 32) as Word]);
+            } else {
+                self.declarations.inst(Op::Constant, &[ty, *id, low]);
             }
         }
         *id
     }
 
+    /// The `OpUndef` of a type.
     pub(super) fn undefined(&mut self, ty: Word) -> Word {
-        self.ids.undefined.get(&ty).copied().unwrap_or_else(|| {
-            let id = self.declare(Op::Undef, Some(ty), []);
-            *self.ids.undefined.entry(ty).or_insert(id)
-        })
+        if let Some(&id) = self.ids.undefined.get(&ty) {
+            return id;
+        }
+        let id = self.declare(Op::Undef, Some(ty), []);
+        self.ids.undefined.insert(ty, id);
+        id
     }
 
+    /// The `OpConstantNull` of a type.
     pub(super) fn null(&mut self, ty: Word) -> Word {
-        self.ids.nulls.get(&ty).copied().unwrap_or_else(|| {
-            let id = self.declare(Op::ConstantNull, Some(ty), []);
-            *self.ids.nulls.entry(ty).or_insert(id)
-        })
+        if let Some(&id) = self.ids.nulls.get(&ty) {
+            return id;
+        }
+        let id = self.declare(Op::ConstantNull, Some(ty), []);
+        self.ids.nulls.insert(ty, id);
+        id
     }
 
+    /// A constant of the IR.
     pub(super) fn constant(&mut self, constant: Const) -> Word {
         if self.ids.constants[constant] == 0 {
             self.ids.constants[constant] = self.new_constant(constant);

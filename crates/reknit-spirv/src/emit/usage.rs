@@ -1,5 +1,15 @@
-//! How the live functions use memory, which decides how each variable is declared, and what else
-//! must be known of the whole module before its first function is written.
+//! Finds out what must be known of the whole module before its first function is written.
+//!
+//! Most of that is how the live functions use each variable, which decides how it is declared. In
+//! particular, a buffer is a *channel* if the lanes of a kernel may pass data to each other
+//! through it:
+//!
+//! ```text
+//! data[i] = x;  barrier();  y = data[i + 1];
+//! ```
+//!
+//! Only a channel is declared `Coherent`, and only in a kernel with a channel do barriers order the
+//! accesses to buffers.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use reknit_cfg::Cfg;
@@ -16,8 +26,10 @@ pub(super) enum Users {
 
 /// How one variable is used.
 #[derive(Clone, Default)]
-pub(super) struct Use {
+pub(super) struct VariableUsage {
     pub users: Users,
+    /// The function of the last access. Functions are visited one after another, so an access in
+    /// any other is that function's first.
     last_user: Option<Func>,
     /// Whether a plain load or store touches it; atomics are coherent anyway.
     is_plain: bool,
@@ -33,9 +45,11 @@ pub(super) struct Use {
     pub holds_bits: bool,
 }
 
+/// What the live functions of a module use.
 #[derive(Default)]
 pub(super) struct Usage {
-    pub of: SecondaryMap<Var, Use>,
+    /// How each variable is used.
+    pub of: SecondaryMap<Var, VariableUsage>,
     /// The variables that each function names, each once.
     pub vars: SecondaryMap<Func, Vec<Var>>,
     /// For a kernel's body, the kernel's index.
@@ -51,6 +65,7 @@ pub(super) struct Usage {
     pub orders_buffers: EntitySet<Func>,
     /// The functions that may run a barrier or a fence, themselves or through a call.
     synchronising: EntitySet<Func>,
+    /// The callee of each call in a function.
     callees: SecondaryMap<Func, Vec<Func>>,
 }
 
@@ -59,7 +74,7 @@ fn is_barrier_or_fence(prim: Prim) -> bool {
 }
 
 impl Usage {
-    /// Gives the live functions too, each after those that it calls.
+    /// Looks over a module. Also returns its live functions, each after those that it calls.
     pub fn new(module: &Module) -> (Self, Vec<Func>) {
         let mut usage = Self::default();
         for (index, kernel) in module.kernels.iter().enumerate() {
@@ -73,6 +88,7 @@ impl Usage {
         (usage, functions)
     }
 
+    /// Records what one instruction uses.
     fn note(&mut self, func: Func, function: &Function, inst: &Inst) {
         match inst.op {
             Op::Prim(Prim::Lt | Prim::Le | Prim::Gt | Prim::Ge) => {
@@ -90,19 +106,21 @@ impl Usage {
     }
 
     fn note_access(&mut self, func: Func, function: &Function, inst: &Inst, var: Var) {
-        let of = &mut self.of[var];
+        let usage = &mut self.of[var];
         let (path, operands) = inst.path();
-        if of.last_user.replace(func) != Some(func) {
-            of.users = if of.users == Users::None { Users::One } else { Users::Several };
+        if usage.last_user != Some(func) {
+            usage.last_user = Some(func);
+            usage.users = if usage.users == Users::None { Users::One } else { Users::Several };
             self.vars[func].push(var);
         }
-        of.is_plain |= matches!(inst.op, Op::Load(_) | Op::Store(_));
-        of.is_read |= matches!(inst.op, Op::Load(_) | Op::Atomic(..));
-        of.is_written |= matches!(inst.op, Op::Store(_))
+        usage.is_plain |= matches!(inst.op, Op::Load(_) | Op::Store(_));
+        usage.is_read |= matches!(inst.op, Op::Load(_) | Op::Atomic(..));
+        usage.is_written |= matches!(inst.op, Op::Store(_))
             || matches!(inst.op, Op::Atomic(op, _) if op != Atomic::Load);
         self.has_atomics |= matches!(inst.op, Op::Atomic(..));
-        of.is_whole |= path.is_empty();
-        of.holds_bits |= matches!(inst.op, Op::Atomic(..)) && inst.ty == Type::F32;
+        usage.is_whole |= path.is_empty();
+        usage.holds_bits |= matches!(inst.op, Op::Atomic(..)) && inst.ty == Type::F32;
+        // The type that is accessed: that of the value that is written, or else of the result.
         let ty = operands.first().map_or(inst.ty, |&operand| function[operand].ty);
         self.copies_aggregates |= ty.scalar().is_none();
     }
@@ -121,6 +139,7 @@ impl Usage {
                 self.mark_channels(kernel);
             }
         }
+        // Callers come first here, so the mark passes down to all that a kernel reaches.
         for &func in callees_first.iter().rev() {
             if self.orders_buffers.contains(func) {
                 self.orders_buffers.extend(self.callees[func].iter().copied());
@@ -128,11 +147,13 @@ impl Usage {
         }
     }
 
+    /// Marks the buffers of a kernel that it writes, and either reads or writes before a barrier or
+    /// a fence. In the second case another lane's write may have to come after this one's.
     fn mark_channels(&mut self, kernel: &Kernel) {
         for &buffer in &kernel.buffers {
-            let of = &mut self.of[buffer];
-            if of.is_written && (of.is_read || of.is_written_early) {
-                of.is_channel = true;
+            let usage = &mut self.of[buffer];
+            if usage.is_written && (usage.is_read || usage.is_written_early) {
+                usage.is_channel = true;
                 self.orders_buffers.insert(kernel.function);
             }
         }
@@ -150,7 +171,9 @@ impl Usage {
         let cfg = Cfg::new(function);
         let mut is_followed = vec![self.kernels[func].is_none(); cfg.block_count()];
         let mut work = cfg.order().to_vec();
-        work.retain(|&b| function.blocks[b].insts.iter().any(|&v| may_synchronise(function[v].op)));
+        work.retain(|&block| {
+            function.blocks[block].insts.iter().any(|&value| may_synchronise(function[value].op))
+        });
         while let Some(block) = work.pop() {
             for &from in cfg.predecessors(block) {
                 if !is_followed[from.index()] {

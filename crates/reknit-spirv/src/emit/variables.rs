@@ -1,4 +1,7 @@
-//! Declares variables: buffers, push constants, shared memory, tables and locals.
+//! Declares variables: buffers, push constants, shared memory, constant tables and locals.
+//!
+//! A variable's storage class, its type and its decorations depend on how the whole module uses
+//! it, which [`usage`](super::usage) has found out before.
 
 use reknit_ir::host::{Binding, BufferKind};
 use reknit_ir::layout::Rules;
@@ -11,6 +14,8 @@ use super::types::Form;
 use super::usage::Users;
 
 impl Emitter<'_> {
+    /// A variable's storage class. The IR has no pointers, so a helper that takes a reference to
+    /// its caller's local names that local directly. Such a local must be `Private`.
     pub(super) fn class(&self, var: Var) -> StorageClass {
         match self.module.vars[var].space {
             Space::Buffer(Binding { kind: BufferKind::Uniform, .. }) => StorageClass::Uniform,
@@ -22,6 +27,7 @@ impl Emitter<'_> {
         }
     }
 
+    /// The form that a variable's type has.
     pub(super) fn form(&self, var: Var) -> Form {
         Form {
             rules: Rules::of(self.module.vars[var].space),
@@ -37,12 +43,14 @@ impl Emitter<'_> {
         matches!(data.space, Space::Buffer(_)) && (!is_struct || self.usage.of[var].is_whole)
     }
 
-    /// A variable of one function is declared at the current end of the stream.
+    /// The id of a variable, which is declared by the first call. One of the class `Function` is
+    /// written to the stream, so that call must come at the start of its function.
     pub(super) fn variable(&mut self, var: Var) -> Word {
         if self.ids.variables[var] != 0 {
             return self.ids.variables[var];
         }
-        let (data, class) = (&self.module.vars[var], self.class(var));
+        let data = &self.module.vars[var];
+        let class = self.class(var);
         let ty = match data.space {
             Space::Buffer(_) | Space::Push => self.block_type(var),
             _ => self.sized_type(var),
@@ -74,9 +82,10 @@ impl Emitter<'_> {
         id
     }
 
-    /// The struct that the host's memory is declared as.
+    /// The type of a buffer or of the push constants, which must be a struct decorated as `Block`.
     fn block_type(&mut self, var: Var) -> Word {
-        let (data, form) = (&self.module.vars[var], self.form(var));
+        let data = &self.module.vars[var];
+        let form = self.form(var);
         if self.module.types.holds(data.ty, Scalar::F16) {
             self.require(match self.class(var) {
                 StorageClass::PushConstant => Capability::StoragePushConstant16,
@@ -87,17 +96,20 @@ impl Emitter<'_> {
         if let TypeData::Struct(_, fields) = &self.module.types[data.ty]
             && !self.is_wrapped(var)
         {
-            // SPIRV-Cross would take a block with the struct's name for the struct itself.
+            // The block gets no name: SPIRV-Cross would take a block with the struct's name for the
+            // struct itself.
             let block = self.new_struct(data.ty, fields, form);
             self.decorate(block, None, Decoration::Block, None);
             return block;
         }
         let contents = self.type_in(data.ty, form);
-        self.ids.blocks.get(&contents).copied().unwrap_or_else(|| {
-            let block = self.declare(Op::TypeStruct, None, [Operand::IdRef(contents)]);
-            self.decorate(block, None, Decoration::Block, None);
-            self.decorate(block, Some(0), Decoration::Offset, Some(Operand::LiteralBit32(0)));
-            *self.ids.blocks.entry(contents).or_insert(block)
-        })
+        if let Some(&block) = self.ids.blocks.get(&contents) {
+            return block;
+        }
+        let block = self.declare(Op::TypeStruct, None, [Operand::IdRef(contents)]);
+        self.decorate(block, None, Decoration::Block, None);
+        self.decorate(block, Some(0), Decoration::Offset, Some(Operand::LiteralBit32(0)));
+        self.ids.blocks.insert(contents, block);
+        block
     }
 }
