@@ -1,5 +1,8 @@
-//! What follows from the call graph: which blocks are convergent, and which functions fall under
-//! maximal reconvergence.
+//! Finds two properties that pass along the call graph.
+//!
+//! Convergence passes from callees up to their callers: a call counts as a convergent instruction
+//! if its callee may reach one. Maximal reconvergence passes down: its stricter rules hold in each
+//! function that can be reached from an entry point that asks for it.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{ExecutionMode, Op, Word};
@@ -8,10 +11,13 @@ use super::function::Body;
 use super::grammar::Inst;
 use super::module::Module;
 
+/// For the id of each function, those of its callees, or of its callers.
 type Edges = FxHashMap<Word, Vec<Word>>;
 
+/// Sets `is_maximal` in each function, and `convergent` in each block.
 pub(super) fn mark(module: &Module, bodies: &mut [Body]) {
-    let (mut callees, mut callers) = (Edges::default(), Edges::default());
+    let mut callees = Edges::default();
+    let mut callers = Edges::default();
     let mut convergent = Vec::new();
     for body in &*bodies {
         // An imported function may hold anything.
@@ -19,8 +25,9 @@ pub(super) fn mark(module: &Module, bodies: &mut [Body]) {
         for inst in module.insts(body.words.clone()) {
             is_convergent |= inst.is_convergent();
             if inst.is(Op::FunctionCall) {
-                callees.entry(body.id).or_default().push(inst.words[3]);
-                callers.entry(inst.words[3]).or_default().push(body.id);
+                let callee = inst.words[3];
+                callees.entry(body.id).or_default().push(callee);
+                callers.entry(callee).or_default().push(body.id);
             }
         }
         if is_convergent {
@@ -28,20 +35,21 @@ pub(super) fn mark(module: &Module, bodies: &mut [Body]) {
         }
     }
     let convergent = closure(convergent, &callers);
-    let asks = |inst: &Inst| {
+    let asks_for_maximal = |inst: &Inst| {
         inst.is(Op::ExecutionMode)
             && inst.words[2] == ExecutionMode::MaximallyReconvergesKHR as Word
     };
-    let maximal = module.globals().filter(asks).map(|inst| inst.words[1]).collect();
+    let maximal = module.globals().filter(asks_for_maximal).map(|inst| inst.words[1]).collect();
     let maximal = closure(maximal, &callees);
-    let counts = |inst: &Inst| {
+    let is_convergent = |inst: &Inst| {
         inst.is_convergent() || inst.is(Op::FunctionCall) && convergent.contains(&inst.words[3])
     };
     for body in bodies {
         body.is_maximal = maximal.contains(&body.id);
         if convergent.contains(&body.id) {
             for block in &mut body.blocks {
-                block.convergent = module.insts(block.words.clone()).find(counts).map(|i| i.offset);
+                let first = module.insts(block.words.clone()).find(is_convergent);
+                block.convergent = first.map(|inst| inst.offset);
             }
         }
     }

@@ -1,4 +1,8 @@
-//! A function's blocks and edges, and the function as a [`Graph`].
+//! Divides a foreign function into blocks, and presents it to the structurizer as a [`Graph`].
+//!
+//! That takes two passes, because a branch may name a label that comes later. [`Body::read_all`]
+//! finds where each block begins and ends, and [`Body::link`] then turns labels into blocks. No
+//! instruction is copied: a block holds only offsets into the module's words.
 
 use std::ops::Range;
 
@@ -15,36 +19,53 @@ use crate::Error;
 /// A merge instruction whose operands are blocks of the function.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Merge {
+    /// The merge block.
     pub block: Block,
-    /// A loop's continue target.
-    pub next: Option<Block>,
+    /// The continue target of a loop; `None` for a selection.
+    pub continue_target: Option<Block>,
 }
 
+/// A block of a foreign function.
 #[derive(Default)]
 pub(super) struct BlockData {
+    /// The id of its `OpLabel`.
     pub label: Word,
-    /// From the end of the block before to the end of the terminator.
+    /// Its words, from the end of the block before it to the end of its terminator.
     pub words: Range<usize>,
+    /// The offset of its terminator.
     pub terminator: usize,
-    /// The offset of its merge instruction.
-    pub control: Option<usize>,
+    /// The offset of its merge instruction, even if that is malformed.
+    pub merge_offset: Option<usize>,
+    /// What its merge instruction declares, if that is well-formed.
     pub merge: Option<Merge>,
-    /// As the terminator lists them.
+    /// Its targets as the terminator lists them, repeats included. A switch's default comes first.
     pub targets: SmallVec<[Block; 2]>,
     /// The offset of its first convergent instruction.
     pub convergent: Option<usize>,
+    /// The header of the innermost loop that the merge instructions put it in; see [`declared`].
     pub within: Option<Block>,
-    /// lavapipe 22.3 runs vector code in a continue target once more for lanes that have left.
+    /// Whether it computes a vector. Such a block is kept out of continue targets, where lavapipe
+    /// 22.3 runs vector code once more for the lanes that have left.
     pub has_vectors: bool,
 }
 
+impl BlockData {
+    /// Whether it has a well-formed `OpLoopMerge`.
+    pub fn declares_loop(&self) -> bool {
+        self.merge.is_some_and(|merge| merge.continue_target.is_some())
+    }
+}
+
+/// A function of a foreign module.
 #[derive(Default)]
 pub(super) struct Body {
+    /// The result of its `OpFunction`.
     pub id: Word,
-    /// From `OpFunction` to the end of `OpFunctionEnd`.
+    /// Its words, from `OpFunction` to the end of `OpFunctionEnd`.
     pub words: Range<usize>,
-    /// The start of the first block, up to its last variable.
+    /// The words of the first block from after its label to the end of its last variable.
     pub variables: Range<usize>,
+    /// Its blocks, in the module's order.
     pub blocks: Vec<BlockData>,
     /// Whether a merge instruction is out of place, or names something other than a block.
     pub has_stray_merge: bool,
@@ -67,18 +88,23 @@ impl Body {
         Ok(bodies)
     }
 
+    /// Reads the function that begins with `first`, up to its `OpFunctionEnd`. `end` is the length
+    /// of the module, for an error.
     fn read<'a>(
         first: Inst<'a>,
         insts: &mut impl Iterator<Item = Inst<'a>>,
         end: usize,
     ) -> Result<Self, Error> {
         let mut body = Self { id: first.words[2], ..Self::default() };
-        let (mut open, mut last) = (None::<BlockData>, first);
+        // The block whose label has been read, and whose terminator has not.
+        let mut open: Option<BlockData> = None;
+        // The instruction before this one, not counting `OpLine` and `OpNoLine`.
+        let mut last = first;
         for inst in insts {
             if inst.is(Op::Label) || inst.is(Op::FunctionEnd) {
                 // An unknown instruction that comes last in a block must be its terminator.
                 if let Some(block) = open.take() {
-                    if last.form().is_some() {
+                    if last.info().is_some() {
                         let cause = format!("block %{} has no terminator", block.label);
                         return Err(fault(inst.offset, cause));
                     }
@@ -91,13 +117,14 @@ impl Body {
                 if body.blocks.is_empty() {
                     body.variables = inst.end()..inst.end();
                 }
-                let (label, words) = (inst.words[1], start..start);
-                open = Some(BlockData { label, words, ..BlockData::default() });
+                let label = inst.words[1];
+                open = Some(BlockData { label, words: start..start, ..BlockData::default() });
             } else if inst.is(Op::Function) {
                 return Err(fault(inst.offset, "a function begins inside another"));
             } else if let Some(block) = &mut open {
                 if inst.is_merge() {
-                    body.has_stray_merge |= block.control.replace(inst.offset).is_some();
+                    body.has_stray_merge |= block.merge_offset.is_some();
+                    block.merge_offset = Some(inst.offset);
                 } else if inst.op().is_some_and(is_block_terminator) {
                     body.close(open.take().unwrap_or_default(), inst);
                 } else if body.blocks.is_empty()
@@ -107,16 +134,19 @@ impl Body {
                 }
             } else if !(inst.is_line()
                 || inst.is(Op::ExtInst)
-                || inst.form().is_none()
+                || inst.info().is_none()
                 || inst.is(Op::FunctionParameter) && body.blocks.is_empty())
             {
                 return Err(fault(inst.offset, format!("{} is outside any block", inst.name())));
             }
-            last = if inst.is_line() { last } else { inst };
+            if !inst.is_line() {
+                last = inst;
+            }
         }
         Err(fault(end, format!("the module ends inside function %{}", body.id)))
     }
 
+    /// Adds a block that ends with this terminator.
     fn close(&mut self, block: BlockData, terminator: Inst) {
         let words = block.words.start..terminator.end();
         self.blocks.push(BlockData { words, terminator: terminator.offset, ..block });
@@ -124,48 +154,56 @@ impl Body {
 
     /// Resolves the labels in branches and merge instructions.
     pub fn link(&mut self, module: &Module) -> Result<(), Error> {
-        let is_vector = |id| {
-            module
-                .type_of(id)
-                .and_then(|ty| module.definition(ty))
-                .is_some_and(|ty| ty.is(Op::TypeVector))
-        };
-        for block in &mut self.blocks {
-            block.has_vectors = module
-                .insts(block.words.clone())
-                .filter_map(|inst| module.result(inst))
-                .any(is_vector);
-        }
+        let is_vector = |id| module.type_definition(id).is_some_and(|ty| ty.is(Op::TypeVector));
         for index in 0..self.blocks.len() {
-            let branch = module.at(self.blocks[index].terminator);
-            let block = |label: Word| module.block(self, label);
-            let target = |&label: &Word| {
-                block(label).ok_or_else(|| {
-                    fault(branch.offset, format!("%{label} is not a block of this function"))
-                })
-            };
-            let targets = match branch.op() {
-                Some(Op::Branch) => branch.words[1..2].iter().map(target).collect(),
-                Some(Op::BranchConditional) => branch.words[2..4].iter().map(target).collect(),
-                Some(Op::Switch) => {
-                    let labels = cases(module, branch)?.filter_map(<[Word]>::last);
-                    branch.words[2..3].iter().chain(labels).map(target).collect()
-                }
-                _ => Ok(SmallVec::new()),
-            }?;
-            let control = self.blocks[index].control.map(|offset| module.at(offset));
-            let merge = control.filter(|inst| inst.end() == branch.offset).and_then(|inst| {
-                let is_loop = inst.is(Op::LoopMerge);
-                let other = if is_loop { Op::Branch } else { Op::Switch };
-                let next = if is_loop { Some(block(inst.words[2])?) } else { None };
-                (branch.is(Op::BranchConditional) || branch.is(other))
-                    .then_some(Merge { block: block(inst.words[1])?, next })
-            });
-            self.has_stray_merge |= control.is_some() && merge.is_none();
-            (self.blocks[index].targets, self.blocks[index].merge) = (targets, merge);
+            let data = &self.blocks[index];
+            let branch = module.at(data.terminator);
+            let targets = self.read_targets(module, branch)?;
+            let merge = data
+                .merge_offset
+                .and_then(|offset| self.read_merge(module, module.at(offset), branch));
+            self.has_stray_merge |= data.merge_offset.is_some() && merge.is_none();
+
+            let data = &mut self.blocks[index];
+            data.targets = targets;
+            data.merge = merge;
+            let insts = module.insts(data.words.clone());
+            data.has_vectors = insts.filter_map(|inst| module.result(inst)).any(is_vector);
         }
         declared::mark_loops(self);
         Ok(())
+    }
+
+    /// The blocks that a terminator leads to.
+    fn read_targets(&self, module: &Module, branch: Inst) -> Result<SmallVec<[Block; 2]>, Error> {
+        let target = |&label: &Word| {
+            module.block(self, label).ok_or_else(|| {
+                fault(branch.offset, format!("%{label} is not a block of this function"))
+            })
+        };
+        match branch.op() {
+            Some(Op::Branch) => branch.words[1..2].iter().map(target).collect(),
+            Some(Op::BranchConditional) => branch.words[2..4].iter().map(target).collect(),
+            Some(Op::Switch) => {
+                let labels = cases(module, branch)?.filter_map(<[Word]>::last);
+                branch.words[2..3].iter().chain(labels).map(target).collect()
+            }
+            _ => Ok(SmallVec::new()),
+        }
+    }
+
+    /// What a merge instruction declares. It is `None` unless the instruction stands right before a
+    /// branch that suits it, and names blocks of this function.
+    fn read_merge(&self, module: &Module, inst: Inst, branch: Inst) -> Option<Merge> {
+        let is_loop = inst.is(Op::LoopMerge);
+        let suits = branch.is(Op::BranchConditional)
+            || branch.is(if is_loop { Op::Branch } else { Op::Switch });
+        if inst.end() != branch.offset || !suits {
+            return None;
+        }
+        let block = module.block(self, inst.words[1])?;
+        let continue_target = if is_loop { Some(module.block(self, inst.words[2])?) } else { None };
+        Some(Merge { block, continue_target })
     }
 }
 
@@ -174,7 +212,7 @@ pub(super) fn cases<'a>(
     module: &Module,
     switch: Inst<'a>,
 ) -> Result<std::slice::ChunksExact<'a, Word>, Error> {
-    let ty = module.type_of(switch.words[1]).and_then(|ty| module.definition(ty));
+    let ty = module.type_definition(switch.words[1]);
     let Some(ty) = ty.filter(|ty| ty.is(Op::TypeInt)) else {
         return Err(fault(switch.offset, "the selector of OpSwitch is not an integer"));
     };

@@ -1,5 +1,7 @@
-//! One instruction as raw words, read with rspirv's grammar tables. Its loader is not used: that
-//! refuses opcodes and enumerants newer than itself, and does not keep every instruction's place.
+//! Reads one instruction from its raw words: its opcode, its result, and which operands are ids.
+//!
+//! This uses the grammar tables of rspirv, but not its loader. That refuses opcodes and enumerants
+//! newer than itself, and does not keep every instruction's place.
 
 use std::sync::LazyLock;
 
@@ -7,22 +9,26 @@ use rspirv::grammar::{INSTRUCTION_TABLE, LogicalOperand, OperandKind, OperandQua
 use spirv::{MemoryAccess, Op, Word};
 
 /// What the grammar says about an opcode.
-pub(super) struct Form {
+pub(super) struct OpcodeInfo {
     op: Op,
+    /// Its name without the `Op`.
     name: &'static str,
     operands: &'static [LogicalOperand],
+    /// The least length of such an instruction: a word for the opcode, and one for each operand
+    /// that is required.
     pub fewest_words: usize,
     is_convergent: bool,
 }
 
-/// The forms by opcode.
-static FORMS: LazyLock<Vec<Option<Form>>> = LazyLock::new(|| {
-    let mut forms = Vec::new();
+/// The grammar, indexed by opcode.
+static OPCODES: LazyLock<Vec<Option<OpcodeInfo>>> = LazyLock::new(|| {
+    let mut opcodes = Vec::new();
     for row in INSTRUCTION_TABLE.iter() {
         let index = row.opcode as usize;
-        forms.resize_with(forms.len().max(index + 1), || None);
-        let required = row.operands.iter().filter(|o| o.quantifier == OperandQuantifier::One);
-        forms[index].get_or_insert(Form {
+        opcodes.resize_with(opcodes.len().max(index + 1), || None);
+        let required =
+            row.operands.iter().filter(|operand| operand.quantifier == OperandQuantifier::One);
+        opcodes[index].get_or_insert(OpcodeInfo {
             op: row.opcode,
             name: row.opname,
             operands: row.operands,
@@ -30,7 +36,7 @@ static FORMS: LazyLock<Vec<Option<Form>>> = LazyLock::new(|| {
             is_convergent: is_convergent(row.opname),
         });
     }
-    forms
+    opcodes
 });
 
 /// Whether the instruction of this name depends on which lanes run it together.
@@ -57,45 +63,48 @@ fn is_convergent(name: &str) -> bool {
 pub(super) enum Role {
     /// An id that it uses.
     Id,
-    /// The grammar does not say.
+    /// The grammar does not say, so it may be an id or a literal.
     Unknown,
 }
 
-/// An instruction. If its opcode is known, it has all the words that its form requires.
+/// An instruction. If its opcode is known, it has all the words that the grammar requires.
 #[derive(Clone, Copy)]
 pub(super) struct Inst<'a> {
     /// Where it starts in the module, in words.
     pub offset: usize,
+    /// All its words. The first holds its length and its opcode.
     pub words: &'a [Word],
 }
 
 impl Inst<'_> {
-    pub fn form(self) -> Option<&'static Form> {
-        FORMS.get(self.words[0] as usize & 0xFFFF)?.as_ref()
+    /// What the grammar says about its opcode; `None` if that is unknown.
+    pub fn info(self) -> Option<&'static OpcodeInfo> {
+        OPCODES.get(self.words[0] as usize & 0xFFFF)?.as_ref()
     }
 
     pub fn op(self) -> Option<Op> {
-        self.form().map(|form| form.op)
+        self.info().map(|info| info.op)
     }
 
     pub fn is(self, op: Op) -> bool {
         self.words[0] & 0xFFFF == op as Word
     }
 
+    /// The offset of the next instruction.
     pub fn end(self) -> usize {
         self.offset + self.words.len()
     }
 
     pub fn name(self) -> String {
-        match self.form() {
-            Some(form) => format!("Op{}", form.name),
+        match self.info() {
+            Some(info) => format!("Op{}", info.name),
             None => format!("opcode {}", self.words[0] & 0xFFFF),
         }
     }
 
-    /// An unknown instruction may be, so it counts.
+    /// Whether it may depend on which lanes run it together, as any unknown instruction may.
     pub fn is_convergent(self) -> bool {
-        self.form().is_none_or(|form| form.is_convergent)
+        self.info().is_none_or(|info| info.is_convergent)
     }
 
     pub fn is_merge(self) -> bool {
@@ -109,15 +118,17 @@ impl Inst<'_> {
 
     /// The index of the word that holds its result, if the grammar gives it one.
     pub fn result(self) -> Option<usize> {
-        let mut first = self.form()?.operands.iter().take(2);
+        let mut first = self.info()?.operands.iter().take(2);
         Some(1 + first.position(|operand| operand.kind == OperandKind::IdResult)?)
     }
 
     /// Visits the index of each word that is or may be an operand's id. It is for instructions in
     /// blocks; of an `OpSwitch` it gives only the selector and the default.
     pub fn uses(self, mut visit: impl FnMut(usize, Role)) {
-        let (words, mut next) = (self.words, 1);
-        for operand in self.form().map_or(&[][..], |form| form.operands) {
+        let words = self.words;
+        // The index of the first word that has not been accounted for.
+        let mut next = 1;
+        for operand in self.info().map_or(&[][..], |info| info.operands) {
             while let Some(&word) = words.get(next) {
                 let rest = words.len() - next - 1;
                 // How many words the operand has that are no ids, and how many ids follow them.
@@ -126,7 +137,9 @@ impl Inst<'_> {
                         (0, 1)
                     }
                     OperandKind::PairIdRefIdRef => (0, 2),
+                    // The cases of a switch and the hints of a loop name no values.
                     OperandKind::PairLiteralIntegerIdRef | OperandKind::LoopControl => return,
+                    // A string ends with the first word whose last byte is zero.
                     OperandKind::LiteralString => {
                         (1 + words[next..].iter().take_while(|&word| word >> 24 != 0).count(), 0)
                     }
@@ -135,8 +148,8 @@ impl Inst<'_> {
                     OperandKind::MemoryAccess => match memory_access(word) {
                         Some(counts) => counts,
                         None => {
-                            for i in next + 1..words.len() {
-                                visit(i, Role::Unknown);
+                            for index in next + 1..words.len() {
+                                visit(index, Role::Unknown);
                             }
                             return;
                         }
@@ -153,18 +166,20 @@ impl Inst<'_> {
                 }
             }
         }
+        // What is left over is not in the grammar. For an unknown opcode, that is every operand.
         for index in next..words.len() {
             visit(index, Role::Unknown);
         }
     }
 }
 
-/// A number of one or two words.
+/// A number of one or two words, with the low word first.
 pub(super) fn literal(words: &[Word]) -> u64 {
     words.iter().rev().fold(0, |high, &low| high << 32 | u64::from(low))
 }
 
-/// The words of a memory operand with this mask: those that are no ids, and the ids after them.
+/// How many words a memory operand with this mask has that are no ids, and how many ids follow
+/// them. It is `None` if the mask has an unknown bit.
 fn memory_access(mask: Word) -> Option<(usize, usize)> {
     let mask = MemoryAccess::from_bits(mask)?;
     let with_id = MemoryAccess::MAKE_POINTER_AVAILABLE
@@ -172,5 +187,7 @@ fn memory_access(mask: Word) -> Option<(usize, usize)> {
         | MemoryAccess::ALIAS_SCOPE_INTEL_MASK
         | MemoryAccess::NO_ALIAS_INTEL_MASK;
     let ids = (mask & with_id).bits().count_ones() as usize;
-    Some((1 + usize::from(mask.contains(MemoryAccess::ALIGNED)), ids))
+    // The mask itself, and perhaps an alignment.
+    let plain = if mask.contains(MemoryAccess::ALIGNED) { 2 } else { 1 };
+    Some((plain, ids))
 }

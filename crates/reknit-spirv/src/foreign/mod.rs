@@ -3,6 +3,14 @@
 //! A [`Module`] is read as raw words, so what reknit does not know passes through. A function that
 //! obeys SPIR-V's rules is kept word for word. Any other goes through the structurizer of
 //! `reknit-cfg`, with its loop merges as convergence information.
+//!
+//! | step | files |
+//! |---|---|
+//! | read instructions, ids and blocks | `grammar`, `module`, `function` |
+//! | find what must run together | `calls`, `declared` |
+//! | test whether a function is valid as it is | `rules` |
+//! | write a function anew | `rewrite`, with `values` for SSA form and `quiet` for idle exits |
+//! | put the module together again | `globals` |
 
 mod calls;
 mod declared;
@@ -50,16 +58,18 @@ impl Module<'_> {
     /// if the result would pass one of SPIR-V's limits.
     pub fn structurize(&self) -> Result<Restructured, Error> {
         // OpenCL's SPIR-V is valid without structure.
-        let is_kernel =
-            self.has_capability(Capability::Kernel) && !self.has_capability(Capability::Shader);
+        if self.has_capability(Capability::Kernel) && !self.has_capability(Capability::Shader) {
+            let words = self.in_input_order(self.words.to_vec());
+            return Ok(Restructured { words, warnings: Vec::new() });
+        }
+        // This is made only when the first function has to be rewritten.
         let mut globals = None;
         let mut warnings = Vec::new();
+        // The functions before this offset have been copied or rewritten into `globals.code`.
         let mut written = self.bodies.first().map_or(0, |body| body.words.start);
         for function in self.functions() {
-            if is_kernel {
-                break;
-            }
-            let (body, cfg) = (function.body, Cfg::new(&function));
+            let body = function.body;
+            let cfg = Cfg::new(&function);
             if rules::hold(self, body, &cfg) {
                 continue;
             }
@@ -67,7 +77,7 @@ impl Module<'_> {
             warnings.extend(self.warnings(&function, &cfg, &regions));
             let globals = globals.get_or_insert_with(|| Globals::new(self));
             globals.code.words.extend(&self.words[written..body.words.start]);
-            rewrite::function(self, body, (&cfg, &regions), globals)?;
+            rewrite::function(self, body, &cfg, &regions, globals)?;
             written = body.words.end;
             if globals.code.bound > MOST_IDS {
                 let cause =
@@ -75,7 +85,7 @@ impl Module<'_> {
                 return Err(fault(body.words.start, cause));
             }
         }
-        let mut words = match globals {
+        let words = match globals {
             None => self.words.to_vec(),
             Some(mut globals) => {
                 globals.code.words.extend(&self.words[written..]);
@@ -83,14 +93,20 @@ impl Module<'_> {
                 globals.finish().ok_or(Error { span: None, message })?
             }
         };
+        Ok(Restructured { words: self.in_input_order(words), warnings })
+    }
+
+    /// Turns words from this machine's byte order into the one that the module was read in.
+    fn in_input_order(&self, mut words: Vec<Word>) -> Vec<Word> {
         if self.is_swapped {
             for word in &mut words {
                 *word = word.swap_bytes();
             }
         }
-        Ok(Restructured { words, warnings })
+        words
     }
 
+    /// A warning for each convergent block of a function whose lanes no structure can define.
     fn warnings(&self, function: &Function, cfg: &Cfg, regions: &Regions) -> Vec<String> {
         let warning = |(block, region)| {
             let inst = self.at(function.body[block].convergent?);

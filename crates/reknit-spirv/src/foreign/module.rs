@@ -13,6 +13,7 @@ use super::{calls, fault};
 use crate::Error;
 use crate::stream::MOST_IDS;
 
+/// The length of a module's header.
 pub(super) const HEADER_WORDS: usize = 5;
 /// The index of the id bound in the header.
 pub(super) const BOUND: usize = 3;
@@ -30,10 +31,13 @@ struct Definition {
 
 /// A SPIR-V module from any compiler.
 pub struct Module<'a> {
-    /// In this machine's byte order.
+    /// The whole module, in this machine's byte order.
     pub(super) words: Cow<'a, [Word]>,
+    /// Whether the input had the other byte order.
     pub(super) is_swapped: bool,
+    /// One for each id below the bound.
     definitions: Vec<Definition>,
+    /// All the functions, in order. An imported one has no blocks.
     pub(super) bodies: Vec<Body>,
 }
 
@@ -54,29 +58,38 @@ impl<'a> Module<'a> {
         let mut module = Self { words, is_swapped, definitions, bodies: Vec::new() };
         let knows_all = module.define()?;
         module.bodies = Body::read_all(&module)?;
-        for body in &module.bodies {
+        module.assign_blocks();
+        // An unknown instruction might define an id that seems to be missing.
+        if knows_all {
+            module.check_references()?;
+        }
+        // The bodies are taken out so that they can change while the rest of the module is read.
+        let mut bodies = std::mem::take(&mut module.bodies);
+        for body in &mut bodies {
+            body.link(&module)?;
+        }
+        calls::mark(&module, &mut bodies);
+        Ok(Self { bodies, ..module })
+    }
+
+    /// Records the block of each id that is defined in one, labels included.
+    fn assign_blocks(&mut self) {
+        for body in &self.bodies {
             for (index, block) in body.blocks.iter().enumerate() {
-                for inst in insts(&module.words, block.words.clone()) {
-                    if let Some(id) = result(&module.definitions, inst) {
-                        module.definitions[id as usize].block = Block::new(index);
+                for inst in insts(&self.words, block.words.clone()) {
+                    if let Some(id) = result(&self.definitions, inst) {
+                        self.definitions[id as usize].block = Block::new(index);
                     }
                 }
             }
         }
-        if knows_all {
-            module.check_references()?;
-        }
-        let mut bodies = std::mem::take(&mut module.bodies);
-        bodies.iter_mut().try_for_each(|body| body.link(&module))?;
-        calls::mark(&module, &mut bodies);
-        Ok(Self { bodies, ..module })
     }
 
     /// Records the definitions, and tells whether every opcode is known.
     fn define(&mut self) -> Result<bool, Error> {
         let mut unknown = Vec::new();
         for inst in insts(&self.words, HEADER_WORDS..self.words.len()) {
-            if inst.form().is_none() {
+            if inst.info().is_none() {
                 unknown.push(inst);
             }
             let Some(index) = inst.result() else { continue };
@@ -101,7 +114,7 @@ impl<'a> Module<'a> {
                 && self.type_of(inst.words[1]).is_none()
                 && self.definition(inst.words[1]).is_some_and(|ty| ty.op().is_none_or(Op::is_type));
             if is_free(1) || is_typed {
-                let index = 1 + usize::from(is_typed);
+                let index = if is_typed { 2 } else { 1 };
                 self.definitions[inst.words[index] as usize] = definition(inst, index);
             }
         }
@@ -116,10 +129,15 @@ impl<'a> Module<'a> {
         if !can_run {
             return Err(fault(end, "the module ends without an entry point"));
         }
-        let mut missing = None;
+        // The error is for the first id that is missing.
+        let mut outcome = Ok(());
         let mut need = |inst: Inst, index: usize| {
-            if self.definition(inst.words[index]).is_none() {
-                missing.get_or_insert((inst.offset, inst.name(), inst.words[index]));
+            let id = inst.words[index];
+            if outcome.is_ok() && self.definition(id).is_none() {
+                let name = inst.name();
+                let cause =
+                    format!("{name} names %{id}, and the module ends at word {end} without it");
+                outcome = Err(fault(inst.offset, cause));
             }
         };
         for inst in self.globals() {
@@ -129,6 +147,8 @@ impl<'a> Module<'a> {
                 _ => {}
             }
         }
+        // A merge instruction that is wrong is no error, since it can be written anew. Which
+        // operands of an extended instruction are ids depends on its set.
         let code = self.bodies.iter().flat_map(|body| self.insts(body.words.clone()));
         for inst in code.filter(|inst| !inst.is_merge() && !inst.is(Op::ExtInst)) {
             inst.uses(|index, role| {
@@ -137,16 +157,15 @@ impl<'a> Module<'a> {
                 }
             });
         }
-        missing.map_or(Ok(()), |(offset, name, id)| {
-            let cause = format!("{name} names %{id}, and the module ends at word {end} without it");
-            Err(fault(offset, cause))
-        })
+        outcome
     }
 
+    /// The instructions in a range of words, which must begin and end between instructions.
     pub(super) fn insts(&self, range: Range<usize>) -> impl Iterator<Item = Inst<'_>> + Clone {
         insts(&self.words, range)
     }
 
+    /// The instruction that starts at an offset.
     pub(super) fn at(&self, offset: usize) -> Inst<'_> {
         at(&self.words, offset)
     }
@@ -160,15 +179,23 @@ impl<'a> Module<'a> {
         self.globals().any(|inst| inst.is(Op::Capability) && inst.words[1] == capability as Word)
     }
 
+    /// The instruction that defines an id.
     pub(super) fn definition(&self, id: Word) -> Option<Inst<'_>> {
         let offset = self.definitions.get(id as usize)?.offset as usize;
         (offset != 0).then(|| self.at(offset))
     }
 
+    /// The id of a value's type.
     pub(super) fn type_of(&self, id: Word) -> Option<Word> {
         Some(self.definitions.get(id as usize)?.ty).filter(|&ty| ty != 0)
     }
 
+    /// The instruction that declares a value's type.
+    pub(super) fn type_definition(&self, id: Word) -> Option<Inst<'_>> {
+        self.definition(self.type_of(id)?)
+    }
+
+    /// The id that an instruction defines. Unlike [`Inst::result`], it serves unknown opcodes too.
     pub(super) fn result(&self, inst: Inst) -> Option<Word> {
         result(&self.definitions, inst)
     }
@@ -186,10 +213,14 @@ impl<'a> Module<'a> {
     }
 }
 
+/// The definition by an instruction whose result is its word number `result`. That is 2 if a type
+/// comes first, and otherwise 1.
 fn definition(inst: Inst, result: usize) -> Definition {
     let ty = if result == 2 { inst.words[1] } else { 0 };
     Definition { offset: inst.offset as u32, ty, block: Block::default() }
 }
+
+// These three take a part of a module, so that they can be called while another part is changed.
 
 fn result(definitions: &[Definition], inst: Inst) -> Option<Word> {
     let defines = |id: &Word| {
@@ -204,7 +235,10 @@ fn at(words: &[Word], offset: usize) -> Inst<'_> {
 
 fn insts(words: &[Word], mut range: Range<usize>) -> impl Iterator<Item = Inst<'_>> + Clone {
     std::iter::from_fn(move || {
-        let inst = (!range.is_empty()).then(|| at(words, range.start))?;
+        if range.is_empty() {
+            return None;
+        }
+        let inst = at(words, range.start);
         range.start = inst.end();
         Some(inst)
     })
@@ -229,8 +263,10 @@ fn check_framing(words: &[Word]) -> Result<(), Error> {
     }
     let mut offset = HEADER_WORDS;
     while let Some(first) = words.get(offset..=offset) {
-        let (inst, count) = (Inst { offset, words: first }, first[0] as usize >> 16);
-        let fewest = inst.form().map_or(1, |form| form.fewest_words);
+        // Until its length has been checked, the instruction is only its first word.
+        let inst = Inst { offset, words: first };
+        let count = first[0] as usize >> 16;
+        let fewest = inst.info().map_or(1, |info| info.fewest_words);
         if count < fewest {
             let cause = format!("{} has {count} words, and needs at least {fewest}", inst.name());
             return Err(fault(offset, cause));

@@ -7,28 +7,31 @@ use smallvec::SmallVec;
 use spirv::{Op, StorageClass, Word};
 
 use super::function::{Body, cases};
-use super::globals::Globals;
+use super::globals::{Carrier, Globals};
 use super::grammar::{Inst, Role, literal};
 use super::module::Module;
 use super::quiet::{quiet_blocks, tests_first};
-use super::values::{Analysis, Values, Wide};
+use super::values::{Analysis, Values};
 use crate::Error;
 use crate::flow::{self, Ids, Selector, Source};
 use crate::stream::Stream;
 
+/// Supplies the blocks of a foreign function to [`flow`].
 struct Writer<'a, 'g> {
     module: &'a Module<'a>,
     body: &'a Body,
     globals: &'g mut Globals<'a>,
     values: Values,
-    /// The terminator of the last block, with its operands renamed.
+    /// The terminator of the block that was written last, with its operands renamed.
     terminator: SmallVec<[Word; 8]>,
 }
 
+/// Appends a structured version of `body` to `globals.code`.
 pub(super) fn function<'a>(
     module: &'a Module<'a>,
     body: &'a Body,
-    (cfg, regions): (&Cfg, &Regions),
+    cfg: &Cfg,
+    regions: &Regions,
     globals: &mut Globals<'a>,
 ) -> Result<(), Error> {
     let structured = structurize(cfg, regions);
@@ -39,6 +42,8 @@ pub(super) fn function<'a>(
     repair.keep_out_of_slots(globals.laid_out.iter().copied());
     let values = Analysis { module, body, cfg }.repair(globals, &listing, &mut repair)?;
 
+    // Names and decorations must not outlive their ids. Unreachable blocks are dropped whole, and a
+    // block that runs in the middle of a node loses its label.
     for (block, data) in (0..).map(Block::new).zip(&body.blocks) {
         if !cfg.is_reachable(block) {
             let insts = module.insts(data.words.clone());
@@ -47,6 +52,7 @@ pub(super) fn function<'a>(
             globals.gone.insert(data.label);
         }
     }
+    // What stands before the first block and after the last is copied as it is.
     let [first, last] = [0, body.blocks.len() - 1].map(|index| &body.blocks[index].words);
     globals.code.words.extend(&module.words[body.words.start..first.start]);
     let mut writer = Writer { module, body, globals, values, terminator: SmallVec::new() };
@@ -56,25 +62,47 @@ pub(super) fn function<'a>(
 }
 
 impl Writer<'_, '_> {
-    /// An instruction's words, as `block` must have them.
+    /// An instruction's words, with a stand-in for each value that no longer reaches `block`.
     fn renamed(&mut self, inst: Inst, block: Block, ids: &Ids) -> SmallVec<[Word; 8]> {
         let mut words = SmallVec::from_slice(inst.words);
         inst.uses(|index, role| {
             let value = inst.words[index];
-            if let (Role::Id, Some(&operand)) = (role, self.values.stand_ins.get(&(block, value))) {
-                words[index] =
-                    ids.of(self, operand, self.module.type_of(value).unwrap_or_default());
+            if role == Role::Id
+                && let Some(&operand) = self.values.stand_ins.get(&(block, value))
+            {
+                let ty = self.module.type_of(value).unwrap_or_default();
+                words[index] = ids.of(self, operand, ty);
                 if matches!(operand, Operand::Phi(_) | Operand::Load(_)) {
-                    self.globals.carriers.push((value, words[index]));
+                    self.globals.carriers.push(Carrier { value, carrier: words[index] });
                 }
             }
         });
         words
     }
 
-    /// The words that end a block's merge instruction, if that is an `op`.
+    /// Writes the instructions that a block begins with, to make again the values that could not be
+    /// carried to it as they are.
+    fn write_copies(&mut self, block: Block, ids: &Ids) {
+        let module = self.module;
+        for value in self.values.copies.remove(&block).unwrap_or_default() {
+            let Some(inst) = module.definition(value) else { continue };
+            let ty = inst.words[1];
+            let copy = ids.of(self, self.values.stand_ins[&(block, value)], ty);
+            if let Some(&wide) = self.values.widened.get(&value) {
+                let carried = ids.of(self, self.values.stand_ins[&(block, wide.id)], wide.ty);
+                self.globals.code.inst(wide.convert, &[ty, copy, carried]);
+            } else {
+                let mut words = self.renamed(inst, block, ids);
+                words[2] = copy;
+                self.globals.code.words.extend(words);
+            }
+        }
+    }
+
+    /// The hints in a block's merge instruction, which follow its first `skip` words. If the block
+    /// has no such `op`, they are an empty mask.
     fn control(&self, block: Block, op: Op, skip: usize) -> &[Word] {
-        let inst = self.body[block].control.map(|offset| self.module.at(offset));
+        let inst = self.body[block].merge_offset.map(|offset| self.module.at(offset));
         inst.filter(|inst| inst.is(op)).map_or(&[0], |inst| &inst.words[skip..])
     }
 }
@@ -100,7 +128,7 @@ impl Source for Writer<'_, '_> {
 
     fn integer(&mut self, ty: Word, is_wide: bool, bits: u64) -> Word {
         let operands = [ty, bits as Word, (bits >> 32) as Word];
-        self.globals.declare(Op::Constant, &operands[..2 + usize::from(is_wide)])
+        self.globals.declare(Op::Constant, if is_wide { &operands } else { &operands[..2] })
     }
 
     fn undefined(&mut self, ty: Word) -> Word {
@@ -122,21 +150,12 @@ impl Source for Writer<'_, '_> {
 
     fn block(&mut self, block: Block, ids: &Ids) {
         let Self { module, body, .. } = *self;
-        for value in self.values.copies.remove(&block).unwrap_or_default() {
-            let Some(inst) = module.definition(value) else { continue };
-            let copy = ids.of(self, self.values.stand_ins[&(block, value)], inst.words[1]);
-            if let Some(&Wide { id, ty, convert }) = self.values.widened.get(&value) {
-                let carried = ids.of(self, self.values.stand_ins[&(block, id)], ty);
-                self.globals.code.inst(convert, &[inst.words[1], copy, carried]);
-            } else {
-                let mut words = self.renamed(inst, block, ids);
-                words[2] = copy;
-                self.globals.code.words.extend(words);
-            }
-        }
+        self.write_copies(block, ids);
         let data = &body[block];
+        // The variables of the first block were written by `prologue`.
         for inst in module.insts(data.words.start.max(body.variables.end)..data.terminator) {
             if inst.is(Op::Phi) {
+                // A phi whose id no new phi has taken keeps it as a copy of its new value.
                 if let Some(&operand) = self.values.phis.get(&inst.words[2]) {
                     let value = ids.of(self, operand, inst.words[1]);
                     self.globals.code.parts(Op::CopyObject, &inst.words[1..3], &[value]);
@@ -156,8 +175,8 @@ impl Source for Writer<'_, '_> {
     }
 
     fn selector(&mut self, block: Block) -> Selector {
-        let (branch, targets) =
-            (self.module.at(self.body[block].terminator), &self.body[block].targets);
+        let branch = self.module.at(self.body[block].terminator);
+        let targets = &self.body[block].targets;
         if branch.is(Op::BranchConditional) {
             return Selector::Bool { condition: self.terminator[1], yes: targets[0] };
         }
@@ -187,7 +206,12 @@ impl Source for Writer<'_, '_> {
 
     fn weights(&mut self, block: Block) -> Option<[Word; 2]> {
         let branch = self.module.at(self.body[block].terminator);
-        branch.is(Op::BranchConditional).then(|| branch.words[4..].try_into().ok())?
+        match *branch.words {
+            [_, _, _, _, if_true, if_false] if branch.is(Op::BranchConditional) => {
+                Some([if_true, if_false])
+            }
+            _ => None,
+        }
     }
 
     fn label_id(&mut self, block: Block) -> Option<Word> {

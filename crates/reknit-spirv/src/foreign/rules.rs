@@ -1,8 +1,13 @@
-//! Whether a function is validly structured as it stands: section 2.11 of the SPIR-V
-//! specification, as spirv-val reads it, in one pass over the dominator tree.
+//! Tests whether a function is validly structured as it stands, so that it can be kept word for
+//! word. The rules are those of section 2.11 of the SPIR-V specification, as spirv-val reads them.
 //!
 //! Dominance here is *structural*: a header also has edges to its merge block and its continue
-//! target. Both are then its children in the tree, and the tree gives each block its construct.
+//! target. Both are then its children in the dominator tree, and one pass over that tree gives each
+//! block its construct. A second pass checks that each branch stays in its construct, or leaves it
+//! in one of the ways that are allowed.
+//!
+//! No reason is needed for a failure, so each check returns an `Option<()>`, and `?` ends the test
+//! at the first rule that is broken.
 
 use reknit_cfg::{Block, Cfg, Dominators};
 use rustc_hash::FxHashMap;
@@ -11,51 +16,65 @@ use spirv::Op;
 use super::function::{Body, Merge};
 use super::module::Module;
 
+/// SPIR-V's limit on the nesting of constructs.
 const DEEPEST: u32 = 1023;
+/// The version word of SPIR-V 1.6.
 const VERSION_1_6: u32 = 0x0001_0600;
 
 /// A construct, named by its header.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Construct {
+    /// What lies outside all constructs.
     #[default]
     Function,
+    /// The arms of an `if`.
     Selection(Block),
-    /// With the case's first block.
-    Case(Block, Block),
+    /// One case of a switch.
+    Case { header: Block, first: Block },
+    /// A loop's body, without its continue construct.
     Loop(Block),
+    /// The blocks of a loop from its continue target to its back edge.
     Continue(Block),
 }
 
-/// Where a block or a branch stands.
+/// The constructs around a block or a branch.
 #[derive(Clone, Copy, Default)]
-struct Scope {
+struct Nesting {
+    /// The innermost construct.
     construct: Construct,
-    /// The innermost loop, unless its continue construct is nearer.
-    repeat: Option<Block>,
-    /// The innermost switch, unless a loop is nearer.
-    switch: Option<Block>,
+    /// The header of the innermost loop, unless its continue construct is nearer.
+    loop_header: Option<Block>,
+    /// The header of the innermost switch, unless a loop is nearer.
+    switch_header: Option<Block>,
     /// Whether a continue construct is around it, at any distance.
-    continues: bool,
+    is_in_continue: bool,
+    /// How many constructs are around it.
     depth: u32,
 }
 
-struct Rules<'a> {
+/// The checks that need the structural dominator tree.
+struct Checker<'a> {
     module: &'a Module<'a>,
     body: &'a Body,
+    /// The graph with the edges from each header to its merge block and its continue target.
     structural: Cfg,
+    /// The dominators in that graph.
     dominators: Dominators,
-    /// Each block's scope, its own construct left out.
-    scopes: Vec<Scope>,
-    /// The switch that each case begins at.
+    /// The nesting of each block, without the construct that it is the header of.
+    nestings: Vec<Nesting>,
+    /// For the first block of each case, the header of its switch.
     switches: Vec<Option<Block>>,
 }
+
+/// For the first block of each case that falls through, that of the case which it falls into.
+type Fallthroughs = FxHashMap<Block, Block>;
 
 /// `Some` if a rule holds, so that `?` can end the check.
 fn require(holds: bool) -> Option<()> {
     holds.then_some(())
 }
 
-/// `cfg` is that of `body`.
+/// Whether a function obeys all the rules. `cfg` is its graph.
 pub(super) fn hold(module: &Module, body: &Body, cfg: &Cfg) -> bool {
     check(module, body, cfg).is_some()
 }
@@ -63,28 +82,43 @@ pub(super) fn hold(module: &Module, body: &Body, cfg: &Cfg) -> bool {
 fn check(module: &Module, body: &Body, cfg: &Cfg) -> Option<()> {
     require(!body.has_stray_merge)?;
     let count = body.blocks.len();
-    // A search takes the last edge first; this order makes it spirv-val's search.
-    let mut edges = Vec::new();
-    for (from, data) in blocks(body).zip(&body.blocks) {
-        let declared = data.merge.into_iter().flat_map(|merge| [merge.next, Some(merge.block)]);
-        edges.extend(
-            data.targets.iter().rev().copied().chain(declared.flatten()).map(|to| (from, to)),
-        );
-    }
+    let edges = structural_edges(body);
     let structural = Cfg::from_edges(count, cfg.entry(), &edges);
     selections_are_declared(module, body, &structural)?;
     blocks_fit(module, body)?;
     if structural.order().len() < count {
         cycles_have_headers(body, edges)?;
     }
+    // In the module, each block must stand after its dominator in the real graph.
     let real = Dominators::new(cfg);
     require(cfg.order().iter().all(|&block| real.parent(block) < Some(block)))?;
 
-    let dominators = Dominators::new(&structural);
-    let (scopes, switches) = (vec![Scope::default(); count], vec![None; count]);
-    let mut rules = Rules { module, body, structural, dominators, scopes, switches };
-    rules.nest()?;
-    rules.branches()
+    let mut checker = Checker {
+        module,
+        body,
+        dominators: Dominators::new(&structural),
+        structural,
+        nestings: vec![Nesting::default(); count],
+        switches: vec![None; count],
+    };
+    checker.nest()?;
+    checker.branches()
+}
+
+/// The real edges, and those from each header to its continue target and its merge block. A search
+/// takes a block's last edge first, and this order makes it the same search as spirv-val's.
+fn structural_edges(body: &Body) -> Vec<(Block, Block)> {
+    let mut edges = Vec::new();
+    for (from, data) in blocks(body).zip(&body.blocks) {
+        edges.extend(data.targets.iter().rev().map(|&to| (from, to)));
+        if let Some(merge) = data.merge {
+            if let Some(continue_target) = merge.continue_target {
+                edges.push((from, continue_target));
+            }
+            edges.push((from, merge.block));
+        }
+    }
+    edges
 }
 
 fn blocks(body: &Body) -> impl DoubleEndedIterator<Item = Block> + use<> {
@@ -95,25 +129,29 @@ fn is_switch(module: &Module, body: &Body, block: Block) -> bool {
     module.at(body[block].terminator).is(Op::Switch)
 }
 
-fn is_loop(body: &Body, block: Block) -> bool {
-    body[block].merge.is_some_and(|merge| merge.next.is_some())
-}
-
-/// A branch without a selection merge may open one new path at most.
+/// A switch needs a selection merge. A conditional branch needs one too, unless at most one of its
+/// targets is new: not named by any branch or merge instruction up to here.
 fn selections_are_declared(module: &Module, body: &Body, structural: &Cfg) -> Option<()> {
     let mut seen = vec![false; body.blocks.len()];
-    let mut is_new = |block: &Block| !std::mem::replace(&mut seen[block.index()], true);
     for &block in structural.order() {
         let data = &body[block];
         if let Some(merge) = data.merge {
-            for block in merge.next.iter().chain([&merge.block]) {
-                is_new(block);
+            seen[merge.block.index()] = true;
+            if let Some(continue_target) = merge.continue_target {
+                seen[continue_target.index()] = true;
             }
         }
         let is_switch = is_switch(module, body, block);
         if is_switch || data.targets.len() > 1 {
-            let new = data.targets.iter().filter(|target| is_new(target)).count();
-            require(data.merge.is_some_and(|merge| merge.next.is_none()) || !is_switch && new < 2)?;
+            let mut new_targets = 0;
+            for target in &data.targets {
+                if !seen[target.index()] {
+                    seen[target.index()] = true;
+                    new_targets += 1;
+                }
+            }
+            let declares_selection = data.merge.is_some() && !data.declares_loop();
+            require(declares_selection || !is_switch && new_targets < 2)?;
         }
     }
     Some(())
@@ -122,24 +160,33 @@ fn selections_are_declared(module: &Module, body: &Body, structural: &Cfg) -> Op
 /// The rules that hold for unreachable blocks too.
 fn blocks_fit(module: &Module, body: &Body) -> Option<()> {
     let count = body.blocks.len();
-    let (mut is_merge, mut may_join) = (vec![false; count], vec![false; count]);
-    let (mut source, mut joins) = (vec![None; count], Vec::new());
+    let mut is_merge = vec![false; count];
+    // Under maximal reconvergence, only merge blocks and these may have several predecessors: loop
+    // headers, continue targets and the targets of a switch.
+    let mut may_join = vec![false; count];
+    let mut first_predecessor = vec![None; count];
+    let mut joins = Vec::new();
     for (block, data) in blocks(body).zip(&body.blocks) {
-        if let Some(Merge { block: merge, next }) = data.merge {
-            require(merge != block && next != Some(merge))?;
-            require(!std::mem::replace(&mut is_merge[merge.index()], true))?;
-            for b in next.iter().flat_map(|&next| [block, next]) {
-                may_join[b.index()] = true;
+        if let Some(Merge { block: merge, continue_target }) = data.merge {
+            require(merge != block && continue_target != Some(merge))?;
+            // No block is the merge block of two headers.
+            require(!is_merge[merge.index()])?;
+            is_merge[merge.index()] = true;
+            if let Some(continue_target) = continue_target {
+                may_join[block.index()] = true;
+                may_join[continue_target.index()] = true;
             }
         }
         let is_switch = is_switch(module, body, block);
-        if let (false, [yes, no]) = (is_switch, &data.targets[..]) {
+        if !is_switch && let [yes, no] = data.targets[..] {
+            // SPIR-V 1.6 and maximal reconvergence each forbid two equal targets.
             require(yes != no || module.words[1] < VERSION_1_6 && !body.is_maximal)?;
         }
         for target in data.targets.iter().map(|target| target.index()) {
+            // No branch may lead to the entry.
             require(target != 0)?;
             may_join[target] |= is_switch;
-            if *source[target].get_or_insert(block) != block {
+            if *first_predecessor[target].get_or_insert(block) != block {
                 joins.push(target);
             }
         }
@@ -149,56 +196,70 @@ fn blocks_fit(module: &Module, body: &Body) -> Option<()> {
 
 /// Even in unreachable code, a back edge must lead to a loop header.
 fn cycles_have_headers(body: &Body, mut edges: Vec<(Block, Block)>) -> Option<()> {
+    // A new root leads to every block, so that one search reaches them all.
     let root = Block::new(body.blocks.len());
     let mut is_target = vec![false; root.index()];
-    for edge in &edges {
-        is_target[edge.1.index()] = true;
+    for &(_, to) in &edges {
+        is_target[to.index()] = true;
     }
-    for targets in [true, false] {
-        let starts = blocks(body).rev().filter(|block| is_target[block.index()] == targets);
-        edges.extend(starts.map(|block| (root, block)));
-    }
+    // The search takes the last edge first. So it starts from the blocks that nothing leads to, in
+    // order, and only then enters the cycles that are left.
+    let from_root = |block: Block| (root, block);
+    edges.extend(blocks(body).rev().filter(|block| is_target[block.index()]).map(from_root));
+    edges.extend(blocks(body).rev().filter(|block| !is_target[block.index()]).map(from_root));
     let all = Cfg::from_edges(root.index() + 1, root, &edges);
-    require(edges.iter().all(|&(from, to)| all.rank(to) > all.rank(from) || is_loop(body, to)))
+    let is_forward = |from: Block, to: Block| all.rank(to) > all.rank(from);
+    require(edges.iter().all(|&(from, to)| is_forward(from, to) || body[to].declares_loop()))
 }
 
-impl Rules<'_> {
+impl Checker<'_> {
     fn merge(&self, header: Block) -> Option<Block> {
         self.body[header].merge.map(|merge| merge.block)
     }
 
-    fn next(&self, header: Block) -> Option<Block> {
-        self.body[header].merge?.next
+    fn continue_target(&self, header: Block) -> Option<Block> {
+        self.body[header].merge?.continue_target
     }
 
-    /// The scope that `block`'s branch gives to `target`, unless it is a way out.
-    fn inside(&self, block: Block, target: Block) -> Scope {
-        let outer = self.scopes[block.index()];
+    /// The nesting of the branch from `block` to `target`. If `block` is a header, the branch is
+    /// inside its construct.
+    fn nesting_of_branch(&self, block: Block, target: Block) -> Nesting {
+        let outer = self.nestings[block.index()];
         let Some(merge) = self.body[block].merge else { return outer };
-        let inner = Scope { depth: outer.depth + 1, ..outer };
-        if merge.next == Some(block) {
-            self.continuing(block)
-        } else if merge.next.is_some() {
-            Scope { construct: Construct::Loop(block), repeat: Some(block), switch: None, ..inner }
+        let inner = Nesting { depth: outer.depth + 1, ..outer };
+        if merge.continue_target == Some(block) {
+            self.nesting_of_continue(block)
+        } else if merge.continue_target.is_some() {
+            let construct = Construct::Loop(block);
+            Nesting { construct, loop_header: Some(block), switch_header: None, ..inner }
         } else if is_switch(self.module, self.body, block) {
-            Scope { construct: Construct::Case(block, target), switch: Some(block), ..inner }
+            let construct = Construct::Case { header: block, first: target };
+            Nesting { construct, switch_header: Some(block), ..inner }
         } else {
-            Scope { construct: Construct::Selection(block), ..inner }
+            Nesting { construct: Construct::Selection(block), ..inner }
         }
     }
 
-    fn continuing(&self, header: Block) -> Scope {
-        let (construct, depth) =
-            (Construct::Continue(header), self.scopes[header.index()].depth + 1);
-        Scope { construct, repeat: None, switch: None, continues: true, depth }
+    /// The nesting inside a loop's continue construct.
+    fn nesting_of_continue(&self, header: Block) -> Nesting {
+        Nesting {
+            construct: Construct::Continue(header),
+            loop_header: None,
+            switch_header: None,
+            is_in_continue: true,
+            depth: self.nestings[header.index()].depth + 1,
+        }
     }
 
-    /// Gives each block its scope.
+    /// Gives each block its nesting, from the top of the dominator tree down. A header must be the
+    /// immediate dominator of its merge block, its continue target and its cases.
     fn nest(&mut self) -> Option<()> {
         for &block in self.structural.order() {
             let is_child = |other: Block| self.dominators.parent(other) == Some(block);
-            let (merge, next) = (self.merge(block), self.next(block));
-            require(merge.is_none_or(is_child) && next.is_none_or(|b| b == block || is_child(b)))?;
+            let merge = self.merge(block);
+            let continue_target = self.continue_target(block);
+            require(merge.is_none_or(is_child))?;
+            require(continue_target.is_none_or(|target| target == block || is_child(target)))?;
             let is_switch = is_switch(self.module, self.body, block);
             if is_switch {
                 for &case in &self.body[block].targets {
@@ -208,78 +269,101 @@ impl Rules<'_> {
                 }
             }
             for child in self.dominators.children(block) {
-                let scope = if Some(child) == merge {
-                    self.scopes[block.index()]
-                } else if Some(child) == next {
-                    self.continuing(block)
+                let nesting = if Some(child) == merge {
+                    self.nestings[block.index()]
+                } else if Some(child) == continue_target {
+                    self.nesting_of_continue(block)
                 } else {
-                    require(next != Some(block))?;
+                    // A loop that is its own continue target must be a single block.
+                    require(continue_target != Some(block))?;
+                    // Any other child of a switch would be a block that several cases share.
                     require(!is_switch || self.switches[child.index()].is_some())?;
-                    self.inside(block, child)
+                    self.nesting_of_branch(block, child)
                 };
-                require(scope.depth <= DEEPEST)?;
-                self.scopes[child.index()] = scope;
+                require(nesting.depth <= DEEPEST)?;
+                self.nestings[child.index()] = nesting;
             }
         }
         Some(())
     }
 
+    /// Checks every branch, and then what the branches of each switch and each loop add up to.
     fn branches(&self) -> Option<()> {
+        // For the header of each loop, the block that has its back edge.
         let mut latches = FxHashMap::default();
-        let mut falls = FxHashMap::default();
+        let mut falls = Fallthroughs::default();
         for &from in self.structural.order() {
             let targets = &self.body[from].targets;
             // Every path through a continue construct ends in its back edge.
-            require(!targets.is_empty() || !self.scopes[from.index()].continues)?;
+            require(!targets.is_empty() || !self.nestings[from.index()].is_in_continue)?;
             for &to in targets {
-                let scope = self.inside(from, to);
-                if self.structural.rank(to) <= self.structural.rank(from) {
-                    require(scope.construct == Construct::Continue(to))?;
-                    require(targets.iter().all(|&b| b == to || Some(b) == self.merge(to)))?;
-                    require(*latches.entry(to).or_insert(from) == from)?;
+                if self.structural.rank(to) > self.structural.rank(from) {
+                    self.forward_edge(from, to, &mut falls)?;
                     continue;
                 }
-                let is_merge =
-                    |header: Option<Block>| header.and_then(|h| self.merge(h)) == Some(to);
-                let fits = scope.construct == self.scopes[to.index()].construct
-                    || is_merge(scope.repeat)
-                    || is_merge(scope.switch)
-                    || scope.repeat.and_then(|header| self.next(header)) == Some(to);
-                require(
-                    fits || match scope.construct {
-                        Construct::Selection(header) => is_merge(Some(header)),
-                        Construct::Continue(header) => {
-                            is_merge(Some(header)) && targets.contains(&header)
-                        }
-                        Construct::Case(header, case) => {
-                            self.switches[to.index()] == Some(header)
-                                && *falls.entry(case).or_insert(to) == to
-                        }
-                        Construct::Function | Construct::Loop(_) => false,
-                    },
-                )?;
+                // A loop has one back edge. It comes from the continue construct, from a block
+                // whose only other target may be the loop's merge block.
+                require(self.nesting_of_branch(from, to).construct == Construct::Continue(to))?;
+                require(targets.iter().all(|&other| other == to || Some(other) == self.merge(to)))?;
+                require(*latches.entry(to).or_insert(from) == from)?;
             }
         }
-        let mut falling: Vec<Block> = falls.values().copied().collect();
-        falling.sort_unstable();
-        require(falling.windows(2).all(|pair| pair[0] != pair[1]))?;
-        require(self.structural.order().iter().all(|&block| {
-            match is_switch(self.module, self.body, block) {
-                true => falls_in_order(&self.body[block].targets, &falls),
-                false => !is_loop(self.body, block) || latches.contains_key(&block),
+        // No two cases fall into the same one.
+        let mut fallen_into: Vec<Block> = falls.values().copied().collect();
+        fallen_into.sort_unstable();
+        require(fallen_into.windows(2).all(|pair| pair[0] != pair[1]))?;
+        for &block in self.structural.order() {
+            if is_switch(self.module, self.body, block) {
+                falls_in_order(&self.body[block].targets, &falls)?;
+            } else if self.body[block].declares_loop() {
+                require(latches.contains_key(&block))?;
             }
-        }))
+        }
+        Some(())
+    }
+
+    /// Checks an edge that is no back edge. If it falls from one case into another, that is
+    /// recorded.
+    fn forward_edge(&self, from: Block, to: Block, falls: &mut Fallthroughs) -> Option<()> {
+        let Nesting { construct, loop_header, switch_header, .. } =
+            self.nesting_of_branch(from, to);
+        let is_merge_of = |header: Block| self.merge(header) == Some(to);
+        let stays = construct == self.nestings[to.index()].construct;
+        let breaks = loop_header.is_some_and(is_merge_of) || switch_header.is_some_and(is_merge_of);
+        let continues = loop_header.is_some_and(|header| self.continue_target(header) == Some(to));
+        if stays || breaks || continues {
+            return Some(());
+        }
+        match construct {
+            Construct::Selection(header) => require(is_merge_of(header)),
+            // Only the block with the back edge may leave the loop from its continue construct.
+            Construct::Continue(header) => {
+                require(is_merge_of(header) && self.body[from].targets.contains(&header))
+            }
+            // A case may fall into one other case of the same switch.
+            Construct::Case { header, first } => {
+                require(self.switches[to.index()] == Some(header))?;
+                require(*falls.entry(first).or_insert(to) == to)
+            }
+            Construct::Function | Construct::Loop(_) => None,
+        }
     }
 }
 
-/// A case may fall into the next in the list, directly or by way of an unlisted default.
-fn falls_in_order(targets: &[Block], falls: &FxHashMap<Block, Block>) -> bool {
-    let (default, cases) = (targets[0], &targets[1..]);
-    let unlisted = Some(&default).filter(|default| !cases.contains(default));
-    let mut runs = cases.chunk_by(Block::eq).map(|run| run[0]).peekable();
-    std::iter::from_fn(|| Some((runs.next()?, runs.peek().copied()))).all(|(case, next)| {
-        let into = falls.get(&case);
-        let into = if into.is_some() && into == unlisted { falls.get(&default) } else { into };
-        into.is_none_or(|&into| Some(into) == next)
-    })
+/// A case may fall only into the next in the switch's list. It may do that by way of the default,
+/// if the default is not also listed as a case. `targets` are the default and then the cases.
+fn falls_in_order(targets: &[Block], falls: &Fallthroughs) -> Option<()> {
+    let default = targets[0];
+    let cases = &targets[1..];
+    let is_default_listed = cases.contains(&default);
+    // Values in a row that have the same target count as one case.
+    let mut cases = cases.chunk_by(Block::eq).map(|run| run[0]).peekable();
+    while let Some(case) = cases.next() {
+        let mut into = falls.get(&case);
+        if into == Some(&default) && !is_default_listed {
+            into = falls.get(&default);
+        }
+        require(into.is_none() || into == cases.peek())?;
+    }
+    Some(())
 }

@@ -1,4 +1,7 @@
-//! A module and its functions for people to read.
+//! Shows a foreign module and its functions as text, for `reknit inspect` and for warnings.
+//!
+//! rspirv disassembles each instruction by itself, so that one which it cannot read spoils only its
+//! own line.
 
 use reknit_cfg::{Block, Graph};
 use rspirv::binary::{Consumer, Disassemble, ParseAction, parse_words};
@@ -59,9 +62,12 @@ impl Graph for Function<'_> {
 }
 
 /// Keeps the text of the last instruction that rspirv parses.
-struct Last(String);
+#[derive(Default)]
+struct LastInstruction {
+    text: String,
+}
 
-impl Consumer for Last {
+impl Consumer for LastInstruction {
     fn initialize(&mut self) -> ParseAction {
         ParseAction::Continue
     }
@@ -75,7 +81,7 @@ impl Consumer for Last {
     }
 
     fn consume_instruction(&mut self, inst: Instruction) -> ParseAction {
-        self.0 = inst.disassemble();
+        self.text = inst.disassemble();
         ParseAction::Continue
     }
 }
@@ -87,12 +93,13 @@ impl Module<'_> {
         let names: FxHashMap<Word, _> =
             names.map(|inst| (inst.words[1], &inst.words[2..])).collect();
         self.bodies.iter().filter(|body| !body.blocks.is_empty()).map(move |body| {
-            let bytes =
-                names.get(&body.id).into_iter().copied().flatten().flat_map(|w| w.to_le_bytes());
+            let words = names.get(&body.id).copied().unwrap_or_default();
+            let bytes = words.iter().flat_map(|word| word.to_le_bytes());
             let bytes: Vec<u8> = bytes.take_while(|&byte| byte != 0).collect();
-            let name = match bytes.is_empty() {
-                true => format!("%{}", body.id),
-                false => String::from_utf8_lossy(&bytes).escape_debug().to_string(),
+            let name = if bytes.is_empty() {
+                format!("%{}", body.id)
+            } else {
+                String::from_utf8_lossy(&bytes).escape_debug().to_string()
             };
             Function { module: self, body, name }
         })
@@ -103,30 +110,14 @@ impl Module<'_> {
         self.insts(HEADER_WORDS..self.words.len()).map(|inst| self.line(inst))
     }
 
+    /// One instruction as text.
     fn line(&self, inst: Inst) -> String {
         let words = inst.words;
-        // rspirv reads these by the types that came before them.
-        let special = match inst.op() {
-            Some(Op::Switch) => cases(self, inst).ok().map(|cases| {
-                let cases = cases.filter_map(<[Word]>::split_last);
-                let cases = cases.map(|(label, value)| format!(" {} %{label}", literal(value)));
-                format!("OpSwitch %{} %{}{}", words[1], words[2], cases.collect::<String>())
-            }),
-            Some(Op::Constant | Op::SpecConstant) => {
-                let (ty, bits) = (self.definition(words[1]), literal(&words[3..]));
-                let value = match ty.map(|ty| (ty.op(), &ty.words[1..])) {
-                    Some((Some(Op::TypeFloat), [_, 32])) => {
-                        format!("{:?}", f32::from_bits(words[3]))
-                    }
-                    Some((Some(Op::TypeFloat), [_, 64])) => format!("{:?}", f64::from_bits(bits)),
-                    Some((Some(Op::TypeInt), [_, 64, 1])) => (bits as i64).to_string(),
-                    Some((Some(Op::TypeInt), [_, _, 1])) => (bits as i32).to_string(),
-                    Some((Some(Op::TypeInt), _)) => bits.to_string(),
-                    _ => format!("{bits:#x}"),
-                };
-                Some(format!("%{} = {} %{} {value}", words[2], inst.name(), words[1]))
-            }
-            // Its parser panics on a specialization constant that holds one of these.
+        let text = match inst.op() {
+            // The width of their literals depends on a type, which rspirv would not have seen.
+            Some(Op::Switch) => self.switch_text(inst),
+            Some(Op::Constant | Op::SpecConstant) => Some(self.constant_text(inst)),
+            // rspirv's parser panics on a specialization constant that holds one of these.
             Some(Op::SpecConstantOp)
                 if [Op::Switch, Op::Constant, Op::SpecConstant, Op::SpecConstantOp]
                     .iter()
@@ -134,14 +125,41 @@ impl Module<'_> {
             {
                 None
             }
-            _ => {
-                let (alone, mut last) =
-                    ([&self.words[..HEADER_WORDS], words].concat(), Last(String::new()));
-                parse_words(&alone, &mut last).ok().map(|()| last.0)
-            }
+            _ => self.disassemble_alone(inst),
         };
-        special.unwrap_or_else(|| {
+        text.unwrap_or_else(|| {
             words[1..].iter().fold(inst.name(), |line, word| line + &format!(" {word}"))
         })
+    }
+
+    fn switch_text(&self, inst: Inst) -> Option<String> {
+        let mut text = format!("OpSwitch %{} %{}", inst.words[1], inst.words[2]);
+        for (label, value) in cases(self, inst).ok()?.filter_map(<[Word]>::split_last) {
+            text += &format!(" {} %{label}", literal(value));
+        }
+        Some(text)
+    }
+
+    fn constant_text(&self, inst: Inst) -> String {
+        let words = inst.words;
+        let bits = literal(&words[3..]);
+        // A type's operands are its id, its width, and for an integer whether it is signed.
+        let value = match self.definition(words[1]).map(|ty| (ty.op(), &ty.words[1..])) {
+            Some((Some(Op::TypeFloat), [_, 32])) => format!("{:?}", f32::from_bits(words[3])),
+            Some((Some(Op::TypeFloat), [_, 64])) => format!("{:?}", f64::from_bits(bits)),
+            Some((Some(Op::TypeInt), [_, 64, 1])) => (bits as i64).to_string(),
+            Some((Some(Op::TypeInt), [_, _, 1])) => (bits as i32).to_string(),
+            Some((Some(Op::TypeInt), _)) => bits.to_string(),
+            _ => format!("{bits:#x}"),
+        };
+        format!("%{} = {} %{} {value}", words[2], inst.name(), words[1])
+    }
+
+    /// Has rspirv read a module that consists of the header and this one instruction.
+    fn disassemble_alone(&self, inst: Inst) -> Option<String> {
+        let module = [&self.words[..HEADER_WORDS], inst.words].concat();
+        let mut last = LastInstruction::default();
+        parse_words(&module, &mut last).ok()?;
+        Some(last.text)
     }
 }
