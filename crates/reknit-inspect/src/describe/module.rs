@@ -6,34 +6,20 @@ use std::collections::{BTreeSet, HashMap};
 use reknit_cfg::{Block, Cfg, Graph, Regions, structurize};
 use reknit_spirv::foreign::{Function, Module};
 
-use crate::subject::{Facts, Flow, Line, Part, Subject, labels};
+use crate::subject::{BlockInfo, Flow, Line, LinePart, Subject, labels};
 
 /// Describes a module, which the views call `name`.
 pub fn spirv_module(name: &str, module: &Module) -> Subject {
     let lines: Vec<_> =
         (1..).zip(module.lines()).map(|(number, text)| Line { number, text }).collect();
+    // For each label, the index of the line that follows it.
     let starts = lines.iter().enumerate().filter_map(|(index, line)| {
         Some((line.text.trim_end().strip_suffix(" = OpLabel")?, index + 1))
     });
     let starts: HashMap<_, _> = starts.collect();
     let functions = module.functions().map(|function| {
-        let blocks = (0..function.block_count()).map(Block::new).map(|block| {
-            let name = function.block_name(block);
-            let start = starts.get(name.as_str()).copied().unwrap_or(lines.len());
-            let ends = |line: &Line| {
-                line.text.contains(" = OpLabel") || line.text.starts_with("OpFunctionEnd")
-            };
-            let own = lines[start..].iter().take_while(|line| !ends(line));
-            let convergent = function.first_convergent(block);
-            let parts = (start..).zip(own).map(|(index, line)| Part {
-                line: index,
-                bytes: 0..line.text.len(),
-                is_convergent: convergent.as_ref() == Some(&line.text),
-                ..Part::default()
-            });
-            let (parts, labels) = (parts.collect(), labels(cases(&function, block)));
-            Facts { place: Some(name.clone()), name, parts, labels, ..Facts::default() }
-        });
+        let blocks = (0..function.block_count()).map(Block::new);
+        let blocks = blocks.map(|block| describe_block(&function, block, &lines, &starts));
         let cfg = Cfg::new(&function);
         let regions = Regions::new(&cfg);
         Flow {
@@ -46,6 +32,34 @@ pub fn spirv_module(name: &str, module: &Module) -> Subject {
         }
     });
     Subject { name: name.into(), functions: functions.collect(), lines }
+}
+
+/// Ties a block to its lines: those from its label up to the next label or the function's end.
+fn describe_block(
+    function: &Function,
+    block: Block,
+    lines: &[Line],
+    starts: &HashMap<&str, usize>,
+) -> BlockInfo {
+    let name = function.block_name(block);
+    let start = starts.get(name.as_str()).copied().unwrap_or(lines.len());
+    let ends_block =
+        |line: &Line| line.text.contains(" = OpLabel") || line.text.starts_with("OpFunctionEnd");
+    let own = lines[start..].iter().take_while(|line| !ends_block(line));
+    let convergent = function.first_convergent(block);
+    let parts = (start..).zip(own).map(|(index, line)| LinePart {
+        line: index,
+        bytes: 0..line.text.len(),
+        is_convergent: convergent.as_ref() == Some(&line.text),
+        ..LinePart::default()
+    });
+    BlockInfo {
+        place: Some(name.clone()),
+        name,
+        parts: parts.collect(),
+        labels: labels(cases(function, block)),
+        ..BlockInfo::default()
+    }
 }
 
 /// The name of each way out of a block that has several, with its target.

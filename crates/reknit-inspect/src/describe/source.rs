@@ -10,7 +10,7 @@ use reknit_passes::analysis::uniformity::Uniformity;
 use reknit_spirv::Structure;
 use reknit_syntax::Sources;
 
-use crate::subject::{Facts, Flow, Line, Part, Subject, labels};
+use crate::subject::{BlockInfo, Flow, Line, LinePart, Subject, labels};
 
 /// Describes a module that was compiled from `sources`, with the structure that the emitter gives
 /// it under these workarounds. The views call it `name`.
@@ -20,7 +20,8 @@ pub fn program(
     sources: &Sources,
     workarounds: Workarounds,
 ) -> Subject {
-    let (mut lines, mut spans) = (Vec::new(), Vec::new());
+    let mut lines = Vec::new();
+    let mut spans = Vec::new();
     for file in sources.files() {
         let mut start = file.start;
         for (number, text) in (1..).zip(sources.text(file).split_terminator('\n')) {
@@ -29,17 +30,18 @@ pub fn program(
             start += text.len() as u32 + 1;
         }
     }
-    let reader = Reader { module, sources, uniformity: Uniformity::new(module), spans };
+    let describer = Describer { module, sources, uniformity: Uniformity::new(module), spans };
+    // The instructions of each block are cut out of the text form of the whole module.
     let text = module.to_string();
     let bodies: Vec<_> = text.split("\nfn ").skip(1).collect();
     let mut live = module.live_functions();
     live.sort_unstable();
     let functions = live.into_iter().map(|func| {
         let function = &module.functions[func];
-        // Only the head of a block is not indented.
+        // A line that starts with `b` is the head of a block, since instructions are indented.
         let codes = bodies[func.as_u32() as usize].split("\nb").skip(1);
         let blocks = function.blocks.keys().zip(codes);
-        let blocks = blocks.map(|(block, code)| reader.facts(func, block, code)).collect();
+        let blocks = blocks.map(|(block, code)| describer.block(func, block, code)).collect();
         let structure = Structure::new(&module.types, function, workarounds);
         let idle_exits =
             function.blocks.keys().filter(|&block| structure.has_idle_exit(block)).collect();
@@ -49,7 +51,8 @@ pub fn program(
     Subject { name: name.into(), functions: functions.collect(), lines }
 }
 
-struct Reader<'a> {
+/// What is needed to describe any block of a module.
+struct Describer<'a> {
     module: &'a Module,
     sources: &'a Sources,
     uniformity: Uniformity,
@@ -57,46 +60,61 @@ struct Reader<'a> {
     spans: Vec<Span>,
 }
 
-impl Reader<'_> {
-    /// The part for the line on which a span starts. What the compiler added has no span.
-    fn part<'p>(&self, parts: &'p mut BTreeMap<usize, Part>, span: Span) -> Option<&'p mut Part> {
+impl Describer<'_> {
+    /// Grows a block's share of the line on which a span starts, so that it covers the span, and
+    /// returns that share. What the compiler added has an empty span, and gets none.
+    fn cover<'p>(
+        &self,
+        parts: &'p mut BTreeMap<usize, LinePart>,
+        span: Span,
+    ) -> Option<&'p mut LinePart> {
         let line = self.spans.partition_point(|line| line.start <= span.start).checked_sub(1)?;
         let whole = self.spans[line];
         let offset = |at: u32| (at.min(whole.end) - whole.start) as usize;
         let (start, end) = (offset(span.start), offset(span.end));
-        (start < end).then(|| {
-            let part =
-                parts.entry(line).or_insert(Part { line, bytes: start..end, ..Part::default() });
-            part.bytes = part.bytes.start.min(start)..part.bytes.end.max(end);
-            part
-        })
+        if start >= end {
+            return None;
+        }
+        let part = parts.entry(line).or_insert(LinePart {
+            line,
+            bytes: start..end,
+            ..LinePart::default()
+        });
+        part.bytes = part.bytes.start.min(start)..part.bytes.end.max(end);
+        Some(part)
     }
 
-    fn facts(&self, func: Func, block: Block, code: &str) -> Facts {
+    /// Describes a block. `code` is its text in the IR, without the first `b`.
+    fn block(&self, func: Func, block: Block, code: &str) -> BlockInfo {
         let function = &self.module.functions[func];
         let data = &function.blocks[block];
         let mut parts = BTreeMap::new();
-        data.label.map(|label| self.part(&mut parts, label));
+        if let Some(label) = data.label {
+            self.cover(&mut parts, label);
+        }
         for &value in &data.insts {
             let inst = &function[value];
-            let Some(part) = self.part(&mut parts, inst.span) else { continue };
+            let Some(part) = self.cover(&mut parts, inst.span) else { continue };
             let result = match inst.op {
                 Op::Store(_) => inst.args.last().copied(),
                 _ => (inst.ty != Type::UNIT).then_some(value),
             };
-            part.value = result.map(|value| self.uniformity.value(func, value)).or(part.value);
+            if let Some(result) = result {
+                part.value = Some(self.uniformity.value(func, result));
+            }
             part.is_convergent |= inst.op.is_convergent();
         }
-        // A jump that is not written has the span of the whole statement that it ends.
+        // A jump that is not written in the source has the span of the whole statement that it
+        // ends, which the block must not claim.
         let word = self.sources.text(data.span).split(|c: char| !c.is_alphabetic()).next();
         let is_written = matches!(word, Some("break" | "continue" | "goto" | "return"));
         let is_branch = data.terminator.edges().len() > 1;
         if (is_branch || is_written)
-            && let Some(part) = self.part(&mut parts, data.span)
+            && let Some(part) = self.cover(&mut parts, data.span)
         {
             part.has_branch = is_branch;
         }
-        Facts {
+        BlockInfo {
             name: block.to_string(),
             place: data.label.map(|span| self.sources.locate(span).to_string()),
             parts: parts.into_values().collect(),

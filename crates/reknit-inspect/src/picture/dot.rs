@@ -3,16 +3,18 @@
 
 use reknit_passes::analysis::uniformity::Level;
 
-use super::model::{Arrow, Card, Picture, Route};
+use super::model::{Arrow, ArrowKind, Card, Picture};
 use super::paint::{self, CAPTIONS};
 use crate::subject::{Subject, printable};
 
+/// The start of the graph, with the default styles.
 const HEAD: &str = r##"digraph {
 graph [fontname="monospace", fontsize=11, labeljust=l, style="rounded,filled", fillcolor=white, color="#dde1e7"];
 node [fontname="monospace", fontsize=10, shape=box, style="rounded,filled", height=0.3, width=0.4];
 edge [fontname="monospace", fontsize=9, arrowsize=0.7];
 "##;
 
+/// The graph, in Graphviz's language.
 pub fn show(subject: &Subject) -> String {
     let mut out = String::from(HEAD);
     for (index, flow) in subject.functions.iter().enumerate() {
@@ -22,7 +24,9 @@ pub fn show(subject: &Subject) -> String {
             let title = escape(&format!("{}: {}", flow.name, caption.to_lowercase()));
             out += &format!("subgraph cluster_{id} {{\nlabel=\"{title}\";\n");
             out += &cards(picture, &id);
-            out.extend(picture.arrows.iter().map(|each| arrow(picture, each, &id)));
+            for data in &picture.arrows {
+                out += &arrow(picture, data, &id);
+            }
             out += "}\n";
         }
     }
@@ -34,10 +38,11 @@ fn escape(text: &str) -> String {
     printable(text).replace('\\', r"\\").replace('"', r#"\""#).replace('&', "&amp;")
 }
 
-/// The cards, in their frames.
+/// The cards as nodes, inside nested clusters for their frames. Each name begins with `id`.
 fn cards(picture: &Picture, id: &str) -> String {
     // The whole picture is number 0, and each frame is one past its own number.
     let number = |frame: Option<usize>| frame.map_or(0, |frame| frame + 1);
+    // For each frame, the text of the cards that are directly in it, and the frames that are.
     let mut own = vec![String::new(); picture.frames.len() + 1];
     let mut inner = vec![Vec::new(); own.len()];
     for (index, data) in picture.cards.iter().enumerate() {
@@ -47,7 +52,7 @@ fn cards(picture: &Picture, id: &str) -> String {
         inner[number(frame.parent)].push(index);
     }
     let mut out = std::mem::take(&mut own[0]);
-    // `None` ends a frame.
+    // The frames that are still to be opened. `None` stands for the closing brace of one.
     let mut stack: Vec<_> = inner[0].iter().copied().map(Some).collect();
     while let Some(next) = stack.pop() {
         let Some(frame) = next else {
@@ -64,6 +69,7 @@ fn cards(picture: &Picture, id: &str) -> String {
     out
 }
 
+/// The colour for a branch that lanes may take apart.
 fn colour(branch: Option<Level>) -> Option<&'static str> {
     match branch? {
         Level::Varying => Some("#dc4a38"),
@@ -72,6 +78,7 @@ fn colour(branch: Option<Level>) -> Option<&'static str> {
     }
 }
 
+/// The attributes of a card's node.
 fn card(card: &Card) -> String {
     let heading = format!("{}  {}", card.title, card.roles.join(", "));
     let rows = card.rows.iter().map(|row| match row.number {
@@ -79,6 +86,7 @@ fn card(card: &Card) -> String {
         None => row.text.clone(),
     });
     let rows = [heading.trim().to_owned()].into_iter().chain(rows);
+    // `\l` ends a line, and aligns it to the left.
     let label: String = rows.map(|row| escape(&row) + r"\l").collect();
     let fill = match card {
         Card { is_guard: true, .. } => "#f0e8ff",
@@ -90,15 +98,16 @@ fn card(card: &Card) -> String {
     format!(r#"label="{label}", color="{colour}", fillcolor="{fill}""#)
 }
 
+/// The statement for an arrow's edge.
 fn arrow(picture: &Picture, arrow: &Arrow, id: &str) -> String {
-    let (colour, role) = match arrow.route {
-        Route::Forward => (colour(picture.cards[arrow.from].branch).unwrap_or("#5d6878"), ""),
-        Route::Back => ("#1f2733", ""),
-        Route::Merge => ("#2270dd", "merge"),
-        Route::Continue => ("#c2409f", "continue"),
+    let (colour, role) = match arrow.kind {
+        ArrowKind::Forward => (colour(picture.cards[arrow.from].branch).unwrap_or("#5d6878"), ""),
+        ArrowKind::Back => ("#1f2733", ""),
+        ArrowKind::Merge => ("#2270dd", "merge"),
+        ArrowKind::Continue => ("#c2409f", "continue"),
     };
-    let style = match arrow.route {
-        Route::Back => "bold",
+    let style = match arrow.kind {
+        ArrowKind::Back => "bold",
         _ if arrow.is_branch => "solid",
         _ => "dashed",
     };

@@ -1,6 +1,8 @@
 //! `--show html`: one page that needs nothing else. Three panes hold the text and each function
 //! before and after structurization; a click in one marks what matches in the others.
 
+use reknit_passes::analysis::uniformity::Level;
+
 use super::draw::{self, escape};
 use super::layout::Budget;
 use super::paint::{self, CAPTIONS};
@@ -11,6 +13,18 @@ const COLUMNS: usize = 400;
 /// A picture that is wider than its pane shrinks to this share of its size, and then scrolls.
 const LEAST_SCALE: f64 = 0.6;
 
+/// What the browser lets the page do: use its own style and script, and load nothing.
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
+
+/// What colours a line of the text.
+#[derive(Clone, Default)]
+struct LineStyle {
+    /// The worst level of a branch on the line.
+    branch: Option<Level>,
+    is_convergent: bool,
+}
+
+/// The whole page.
 pub fn show(subject: &Subject) -> String {
     let budget = Budget::new();
     let mut panes = CAPTIONS.map(|_| String::new());
@@ -18,7 +32,7 @@ pub fn show(subject: &Subject) -> String {
         let name = escape(&flow.name);
         for (pane, picture) in panes.iter_mut().zip(paint::both(subject, flow)) {
             let drawing = draw::picture(flow, &picture, &budget);
-            let style = format!(r#"style="min-width: {:.0}px""#, drawing.size.0 * LEAST_SCALE);
+            let style = format!(r#"style="min-width: {:.0}px""#, drawing.size.width * LEAST_SCALE);
             let svg = drawing.element(&style);
             *pane +=
                 &format!("<figure data-function=\"{index}\"><h3>fn {name}</h3>\n{svg}</figure>\n");
@@ -53,7 +67,6 @@ pub fn show(subject: &Subject) -> String {
         panes[0],
         CAPTIONS[1],
         panes[1],
-        POLICY = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'",
         name = escape(&subject.name),
         page_style = include_str!("page.css"),
         picture_style = draw::STYLE,
@@ -65,26 +78,27 @@ pub fn show(subject: &Subject) -> String {
 
 /// The lines, each marked with the worst branch and any convergent operation on it.
 fn text(subject: &Subject) -> String {
-    let mut marks = vec![(None, false); subject.lines.len()];
+    let mut styles = vec![LineStyle::default(); subject.lines.len()];
     for flow in &subject.functions {
-        for facts in flow.cfg.order().iter().map(|&block| &flow[block]) {
-            for part in &facts.parts {
-                let (branch, is_convergent) = &mut marks[part.line];
+        for info in flow.cfg.order().iter().map(|&block| &flow[block]) {
+            for part in &info.parts {
+                let style = &mut styles[part.line];
                 if part.has_branch {
-                    *branch = facts.branch.max(*branch);
+                    style.branch = style.branch.max(info.branch);
                 }
-                *is_convergent |= part.is_convergent;
+                style.is_convergent |= part.is_convergent;
             }
         }
     }
-    let lines = subject.lines.iter().zip(marks).enumerate();
-    let lines = lines.map(|(index, (line, (branch, is_convergent)))| {
-        let class = [draw::divergence(branch), if is_convergent { "convergent" } else { "" }];
-        let (class, number, text) =
-            (class.join(" "), line.number, escape(&cut(&line.text, COLUMNS)));
-        format!(
+    let mut out = String::new();
+    for (index, (line, style)) in subject.lines.iter().zip(styles).enumerate() {
+        let convergent = if style.is_convergent { "convergent" } else { "" };
+        let class = format!("{} {convergent}", draw::divergence(style.branch));
+        let number = line.number;
+        let text = escape(&cut(&line.text, COLUMNS));
+        out += &format!(
             "<p class=\"{class}\" data-lines=\"{index}\"><i>{number}</i><code>{text}</code></p>\n"
-        )
-    });
-    lines.collect()
+        );
+    }
+    out
 }

@@ -1,23 +1,28 @@
-//! What a picture of a function holds: cards for blocks, arrows between them, and frames around
-//! them. It says nothing of where they stand.
+//! The contents of a picture of a function, without any positions.
+//!
+//! A picture has *cards* for blocks, *arrows* for the edges between them, and *frames* around the
+//! cards of a loop or a region. They refer to each other by their indices in the [`Picture`].
 
 use std::collections::BTreeSet;
 
 use reknit_cfg::Block;
 use reknit_passes::analysis::uniformity::Level;
 
+/// A function before or after structurization.
 #[derive(Clone, Default)]
 pub struct Picture {
-    /// Only a [`Route::Back`] leads to a card that is not later in this list.
+    /// The cards, in an order in which every arrow but a [`ArrowKind::Back`] leads to a later one.
     pub cards: Vec<Card>,
     pub arrows: Vec<Arrow>,
     pub frames: Vec<Frame>,
 }
 
+/// A box for a block of the graph, or for a node of the structurizer's listing.
 #[derive(Clone, Default)]
 pub struct Card {
+    /// The names of its blocks.
     pub title: String,
-    /// The parts that it plays in the structure.
+    /// The parts that it plays in the structure, such as "header" or "merge".
     pub roles: Vec<&'static str>,
     pub rows: Vec<Row>,
     /// The blocks that run in it; none if the structurizer added it.
@@ -31,6 +36,7 @@ pub struct Card {
     pub is_guard: bool,
 }
 
+/// A line of text in a card.
 #[derive(Clone, Default)]
 pub struct Row {
     /// Its line's number, if it is from the input.
@@ -39,19 +45,24 @@ pub struct Row {
     pub is_convergent: bool,
 }
 
+/// An arrow between two cards.
 #[derive(Clone)]
 pub struct Arrow {
     pub from: usize,
     pub to: usize,
-    pub route: Route,
+    pub kind: ArrowKind,
     /// Whether lanes can take it. If not, it only names a merge block or a continue target.
     pub is_branch: bool,
+    /// When lanes take it, such as `true` or the cases of a switch. It may be empty.
     pub label: String,
 }
 
+/// What an arrow means, which decides its colour.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Route {
+pub enum ArrowKind {
+    /// An ordinary branch.
     Forward,
+    /// A branch to the same card or to an earlier one.
     Back,
     /// From a header to its merge block.
     Merge,
@@ -59,9 +70,11 @@ pub enum Route {
     Continue,
 }
 
+/// A box around the cards of a loop or a region.
 #[derive(Clone)]
 pub struct Frame {
     pub title: String,
+    /// The frame directly around it.
     pub parent: Option<usize>,
 }
 
@@ -71,20 +84,28 @@ impl Picture {
         std::iter::successors(frame, |&inner| self.frames[inner].parent)
     }
 
-    /// The last card of each frame, with each later card that an arrow leaves the frame for.
-    /// These read best below the frame, not beside it.
+    /// Pairs of cards of which the second should stand below the first. What follows a frame reads
+    /// best below it, not beside it. So if an arrow leaves a frame for a later card, that card is
+    /// paired with the frame's last.
     pub fn sequels(&self) -> BTreeSet<(usize, usize)> {
+        // The last card in each frame.
         let mut last = vec![0; self.frames.len()];
         for (index, card) in self.cards.iter().enumerate() {
             for frame in self.around(card.frame) {
                 last[frame] = index;
             }
         }
-        let leaving = self.arrows.iter().filter_map(|arrow| {
+        let mut pairs = BTreeSet::new();
+        for arrow in &self.arrows {
+            // Of the frames that end before the arrow's target, the outermost counts. If the arrow
+            // starts at its last card, the arrow alone puts the target below it.
             let lasts = self.around(self.cards[arrow.from].frame).map(|frame| last[frame]);
-            let upper = lasts.take_while(|&last| last < arrow.to).last()?;
-            (upper != arrow.from).then_some((upper, arrow.to))
-        });
-        leaving.collect()
+            if let Some(upper) = lasts.take_while(|&last| last < arrow.to).last()
+                && upper != arrow.from
+            {
+                pairs.insert((upper, arrow.to));
+            }
+        }
+        pairs
     }
 }

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 
 use reknit_cfg::{Block, Construct, Exit, Listing, Loop, Node, Test};
 
-use super::model::{Arrow, Card, Frame, Picture, Route, Row};
+use super::model::{Arrow, ArrowKind, Card, Frame, Picture, Row};
 use crate::subject::{Flow, Subject, cut, printable};
 use crate::text::forest;
 
 /// The characters in a row of a card.
 const COLUMNS: usize = 38;
-/// The lines that are shown of a block, beside those with convergent operations.
+/// A block with more lines than this is shortened, and so is a list of values for the label.
 const ROWS: usize = 6;
 /// The characters in the label of an arrow.
 const LABEL_COLUMNS: usize = 16;
@@ -30,30 +30,35 @@ pub fn both(subject: &Subject, flow: &Flow) -> [Picture; 2] {
 }
 
 impl Picture {
+    /// Adds an arrow that lanes can take.
     fn branch(&mut self, from: usize, to: usize, label: &str) {
-        let route = if to <= from { Route::Back } else { Route::Forward };
+        let kind = if to <= from { ArrowKind::Back } else { ArrowKind::Forward };
         let label = cut(label, LABEL_COLUMNS);
-        self.arrows.push(Arrow { from, to, route, is_branch: true, label });
+        self.arrows.push(Arrow { from, to, kind, is_branch: true, label });
     }
 
-    /// Marks the way from the card whose branches were added last to a node that it names.
-    fn name(&mut self, from: usize, to: Node, route: Route, role: &'static str) {
+    /// Shows that `to` is the merge block or the continue target of the header `from`, whose arrows
+    /// must be the last that were added. A branch between the two is recoloured, or else an arrow
+    /// is added that no lane takes.
+    fn mark_target(&mut self, from: usize, to: Node, kind: ArrowKind, role: &'static str) {
         let to = to.index();
         self.cards[to].roles.insert(0, role);
         let mut own = self.arrows.iter_mut().rev().take_while(|arrow| arrow.from == from);
         match own.find(|arrow| arrow.to == to) {
-            Some(arrow) => arrow.route = route,
-            None => self.arrows.push(Arrow { from, to, route, is_branch: false, label: "".into() }),
+            Some(arrow) => arrow.kind = kind,
+            None => self.arrows.push(Arrow { from, to, kind, is_branch: false, label: "".into() }),
         }
     }
 }
 
 impl Row {
+    /// A row that is no line of the input.
     fn added(text: String) -> Self {
         Self { text: cut(&text, COLUMNS), ..Self::default() }
     }
 }
 
+/// What is needed to make either picture of a function.
 struct Painter<'a> {
     subject: &'a Subject,
     flow: &'a Flow,
@@ -61,7 +66,14 @@ struct Painter<'a> {
     sharers: BTreeMap<usize, usize>,
 }
 
+/// A loop of the listing whose header has been passed, and whose merge block has not.
+struct OpenLoop {
+    frame: usize,
+    merge: Node,
+}
+
 impl Painter<'_> {
+    /// A card for each reachable block, in reverse postorder, and a frame for each region.
     fn before(&self) -> Picture {
         let Flow { cfg, regions, .. } = self.flow;
         let frames = regions.iter().map(|id| Frame {
@@ -78,52 +90,46 @@ impl Painter<'_> {
             }
             picture.cards.push(card);
             for &target in cfg.successors(block) {
-                picture.branch(from, cfg.rank(target) as usize, self.label(block, target));
+                picture.branch(from, cfg.rank(target) as usize, self.edge_label(block, target));
             }
         }
         picture
     }
 
+    /// A card for each node of the listing, and a frame for each loop.
     fn after(&self) -> Picture {
         let Flow { cfg, tree, idle_exits, .. } = self.flow;
         let listing = Listing::with_idle_exits(cfg, tree, |header, _| idle_exits.contains(&header));
         let cards = listing.nodes().map(|(node, _)| self.node(&listing, node)).collect();
         let mut picture = Picture { cards, ..Picture::default() };
-        // The frame and the merge block of each loop that has begun and not ended.
-        let mut open: Vec<(usize, Node)> = Vec::new();
+        // A loop is the range of nodes from its header up to its merge block.
+        let mut open: Vec<OpenLoop> = Vec::new();
         for (node, data) in listing.nodes() {
             let from = node.index();
-            for (target, label) in data.targets.iter().zip(self.labels(&data.exit)) {
+            for (target, label) in data.targets.iter().zip(self.exit_labels(&data.exit)) {
                 picture.branch(from, target.index(), &label);
             }
-            open.pop_if(|last| last.1 == node);
+            open.pop_if(|innermost| innermost.merge == node);
             if let Some(Construct::Selection { merge } | Construct::Loop { merge, .. }) =
                 data.construct
             {
-                picture.name(from, merge, Route::Merge, "merge");
+                picture.mark_target(from, merge, ArrowKind::Merge, "merge");
             }
             if let Some(Construct::Loop { merge, latch, .. }) = data.construct {
-                picture.name(from, latch, Route::Continue, "continue");
+                picture.mark_target(from, latch, ArrowKind::Continue, "continue");
                 picture.cards[from].roles.insert(0, "header");
-                let parent = open.last().map(|last| last.0);
-                open.push((picture.frames.len(), merge));
+                let parent = open.last().map(|innermost| innermost.frame);
+                open.push(OpenLoop { frame: picture.frames.len(), merge });
                 picture.frames.push(Frame { title: "loop".into(), parent });
             }
-            picture.cards[from].frame = open.last().map(|last| last.0);
+            picture.cards[from].frame = open.last().map(|innermost| innermost.frame);
         }
         picture
     }
 
+    /// The card for a node of the listing.
     fn node(&self, listing: &Listing, node: Node) -> Card {
-        let mut card = self.card(listing.blocks(node), |block| {
-            let labels = listing.labels(block).iter().take(ROWS);
-            let set = |&(target, label)| match self.label(block, target) {
-                "" => format!("label = {label}"),
-                case => format!("label = {label} if {case}"),
-            };
-            let more = (listing.labels(block).len() > ROWS).then(|| "…".into());
-            labels.map(set).chain(more).map(Row::added).collect()
-        });
+        let mut card = self.card(listing.blocks(node), |block| self.label_rows(listing, block));
         let test = match &listing[node].exit {
             Exit::If(test) => Some(*test),
             Exit::Switch(tests) => tests.first().copied(),
@@ -157,6 +163,22 @@ impl Painter<'_> {
         card
     }
 
+    /// The rows that show which values a block gives to the structurizer's label.
+    fn label_rows(&self, listing: &Listing, block: Block) -> Vec<Row> {
+        let labels = listing.labels(block);
+        let mut rows = Vec::new();
+        for &(target, value) in labels.iter().take(ROWS) {
+            rows.push(Row::added(match self.edge_label(block, target) {
+                "" => format!("label = {value}"),
+                case => format!("label = {value} if {case}"),
+            }));
+        }
+        if labels.len() > ROWS {
+            rows.push(Row::added("…".into()));
+        }
+        rows
+    }
+
     /// The card for blocks that run in sequence, each followed by the rows that `more` gives.
     fn card(&self, blocks: &[Block], more: impl Fn(Block) -> Vec<Row>) -> Card {
         Card {
@@ -168,7 +190,8 @@ impl Painter<'_> {
         }
     }
 
-    /// A block's first lines, its convergent ones and its last.
+    /// The rows for a block's lines. Of a long block they are the first three, the convergent ones
+    /// and the last two, with an ellipsis for each gap.
     fn rows(&self, block: Block) -> impl Iterator<Item = Row> {
         let parts = &self.flow[block].parts;
         let is_shown = move |index: usize| {
@@ -190,15 +213,16 @@ impl Painter<'_> {
         })
     }
 
-    fn label(&self, block: Block, target: Block) -> &str {
+    /// When a block takes the edge to `target`; empty if it has no other.
+    fn edge_label(&self, block: Block, target: Block) -> &str {
         self.flow[block].labels.get(&target).map_or("", String::as_str)
     }
 
-    /// The label for each target of a node.
-    fn labels(&self, exit: &Exit) -> Vec<String> {
+    /// The text for the arrow to each target of a node, in the order of the targets.
+    fn exit_labels(&self, exit: &Exit) -> Vec<String> {
         let holds = |test: &Test| match test {
             Test::Takes(block, targets) => {
-                targets.iter().map(|&to| self.label(*block, to)).collect::<Vec<_>>().join(", ")
+                targets.iter().map(|&to| self.edge_label(*block, to)).collect::<Vec<_>>().join(", ")
             }
             Test::Label(_) => test.to_string(),
         };

@@ -1,102 +1,163 @@
 //! Finishes a layout: leads the arrows past the cards, and trims the margins.
+//!
+//! The layout library puts the cards in horizontal *layers*, and gives an arrow a point in the
+//! middle of each layer that it passes. A line straight through those points could cut across a
+//! tall card. So each arrow is made to run vertically through the whole height of a layer, and to
+//! move sideways only between layers. It also gets a *port* of its own on each of its two cards.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::layout::{Layout, Point, Rect, ends};
-use super::model::{Picture, Route};
+use super::layout::{Layout, Point, Rect, Size, ends};
+use super::model::{ArrowKind, Picture};
 
+/// The space that is left around a picture.
 const MARGIN: f64 = 10.0;
+
+/// For the middle of each layer, as a [`pixel_row`], half the height of its tallest card.
+type Layers = BTreeMap<i64, f64>;
+
+/// The ends of arrows that meet one card.
+#[derive(Clone, Default)]
+struct CardEnds {
+    top: Vec<ArrowEnd>,
+    bottom: Vec<ArrowEnd>,
+}
+
+/// One end of an arrow, which needs a port.
+#[derive(Clone, Copy)]
+struct ArrowEnd {
+    /// The index of the arrow.
+    arrow: usize,
+    /// Where its port should be: in line with the nearest point of its path.
+    x: f64,
+}
+
+/// Rounds a height, so that it can be compared and be a key.
+fn pixel_row(y: f64) -> i64 {
+    y.round() as i64
+}
+
+fn middle(card: &Rect) -> f64 {
+    card.y + card.height / 2.0
+}
 
 impl Layout {
     /// Gives each arrow its own place on the bottom of one card and the top of the other, and
     /// makes it pass each layer of cards vertically, so that it crosses none.
     pub fn route(&mut self, picture: &Picture) {
-        let key = |y: f64| y.round() as i64;
-        let middle = |card: &Rect| card.y + card.height / 2.0;
-        let mut layers = BTreeMap::new();
+        let mut layers = Layers::new();
         for card in &self.cards {
-            let reach = layers.entry(key(middle(card))).or_insert(0.0);
+            let reach = layers.entry(pixel_row(middle(card))).or_insert(0.0);
             *reach = f64::max(*reach, card.height / 2.0);
         }
-        let labelled = picture.arrows.iter().zip(&self.paths).filter(|(a, _)| !a.label.is_empty());
-        let labelled: BTreeSet<_> = labelled.map(|(_, path)| key(path.label.1)).collect();
-        // For the bottom and the top of each card: its arrows, and the x that each heads for.
-        let mut sides = vec![[Vec::new(), Vec::new()]; self.cards.len()];
-        for (index, (arrow, path)) in picture.arrows.iter().zip(&mut self.paths).enumerate() {
-            let [_, between @ .., _] = &path.points[..] else { continue };
-            let [upper, lower] = ends(arrow);
-            let frame = |card: usize| picture.cards[card].frame;
-            let is_plain = frame(upper) == frame(lower);
-            let mut points = Vec::new();
-            for &(x, y) in between {
-                match layers.get(&key(y)) {
-                    Some(reach) => points.extend([(x, y - reach), (x, y + reach)]),
-                    // Between layers it curves freely, unless a label or a frame is near.
-                    None if is_plain && !labelled.contains(&key(y)) => {}
-                    None => points.push((x, y)),
-                }
-            }
-            sides[upper][0].push((between.first().map_or(0.0, |point| point.0), index));
-            sides[lower][1].push((between.last().map_or(0.0, |point| point.0), index));
-            path.points = points;
-        }
-        for (card, sides) in self.cards.iter().zip(sides) {
-            let (y, reach) = (middle(card), layers[&key(middle(card))]);
-            for (is_top, mut side) in [false, true].into_iter().zip(sides) {
-                side.sort_by(|a, b| a.0.total_cmp(&b.0));
-                let wishes: Vec<_> = side.iter().map(|each| each.0).collect();
-                for (x, (_, index)) in ports(card, &wishes).into_iter().zip(side) {
-                    let points = &mut self.paths[index].points;
-                    match is_top {
-                        true => points.extend([(x, y - reach), (x, card.y)]),
-                        false => {
-                            _ = points.splice(..0, [(x, card.y + card.height), (x, y + reach)])
-                        }
-                    }
-                }
-            }
-        }
+        let card_ends = self.pass_layers(picture, &layers);
+        self.attach_to_cards(card_ends, &layers);
         for (arrow, path) in picture.arrows.iter().zip(&mut self.paths) {
-            path.points.dedup_by(|a, b| a.0 == b.0 && key(a.1) == key(b.1));
-            if arrow.route == Route::Back {
+            path.points.dedup_by(|a, b| a.x == b.x && pixel_row(a.y) == pixel_row(b.y));
+            // Up to here, every path runs from its upper card to its lower one.
+            if arrow.kind == ArrowKind::Back {
                 path.points.reverse();
             }
         }
     }
 
-    /// Moves everything to the origin, and measures it.
-    pub fn fit(&mut self, labels: &[Point]) {
-        let rects = self.cards.iter().chain(&self.frames);
-        let corners = rects.flat_map(|r| [(r.x, r.y), (r.x + r.width, r.y + r.height)]);
-        let on_paths = self.paths.iter().zip(labels).flat_map(|(path, size)| {
-            let sides = [-0.5, 0.5].map(|side| (path.label.0 + side * size.0, path.label.1));
-            path.points.iter().copied().chain(sides)
-        });
-        let (mut least, mut most) = ((f64::MAX, f64::MAX), (f64::MIN, f64::MIN));
-        for (x, y) in corners.chain(on_paths) {
-            least = (least.0.min(x - MARGIN), least.1.min(y - MARGIN));
-            most = (most.0.max(x + MARGIN), most.1.max(y + MARGIN));
+    /// Replaces each path with the points that it needs between its two cards, and returns the ends
+    /// that each card must find ports for.
+    fn pass_layers(&mut self, picture: &Picture, layers: &Layers) -> Vec<CardEnds> {
+        let mut rows_with_labels = BTreeSet::new();
+        for (arrow, path) in picture.arrows.iter().zip(&self.paths) {
+            if !arrow.label.is_empty() {
+                rows_with_labels.insert(pixel_row(path.label.y));
+            }
+        }
+        let mut card_ends = vec![CardEnds::default(); self.cards.len()];
+        for (index, (arrow, path)) in picture.arrows.iter().zip(&mut self.paths).enumerate() {
+            // The library's first and last points, on the cards, give way to the ports.
+            let [_, between @ .., _] = &path.points[..] else { continue };
+            let [upper, lower] = ends(arrow);
+            let stays_in_frame = picture.cards[upper].frame == picture.cards[lower].frame;
+            let mut points = Vec::new();
+            for &Point { x, y } in between {
+                match layers.get(&pixel_row(y)) {
+                    Some(reach) => {
+                        points.extend([Point::new(x, y - reach), Point::new(x, y + reach)]);
+                    }
+                    // Between layers it curves freely, unless a label or a frame is near.
+                    None if stays_in_frame && !rows_with_labels.contains(&pixel_row(y)) => {}
+                    None => points.push(Point { x, y }),
+                }
+            }
+            let first_x = between.first().map_or(0.0, |point| point.x);
+            let last_x = between.last().map_or(0.0, |point| point.x);
+            card_ends[upper].bottom.push(ArrowEnd { arrow: index, x: first_x });
+            card_ends[lower].top.push(ArrowEnd { arrow: index, x: last_x });
+            path.points = points;
+        }
+        card_ends
+    }
+
+    /// Extends each path to its two ports. From a port it runs vertically to the edge of the layer.
+    fn attach_to_cards(&mut self, card_ends: Vec<CardEnds>, layers: &Layers) {
+        for (card, CardEnds { mut top, mut bottom }) in self.cards.iter().zip(card_ends) {
+            let y = middle(card);
+            let reach = layers[&pixel_row(y)];
+            spread_ports(card, &mut bottom);
+            for ArrowEnd { arrow, x } in bottom {
+                let start = [Point::new(x, card.y + card.height), Point::new(x, y + reach)];
+                self.paths[arrow].points.splice(..0, start);
+            }
+            spread_ports(card, &mut top);
+            for ArrowEnd { arrow, x } in top {
+                self.paths[arrow].points.extend([Point::new(x, y - reach), Point::new(x, card.y)]);
+            }
+        }
+    }
+
+    /// Moves everything to the origin, and measures it. `labels` are the sizes of the arrows'
+    /// labels.
+    pub fn fit(&mut self, labels: &[Size]) {
+        let mut least = Point::new(f64::MAX, f64::MAX);
+        let mut most = Point::new(f64::MIN, f64::MIN);
+        let mut include = |x: f64, y: f64| {
+            least = Point::new(least.x.min(x - MARGIN), least.y.min(y - MARGIN));
+            most = Point::new(most.x.max(x + MARGIN), most.y.max(y + MARGIN));
+        };
+        for rect in self.cards.iter().chain(&self.frames) {
+            include(rect.x, rect.y);
+            include(rect.x + rect.width, rect.y + rect.height);
+        }
+        for (path, label) in self.paths.iter().zip(labels) {
+            for point in &path.points {
+                include(point.x, point.y);
+            }
+            include(path.label.x - label.width / 2.0, path.label.y);
+            include(path.label.x + label.width / 2.0, path.label.y);
         }
         for rect in self.cards.iter_mut().chain(&mut self.frames) {
-            (rect.x, rect.y) = (rect.x - least.0, rect.y - least.1);
+            rect.x -= least.x;
+            rect.y -= least.y;
         }
         for path in &mut self.paths {
             for point in path.points.iter_mut().chain([&mut path.label]) {
-                *point = (point.0 - least.0, point.1 - least.1);
+                point.x -= least.x;
+                point.y -= least.y;
             }
         }
-        self.size = (most.0 - least.0, most.1 - least.1);
+        self.size = Size { width: most.x - least.x, height: most.y - least.y };
     }
 }
 
-/// Places on a side of a card that keep apart, each as near as it can be to its sorted wish.
-fn ports(card: &Rect, wishes: &[f64]) -> Vec<f64> {
-    let count = wishes.len() as f64;
+/// Sorts the ends on one side of a card from left to right, and moves them as far as they must to
+/// lie on the card and to keep apart.
+fn spread_ports(card: &Rect, ends: &mut [ArrowEnd]) {
+    ends.sort_by(|a, b| a.x.total_cmp(&b.x));
+    let count = ends.len() as f64;
     let gap = f64::min(14.0, card.width / (count + 1.0));
-    let mut last = card.x;
-    let place = |(&wish, index): (&f64, u32)| {
-        last = wish.max(last + gap).min(card.x + card.width - gap * (count - f64::from(index)));
-        last
-    };
-    wishes.iter().zip(0..).map(place).collect()
+    let mut previous = card.x;
+    for (index, end) in ends.iter_mut().enumerate() {
+        // The ends that follow need room too.
+        let rightmost = card.x + card.width - gap * (count - index as f64);
+        end.x = end.x.max(previous + gap).min(rightmost);
+        previous = end.x;
+    }
 }
