@@ -1,86 +1,102 @@
-//! Loads, stores and atomics, with the checks on them: range, races and unwritten shared memory.
+//! Runs loads, stores and atomic operations, and checks each of them. It is a fault to index out of
+//! range, to race with another lane, or to read shared memory that nothing has written.
 
 use reknit_ir::{Atomic, Prim, Scalar, Var, eval};
 
 use super::Fault;
 use super::clock::Clock;
-use super::code::{Path, Place, Word};
-use super::machine::{Machine, Outcome, Turn};
+use super::code::{Path, Place, Reg, ScalarBytes, Word};
+use super::machine::{Cursor, Machine, Outcome, UnwrittenRead};
 use super::order::Moment;
-use super::races::{Access, Kind};
+use super::races::{Access, AccessKind};
 
 impl Machine<'_> {
-    /// The register or byte that a path leads to.
-    pub fn locate(&self, turn: Turn, regs: &[Word], path: &Path) -> Outcome<usize> {
-        let mut at = path.base;
+    /// The register or byte that a path leads to, if all its indices are in range.
+    pub fn address(&self, cursor: Cursor, regs: &[Word], path: &Path) -> Outcome<usize> {
+        let mut address = path.base;
         for index in &path.indices {
             let word = regs[index.reg];
             let number = index.scalar.to_int(word.bits);
             if let Some(poison) = word.poison {
-                return Err(self.poisoned(turn, poison, "an index"));
+                return Err(self.poisoned(cursor, poison, "an index"));
             }
             if number < 0 || word.bits >= index.len {
-                let vars = &self.memory.module.vars;
-                let name = path.var.map_or("a vector".into(), |v| format!("`{}`", vars[v].name));
-                let (len, lane) = (index.len, self.name(self.order.group, turn.lane));
+                let name = match path.var {
+                    Some(var) => format!("`{}`", self.memory.module.vars[var].name),
+                    None => "a vector".into(),
+                };
+                let len = index.len;
+                let lane = self.lane_name(cursor.lane);
                 let message = format!(
                     "index {number} is out of range for {name}, where the length is {len}, in {lane}"
                 );
-                return Err(self.fault(turn, message));
+                return Err(self.fault(cursor, message));
             }
-            at += word.bits as usize * index.stride;
+            address += word.bits as usize * index.stride;
         }
-        Ok(at)
+        Ok(address)
     }
 
-    pub fn load(&mut self, turn: Turn, regs: &mut [Word], place: &Place, mut to: usize) -> Outcome {
-        let base = self.locate(turn, regs, &place.path)?;
+    /// Reads a place into the registers from `dst` on.
+    pub fn load(
+        &mut self,
+        cursor: Cursor,
+        regs: &mut [Word],
+        place: &Place,
+        mut dst: Reg,
+    ) -> Outcome {
+        let base = self.address(cursor, regs, &place.path)?;
         self.steps += place.scalars.len() as u64;
         let index = place.var.as_u32() as usize;
-        for &(offset, size) in &*place.scalars {
+        for &ScalarBytes { offset, size } in &*place.scalars {
             let storage = &self.memory.storage.as_slice()[index];
-            regs[to] = Word { bits: storage.read(base + offset, size), poison: None };
-            if storage.watched {
-                self.touch(turn, place.var, base + offset, Kind::Read, true)?;
+            regs[dst] = Word { bits: storage.read(base + offset, size), poison: None };
+            if storage.writable {
+                self.record_access(cursor, place.var, base + offset, AccessKind::Read, true)?;
             }
-            to += 1;
+            dst += 1;
         }
         Ok(())
     }
 
-    pub fn store(&mut self, turn: Turn, regs: &[Word], place: &Place, from: usize) -> Outcome {
-        let base = self.locate(turn, regs, &place.path)?;
+    /// Writes the registers from `src` on to a place.
+    pub fn store(&mut self, cursor: Cursor, regs: &[Word], place: &Place, src: Reg) -> Outcome {
+        let base = self.address(cursor, regs, &place.path)?;
         self.steps += place.scalars.len() as u64;
-        for (&(offset, size), word) in place.scalars.iter().zip(&regs[from..]) {
+        for (&ScalarBytes { offset, size }, word) in place.scalars.iter().zip(&regs[src..]) {
             if let Some(poison) = word.poison {
-                return Err(self.poisoned(turn, poison, "a store"));
+                return Err(self.poisoned(cursor, poison, "a store"));
             }
-            self.touch(turn, place.var, base + offset, Kind::Write, false)?;
+            self.record_access(cursor, place.var, base + offset, AccessKind::Write, false)?;
             self.memory.storage[place.var.as_u32() as usize].write(base + offset, size, word.bits);
         }
         Ok(())
     }
 
-    /// Gives the value that the place had.
+    /// Runs an atomic operation, and gives the value that the place had. Only a compare-exchange
+    /// uses `expected`.
     pub fn atomic(
         &mut self,
-        turn: Turn,
+        cursor: Cursor,
         regs: &[Word],
         place: &Place,
-        (atomic, scalar): (Atomic, Scalar),
-        [first, last]: [Word; 2],
+        atomic: Atomic,
+        scalar: Scalar,
+        [expected, operand]: [Word; 2],
     ) -> Outcome<u64> {
-        let at = self.locate(turn, regs, &place.path)?;
-        if let Some(poison) = first.poison.or(last.poison) {
-            return Err(self.poisoned(turn, poison, "an atomic operation"));
+        let offset = self.address(cursor, regs, &place.path)?;
+        if let Some(poison) = expected.poison.or(operand.poison) {
+            return Err(self.poisoned(cursor, poison, "an atomic operation"));
         }
-        let (index, size) = (place.var.as_u32() as usize, place.scalars[0].1);
-        let old = self.memory.storage[index].read(at, size);
-        let apply = |prim| eval::component(prim, scalar, old, last.bits, 0);
+        let index = place.var.as_u32() as usize;
+        let size = place.scalars[0].size;
+        let old = self.memory.storage[index].read(offset, size);
+        let apply = |prim| eval::component(prim, scalar, old, operand.bits, 0);
         let new = match atomic {
             Atomic::Load => None,
-            Atomic::Store | Atomic::Exchange => Some(last.bits),
-            Atomic::CompareExchange => (old == first.bits).then_some(last.bits),
+            Atomic::Store | Atomic::Exchange => Some(operand.bits),
+            Atomic::CompareExchange if old == expected.bits => Some(operand.bits),
+            Atomic::CompareExchange => None,
             Atomic::Add => apply(Prim::Add),
             Atomic::Sub => apply(Prim::Sub),
             Atomic::Min => apply(Prim::Min),
@@ -89,64 +105,87 @@ impl Machine<'_> {
             Atomic::Or => apply(Prim::Or),
             Atomic::Xor => apply(Prim::Xor),
         };
-        if !self.memory.storage[index].watched {
+        if !self.memory.storage[index].writable {
             return Ok(old);
         }
-        let kind = if new.is_some() { Kind::AtomicWrite } else { Kind::AtomicRead };
-        self.touch(turn, place.var, at, kind, atomic != Atomic::Store)?;
+        let kind = if new.is_some() { AccessKind::AtomicWrite } else { AccessKind::AtomicRead };
+        self.record_access(cursor, place.var, offset, kind, atomic != Atomic::Store)?;
+
+        // The scalar carries what its writers had released. A store drops that with the old value.
+        // Any other operation reads the old value, so it picks the clock up and leaves it in place.
         let storage = &mut self.memory.storage[index];
-        let clock = &mut storage.history(at).clock;
+        let clock = &mut storage.history(offset).clock;
         match atomic {
             Atomic::Store => *clock = Clock::default(),
-            _ => self.order.pick_up(turn.lane, clock),
+            _ => self.order.atomic_read(cursor.lane, clock),
         }
         if let Some(new) = new {
-            self.order.pass_on(turn.lane, clock);
-            storage.write(at, size, new);
+            self.order.atomic_write(cursor.lane, clock);
+            storage.write(offset, size, new);
         }
         Ok(old)
     }
 
-    /// Checks and records an access to a scalar that the kernel can write.
-    fn touch(&mut self, turn: Turn, var: Var, at: usize, kind: Kind, reads: bool) -> Outcome {
-        self.check_independence(turn, var, at, kind)?;
+    /// Checks an access to a scalar that the kernel can write, and adds it to the scalar's history.
+    /// `reads` says whether it uses the old value, as every access but a store does.
+    fn record_access(
+        &mut self,
+        cursor: Cursor,
+        var: Var,
+        offset: usize,
+        kind: AccessKind,
+        reads: bool,
+    ) -> Outcome {
+        self.check_independence(cursor, var, offset, kind)?;
         let storage = &mut self.memory.storage.as_mut_slice()[var.as_u32() as usize];
-        let (shared, order) = (storage.shared, &self.order);
-        let history = storage.history(at);
+        let shared = storage.shared;
+        let order = &self.order;
+        let history = storage.history(offset);
         if shared {
             history.expire(order);
         }
-        let moment = Moment { group: order.group, lane: turn.lane, time: order.now };
-        let access = Access { kind, at: moment, step: turn.step as u32 };
+        let moment = Moment { group: order.group, lane: cursor.lane, time: order.now };
+        let access = Access { kind, moment, pc: cursor.pc as u32 };
         if let Some(earlier) = history.record(access, order) {
-            return Err(self.race(turn, var, at, kind, earlier));
+            return Err(self.race(cursor, var, offset, kind, earlier));
         }
         if !reads {
             history.written = true;
-        } else if shared && !history.written && self.unwritten.is_none() {
-            let (name, lane) = (self.memory.name(var, at), self.name(order.group, turn.lane));
+        } else if shared && !history.written && self.unwritten_read.is_none() {
+            let name = self.memory.name(var, offset);
+            let lane = self.lane_name(cursor.lane);
             let message =
                 format!("read of unwritten shared memory: {lane} reads `{name}` before any write");
             let declaration = self.memory.module.vars[var].span;
-            let fault = self.fault(turn, message).with(declaration, "it has no initial value");
-            self.unwritten = Some((var, Box::new(fault)));
+            let fault = self.fault(cursor, message).with(declaration, "it has no initial value");
+            self.unwritten_read = Some(UnwrittenRead { var, fault: Box::new(fault) });
         }
         Ok(())
     }
 
-    fn race(&mut self, turn: Turn, var: Var, at: usize, kind: Kind, other: Access) -> Box<Fault> {
-        self.unwritten.take_if(|read| read.0 == var);
+    /// The fault of an access that races with the earlier access `other`.
+    fn race(
+        &mut self,
+        cursor: Cursor,
+        var: Var,
+        offset: usize,
+        kind: AccessKind,
+        other: Access,
+    ) -> Box<Fault> {
+        // A race on the variable explains a read that came too early, so it is reported instead.
+        self.unwritten_read.take_if(|read| read.var == var);
         let storage = &mut self.memory.storage[var.as_u32() as usize];
-        let unwritten = storage.shared && !storage.history(at).written;
-        let (name, verb, other_verb) = (self.memory.name(var, at), kind.verb(), other.kind.verb());
-        let lane = self.name(self.order.group, turn.lane);
-        let other_lane = self.name(other.at.group, other.at.lane);
+        let unwritten = storage.shared && !storage.history(offset).written;
+        let name = self.memory.name(var, offset);
+        let (verb, other_verb) = (kind.verb(), other.kind.verb());
+        let lane = self.lane_name(cursor.lane);
+        let other_lane = self.lane_name_in(other.moment.group, other.moment.lane);
         let message = format!(
             "data race on `{name}`: {lane} {verb} it and {other_lane} {other_verb} it, with \
              nothing to order them"
         );
         let state = if unwritten { ", while it is still unwritten" } else { "" };
         let note = format!("{other_lane} {other_verb} it here{state}");
-        Box::new(self.fault(turn, message).with(self.program.spans[other.step as usize], note))
+        Box::new(self.fault(cursor, message).with(self.program.spans[other.pc as usize], note))
     }
 }

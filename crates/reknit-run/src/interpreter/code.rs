@@ -1,13 +1,38 @@
-//! The decoded form of a kernel: one list of steps for all its functions, over one file of
-//! registers for each lane. Nothing recurses, so every value has registers of its own, one for
-//! each scalar in it.
+//! The form in which the interpreter runs a kernel: one list of micro-operations for all its
+//! functions, and one file of registers for each lane.
+//!
+//! A register holds one scalar, and a vector, array or struct takes consecutive registers. So
+//! `v2: vec2<f32> = add v0, v1` becomes two [`MicroOp::Component`]s. The language has no recursion,
+//! so every value of every function has registers of its own, and a call needs no stack frame.
 
 use std::rc::Rc;
 
-use reknit_ir::{Atomic, Op, Prim, Scalar, Span, Type, Var};
+use reknit_ir::{Atomic, Message, Op, Prim, Scalar, Span, Type, Var};
+
+use super::independence::ParEvent;
 
 /// The index of a register.
 pub type Reg = usize;
+
+/// The target of a jump, as an index into [`Program::labels`].
+pub type Label = usize;
+
+/// A decoded kernel, with the functions that it calls.
+#[derive(Default)]
+pub struct Program {
+    /// The micro-operations. An index into this list is called a `pc`.
+    pub code: Vec<MicroOp>,
+    /// For each micro-operation, the source that it came from.
+    pub spans: Vec<Span>,
+    /// The `pc` that each label stands for.
+    pub labels: Vec<usize>,
+    /// Where the kernel begins.
+    pub entry: Label,
+    /// A lane's registers at the start, with the constants in place.
+    pub registers: Vec<Word>,
+    /// The registers that hold local variables, which are zeroed for each workgroup.
+    pub locals: Vec<std::ops::Range<Reg>>,
+}
 
 /// The contents of a register.
 #[derive(Clone, Copy, Default)]
@@ -23,11 +48,14 @@ impl From<u64> for Word {
     }
 }
 
-/// A shuffle from a lane that did not take part.
+/// The mark on a value that came from a shuffle whose source lane did not take part. Such a shuffle
+/// is harmless while its result is ignored, so it is a fault only when the value reaches something
+/// that shows it, such as a branch or a store.
 #[derive(Clone, Copy)]
 pub struct Poison {
-    pub step: u32,
-    /// The lane that asked.
+    /// The shuffle.
+    pub pc: u32,
+    /// The `local_index()` of the lane that ran it.
     pub lane: u16,
     /// The `lane_id()` that it asked for, unless the subgroup has no such lane.
     pub source: Option<u8>,
@@ -47,19 +75,29 @@ pub const POSITIONS: [Prim; 10] = [
     Prim::SubgroupSize,
 ];
 
-/// One index of a path.
+/// The first of the three registers of a position built-in.
+pub fn position_register(prim: Prim) -> Reg {
+    3 * POSITIONS.iter().take_while(|&&other| other != prim).count()
+}
+
+/// An index into an array, slice or vector, which is checked when it is used.
 pub struct Index {
+    /// The register that holds the index.
     pub reg: Reg,
+    /// The type of the index, which may be signed.
     pub scalar: Scalar,
+    /// The number of elements.
     pub len: u64,
+    /// The distance from one element to the next.
     pub stride: usize,
 }
 
-/// A part of a variable or vector: `base`, plus each index times its stride. It counts registers
-/// for what a lane holds, and bytes for memory.
+/// The address of a part of a variable or vector: `base`, plus each index times its stride. It
+/// counts registers for what a lane holds, and bytes for memory.
 pub struct Path {
     /// The variable; `None` for a vector that is a value.
     pub var: Option<Var>,
+    /// The constant part of the address, which includes the offsets of struct fields.
     pub base: usize,
     pub indices: Vec<Index>,
 }
@@ -68,132 +106,119 @@ pub struct Path {
 pub struct Place {
     pub var: Var,
     pub path: Path,
-    /// The offset and size of each of its scalars, in bytes.
-    pub scalars: Rc<[(usize, usize)]>,
+    /// Its scalars, in the order of the registers that they are loaded into.
+    pub scalars: Rc<[ScalarBytes]>,
 }
 
-/// Where an instruction stands in its function. Lanes are ordered by it.
+/// The bytes of one scalar of a [`Place`].
+#[derive(Clone, Copy)]
+pub struct ScalarBytes {
+    /// The distance from the start of the place.
+    pub offset: usize,
+    pub size: usize,
+}
+
+/// Where an instruction stands in its function. With the current iteration counts, it gives a
+/// lane's [`Position`](super::machine::Position). A block's rank is its number in reverse postorder.
 pub struct Site {
-    /// The rank of the header and the iteration count of each region around it, outermost first.
-    pub regions: Vec<(u32, Reg)>,
-    /// The rank of its block, and its index there.
-    pub at: [u32; 2],
-    /// Whether each of the regions has one entry, and so has iterations.
+    /// The regions around the instruction, outermost first.
+    pub regions: Vec<EnclosingRegion>,
+    /// The rank of the instruction's block.
+    pub block_rank: u32,
+    /// The instruction's index in that block; [`Site::END_OF_BLOCK`] for the terminator.
+    pub index: u32,
+    /// Whether each of the regions has one entry. Only then are its iterations well defined.
     pub natural: bool,
 }
 
-/// A convergent instruction.
-pub struct Meeting {
+impl Site {
+    /// An index that comes after all the instructions of a block.
+    pub const END_OF_BLOCK: u32 = u32::MAX;
+}
+
+/// One of the regions around a [`Site`].
+pub struct EnclosingRegion {
+    pub header_rank: u32,
+    /// The register that counts the region's iterations.
+    pub counter: Reg,
+}
+
+/// A subgroup operation or a barrier. A lane stops at it, and waits for the others.
+pub struct ConvergentOp {
     pub prim: Prim,
     /// The type of the first argument.
     pub ty: Type,
-    pub to: Reg,
+    pub dst: Reg,
+    /// The value, and for a shuffle, the argument that selects the source lane.
     pub args: [Reg; 2],
     pub site: Site,
 }
 
-/// A choice that `#[uniform]` says all lanes at the site make alike.
-pub struct Claim {
+/// The claim of `#[uniform]` that all lanes at a site take the same edge. Each edge that the claim
+/// covers has one of these, and they share their site.
+pub struct UniformClaim {
     pub site: Site,
-    /// Where the lane goes.
+    /// The number of the block that this edge leads to; `u32::MAX` for a return.
     pub target: u32,
-    /// The iteration count of the loop that it leaves, if the claim is a loop's.
+    /// If the claim is about a loop, the register that counts its iterations, since all lanes
+    /// must also leave in the same iteration.
     pub iteration: Option<Reg>,
     /// The branch or loop that makes the claim.
     pub span: Span,
 }
 
-/// An index into [`Program::labels`].
-pub type Label = usize;
-
-pub enum Step {
+/// One operation of one lane. `dst` and `src` are the first registers of the result and the source.
+pub enum MicroOp {
     /// An operation on one component.
-    Component {
-        prim: Prim,
-        scalar: Scalar,
-        to: Reg,
-        args: [Reg; 3],
-    },
-    Convert {
-        from: Scalar,
-        scalar: Scalar,
-        to: Reg,
-        arg: Reg,
-    },
-    /// An operation on whole vectors of type `t`.
-    Vector {
-        op: Op,
-        t: Type,
-        result: Type,
-        to: Reg,
-        args: [Reg; 2],
-    },
-    Move {
-        to: Reg,
-        from: Reg,
-    },
-    Copy {
-        to: Reg,
-        from: Reg,
-        len: usize,
-    },
-    /// Reads registers at a path.
-    Get {
-        to: Reg,
-        path: Path,
-        len: usize,
-    },
-    /// Writes registers at a path.
-    Set {
-        from: Reg,
-        path: Path,
-        len: usize,
-    },
-    Load {
-        to: Reg,
-        place: Place,
-    },
-    Store {
-        from: Reg,
-        place: Place,
-    },
-    Atomic {
-        atomic: Atomic,
-        scalar: Scalar,
-        to: Reg,
-        args: [Reg; 2],
-        place: Place,
-    },
+    Component { prim: Prim, scalar: Scalar, dst: Reg, args: [Reg; 3] },
+    /// The conversion of one component.
+    Convert { from: Scalar, to: Scalar, dst: Reg, src: Reg },
+    /// An operation that needs whole vectors, such as a dot product.
+    Vector { op: Op, arg_ty: Type, result_ty: Type, dst: Reg, args: [Reg; 2] },
+    /// Copies one register.
+    Move { dst: Reg, src: Reg },
+    /// Copies several registers.
+    Copy { dst: Reg, src: Reg, len: usize },
+    /// Reads the registers at a path.
+    Get { dst: Reg, path: Path, len: usize },
+    /// Writes the registers at a path.
+    Set { src: Reg, path: Path, len: usize },
+    /// Reads memory.
+    Load { dst: Reg, place: Place },
+    /// Writes memory.
+    Store { src: Reg, place: Place },
+    /// An atomic operation. `args` are its first and last operands, which differ only for a
+    /// compare-exchange.
+    Atomic { atomic: Atomic, scalar: Scalar, dst: Reg, args: [Reg; 2], place: Place },
     /// Shows a message, with these registers in its holes.
-    Print(reknit_ir::Message, Vec<(Scalar, Reg)>),
+    Print(Message, Vec<(Scalar, Reg)>),
+    /// Orders the lane's accesses to memory; see [`super::order`].
     Fence,
-    Meet(Meeting),
-    Check(Claim),
-    Par(super::independence::Event),
-    /// Counts an arrival at a header, from outside its region or from inside.
-    Count {
-        counter: Reg,
-        first: bool,
-    },
+    /// Stops the lane until the workgroup's scheduler runs the operation.
+    Wait(ConvergentOp),
+    /// Compares the edge that the lane takes with the one that other lanes took.
+    CheckUniform(UniformClaim),
+    /// Tells the check of independence where the lane is in a `par` loop.
+    Par(ParEvent),
+    /// Begins an iteration of a region. The `first` one, entered from outside, is number 0.
+    CountIteration { counter: Reg, first: bool },
+    /// Goes to a label.
     Jump(Label),
-    Branch(Reg, [Label; 2]),
-    /// The cases, sorted, and the default.
-    Switch(Reg, Vec<(u32, Label)>, Label),
-    Call(Label, Site),
+    /// Goes to one of two labels.
+    Branch { condition: Reg, if_true: Label, if_false: Label },
+    /// Goes to the label for a value. The cases are sorted by their values.
+    Switch { selector: Reg, cases: Vec<SwitchCase>, default: Label },
+    /// Calls a function, whose arguments have been copied to its parameters.
+    Call { entry: Label, site: Site },
+    /// Goes back to the caller, or in the kernel itself, ends the lane.
     Return,
+    /// Stops with a fault.
     Unreachable,
 }
 
-#[derive(Default)]
-pub struct Program {
-    pub steps: Vec<Step>,
-    /// The source of each step.
-    pub spans: Vec<Span>,
-    /// The step that each label stands for.
-    pub labels: Vec<usize>,
-    pub entry: Label,
-    /// A lane's registers at the start, with the constants in place.
-    pub registers: Vec<Word>,
-    /// The registers that hold local variables.
-    pub locals: Vec<std::ops::Range<Reg>>,
+/// One case of a [`MicroOp::Switch`].
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct SwitchCase {
+    pub value: u32,
+    pub target: Label,
 }

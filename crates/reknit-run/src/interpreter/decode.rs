@@ -1,5 +1,8 @@
-//! Turns instructions into steps: gives values their registers, splits operations on vectors by
-//! component, and works out offsets and strides. [`super::flow`] does the same for branches.
+//! Turns the IR's instructions into micro-operations, once for a whole dispatch.
+//!
+//! Decoding gives each value its registers, splits operations on vectors by component, and works
+//! out the offsets and strides of each access, so that a running lane need not look up a type.
+//! [`super::flow`] walks the blocks, and decodes their terminators.
 
 use reknit_ir::{
     Formula, Func, Function, Group, Inst, Kernel, Module, Op, Prim, Scalar, Space, Span, Type,
@@ -8,7 +11,10 @@ use reknit_ir::{
 use rustc_hash::FxHashMap;
 
 use super::Fault;
-use super::code::{Index, Label, Meeting, POSITIONS, Path, Place, Program, Reg, Site, Step, Word};
+use super::code::{
+    ConvergentOp, Index, Label, MicroOp, POSITIONS, Path, Place, Program, Reg, Site, Word,
+    position_register,
+};
 use super::memory::{Memory, flatten};
 
 /// The most lanes in a workgroup; devices allow about a thousand.
@@ -16,21 +22,25 @@ const MAX_LANES: u64 = 1 << 16;
 /// The most registers that the lanes of a workgroup may have in all.
 const MAX_REGISTERS: u64 = 1 << 26;
 
+/// A program while it is being built.
 pub struct Decoder<'a, 'm> {
     pub module: &'m Module,
     memory: &'a mut Memory<'m>,
     pub program: Program,
     /// The most registers for one lane.
-    budget: u64,
+    max_registers: u64,
+    /// The first register of each local variable that has been accessed so far.
     locals: FxHashMap<Var, Reg>,
-    pub callees: FxHashMap<Func, Callee>,
-    /// The first register of each value of the function at hand that has been met.
-    pub values: Vec<Option<Reg>>,
-    /// The source of the steps being added.
+    /// The functions that have been decoded.
+    callees: FxHashMap<Func, Callee>,
+    /// For each value of the current function, its first register, once it has been given one.
+    pub value_regs: Vec<Option<Reg>>,
+    /// The source of the micro-operations being added.
     pub span: Span,
 }
 
-/// How a decoded function is called.
+/// How a decoded function is called: the caller copies the arguments to `params`, calls `entry`,
+/// and copies the result from `result`.
 #[derive(Clone)]
 pub struct Callee {
     pub entry: Label,
@@ -38,6 +48,8 @@ pub struct Callee {
     pub result: Reg,
 }
 
+/// Decodes a kernel and the functions that it reaches. The shared variables and constant tables
+/// that they access are added to `memory`.
 pub fn decode<'m>(
     module: &'m Module,
     kernel: &Kernel,
@@ -49,10 +61,17 @@ pub fn decode<'m>(
         return Err(Fault::new(message, Span::default()));
     }
     let registers = vec![Word::default(); 3 * POSITIONS.len()];
-    let program = Program { registers, ..Program::default() };
-    let (locals, callees, values, span) = Default::default();
-    let budget = MAX_REGISTERS / lanes;
-    let mut decoder = Decoder { module, memory, program, budget, locals, callees, values, span };
+    let mut decoder = Decoder {
+        module,
+        memory,
+        program: Program { registers, ..Program::default() },
+        max_registers: MAX_REGISTERS / lanes,
+        locals: FxHashMap::default(),
+        callees: FxHashMap::default(),
+        value_regs: Vec::new(),
+        span: Span::default(),
+    };
+    // A function comes after those that it calls, so the last entry is the kernel's.
     for func in module.call_order([kernel.function]) {
         let callee = decoder.function(&module.functions[func])?;
         decoder.program.entry = callee.entry;
@@ -62,19 +81,20 @@ pub fn decode<'m>(
 }
 
 impl Decoder<'_, '_> {
-    pub fn push(&mut self, step: Step) {
-        self.program.steps.push(step);
+    pub fn push(&mut self, op: MicroOp) {
+        self.program.code.push(op);
         self.program.spans.push(self.span);
     }
 
     /// How many registers a value of the type takes.
-    pub fn size(&self, ty: Type) -> usize {
+    fn size(&self, ty: Type) -> usize {
         self.module.types.scalar_count(ty) as usize
     }
 
+    /// Adds registers for a value of the type, and gives the first.
     pub fn allocate(&mut self, ty: Type) -> Result<Reg, Fault> {
         let first = self.program.registers.len();
-        if self.module.types.scalar_count(ty).saturating_add(first as u64) > self.budget {
+        if self.module.types.scalar_count(ty).saturating_add(first as u64) > self.max_registers {
             let message = format!(
                 "the values of a workgroup's lanes take more than the interpreter's limit of \
                  {MAX_REGISTERS} scalars"
@@ -85,8 +105,10 @@ impl Decoder<'_, '_> {
         Ok(first)
     }
 
+    /// The first register of a value, which is allocated on first use. A constant needs no code,
+    /// since its bits go into the registers that every lane starts with.
     pub fn reg(&mut self, function: &Function, value: Value) -> Result<Reg, Fault> {
-        if let Some(reg) = self.values[value.as_u32() as usize] {
+        if let Some(reg) = self.value_regs[value.as_u32() as usize] {
             return Ok(reg);
         }
         let reg = self.allocate(function[value].ty)?;
@@ -96,19 +118,20 @@ impl Decoder<'_, '_> {
                 word.bits = bits;
             }
         }
-        self.values[value.as_u32() as usize] = Some(reg);
+        self.value_regs[value.as_u32() as usize] = Some(reg);
         Ok(reg)
     }
 
-    pub fn copy(&mut self, to: Reg, from: Reg, ty: Type) {
+    /// Adds the code that copies a value of the type.
+    pub fn copy(&mut self, dst: Reg, src: Reg, ty: Type) {
         match self.size(ty) {
             0 => {}
-            1 => self.push(Step::Move { to, from }),
-            len => self.push(Step::Copy { to, from, len }),
+            1 => self.push(MicroOp::Move { dst, src }),
+            len => self.push(MicroOp::Copy { dst, src, len }),
         }
     }
 
-    /// How many registers lie before a member.
+    /// How many registers of a value of the type lie before one of its members.
     fn offset(&self, ty: Type, member: u32) -> usize {
         let types = &self.module.types;
         match types[ty] {
@@ -119,7 +142,8 @@ impl Decoder<'_, '_> {
         }
     }
 
-    /// Decodes one instruction; `site` tells where it stands.
+    /// Decodes one instruction. `site` tells where it stands, which only a call or a convergent
+    /// operation needs.
     pub fn inst(
         &mut self,
         function: &Function,
@@ -128,91 +152,98 @@ impl Decoder<'_, '_> {
     ) -> Result<(), Fault> {
         let inst = &function[value];
         self.span = inst.span;
-        let (to, ty) = (self.reg(function, value)?, inst.ty);
+        let ty = inst.ty;
+        let dst = self.reg(function, value)?;
         let regs = inst.args.iter().map(|&arg| self.reg(function, arg));
         let regs = regs.collect::<Result<Vec<Reg>, Fault>>()?;
         let types: Vec<Type> = inst.args.iter().map(|&arg| function[arg].ty).collect();
-        let t = types.first().copied().unwrap_or(Type::UNIT);
-        let scalar = t.scalar().unwrap_or(Scalar::U32);
-        // An argument that is not there repeats the first, so that no step need count them.
+        let arg_ty = types.first().copied().unwrap_or(Type::UNIT);
+        let scalar = arg_ty.scalar().unwrap_or(Scalar::U32);
+        // A missing argument repeats the first, so that a lane can always read three.
         let [a, b, c] = [0, 1, 2].map(|i| regs.get(i).or(regs.first()).copied().unwrap_or(0));
         let components = 0..ty.components() as usize;
         match inst.op.plain() {
             Op::Print(message) => {
                 let scalars = types.iter().filter_map(|ty| ty.scalar());
-                self.push(Step::Print(message, scalars.zip(regs).collect()));
+                self.push(MicroOp::Print(message, scalars.zip(regs).collect()));
             }
+            // The module has been specialized, so every override is a literal.
             Op::Override(spec)
                 if let Formula::Literal(bits) = self.module.overrides.specs[spec].1 =>
             {
-                self.program.registers[to].bits = bits;
+                self.program.registers[dst].bits = bits;
             }
-            Op::Prim(Prim::Fence) => self.push(Step::Fence),
+            Op::Prim(Prim::Fence) => self.push(MicroOp::Fence),
             Op::Prim(prim) if inst.op.is_convergent() => {
-                self.push(Step::Meet(Meeting { prim, ty: t, to, args: [a, b], site: site() }));
+                let op = ConvergentOp { prim, ty: arg_ty, dst, args: [a, b], site: site() };
+                self.push(MicroOp::Wait(op));
             }
             Op::Prim(prim) if prim.group() == Group::Position => {
-                self.copy(to, 3 * POSITIONS.iter().take_while(|&&p| p != prim).count(), ty);
+                self.copy(dst, position_register(prim), ty);
             }
             Op::Prim(Prim::Scale) => {
                 for i in components {
                     let args = [a + i, b, b];
-                    self.push(Step::Component { prim: Prim::Mul, scalar, to: to + i, args });
+                    self.push(MicroOp::Component { prim: Prim::Mul, scalar, dst: dst + i, args });
                 }
             }
             op @ Op::Prim(prim) if !prim.acts_by_component() => {
-                self.push(Step::Vector { op, t, result: ty, to, args: [a, b] })
+                self.push(MicroOp::Vector { op, arg_ty, result_ty: ty, dst, args: [a, b] })
             }
-            op @ Op::FromBits => self.push(Step::Vector { op, t, result: ty, to, args: [a, a] }),
+            op @ Op::FromBits => {
+                self.push(MicroOp::Vector { op, arg_ty, result_ty: ty, dst, args: [a, a] })
+            }
             Op::Prim(prim) => {
                 for i in components {
                     let args = [a + i, b + i, c + i];
-                    self.push(Step::Component { prim, scalar, to: to + i, args });
+                    self.push(MicroOp::Component { prim, scalar, dst: dst + i, args });
                 }
             }
             Op::Convert => {
+                let to = ty.scalar().unwrap_or(scalar);
                 for i in components {
-                    let (from, scalar) = (scalar, ty.scalar().unwrap_or(scalar));
-                    self.push(Step::Convert { from, scalar, to: to + i, arg: a + i });
+                    self.push(MicroOp::Convert { from: scalar, to, dst: dst + i, src: a + i });
                 }
             }
             Op::Construct => {
-                let mut next = to;
-                for (&from, &part) in regs.iter().zip(&types) {
-                    self.copy(next, from, part);
+                let mut next = dst;
+                for (&src, &part) in regs.iter().zip(&types) {
+                    self.copy(next, src, part);
                     next += self.size(part);
                 }
             }
-            Op::Extract(member) => self.copy(to, a + self.offset(t, member), ty),
+            Op::Extract(member) => self.copy(dst, a + self.offset(arg_ty, member), ty),
             Op::Insert(member) => {
-                self.copy(to, a, ty);
-                self.copy(to + self.offset(t, member), b, types[1]);
+                self.copy(dst, a, ty);
+                self.copy(dst + self.offset(arg_ty, member), b, types[1]);
             }
             Op::ExtractAt => {
-                let path = self.path(function, None, a, t, &inst.args[1..])?;
-                self.push(Step::Get { to, path, len: self.size(ty) });
+                let path = self.path(function, None, a, arg_ty, &inst.args[1..])?;
+                self.push(MicroOp::Get { dst, path, len: self.size(ty) });
             }
             Op::InsertAt => {
-                self.copy(to, a, ty);
-                let path = self.path(function, None, to, t, &inst.args[2..])?;
-                self.push(Step::Set { from: b, path, len: self.size(types[1]) });
+                self.copy(dst, a, ty);
+                let path = self.path(function, None, dst, arg_ty, &inst.args[2..])?;
+                self.push(MicroOp::Set { src: b, path, len: self.size(types[1]) });
             }
             Op::Swizzle(picks) => {
                 for i in components {
-                    self.push(Step::Move { to: to + i, from: a + picks[i] as usize });
+                    self.push(MicroOp::Move { dst: dst + i, src: a + picks[i] as usize });
                 }
             }
             Op::Load(var) | Op::Store(var) | Op::Atomic(_, var) => {
-                self.access(function, inst, var, to, &regs[inst.path().0.len()..])?;
+                let (indices, _) = inst.path();
+                self.access(function, inst, var, dst, &regs[indices.len()..])?;
             }
-            Op::Len(var) => self.program.registers[to].bits = self.memory.len(var),
+            // The buffers are known already, so a length is a constant.
+            Op::Len(var) => self.program.registers[dst].bits = self.memory.len(var),
             Op::Call { callee, .. } => {
                 let Callee { entry, params, result } = self.callees[&callee].clone();
                 for i in 0..regs.len() {
                     self.copy(params[i], regs[i], types[i]);
                 }
-                self.push(Step::Call(entry, site()));
-                self.copy(to, result, ty);
+                self.push(MicroOp::Call { entry, site: site() });
+                self.copy(dst, result, ty);
             }
             Op::Const(_)
             | Op::Param
@@ -226,44 +257,56 @@ impl Decoder<'_, '_> {
         Ok(())
     }
 
+    /// Decodes a load, a store or an atomic operation. `operands` are the registers of the
+    /// arguments that follow the path.
     fn access(
         &mut self,
         function: &Function,
         inst: &Inst,
         var: Var,
-        to: Reg,
+        dst: Reg,
         operands: &[Reg],
     ) -> Result<(), Fault> {
         let (indices, values) = inst.path();
-        let ty = values.first().map_or(inst.ty, |&value| function[value].ty);
+        let var_ty = self.module.vars[var].ty;
+        let accessed_ty = values.first().map_or(inst.ty, |&value| function[value].ty);
         let args = [operands.first(), operands.last()].map(|reg| reg.copied().unwrap_or(0));
-        let (whole, from) = (self.module.vars[var].ty, args[0]);
+        let src = args[0];
+        // No other lane sees a local variable, so it lives in registers and has no history.
         if self.module.vars[var].space == Space::Local {
-            if !self.locals.contains_key(&var) {
-                let first = self.allocate(whole)?;
-                self.locals.insert(var, first);
-                self.program.locals.push(first..first + self.size(whole));
-            }
-            let path = self.path(function, Some(var), self.locals[&var], whole, indices)?;
-            let len = self.size(ty);
+            let base = self.local(var)?;
+            let path = self.path(function, Some(var), base, var_ty, indices)?;
+            let len = self.size(accessed_ty);
             self.push(match inst.op {
-                Op::Load(_) => Step::Get { to, path, len },
-                Op::Store(_) => Step::Set { from, path, len },
+                Op::Load(_) => MicroOp::Get { dst, path, len },
+                Op::Store(_) => MicroOp::Set { src, path, len },
                 _ => return Err(Fault::new("an atomic operation on a local variable", inst.span)),
             });
             return Ok(());
         }
-        self.memory.provide(var)?;
-        let path = self.path(function, Some(var), 0, whole, indices)?;
-        let place = Place { var, path, scalars: self.memory.scalars(var, ty) };
-        self.push(match (inst.op, ty.scalar()) {
+        self.memory.allocate(var)?;
+        let path = self.path(function, Some(var), 0, var_ty, indices)?;
+        let place = Place { var, path, scalars: self.memory.scalars(var, accessed_ty) };
+        self.push(match (inst.op, accessed_ty.scalar()) {
             (Op::Atomic(atomic, _), Some(scalar)) => {
-                Step::Atomic { atomic, scalar, to, args, place }
+                MicroOp::Atomic { atomic, scalar, dst, args, place }
             }
-            (Op::Load(_), _) => Step::Load { to, place },
-            _ => Step::Store { from, place },
+            (Op::Load(_), _) => MicroOp::Load { dst, place },
+            _ => MicroOp::Store { src, place },
         });
         Ok(())
+    }
+
+    /// The first register of a local variable, which is allocated on first use.
+    fn local(&mut self, var: Var) -> Result<Reg, Fault> {
+        if let Some(&first) = self.locals.get(&var) {
+            return Ok(first);
+        }
+        let ty = self.module.vars[var].ty;
+        let first = self.allocate(ty)?;
+        self.locals.insert(var, first);
+        self.program.locals.push(first..first + self.size(ty));
+        Ok(first)
     }
 
     /// The path of `indices` into something of type `ty` that starts at `base`.
@@ -280,21 +323,29 @@ impl Decoder<'_, '_> {
         let mut path = Path { var, base, indices: Vec::new() };
         for &index in indices {
             let reg = self.reg(function, index)?;
-            let field = self.program.registers[reg].bits as u32;
+            // The index of a field is a constant, so its register holds it already. For any other
+            // type this number does not matter, since all the members have one type.
+            let member = self.program.registers[reg].bits as u32;
+            // With a byte layout the path counts bytes, and without one it counts registers.
             let extent = in_memory.map(|var| &self.memory.extents(var)[ty]);
             if let TypeData::Struct(..) = types[ty] {
-                let bytes = extent.map(|extent| extent.offsets[field as usize] as usize);
-                path.base += bytes.unwrap_or_else(|| self.offset(ty, field));
+                path.base += match extent {
+                    Some(extent) => extent.offsets[member as usize] as usize,
+                    None => self.offset(ty, member),
+                };
             } else {
                 let len = match (&types[ty], var) {
                     (TypeData::Slice(_), Some(var)) => self.memory.len(var),
                     _ => types.member_count(ty).into(),
                 };
-                let stride = extent.map_or(self.offset(ty, 1), |extent| extent.stride as usize);
+                let stride = match extent {
+                    Some(extent) => extent.stride as usize,
+                    None => self.offset(ty, 1),
+                };
                 let scalar = function[index].ty.scalar().unwrap_or(Scalar::U32);
                 path.indices.push(Index { reg, scalar, len, stride });
             }
-            ty = types.member(ty, field).unwrap_or(Type::UNIT);
+            ty = types.member(ty, member).unwrap_or(Type::UNIT);
         }
         Ok(path)
     }

@@ -1,4 +1,4 @@
-//! What the interpreter reports, and the words for lanes and workgroups in it.
+//! The error that stops the interpreter, and how its message names lanes and workgroups.
 
 use std::fmt;
 
@@ -11,7 +11,7 @@ pub struct Fault {
     pub message: String,
     /// Where it happened. It is empty if the fault is in the settings or the dispatch as a whole.
     pub span: Span,
-    /// Other places that have a part in it.
+    /// Other places that have a part in it, each with a note.
     pub related: Vec<(Span, String)>,
 }
 
@@ -20,6 +20,7 @@ impl Fault {
         Self { message: message.into(), span, related: Vec::new() }
     }
 
+    /// Adds a related place.
     pub(super) fn with(mut self, span: Span, note: impl Into<String>) -> Self {
         self.related.push((span, note.into()));
         self
@@ -34,12 +35,12 @@ impl fmt::Display for Fault {
 
 impl std::error::Error for Fault {}
 
-/// The place of the `index`th cell in a grid, with x running fastest.
+/// The coordinates of the `index`th cell in a grid, with x running fastest.
 pub fn coordinates(index: u32, [x, y, _]: [u32; 3]) -> [u32; 3] {
     [index % x, index / x % y, index / x / y]
 }
 
-/// "workgroup 3", or "workgroup (3, 1, 0)" in a dispatch of several dimensions.
+/// Names a workgroup: "workgroup 3", or "workgroup (3, 1, 0)" in a dispatch of several dimensions.
 pub fn workgroup_name(index: u32, groups: [u32; 3]) -> String {
     match (groups, coordinates(index, groups)) {
         ([_, 1, 1], _) => format!("workgroup {index}"),
@@ -47,7 +48,7 @@ pub fn workgroup_name(index: u32, groups: [u32; 3]) -> String {
     }
 }
 
-/// "lane 3", or "lanes 0-3, 8", for lanes in rising order.
+/// Names lanes that are given in rising order: "lane 3", or "lanes 0-3, 8". A long list is cut short.
 pub fn lane_names(lanes: &[u32]) -> String {
     const MOST_RUNS: usize = 6;
     let runs = lanes.chunk_by(|a, b| a + 1 == *b).map(|run| match run {

@@ -1,21 +1,25 @@
-//! Turns a function's blocks and edges into steps. An edge checks what `#[uniform]` claims of it,
-//! counts the iteration that it begins, and passes its arguments.
+//! Turns a function's blocks and edges into micro-operations. [`super::decode`] decodes the
+//! instructions inside the blocks.
+//!
+//! A branch does not go straight to a block. Each edge has a short piece of code of its own, which
+//! checks what `#[uniform]` claims of the edge, counts the iteration that it begins, copies its
+//! arguments to the block's parameters, and only then jumps.
 
 use reknit_cfg::{Block, Cfg, Loop, LoopKind, Regions};
-use reknit_ir::{Edge, Function, Scalar, Terminator, Type};
+use reknit_ir::{Edge, Function, Op, Scalar, Terminator, Type};
 use rustc_hash::FxHashSet;
 
 use super::Fault;
-use super::code::{Claim, Label, Reg, Site, Step};
+use super::code::{EnclosingRegion, Label, MicroOp, Reg, Site, SwitchCase, UniformClaim};
 use super::decode::{Callee, Decoder};
-use super::independence::{Event, Head};
+use super::independence::{ParEvent, ParLoopSource};
 
-/// A function with its regions.
-struct Flow<'a> {
+/// The control flow of the function that is being decoded.
+struct ControlFlow<'a> {
     function: &'a Function,
     cfg: Cfg,
     regions: Regions,
-    /// The iteration count of each region.
+    /// For each region, the register that counts its iterations.
     counters: Vec<Reg>,
     /// The label of block 0; those of the others follow it.
     first_label: Label,
@@ -23,162 +27,200 @@ struct Flow<'a> {
     par_ends: FxHashSet<Block>,
 }
 
-impl Flow<'_> {
+impl ControlFlow<'_> {
     fn counter(&self, region: Loop) -> Reg {
         self.counters[region.as_u32() as usize]
     }
 
-    /// The site of the `index`th instruction of a block, seen from inside `innermost`.
-    fn site(&self, innermost: Option<Loop>, block: Block, index: u32) -> Site {
-        let around = std::iter::successors(innermost, |&id| self.regions.parent(id));
-        let level = |id| (self.cfg.rank(self.regions.header(id)), self.counter(id));
-        let mut regions: Vec<_> = around.clone().map(level).collect();
-        regions.reverse();
-        let natural = { around }.all(|id| self.regions.kind(id) == LoopKind::Natural);
-        Site { regions, at: [self.cfg.rank(block), index], natural }
+    fn label(&self, block: Block) -> Label {
+        self.first_label + block.index()
     }
 
-    /// The claims that bear on going from one block to another, or out of the function.
-    fn claims(&self, from: Block, to: Option<Block>) -> Vec<Claim> {
-        let (regions, blocks) = (&self.regions, &self.function.blocks);
+    /// The site of the `index`th instruction of a block. It counts the iterations of `innermost`
+    /// and of the regions around that.
+    fn site(&self, innermost: Option<Loop>, block: Block, index: u32) -> Site {
+        let mut regions = Vec::new();
+        let mut natural = true;
+        for region in std::iter::successors(innermost, |&region| self.regions.parent(region)) {
+            let header_rank = self.cfg.rank(self.regions.header(region));
+            regions.push(EnclosingRegion { header_rank, counter: self.counter(region) });
+            natural &= self.regions.kind(region) == LoopKind::Natural;
+        }
+        regions.reverse();
+        Site { regions, block_rank: self.cfg.rank(block), index, natural }
+    }
+
+    /// The `#[uniform]` claims about the edge from one block to another, or with `None`, about a
+    /// return. They are the claim of the branch itself, and that of each loop which the edge leaves.
+    fn claims(&self, from: Block, to: Option<Block>) -> Vec<UniformClaim> {
+        let regions = &self.regions;
+        let blocks = &self.function.blocks;
         let target = to.map_or(u32::MAX, Block::as_u32);
         let mut claims = Vec::new();
         if blocks[from].uniform_branch {
-            let site = self.site(regions.innermost(from), from, u32::MAX);
-            claims.push(Claim { site, target, iteration: None, span: blocks[from].span });
+            let site = self.site(regions.innermost(from), from, Site::END_OF_BLOCK);
+            claims.push(UniformClaim { site, target, iteration: None, span: blocks[from].span });
         }
-        for id in regions.around(from) {
-            let header = regions.header(id);
+        for region in regions.around(from) {
+            let header = regions.header(region);
             if blocks[header].uniform_loop
-                && regions.kind(id) == LoopKind::Natural
-                && !to.is_some_and(|to| regions.contains(id, to))
+                && regions.kind(region) == LoopKind::Natural
+                && !to.is_some_and(|to| regions.contains(region, to))
             {
-                let site = self.site(regions.parent(id), header, u32::MAX);
+                // The site leaves out the loop's own count, so that lanes are compared whichever
+                // iteration and exit they leave by.
+                let site = self.site(regions.parent(region), header, Site::END_OF_BLOCK);
                 let span = blocks[header].label.unwrap_or(blocks[header].span);
-                claims.push(Claim { site, target, iteration: Some(self.counter(id)), span });
+                let iteration = Some(self.counter(region));
+                claims.push(UniformClaim { site, target, iteration, span });
             }
         }
         claims
     }
 }
 
+/// The copy of an edge's argument to a block parameter.
+struct ArgumentCopy {
+    dst: Reg,
+    src: Reg,
+    ty: Type,
+}
+
 impl Decoder<'_, '_> {
     /// Decodes a function whose callees are all decoded.
     pub fn function(&mut self, function: &Function) -> Result<Callee, Fault> {
+        let flow = self.control_flow(function)?;
+        self.value_regs = vec![None; function.values.len()];
+        let params = function.params().iter().map(|&param| self.reg(function, param));
+        let params = params.collect::<Result<_, _>>()?;
+        let result = self.allocate(function.result)?;
+        for &block in flow.cfg.order() {
+            self.program.labels[flow.label(block)] = self.program.code.len();
+            for (index, &value) in function.blocks[block].insts.iter().enumerate() {
+                let site = || flow.site(flow.regions.innermost(block), block, index as u32);
+                self.inst(function, value, site)?;
+            }
+            self.par_events(&flow, block)?;
+            self.terminator(&flow, block, result)?;
+        }
+        Ok(Callee { entry: flow.first_label, params, result })
+    }
+
+    /// Finds a function's regions, and reserves a counter for each region and a label for each block.
+    fn control_flow<'f>(&mut self, function: &'f Function) -> Result<ControlFlow<'f>, Fault> {
         let cfg = Cfg::new(function);
         let regions = Regions::new(&cfg);
+        // An irreducible loop has no iterations, so nothing says which lanes run together in it.
         let undefined = regions.undefined(&cfg).next();
         if let Some(inst) = undefined.and_then(|(block, _)| function.first_convergent(block)) {
             let message = "a convergent operation in a loop with more than one entry";
             return Err(Fault::new(message, inst.span));
         }
-        self.values = vec![None; function.values.len()];
         let counters = regions.iter().map(|_| self.allocate(Type::U32));
         let counters = counters.collect::<Result<_, _>>()?;
         let first_label = self.program.labels.len();
-        let par_loops = function.blocks.keys().filter_map(|block| function.par_loop(block));
-        let par_ends = par_loops.map(|parts| function.end_of_par_loop(&parts)).collect();
         self.program.labels.resize(first_label + function.blocks.len(), 0);
-        let flow = Flow { function, cfg, regions, counters, first_label, par_ends };
-
-        let params = function.params().iter().map(|&param| self.reg(function, param));
-        let params = params.collect::<Result<_, _>>()?;
-        let result = self.allocate(function.result)?;
-        for &block in flow.cfg.order() {
-            self.program.labels[first_label + block.index()] = self.program.steps.len();
-            for (index, &value) in function.blocks[block].insts.iter().enumerate() {
-                let site = || flow.site(flow.regions.innermost(block), block, index as u32);
-                self.inst(function, value, site)?;
-            }
-            self.par_event(&flow, block)?;
-            self.terminator(&flow, block, result)?;
-        }
-        Ok(Callee { entry: first_label, params, result })
+        let par_loops = function.blocks.keys().filter_map(|block| function.par_loop(block));
+        let par_ends = par_loops.map(|par_loop| function.end_of_par_loop(&par_loop)).collect();
+        Ok(ControlFlow { function, cfg, regions, counters, first_label, par_ends })
     }
 
-    /// Reports the end of a block that comes before a `par` loop, or is its header or its exit.
-    fn par_event(&mut self, flow: &Flow, block: Block) -> Result<(), Fault> {
-        let (function, cfg) = (flow.function, &flow.cfg);
-        let loops = |blocks: &[Block]| blocks.iter().find_map(|&block| function.par_loop(block));
+    /// Adds the events at the end of a block that ends a `par` loop, leads into one, or is the
+    /// header of one.
+    fn par_events(&mut self, flow: &ControlFlow, block: Block) -> Result<(), Fault> {
+        let ControlFlow { function, cfg, .. } = flow;
         if flow.par_ends.contains(&block) {
-            self.push(Step::Par(Event::Leave));
+            self.push(MicroOp::Par(ParEvent::Leave));
         }
-        if loops(cfg.successors(block))
-            .is_some_and(|parts| cfg.rank(block) < cfg.rank(parts.header))
-        {
-            self.push(Step::Par(Event::Enter));
+        // A latch leads to the header too, but only an edge that goes forward enters the loop.
+        let next_loop = cfg.successors(block).iter().find_map(|&next| function.par_loop(next));
+        if next_loop.is_some_and(|par_loop| cfg.rank(block) < cfg.rank(par_loop.header)) {
+            self.push(MicroOp::Par(ParEvent::Enter));
         }
         let data = &function.blocks[block];
-        if let (Some(parts), Some(mark)) = (function.par_loop(block), &data.par) {
-            let (more, counter) =
-                (self.reg(function, data.params[1])?, self.reg(function, parts.counter)?);
-            let scalar = function[parts.counter].ty.scalar().unwrap_or(Scalar::U32);
-            let head = Head { counter: mark.counter.clone(), span: mark.span }.into();
-            self.push(Step::Par(Event::Iterate { more, counter, scalar, head }));
+        if let (Some(par_loop), Some(mark)) = (function.par_loop(block), &data.par) {
+            let more = self.reg(function, data.params[1])?;
+            let counter = self.reg(function, par_loop.counter)?;
+            let scalar = function[par_loop.counter].ty.scalar().unwrap_or(Scalar::U32);
+            let source = ParLoopSource { counter: mark.counter.clone(), span: mark.span }.into();
+            self.push(MicroOp::Par(ParEvent::Iterate { more, counter, scalar, source }));
         }
         Ok(())
     }
 
-    fn terminator(&mut self, flow: &Flow, block: Block, result: Reg) -> Result<(), Fault> {
+    /// Decodes a block's terminator, and then each of its edges. A return leaves its value in
+    /// `result`.
+    fn terminator(&mut self, flow: &ControlFlow, block: Block, result: Reg) -> Result<(), Fault> {
         let data = &flow.function.blocks[block];
         self.span = data.span;
-        let operand = data.terminator.operand().map(|value| self.reg(flow.function, value));
-        let operand = operand.transpose()?.unwrap_or_default();
-        // The label of the first edge; those of the others follow it.
-        let first = self.program.labels.len();
+        let operand = match data.terminator.operand() {
+            Some(value) => self.reg(flow.function, value)?,
+            None => 0,
+        };
+        // The label that the first edge gets below; those of the others follow it.
+        let first_edge = self.program.labels.len();
         match &data.terminator {
+            // It falls through to the code of its one edge.
             Terminator::Jump(_) => {}
-            Terminator::Branch(..) => self.push(Step::Branch(operand, [first, first + 1])),
+            Terminator::Branch(..) => self.push(MicroOp::Branch {
+                condition: operand,
+                if_true: first_edge,
+                if_false: first_edge + 1,
+            }),
             Terminator::Switch(switch) => {
-                let cases = switch.cases.iter().map(|&(case, edge)| (case, first + edge as usize));
-                let mut cases: Vec<_> = cases.collect();
+                let mut cases = Vec::new();
+                for &(value, edge) in &switch.cases {
+                    cases.push(SwitchCase { value, target: first_edge + edge as usize });
+                }
                 cases.sort_unstable();
-                self.push(Step::Switch(operand, cases, first));
+                self.push(MicroOp::Switch { selector: operand, cases, default: first_edge });
             }
             Terminator::Return(_) => {
-                for c in flow.claims(block, None) {
-                    self.push(Step::Check(c));
+                for claim in flow.claims(block, None) {
+                    self.push(MicroOp::CheckUniform(claim));
                 }
                 self.copy(result, operand, flow.function.result);
-                self.push(Step::Return);
+                self.push(MicroOp::Return);
             }
-            Terminator::Unreachable => self.push(Step::Unreachable),
+            Terminator::Unreachable => self.push(MicroOp::Unreachable),
         }
         for edge in data.terminator.edges() {
-            self.program.labels.push(self.program.steps.len());
+            self.program.labels.push(self.program.code.len());
             self.edge(flow, block, edge)?;
         }
         Ok(())
     }
 
-    fn edge(&mut self, flow: &Flow, from: Block, edge: &Edge) -> Result<(), Fault> {
+    fn edge(&mut self, flow: &ControlFlow, from: Block, edge: &Edge) -> Result<(), Fault> {
         let function = flow.function;
-        for c in flow.claims(from, Some(edge.target)) {
-            self.push(Step::Check(c));
+        for claim in flow.claims(from, Some(edge.target)) {
+            self.push(MicroOp::CheckUniform(claim));
         }
-        if let Some(id) = flow.regions.entered_at(edge.target) {
-            let first = !flow.regions.contains(id, from);
-            self.push(Step::Count { counter: flow.counter(id), first });
+        if let Some(region) = flow.regions.entered_at(edge.target) {
+            let first = !flow.regions.contains(region, from);
+            self.push(MicroOp::CountIteration { counter: flow.counter(region), first });
         }
-        // The parameters change all at once, so an argument that may be one is set aside first.
+        // The parameters change all at once, but the copies run one by one. On a back edge an
+        // argument may itself be a parameter of the target, as in a swap, so it is saved first.
         let backward = flow.cfg.rank(edge.target) <= flow.cfg.rank(from);
-        let mut moves = Vec::new();
+        let mut copies = Vec::new();
         for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
-            let (ty, mut source) = (function[arg].ty, self.reg(function, arg)?);
+            let ty = function[arg].ty;
+            let mut src = self.reg(function, arg)?;
             if param == arg {
                 continue;
             }
-            if backward && function[arg].op == reknit_ir::Op::Param {
-                let aside = self.allocate(ty)?;
-                self.copy(aside, source, ty);
-                source = aside;
+            if backward && function[arg].op == Op::Param {
+                let saved = self.allocate(ty)?;
+                self.copy(saved, src, ty);
+                src = saved;
             }
-            moves.push((self.reg(function, param)?, source, ty));
+            copies.push(ArgumentCopy { dst: self.reg(function, param)?, src, ty });
         }
-        for (to, source, ty) in moves {
-            self.copy(to, source, ty);
+        for ArgumentCopy { dst, src, ty } in copies {
+            self.copy(dst, src, ty);
         }
-        self.push(Step::Jump(flow.first_label + edge.target.index()));
+        self.push(MicroOp::Jump(flow.label(edge.target)));
         Ok(())
     }
 }

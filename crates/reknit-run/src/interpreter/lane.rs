@@ -1,46 +1,73 @@
-//! Runs one lane by itself, up to its next convergent instruction.
+//! The interpreter's inner loop, which runs one lane by itself.
+//!
+//! The lane runs until it ends or reaches a convergent operation. There it records its position and
+//! stops, and [`super::workgroup`] decides which lanes run the operation together.
 
-use reknit_ir::{Prim, Scalar, eval};
+use reknit_ir::{Atomic, Prim, Scalar, eval};
 
-use super::code::{Meeting, Poison, Site, Step, Word};
-use super::machine::{Choice, Machine, Outcome, Position, Turn};
+use super::Fault;
+use super::code::{ConvergentOp, MicroOp, Poison, Reg, Site, Word};
+use super::machine::{Cursor, Machine, Outcome, Position, UniformChoice};
 
-/// What a meeting or a check of `#[uniform]` counts for, so that steps are a measure of time.
+/// The steps that a convergent operation or a check of `#[uniform]` counts for. Slow operations
+/// count for more than one, so that the step limit bounds the time of a run.
 const SYNCHRONISATION_STEPS: u64 = 16;
-/// What a fence counts for.
+/// The steps that a fence counts for.
 const FENCE_STEPS: u64 = 128;
 
+/// The state of one invocation of the kernel.
 pub struct Lane<'p> {
     /// Its `local_index()`.
     pub index: u32,
     pub regs: Vec<Word>,
-    /// The step that it takes next.
+    /// The `pc` at which it goes on.
     pub next: usize,
-    /// The calls that it is in.
-    pub calls: Vec<(usize, &'p Site)>,
-    /// What it waits at, just before `next`; `None` once it has ended.
-    pub meeting: Option<&'p Meeting>,
+    /// The calls that it is in, outermost first.
+    pub calls: Vec<ActiveCall<'p>>,
+    /// The operation that it waits at; `None` once it has ended.
+    pub waiting_at: Option<&'p ConvergentOp>,
+    /// Where it waits.
     pub position: Position,
 }
 
-/// Works out the position of a site, and tells whether lanes can be said to share it.
-fn locate(position: &mut Position, calls: &[(usize, &Site)], site: &Site, regs: &[Word]) -> bool {
+impl Lane<'_> {
+    /// The `pc` of the convergent operation or the return at which it stopped.
+    pub fn stopped_at(&self) -> usize {
+        self.next - 1
+    }
+}
+
+/// A call that has not returned yet.
+pub struct ActiveCall<'p> {
+    pub pc: usize,
+    site: &'p Site,
+}
+
+/// Overwrites `position` with that of a lane at `site`. It gives false if the lane is inside an
+/// irreducible loop, where positions do not say which lanes run together.
+fn set_position(position: &mut Position, calls: &[ActiveCall], site: &Site, regs: &[Word]) -> bool {
     position.clear();
-    let mut add = |site: &Site| {
-        for &(rank, counter) in &site.regions {
-            position.push(rank as u64);
-            position.push(regs[counter].bits);
+    let mut append = |site: &Site| {
+        for region in &site.regions {
+            position.push(region.header_rank as u64);
+            position.push(regs[region.counter].bits);
         }
-        position.push(site.at[0] as u64);
-        position.push(site.at[1] as u64);
-        site.natural
+        position.push(site.block_rank as u64);
+        position.push(site.index as u64);
     };
-    calls.iter().all(|call| add(call.1)) && add(site)
+    for call in calls {
+        append(call.site);
+        if !call.site.natural {
+            return false;
+        }
+    }
+    append(site);
+    site.natural
 }
 
 /// The poison of a result, given some in the arguments. An argument that cannot affect the
-/// result does not count.
-fn spread(prim: Prim, scalar: Scalar, [a, b, c]: [Word; 3]) -> Option<Poison> {
+/// result does not count, as in `0 * poisoned`, or in the arm that a select does not choose.
+fn propagate_poison(prim: Prim, scalar: Scalar, [a, b, c]: [Word; 3]) -> Option<Poison> {
     let either_is = |bits| [a, b].iter().any(|word| word.poison.is_none() && word.bits == bits);
     match prim {
         Prim::Select => c.poison.or(if c.bits != 0 { b.poison } else { a.poison }),
@@ -52,130 +79,145 @@ fn spread(prim: Prim, scalar: Scalar, [a, b, c]: [Word; 3]) -> Option<Poison> {
 }
 
 impl<'p> Machine<'p> {
-    /// Runs a lane until it waits or ends.
-    pub fn run(&mut self, lane: &mut Lane<'p>) -> Outcome {
-        self.advance(lane).map_err(|mut fault| {
-            let calls = lane.calls.iter().rev().map(|call| self.program.spans[call.0]);
-            fault.related.extend(calls.map(|span| (span, "in this call".into())));
-            fault
-        })
+    /// Runs a lane until it waits or ends. A fault gets a note for each call that the lane is in.
+    pub fn run_lane(&mut self, lane: &mut Lane<'p>) -> Outcome {
+        let Err(mut fault) = self.execute(lane) else { return Ok(()) };
+        self.add_call_notes(&mut fault, lane);
+        Err(fault)
     }
 
-    fn advance(&mut self, lane: &mut Lane<'p>) -> Outcome {
-        let (steps, labels) = (self.program.steps.as_slice(), self.program.labels.as_slice());
-        let (regs, mut next) = (lane.regs.as_mut_slice(), lane.next);
+    /// Adds the calls that a lane is in to a fault, innermost first.
+    pub fn add_call_notes(&self, fault: &mut Fault, lane: &Lane) {
+        for call in lane.calls.iter().rev() {
+            fault.related.push((self.program.spans[call.pc], "in this call".into()));
+        }
+    }
+
+    fn execute(&mut self, lane: &mut Lane<'p>) -> Outcome {
+        let code = self.program.code.as_slice();
+        let labels = self.program.labels.as_slice();
+        let regs = lane.regs.as_mut_slice();
+        let mut next = lane.next;
         loop {
-            let turn = Turn { lane: lane.index, step: next };
+            let cursor = Cursor { lane: lane.index, pc: next };
             next += 1;
             self.steps += 1;
-            match steps[turn.step] {
-                Step::Component { prim, scalar, to, args } => {
+            match code[cursor.pc] {
+                MicroOp::Component { prim, scalar, dst, args } => {
                     let (a, b, c) = (regs[args[0]], regs[args[1]], regs[args[2]]);
                     let poison = match (a.poison, b.poison, c.poison) {
                         (None, None, None) => None,
-                        _ => spread(prim, scalar, [a, b, c]),
+                        _ => propagate_poison(prim, scalar, [a, b, c]),
                     };
                     let bits = eval::component(prim, scalar, a.bits, b.bits, c.bits);
-                    regs[to] = Word { bits: bits.unwrap_or(0), poison };
+                    regs[dst] = Word { bits: bits.unwrap_or(0), poison };
                 }
-                Step::Convert { from, scalar, to, arg } => {
-                    regs[to] =
-                        Word { bits: eval::convert(from, scalar, regs[arg].bits), ..regs[arg] };
+                MicroOp::Convert { from, to, dst, src } => {
+                    let Word { bits, poison } = regs[src];
+                    regs[dst] = Word { bits: eval::convert(from, to, bits), poison };
                 }
-                Step::Vector { op, t, result, to, args } => {
-                    let (mut inputs, mut poison) = ([[0; 4]; 2], None);
-                    for i in 0..t.components() as usize {
+                MicroOp::Vector { op, arg_ty, result_ty, dst, args } => {
+                    let mut inputs = [[0; 4]; 2];
+                    let mut poison = None;
+                    for i in 0..arg_ty.components() as usize {
                         let (a, b) = (regs[args[0] + i], regs[args[1] + i]);
-                        (inputs[0][i], inputs[1][i]) = (a.bits, b.bits);
+                        inputs[0][i] = a.bits;
+                        inputs[1][i] = b.bits;
                         poison = poison.or(a.poison).or(b.poison);
                     }
-                    let output = eval::pure(op, t, result, &inputs).unwrap_or_default();
-                    for i in 0..result.components() as usize {
-                        regs[to + i] = Word { bits: output[i], poison };
+                    let output = eval::pure(op, arg_ty, result_ty, &inputs).unwrap_or_default();
+                    for i in 0..result_ty.components() as usize {
+                        regs[dst + i] = Word { bits: output[i], poison };
                     }
                 }
-                Step::Move { to, from } => regs[to] = regs[from],
-                Step::Copy { to, from, len } => self.copy(regs, to, from, len),
-                Step::Get { to, ref path, len } => {
-                    let from = self.locate(turn, regs, path)?;
-                    self.copy(regs, to, from, len);
+                MicroOp::Move { dst, src } => regs[dst] = regs[src],
+                MicroOp::Copy { dst, src, len } => self.copy(regs, dst, src, len),
+                MicroOp::Get { dst, ref path, len } => {
+                    let src = self.address(cursor, regs, path)?;
+                    self.copy(regs, dst, src, len);
                 }
-                Step::Set { from, ref path, len } => {
-                    let to = self.locate(turn, regs, path)?;
-                    self.copy(regs, to, from, len);
+                MicroOp::Set { src, ref path, len } => {
+                    let dst = self.address(cursor, regs, path)?;
+                    self.copy(regs, dst, src, len);
                 }
-                Step::Load { to, ref place } => self.load(turn, regs, place, to)?,
-                Step::Store { from, ref place } => self.store(turn, regs, place, from)?,
-                Step::Atomic { atomic, scalar, to, args, ref place } => {
+                MicroOp::Load { dst, ref place } => self.load(cursor, regs, place, dst)?,
+                MicroOp::Store { src, ref place } => self.store(cursor, regs, place, src)?,
+                MicroOp::Atomic { atomic, scalar, dst, args, ref place } => {
                     let operands = [regs[args[0]], regs[args[1]]];
-                    let old = self.atomic(turn, regs, place, (atomic, scalar), operands)?;
-                    if atomic != reknit_ir::Atomic::Store {
-                        regs[to] = old.into();
+                    let old = self.atomic(cursor, regs, place, atomic, scalar, operands)?;
+                    // A store has no result, and so no register of its own at `dst`.
+                    if atomic != Atomic::Store {
+                        regs[dst] = old.into();
                     }
                 }
-                Step::Print(message, ref args) => self.print(turn, regs, message, args)?,
-                Step::Fence => {
+                MicroOp::Print(message, ref args) => self.print(cursor, regs, message, args)?,
+                MicroOp::Fence => {
                     self.steps += FENCE_STEPS;
                     self.order.fence(lane.index);
                 }
-                Step::Meet(ref meeting) => {
+                MicroOp::Wait(ref op) => {
                     self.steps += SYNCHRONISATION_STEPS;
-                    locate(&mut lane.position, &lane.calls, &meeting.site, regs);
-                    (lane.meeting, lane.next) = (Some(meeting), next);
+                    set_position(&mut lane.position, &lane.calls, &op.site, regs);
+                    lane.waiting_at = Some(op);
+                    lane.next = next;
                     return Ok(());
                 }
-                Step::Check(ref claim) => {
+                MicroOp::CheckUniform(ref claim) => {
                     self.steps += SYNCHRONISATION_STEPS;
-                    if locate(&mut lane.position, &lane.calls, &claim.site, regs) {
+                    if set_position(&mut lane.position, &lane.calls, &claim.site, regs) {
                         let iteration = claim.iteration.map(|counter| regs[counter].bits);
-                        let choice = Choice { turn, target: claim.target, iteration };
-                        self.check(claim, &lane.position, choice)?;
+                        let choice = UniformChoice { cursor, target: claim.target, iteration };
+                        self.check_uniform(claim, &lane.position, choice)?;
                     }
                 }
-                Step::Par(ref event) => self.independence.note(event, regs),
-                Step::Count { counter, first } => {
+                MicroOp::Par(ref event) => self.independence.note(event, regs),
+                // A long run must keep looping or calling, so only those check the step limit.
+                MicroOp::CountIteration { counter, first } => {
                     regs[counter].bits = if first { 0 } else { regs[counter].bits + 1 };
-                    self.check_limit(turn)?;
+                    self.check_step_limit(cursor)?;
                 }
-                Step::Jump(label) => next = labels[label],
-                Step::Branch(condition, [yes, no]) => {
-                    let holds = self.decide(turn, regs[condition])? != 0;
-                    next = labels[if holds { yes } else { no }];
+                MicroOp::Jump(label) => next = labels[label],
+                MicroOp::Branch { condition, if_true, if_false } => {
+                    let holds = self.branch_operand(cursor, regs[condition])? != 0;
+                    next = labels[if holds { if_true } else { if_false }];
                 }
-                Step::Switch(selector, ref cases, default) => {
-                    let selector = self.decide(turn, regs[selector])? as u32;
-                    let case = cases.binary_search_by_key(&selector, |case| case.0);
-                    next = labels[case.map_or(default, |index| cases[index].1)];
+                MicroOp::Switch { selector, ref cases, default } => {
+                    let selector = self.branch_operand(cursor, regs[selector])? as u32;
+                    let case = cases.binary_search_by_key(&selector, |case| case.value);
+                    next = labels[case.map_or(default, |index| cases[index].target)];
                 }
-                Step::Call(label, ref site) => {
-                    self.check_limit(turn)?;
-                    lane.calls.push((turn.step, site));
-                    next = labels[label];
+                MicroOp::Call { entry, ref site } => {
+                    self.check_step_limit(cursor)?;
+                    lane.calls.push(ActiveCall { pc: cursor.pc, site });
+                    next = labels[entry];
                 }
-                Step::Return => match lane.calls.pop() {
-                    Some((call, _)) => next = call + 1,
+                MicroOp::Return => match lane.calls.pop() {
+                    Some(call) => next = call.pc + 1,
                     None => {
-                        (lane.meeting, lane.next) = (None, next);
+                        lane.waiting_at = None;
+                        lane.next = next;
                         return Ok(());
                     }
                 },
-                Step::Unreachable => {
-                    let lane = self.name(self.order.group, turn.lane);
-                    return Err(self.fault(turn, format!("{lane} reaches unreachable code")));
+                MicroOp::Unreachable => {
+                    let lane = self.lane_name(cursor.lane);
+                    return Err(self.fault(cursor, format!("{lane} reaches unreachable code")));
                 }
             }
         }
     }
 
-    fn copy(&mut self, regs: &mut [Word], to: usize, from: usize, len: usize) {
+    /// Copies registers. Four of them count for one step.
+    fn copy(&mut self, regs: &mut [Word], dst: Reg, src: Reg, len: usize) {
         self.steps += len as u64 / 4;
-        regs.copy_within(from..from + len, to);
+        regs.copy_within(src..src + len, dst);
     }
 
-    fn decide(&self, turn: Turn, word: Word) -> Outcome<u64> {
+    /// The bits of a value that decides a branch, and so must not be poisoned.
+    fn branch_operand(&self, cursor: Cursor, word: Word) -> Outcome<u64> {
         match word.poison {
             None => Ok(word.bits),
-            Some(poison) => Err(self.poisoned(turn, poison, "a branch")),
+            Some(poison) => Err(self.poisoned(cursor, poison, "a branch")),
         }
     }
 }

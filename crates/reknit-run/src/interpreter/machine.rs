@@ -1,139 +1,169 @@
-//! The state that the lanes of a workgroup share, and the checks that look at it alone: the step
-//! limit and `#[uniform]`.
+//! The state that all lanes share while a dispatch runs. This file also checks the step limit and
+//! `#[uniform]`, prints messages, and has the helpers with which the other files word a fault.
 
 use reknit_ir::{Message, Scalar, Var};
 use rustc_hash::FxHashMap;
 
 use super::Fault;
-use super::code::{Claim, Poison, Program, Reg, Word};
+use super::code::{Poison, Program, Reg, UniformClaim, Word};
 use super::fault::workgroup_name;
 use super::independence::Independence;
 use super::memory::Memory;
-use super::order::Order;
+use super::order::HappensBefore;
 
 /// The most choices that are remembered between two barriers, to check `#[uniform]` against.
 const MAX_CHOICES: usize = 1 << 20;
-/// What a line of output counts for, so that steps are a measure of time.
+/// The steps that a line of output counts for, so that the step limit bounds the time of a run.
 const PRINT_STEPS: u64 = 256;
 
+/// The result of running some code. The fault is boxed, so that success is cheap to return.
 pub type Outcome<T = ()> = Result<T, Box<Fault>>;
 
-/// For each call frame, outermost first, its [`Site`](super::code::Site) with iteration counts.
-/// Lanes run together exactly when their positions are equal, and a lane's position only grows.
+/// How far a lane has come, as a list of numbers that is compared lexicographically.
+///
+/// It holds the [`Site`](super::code::Site) of each call that the lane is in, outermost first, and
+/// then that of the lane's own instruction. Each site adds the header's rank and the current
+/// iteration of every region around it, and then the rank of its block and its index there. Lanes
+/// run together exactly when their positions are equal, and a lane's position only grows.
 pub type Position = Vec<u64>;
 
-/// A lane at a step.
+/// A lane of the running workgroup, and the micro-operation that it is running.
 #[derive(Clone, Copy)]
-pub struct Turn {
+pub struct Cursor {
+    /// The lane's `local_index()`.
     pub lane: u32,
-    pub step: usize,
+    pub pc: usize,
 }
 
-/// What the first lane to reach a `#[uniform]` did there.
-pub struct Choice {
-    pub turn: Turn,
+/// What a lane did at a `#[uniform]` branch or loop.
+pub struct UniformChoice {
+    pub cursor: Cursor,
+    /// Where it went, as in [`UniformClaim::target`].
     pub target: u32,
+    /// For a loop, the iteration in which it left.
     pub iteration: Option<u64>,
 }
 
-/// All that the lanes of a workgroup have in common.
+/// A read of shared memory that nothing had written.
+pub struct UnwrittenRead {
+    pub var: Var,
+    pub fault: Box<Fault>,
+}
+
+/// All the state of a dispatch, apart from the lanes.
 pub struct Machine<'p> {
     pub program: &'p Program,
     pub memory: Memory<'p>,
-    pub order: Order,
+    pub order: HappensBefore,
+    /// The number of workgroups along each axis.
     pub groups: [u32; 3],
+    /// The steps that the lanes of the running workgroup have taken.
     pub steps: u64,
     pub step_limit: u64,
+    /// It takes each line that the kernel prints.
     pub printer: &'p mut dyn FnMut(&str),
-    pub choices: FxHashMap<Position, Choice>,
+    /// For each position with a `#[uniform]` claim since the last barrier, what the first lane did.
+    pub choices: FxHashMap<Position, UniformChoice>,
     /// The first read of unwritten shared memory. It is held back until the next barrier, since
     /// a race on the same variable would tell more.
-    pub unwritten: Option<(Var, Box<Fault>)>,
+    pub unwritten_read: Option<UnwrittenRead>,
     pub independence: Independence,
 }
 
 impl Machine<'_> {
-    pub fn check_limit(&self, turn: Turn) -> Outcome {
+    pub fn check_step_limit(&self, cursor: Cursor) -> Outcome {
         if self.steps <= self.step_limit {
             return Ok(());
         }
-        let (limit, lane) = (self.step_limit, self.name(self.order.group, turn.lane));
+        let limit = self.step_limit;
+        let lane = self.lane_name(cursor.lane);
         let message = format!(
             "step limit reached: {lane} is still running after its workgroup has taken {limit} steps"
         );
-        Err(self.fault(turn, message))
+        Err(self.fault(cursor, message))
     }
 
-    pub fn check(&mut self, claim: &Claim, position: &Position, choice: Choice) -> Outcome {
+    /// Checks that a lane makes the same choice as the first lane at this position did.
+    pub fn check_uniform(
+        &mut self,
+        claim: &UniformClaim,
+        position: &Position,
+        choice: UniformChoice,
+    ) -> Outcome {
         let Some(first) = self.choices.get(position) else {
             if self.choices.len() < MAX_CHOICES {
                 self.choices.insert(position.clone(), choice);
             }
             return Ok(());
         };
-        if (first.target, first.iteration) == (choice.target, choice.iteration) {
+        if first.target == choice.target && first.iteration == choice.iteration {
             return Ok(());
         }
-        let (a, b, group) = (first.turn.lane, choice.turn.lane, self.order.group);
         let difference = match (first.iteration, choice.iteration) {
             (Some(i), Some(j)) if i != j => format!("leave the loop in iterations {i} and {j}"),
             (Some(_), _) => "leave the loop for different places".into(),
             _ => "take different branches".into(),
         };
-        let group = workgroup_name(group, self.groups);
+        let (a, b) = (first.cursor.lane, choice.cursor.lane);
+        let group = workgroup_name(self.order.group, self.groups);
         let message = format!("`#[uniform]` is false: lanes {a} and {b} of {group} {difference}");
         let mut fault = Fault::new(message, claim.span);
-        for Turn { lane, step } in [first.turn, choice.turn] {
-            if claim.iteration.is_some() {
-                fault = fault.with(self.program.spans[step], format!("lane {lane} leaves here"));
+        if claim.iteration.is_some() {
+            for Cursor { lane, pc } in [first.cursor, choice.cursor] {
+                fault = fault.with(self.program.spans[pc], format!("lane {lane} leaves here"));
             }
         }
         Err(Box::new(fault))
     }
 
-    /// Shows a message, or stops with it.
+    /// Prints a message. If the message tells of a failed check, it becomes a fault instead.
     pub fn print(
         &mut self,
-        turn: Turn,
+        cursor: Cursor,
         regs: &[Word],
         message: Message,
         args: &[(Scalar, Reg)],
     ) -> Outcome {
-        if let Some(poison) = args.iter().find_map(|arg| regs[arg.1].poison) {
-            return Err(self.poisoned(turn, poison, "a message"));
+        if let Some(poison) = args.iter().find_map(|&(_, reg)| regs[reg].poison) {
+            return Err(self.poisoned(cursor, poison, "a message"));
         }
         let data = &self.memory.module.messages[message];
         let text =
             data.fill(args.iter().map(|&(scalar, reg)| scalar.show(regs[reg].bits)), str::to_owned);
         if data.is_failure {
-            return Err(
-                self.fault(turn, format!("{text}, in {}", self.name(self.order.group, turn.lane)))
-            );
+            return Err(self.fault(cursor, format!("{text}, in {}", self.lane_name(cursor.lane))));
         }
         self.steps += PRINT_STEPS + text.len() as u64;
         (self.printer)(&text);
         Ok(())
     }
 
-    /// "lane 3 of workgroup 1".
-    pub fn name(&self, group: u32, lane: u32) -> String {
+    /// The name of a lane of the running workgroup.
+    pub fn lane_name(&self, lane: u32) -> String {
+        self.lane_name_in(self.order.group, lane)
+    }
+
+    /// The name of a lane of any workgroup, such as "lane 3 of workgroup 1".
+    pub fn lane_name_in(&self, group: u32, lane: u32) -> String {
         format!("lane {lane} of {}", workgroup_name(group, self.groups))
     }
 
-    pub fn fault(&self, turn: Turn, message: String) -> Box<Fault> {
-        Box::new(Fault::new(message, self.program.spans[turn.step]))
+    /// A fault at the source of the cursor's micro-operation.
+    pub fn fault(&self, cursor: Cursor, message: String) -> Box<Fault> {
+        Box::new(Fault::new(message, self.program.spans[cursor.pc]))
     }
 
-    /// The fault of letting the result of a shuffle that had no source reach `what`.
-    pub fn poisoned(&self, turn: Turn, poison: Poison, what: &str) -> Box<Fault> {
-        let lane = self.name(self.order.group, poison.lane.into());
+    /// The fault of a poisoned value that reaches `what`, such as "a store". It points at the
+    /// shuffle, and has a note at the use.
+    pub fn poisoned(&self, cursor: Cursor, poison: Poison, what: &str) -> Box<Fault> {
+        let lane = self.lane_name(poison.lane.into());
         let source = match poison.source {
             Some(id) => format!("`lane_id()` {id}, which does not take part"),
             None => "a lane that its subgroup does not have".into(),
         };
         let message = format!("shuffle from an inactive lane: {lane} reads {source}");
-        let note = format!("the result reaches {what} here, in lane {}", turn.lane);
-        let fault = Fault::new(message, self.program.spans[poison.step as usize]);
-        Box::new(fault.with(self.program.spans[turn.step], note))
+        let note = format!("the result reaches {what} here, in lane {}", cursor.lane);
+        let fault = Fault::new(message, self.program.spans[poison.pc as usize]);
+        Box::new(fault.with(self.program.spans[cursor.pc], note))
     }
 }

@@ -1,5 +1,8 @@
-//! Buffers, push constants, shared memory and constant tables, as bytes. Every scalar that a
-//! kernel can write has a [`History`], which each access is checked against.
+//! Holds the buffers, push constants, shared memory and constant tables of a dispatch as bytes.
+//! Local variables are not here, since they live in each lane's registers.
+//!
+//! Every scalar that a kernel can write has a [`History`], which each access is checked against.
+//! A history is far larger than its scalar, so histories are made a page at a time, on first use.
 
 use std::borrow::Cow;
 use std::rc::Rc;
@@ -10,6 +13,7 @@ use reknit_ir::{Const, ConstData, Kernel, Module, Scalar, Space, Span, Type, Typ
 use rustc_hash::FxHashMap;
 
 use super::Fault;
+use super::code::ScalarBytes;
 use super::races::History;
 
 /// The most bytes in one shared variable or constant table.
@@ -21,31 +25,36 @@ const PAGE: usize = 256;
 #[derive(Default)]
 pub struct Storage {
     pub bytes: Vec<u8>,
+    /// Whether it is a workgroup's shared memory.
     pub shared: bool,
-    /// Whether the kernel can write it.
-    pub watched: bool,
-    /// The logarithm of the size of its smallest scalar.
-    grain: u32,
+    /// Whether the kernel can write it. Only then does it have histories.
+    pub writable: bool,
+    /// There is one history for every `1 << history_shift` bytes, so no two scalars share one.
+    history_shift: u32,
+    /// The histories. A page is empty until one of its scalars is accessed.
     pages: Vec<Vec<History>>,
 }
 
 impl Storage {
-    pub fn read(&self, at: usize, size: usize) -> u64 {
-        let (bytes, mut bits, mut end) = (self.bytes.as_slice(), 0, at + size);
-        while end > at {
+    /// The bits of a little-endian scalar. Its size is even, so it is read two bytes at a time.
+    pub fn read(&self, offset: usize, size: usize) -> u64 {
+        let bytes = self.bytes.as_slice();
+        let mut bits = 0;
+        let mut end = offset + size;
+        while end > offset {
             end -= 2;
             bits = bits << 16 | (bytes[end + 1] as u64) << 8 | bytes[end] as u64;
         }
         bits
     }
 
-    pub fn write(&mut self, at: usize, size: usize, bits: u64) {
-        self.bytes[at..at + size].copy_from_slice(&bits.to_le_bytes()[..size]);
+    pub fn write(&mut self, offset: usize, size: usize, bits: u64) {
+        self.bytes[offset..offset + size].copy_from_slice(&bits.to_le_bytes()[..size]);
     }
 
-    /// The past of the scalar at an offset.
-    pub fn history(&mut self, at: usize) -> &mut History {
-        let index = at >> self.grain;
+    /// The history of the scalar at an offset.
+    pub fn history(&mut self, offset: usize) -> &mut History {
+        let index = offset >> self.history_shift;
         let page = &mut self.pages.as_mut_slice()[index / PAGE];
         if page.is_empty() {
             page.resize_with(PAGE, History::default);
@@ -54,20 +63,23 @@ impl Storage {
     }
 }
 
-type Scalars = Rc<[(usize, usize)]>;
-
 /// All variables but the local ones. It holds the dispatch's buffers until it is dropped.
 pub struct Memory<'m> {
     pub module: &'m Module,
-    /// By the number of the variable.
+    /// The contents of each variable, by its number.
     pub storage: Vec<Storage>,
+    /// Each buffer's variable, and the dispatch's vector that its bytes were taken from.
     buffers: Vec<(Var, &'m mut Vec<u8>)>,
+    /// The layout of each type everywhere but in uniform buffers.
     std430: Extents,
+    /// The layout of each type in uniform buffers.
     std140: Extents,
-    scalars: FxHashMap<(Option<Rules>, Type), Scalars>,
+    /// The results of [`Self::scalars`] so far.
+    scalars: FxHashMap<(Option<Rules>, Type), Rc<[ScalarBytes]>>,
 }
 
 impl Drop for Memory<'_> {
+    /// Gives the buffers back to the dispatch, after a fault too.
     fn drop(&mut self) {
         for (var, bytes) in &mut self.buffers {
             std::mem::swap(*bytes, &mut self.storage[var.as_u32() as usize].bytes);
@@ -76,13 +88,14 @@ impl Drop for Memory<'_> {
 }
 
 impl<'m> Memory<'m> {
+    /// Takes over the inputs of a dispatch, if they fit the kernel's parameters.
     pub fn new(
         module: &'m Module,
         kernel: &Kernel,
         inputs: &'m mut Dispatch,
     ) -> Result<Self, Fault> {
-        let (name, wanted, given) =
-            (module.name(kernel), kernel.buffers.len(), inputs.buffers.len());
+        let name = module.name(kernel);
+        let (wanted, given) = (kernel.buffers.len(), inputs.buffers.len());
         if wanted != given {
             let message = format!("`{name}` takes {wanted} buffers, but the dispatch has {given}");
             return Err(Fault::new(message, Span::default()));
@@ -106,8 +119,8 @@ impl<'m> Memory<'m> {
         }
         for (&var, bytes) in kernel.buffers.iter().zip(&mut inputs.buffers) {
             let data = &module.vars[var];
-            let (name, wanted, given) =
-                (&data.name, memory.extents(var)[data.ty].size, bytes.len());
+            let name = &data.name;
+            let (wanted, given) = (memory.extents(var)[data.ty].size, bytes.len());
             if (given as u64) < wanted {
                 let message = format!("`{name}` takes {wanted} bytes, but its buffer has {given}");
                 return Err(Fault::new(message, data.span));
@@ -118,20 +131,24 @@ impl<'m> Memory<'m> {
         Ok(memory)
     }
 
+    /// Makes `bytes` the contents of a variable.
     fn install(&mut self, var: Var, bytes: Vec<u8>) {
         let data = &self.module.vars[var];
         let shared = data.space == Space::Shared;
-        let watched =
+        let writable =
             shared || matches!(data.space, Space::Buffer(b) if b.kind == BufferKind::Write);
-        let grain = if self.module.types.holds(data.ty, Scalar::F16) { 1 } else { 2 };
-        let count = if watched { (bytes.len() >> grain).div_ceil(PAGE) } else { 0 };
-        let pages = std::iter::repeat_with(Vec::new).take(count).collect();
-        self.storage[var.as_u32() as usize] = Storage { bytes, shared, watched, grain, pages };
+        let history_shift = if self.module.types.holds(data.ty, Scalar::F16) { 1 } else { 2 };
+        let page_count = if writable { (bytes.len() >> history_shift).div_ceil(PAGE) } else { 0 };
+        let pages = std::iter::repeat_with(Vec::new).take(page_count).collect();
+        self.storage[var.as_u32() as usize] =
+            Storage { bytes, shared, writable, history_shift, pages };
     }
 
-    /// Makes room for a variable that the host does not supply.
-    pub fn provide(&mut self, var: Var) -> Result<(), Fault> {
-        let (data, index) = (&self.module.vars[var], var.as_u32() as usize);
+    /// Makes room for a shared variable or a constant table, unless that has been done. It does
+    /// nothing for a variable that the host supplies.
+    pub fn allocate(&mut self, var: Var) -> Result<(), Fault> {
+        let data = &self.module.vars[var];
+        let index = var.as_u32() as usize;
         if Rules::of(data.space).is_some() || !self.storage[index].bytes.is_empty() {
             return Ok(());
         }
@@ -143,15 +160,15 @@ impl<'m> Memory<'m> {
         }
         self.install(var, vec![0; size as usize]);
         if let Space::Constant(table) = data.space {
-            for (&(at, size), bits) in
-                self.scalars(var, data.ty).iter().zip(flatten(self.module, table))
-            {
-                self.storage[index].write(at, size, bits);
+            let scalars = self.scalars(var, data.ty);
+            for (scalar, bits) in scalars.iter().zip(flatten(self.module, table)) {
+                self.storage[index].write(scalar.offset, scalar.size, bits);
             }
         }
         Ok(())
     }
 
+    /// The layout that types have inside a variable.
     pub fn extents(&self, var: Var) -> &Extents {
         match Rules::of(self.module.vars[var].space) {
             Some(Rules::Std140) => &self.std140,
@@ -166,35 +183,45 @@ impl<'m> Memory<'m> {
     }
 
     /// The offset and size of each scalar in a part of `var` that has type `ty`.
-    pub fn scalars(&mut self, var: Var, ty: Type) -> Scalars {
+    pub fn scalars(&mut self, var: Var, ty: Type) -> Rc<[ScalarBytes]> {
         let key = (Rules::of(self.module.vars[var].space), ty);
         if let Some(known) = self.scalars.get(&key) {
             return known.clone();
         }
-        let (types, extents) = (&self.module.types, self.extents(var));
-        let (mut scalars, mut work) = (Vec::new(), vec![(0, ty)]);
-        while let Some((at, ty)) = work.pop() {
+        let types = &self.module.types;
+        let extents = self.extents(var);
+        let mut scalars = Vec::new();
+        let mut stack = vec![(0, ty)];
+        while let Some((start, ty)) = stack.pop() {
             let extent = &extents[ty];
             if let TypeData::Scalar(_) = types[ty] {
-                scalars.push((at as usize, extent.size as usize));
+                scalars.push(ScalarBytes { offset: start as usize, size: extent.size as usize });
             }
-            work.extend((0..types.member_count(ty)).rev().filter_map(|i| {
-                let offset = extent.offsets.get(i as usize).copied();
-                Some((at + offset.unwrap_or(extent.stride * u64::from(i)), types.member(ty, i)?))
-            }));
+            // The last member is pushed first, so that the scalars come out in order.
+            for index in (0..types.member_count(ty)).rev() {
+                let Some(member) = types.member(ty, index) else { continue };
+                // A struct lists the offsets of its fields. Other members lie a stride apart.
+                let field_offset = extent.offsets.get(index as usize).copied();
+                let offset = field_offset.unwrap_or(extent.stride * u64::from(index));
+                stack.push((start + offset, member));
+            }
         }
         self.scalars.entry(key).or_insert(scalars.into()).clone()
     }
 
     /// The scalar at an offset as source would name it, such as `bodies[3].position.x`.
-    pub fn name(&self, var: Var, at: usize) -> String {
-        let (types, data) = (&self.module.types, &self.module.vars[var]);
-        let (mut name, mut ty, mut at) = (data.name.to_string(), data.ty, at as u64);
+    pub fn name(&self, var: Var, offset: usize) -> String {
+        let types = &self.module.types;
+        let data = &self.module.vars[var];
+        let mut name = data.name.to_string();
+        let mut ty = data.ty;
+        let mut offset = offset as u64;
+        // Each round goes into the member that holds the offset, until the type is a scalar.
         loop {
             let extent = &self.extents(var)[ty];
-            let index = match extent.offsets.iter().rposition(|&offset| offset <= at) {
+            let index = match extent.offsets.iter().rposition(|&start| start <= offset) {
                 Some(field) => field as u64,
-                None => at / extent.stride.max(1),
+                None => offset / extent.stride.max(1),
             };
             let Some(member) = types.member(ty, index as u32) else { return name };
             name += &match &types[ty] {
@@ -202,7 +229,7 @@ impl<'m> Memory<'m> {
                 TypeData::Vector(..) => [".x", ".y", ".z", ".w"][index as usize].into(),
                 _ => format!("[{index}]").into(),
             };
-            at -= extent.offsets.get(index as usize).copied().unwrap_or(index * extent.stride);
+            offset -= extent.offsets.get(index as usize).copied().unwrap_or(index * extent.stride);
             ty = member;
         }
     }
@@ -210,11 +237,12 @@ impl<'m> Memory<'m> {
 
 /// The bits of each scalar in a constant; zeros where it is undefined.
 pub fn flatten(module: &Module, constant: Const) -> Vec<u64> {
-    let (mut scalars, mut work) = (Vec::new(), vec![constant]);
-    while let Some(constant) = work.pop() {
+    let mut scalars = Vec::new();
+    let mut stack = vec![constant];
+    while let Some(constant) = stack.pop() {
         match &module.consts[constant] {
             ConstData::Bits(bits) => scalars.push(*bits),
-            ConstData::Members(members) => work.extend(members.iter().rev()),
+            ConstData::Members(members) => stack.extend(members.iter().rev()),
             ConstData::Zero | ConstData::Undefined => {
                 let count = module.types.scalar_count(module.consts.ty(constant));
                 scalars.resize(scalars.len() + count as usize, 0);

@@ -1,8 +1,17 @@
-//! Runs a kernel's IR, before structurization, and reports what a device leaves undefined.
+//! Runs a kernel's IR, before structurization, and reports what a device leaves undefined: data
+//! races, indices out of range, divergent barriers and the like.
 //!
 //! Workgroups run one after another, and each lane by itself up to its next convergent
 //! instruction. Which lanes then run together follows from the language's rule alone, so
 //! agreement with a driver is evidence about the structurizer. The module must be well formed.
+//!
+//! | files | job |
+//! |---|---|
+//! | [`decode`], [`flow`] | turn the IR into the micro-operations of [`code`] |
+//! | [`workgroup`] | decides which lanes run together |
+//! | [`lane`], [`subgroup`], [`access`] | run the micro-operations, on the state in [`machine`] and [`memory`] |
+//! | [`races`], [`order`], [`clock`] | find data races |
+//! | [`independence`] | finds iterations of `par` loops that depend on each other |
 
 mod access;
 mod clock;
@@ -22,11 +31,11 @@ mod tests;
 mod workgroup;
 
 use reknit_ir::host::Dispatch;
-use reknit_ir::{Kernel, Module};
+use reknit_ir::{Kernel, Module, Span};
 
 pub use fault::Fault;
 
-/// The choices that a device would make, and the interpreter's patience.
+/// The choices that a device would make, and how long the interpreter may run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Settings {
     /// The lanes in a subgroup: a power of two from 1 to 128.
@@ -70,18 +79,24 @@ pub fn interpret_printing(
     let size = settings.subgroup_size;
     if !size.is_power_of_two() || size > 128 {
         let message = format!("the subgroup size must be a power of two from 1 to 128, not {size}");
-        return Err(Fault::new(message, Default::default()));
+        return Err(Fault::new(message, Span::default()));
     }
+    let mut kernel = kernel.clone();
+    let mut groups = dispatch.groups;
     let reached = module.call_order([kernel.function]);
-    let (kernel, groups) = match reached.iter().any(|&func| module.functions[func].has_par()) {
-        true => (Kernel { workgroup: [1; 3], overridden: None, ..kernel.clone() }, [1; 3]),
-        false => (kernel.clone(), dispatch.groups),
-    };
+    if reached.iter().any(|&func| module.functions[func].has_par()) {
+        // One lane runs all the iterations.
+        kernel.workgroup = [1; 3];
+        kernel.overridden = None;
+        groups = [1; 3];
+    }
+    // The overrides may set the size of the workgroup, and the lengths of shared arrays.
     let sizes = module.interface(&kernel).sizes(&dispatch.overrides);
-    let size = sizes.map_err(|error| Fault::new(error.to_string(), Default::default()))?.workgroup;
-    let kernel = &Kernel { workgroup: size, ..kernel };
+    let sizes = sizes.map_err(|error| Fault::new(error.to_string(), Span::default()))?;
+    kernel.workgroup = sizes.workgroup;
     let module = &*module.specialized(&dispatch.overrides);
-    let mut memory = memory::Memory::new(module, kernel, dispatch)?;
-    let program = decode::decode(module, kernel, &mut memory)?;
-    workgroup::run_all(&program, memory, size, groups, settings, printer)
+
+    let mut memory = memory::Memory::new(module, &kernel, dispatch)?;
+    let program = decode::decode(module, &kernel, &mut memory)?;
+    workgroup::run_all(&program, memory, kernel.workgroup, groups, settings, printer)
 }

@@ -1,6 +1,16 @@
-//! Which accesses to memory happen before which: program order, barriers, and fences joined by
-//! atomics, closed under transitivity. Each lane has a vector clock (Fidge; Mattern), which stays
-//! empty in a kernel that has only workgroup barriers.
+//! Tracks the happens-before relation, against which [`super::races`] checks each access.
+//!
+//! One access happens before another if a chain of these leads from the first to the second: the
+//! order of one lane's own steps, a barrier, and two fences that are joined by atomics, as here.
+//!
+//! ```text
+//! lane 0:  write data;  fence;  atomically write flag
+//! lane 1:                       atomically read flag;  fence;  read data
+//! ```
+//!
+//! The first fence releases the write, the atomics carry it over, and the second fence acquires it.
+//! Each lane has vector clocks for this (Fidge; Mattern). A workgroup barrier needs only its time,
+//! so the clocks stay empty in a kernel that synchronises in no other way.
 
 use super::clock::Clock;
 
@@ -9,12 +19,14 @@ use super::clock::Clock;
 pub struct Moment {
     pub group: u32,
     pub lane: u32,
+    /// The value of [`HappensBefore::now`] at that point.
     pub time: u64,
 }
 
-/// A clock covers the moments before the time that it has for their lane or for their workgroup.
+/// The clocks of one lane. Each stands for a set of moments: those that are earlier than the time
+/// which it has for their lane, or than the time which it has for their whole workgroup.
 #[derive(Clone, Default)]
-struct Knowledge {
+struct LaneClocks {
     /// What happens before the lane's next step.
     seen: Clock,
     /// What a fence has released, for atomic writes to pass on.
@@ -23,7 +35,7 @@ struct Knowledge {
     pending: Clock,
 }
 
-impl Knowledge {
+impl LaneClocks {
     fn join(&mut self, other: &Self) {
         self.seen.join(&other.seen);
         self.released.join(&other.released);
@@ -31,19 +43,20 @@ impl Knowledge {
     }
 }
 
-/// The order, as the lanes of the running workgroup know it.
+/// The relation, as far as the lanes of the running workgroup know it.
 #[derive(Default)]
-pub struct Order {
-    lanes: Vec<Knowledge>,
-    /// Whether any of `lanes` may be other than empty.
-    informed: bool,
-    /// The time of each workgroup's last fence.
+pub struct HappensBefore {
+    /// The clocks of each lane, by its `local_index()`.
+    lanes: Vec<LaneClocks>,
+    /// Whether any of those clocks may be other than empty. Until then, a barrier skips them.
+    clocks_used: bool,
+    /// For each workgroup that has begun, the time of its last fence, or 0.
     last_fence: Vec<u64>,
     /// The bits that a workgroup's number takes in a key.
     group_bits: u32,
     /// The running workgroup.
     pub group: u32,
-    /// It advances at each synchronisation.
+    /// The current time. It advances with each workgroup, barrier and fence.
     pub now: u64,
     /// When the workgroup began.
     pub start: u64,
@@ -51,22 +64,25 @@ pub struct Order {
     pub barrier: u64,
 }
 
-impl Order {
+impl HappensBefore {
+    /// The state before a dispatch of this many workgroups.
     pub fn new(groups: u32) -> Self {
+        // A digit of a clock's key has two bits, and the workgroup takes whole digits.
         let group_bits = (u32::BITS - groups.leading_zeros()).next_multiple_of(2);
         Self { group_bits, ..Self::default() }
     }
 
     /// Begins the next workgroup.
-    pub fn begin(&mut self, lanes: usize) {
-        if std::mem::take(&mut self.informed) {
+    pub fn begin_workgroup(&mut self, lanes: usize) {
+        if std::mem::take(&mut self.clocks_used) {
             self.lanes.clear();
         }
-        self.lanes.resize_with(lanes, Knowledge::default);
+        self.lanes.resize_with(lanes, LaneClocks::default);
         self.group = self.last_fence.len() as u32;
         self.last_fence.push(0);
         self.now += 1;
-        (self.start, self.barrier) = (self.now, self.now);
+        self.start = self.now;
+        self.barrier = self.now;
     }
 
     /// The key of a lane in a clock, or that of a whole workgroup. The workgroup takes the low
@@ -90,11 +106,13 @@ impl Order {
         moment.group != self.group && moment.time >= self.last_fence[moment.group as usize]
     }
 
+    /// Orders all that the workgroup has done before all that it does next. Each lane also learns
+    /// what any of them knew of other workgroups.
     pub fn workgroup_barrier(&mut self) {
         self.now += 1;
         self.barrier = self.now;
-        if self.informed {
-            let mut all = Knowledge::default();
+        if self.clocks_used {
+            let mut all = LaneClocks::default();
             for lane in &self.lanes {
                 all.join(lane);
             }
@@ -102,10 +120,11 @@ impl Order {
         }
     }
 
+    /// Orders all that these lanes have done before all that they do next.
     pub fn subgroup_barrier(&mut self, lanes: impl Iterator<Item = u32> + Clone) {
         self.now += 1;
-        self.informed = true;
-        let mut all = Knowledge::default();
+        self.clocks_used = true;
+        let mut all = LaneClocks::default();
         for lane in lanes.clone() {
             all.join(&self.lanes[lane as usize]);
         }
@@ -117,26 +136,30 @@ impl Order {
         }
     }
 
+    /// Acquires what the lane's atomic reads have picked up, and releases all that it has seen.
     pub fn fence(&mut self, lane: u32) {
         self.now += 1;
-        self.informed = true;
+        self.clocks_used = true;
         self.last_fence[self.group as usize] = self.now;
-        let (group, own) = (self.key(self.group, None), self.key(self.group, Some(lane)));
-        let Knowledge { seen, released, pending } = &mut self.lanes[lane as usize];
+        let group_key = self.key(self.group, None);
+        let lane_key = self.key(self.group, Some(lane));
+        let LaneClocks { seen, released, pending } = &mut self.lanes[lane as usize];
         seen.join(pending);
-        seen.set(group, self.barrier);
-        seen.set(own, self.now);
+        // `precedes` needs no clock for the lane's own past, nor for its workgroup's up to the last
+        // barrier. The lane that acquires them does, so they are entered here.
+        seen.set(group_key, self.barrier);
+        seen.set(lane_key, self.now);
         released.join(seen);
     }
 
-    /// An atomic read of a place that carries this clock.
-    pub fn pick_up(&mut self, lane: u32, place: &Clock) {
-        self.informed = true;
+    /// Picks up the clock of a place that the lane reads atomically, for its next fence to acquire.
+    pub fn atomic_read(&mut self, lane: u32, place: &Clock) {
+        self.clocks_used = true;
         self.lanes[lane as usize].pending.join(place);
     }
 
-    /// An atomic write to a place that carries this clock.
-    pub fn pass_on(&self, lane: u32, place: &mut Clock) {
+    /// Adds what the lane has released to the clock of a place that it writes atomically.
+    pub fn atomic_write(&self, lane: u32, place: &mut Clock) {
         place.join(&self.lanes[lane as usize].released);
     }
 }

@@ -2,20 +2,26 @@
 //! plain write and the other accesses since, and a new access must happen after all those that
 //! it conflicts with.
 
-use super::clock::Clock;
-use super::order::{Moment, Order};
+use std::cmp::Reverse;
 
-/// How a scalar is accessed. Each kind is one bit of a set.
+use super::clock::Clock;
+use super::order::{HappensBefore, Moment};
+
+/// The length from which a history's list of accesses is thinned out before it grows.
+const THIN_OUT_FROM: usize = 512;
+
+/// How a scalar is accessed. Each kind is one bit, so that a `u8` holds a set of kinds.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum AccessKind {
     Read = 1,
     Write = 2,
     AtomicRead = 4,
     AtomicWrite = 8,
 }
 
-impl Kind {
-    /// The kinds that must not be concurrent with this one, beside a plain write.
+impl AccessKind {
+    /// The set of kinds that must not be concurrent with this one. A plain write conflicts with
+    /// every kind, so callers test for it separately.
     fn conflicts(self) -> u8 {
         match self {
             Self::Read => Self::AtomicWrite as u8,
@@ -30,6 +36,7 @@ impl Kind {
         other == Self::Write || self.conflicts() & other as u8 != 0
     }
 
+    /// What a fault says that the lane does.
     pub fn verb(self) -> &'static str {
         match self {
             Self::Read => "reads",
@@ -40,67 +47,81 @@ impl Kind {
     }
 }
 
+/// One access to a scalar.
 #[derive(Clone, Copy)]
 pub struct Access {
-    pub kind: Kind,
-    pub at: Moment,
-    pub step: u32,
+    pub kind: AccessKind,
+    pub moment: Moment,
+    pub pc: u32,
 }
 
-/// The past of one scalar.
+/// The accesses to one scalar that a later access could race with.
 #[derive(Default)]
 pub struct History {
+    /// The last plain write.
     write: Option<Access>,
+    /// The reads and atomic operations since that write.
     others: Vec<Access>,
-    /// The kinds in `others`.
+    /// The set of the kinds in `others`, which lets most accesses skip the search of that list.
     kinds: u8,
     /// The time of the last access.
     time: u64,
+    /// Whether the scalar has been stored to. Shared memory has no value until then.
     pub written: bool,
-    /// What the writers of its value had released.
+    /// What the lanes whose atomic writes led to its value had released with a fence.
     pub clock: Clock,
 }
 
 impl History {
-    /// Forgets what no longer matters, for a scalar that no other workgroup sees.
-    pub fn expire(&mut self, order: &Order) {
+    /// Forgets what no longer matters about a scalar in shared memory.
+    pub fn expire(&mut self, order: &HappensBefore) {
+        // No other workgroup sees the scalar, so nothing can race with an access before a barrier.
         if self.time < order.barrier {
-            (self.write, self.kinds) = (None, 0);
+            self.write = None;
             self.others.clear();
+            self.kinds = 0;
+            // The bytes are reused from an earlier workgroup, but their value does not count.
             if self.time < order.start {
-                (self.written, self.clock) = (false, Clock::default());
+                self.written = false;
+                self.clock = Clock::default();
             }
         }
     }
 
     /// Adds an access, or gives an earlier one that races with it.
-    pub fn record(&mut self, access: Access, order: &Order) -> Option<Access> {
-        let (lane, conflicts) = (access.at.lane, access.kind.conflicts());
+    pub fn record(&mut self, access: Access, order: &HappensBefore) -> Option<Access> {
+        let lane = access.moment.lane;
+        let conflicts = access.kind.conflicts();
         if let Some(write) = &self.write
-            && !order.precedes(&write.at, lane)
+            && !order.precedes(&write.moment, lane)
         {
             return self.write;
         }
         if self.kinds & conflicts != 0 {
             for other in &self.others {
-                if other.kind as u8 & conflicts != 0 && !order.precedes(&other.at, lane) {
+                if other.kind as u8 & conflicts != 0 && !order.precedes(&other.moment, lane) {
                     return Some(*other);
                 }
             }
         }
-        self.time = access.at.time;
-        if let Kind::Write = access.kind {
-            (self.write, self.kinds, self.clock) = (Some(access), 0, Clock::default());
+        self.time = access.moment.time;
+        if let AccessKind::Write = access.kind {
+            // All earlier accesses happen before this write, so it stands for them from here on.
+            self.write = Some(access);
             self.others.clear();
+            self.kinds = 0;
+            self.clock = Clock::default();
             return None;
         }
         self.kinds |= access.kind as u8;
         match self.others.last_mut() {
-            Some(last) if last.kind == access.kind && order.precedes(&last.at, lane) => {
+            // An access also stands for an earlier one of its kind that happens before it.
+            Some(last) if last.kind == access.kind && order.precedes(&last.moment, lane) => {
                 *last = access;
             }
             Some(_) => {
-                if self.others.len() == self.others.capacity() && self.others.len() >= 512 {
+                if self.others.len() == self.others.capacity() && self.others.len() >= THIN_OUT_FROM
+                {
                     self.thin_out(order);
                 }
                 self.others.push(access);
@@ -110,14 +131,18 @@ impl History {
         None
     }
 
-    /// Keeps one access of each kind for each lane, its last, and one for all that are stranded.
-    /// Whatever races with an access that goes also races with one that stays.
-    fn thin_out(&mut self, order: &Order) {
-        let class = |&Access { kind, at, .. }: &Access| {
-            (kind as u8, if order.is_stranded(&at) { None } else { Some((at.group, at.lane)) })
+    /// Shortens `others`. Of each kind it keeps the last access of each lane, and one of all those
+    /// that are [stranded](HappensBefore::is_stranded). Whatever races with an access that goes
+    /// also races with one that stays.
+    fn thin_out(&mut self, order: &HappensBefore) {
+        let class = |&Access { kind, moment, .. }: &Access| {
+            let lane =
+                if order.is_stranded(&moment) { None } else { Some((moment.group, moment.lane)) };
+            (kind as u8, lane)
         };
-        self.others.sort_by_cached_key(|access| (class(access), u64::MAX - access.at.time));
+        self.others.sort_by_cached_key(|access| (class(access), Reverse(access.moment.time)));
         self.others.dedup_by_key(|access| class(access));
+        // The list must at least double before the next sort, which pays for that sort.
         self.others.reserve(self.others.len());
     }
 }

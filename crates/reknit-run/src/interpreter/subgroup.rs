@@ -1,19 +1,24 @@
-//! The subgroup operations, on the lanes that run one together. Sums go in the order of the lanes.
+//! Runs a subgroup operation, once [`super::workgroup`] has found the lanes that take part.
+//!
+//! All the operations come down to four actions: an election, a ballot, a fold and a shuffle. A
+//! fold combines the values in the order of the lanes, which fixes how a sum of floats is rounded.
 
 use reknit_ir::prim::{Family, Subgroup};
 use reknit_ir::{Prim, Scalar, eval};
 
-use super::code::{Meeting, Poison, Word};
+use super::code::{ConvergentOp, Poison, Word};
 use super::lane::Lane;
-use super::machine::{Machine, Outcome, Turn};
+use super::machine::{Cursor, Machine, Outcome};
 
 /// What a subgroup operation does, in terms that several share.
 #[derive(Clone, Copy)]
-enum Action {
+enum SubgroupAction {
+    /// Gives true in the lowest lane alone.
     Elect,
+    /// Gives a bit for each lane whose value is true.
     Ballot,
     /// Combines the lanes' values by an operation, or with none, keeps the first.
-    Fold(Option<Prim>, Reach),
+    Fold(Option<Prim>, FoldRange),
     /// Takes the value from another lane, given this lane's id and the second argument. With
     /// `None`, that lane would be outside every subgroup.
     Shuffle(fn(usize, usize) -> Option<usize>),
@@ -21,16 +26,16 @@ enum Action {
 
 /// The lanes whose values a lane gets the fold of.
 #[derive(Clone, Copy, PartialEq)]
-enum Reach {
+enum FoldRange {
     All,
     UpToOwn,
     BelowOwn,
 }
 
-impl Action {
+impl SubgroupAction {
     fn of(operation: Subgroup) -> Self {
         use Subgroup::*;
-        let reduce = |prim| Self::Fold(Some(prim), Reach::All);
+        let reduce = |prim| Self::Fold(Some(prim), FoldRange::All);
         match operation {
             SubgroupAdd | SubgroupCount => reduce(Prim::Add),
             SubgroupMul => reduce(Prim::Mul),
@@ -39,9 +44,9 @@ impl Action {
             SubgroupAnd | SubgroupAll => reduce(Prim::And),
             SubgroupOr | SubgroupAny => reduce(Prim::Or),
             SubgroupXor => reduce(Prim::Xor),
-            SubgroupInclusiveAdd => Self::Fold(Some(Prim::Add), Reach::UpToOwn),
-            SubgroupExclusiveAdd | SubgroupRank => Self::Fold(Some(Prim::Add), Reach::BelowOwn),
-            SubgroupFirst => Self::Fold(None, Reach::All),
+            SubgroupInclusiveAdd => Self::Fold(Some(Prim::Add), FoldRange::UpToOwn),
+            SubgroupExclusiveAdd | SubgroupRank => Self::Fold(Some(Prim::Add), FoldRange::BelowOwn),
+            SubgroupFirst => Self::Fold(None, FoldRange::All),
             SubgroupElect => Self::Elect,
             SubgroupBallot => Self::Ballot,
             SubgroupShuffle => Self::Shuffle(|_, source| Some(source)),
@@ -53,104 +58,112 @@ impl Action {
 }
 
 impl Machine<'_> {
-    /// Runs an operation for the lanes of a subgroup whose ids, in rising order, are `active`.
-    pub fn meet(&mut self, meeting: &Meeting, lanes: &mut [Lane], active: &[usize]) -> Outcome {
-        let Meeting { prim, ty, to, args: [value, selector], .. } = *meeting;
-        // The only other meeting of a subgroup is its barrier.
+    /// Runs an operation for some of the `lanes` of a subgroup. `active` has the `lane_id()` of each
+    /// lane that takes part, in rising order.
+    pub fn run_subgroup_op(
+        &mut self,
+        op: &ConvergentOp,
+        lanes: &mut [Lane],
+        active: &[usize],
+    ) -> Outcome {
+        let ConvergentOp { prim, ty, dst, args: [value, selector], .. } = *op;
+        // The only other convergent operation of a subgroup is its barrier.
         let Family::Subgroup(operation) = prim.family() else {
             self.order.subgroup_barrier(active.iter().map(|&id| lanes[id].index));
             return Ok(());
         };
-        let action = Action::of(operation);
+        let action = SubgroupAction::of(operation);
         let components = ty.components() as usize;
-        let step = lanes[active[0]].next - 1;
+        let pc = lanes[active[0]].stopped_at();
 
         // A shuffle only moves a value, so poison in it is not yet a fault.
         let inspected = match action {
-            Action::Elect => 0..0,
-            Action::Shuffle(_) => selector..selector + 1,
-            Action::Ballot | Action::Fold(..) => value..value + components,
+            SubgroupAction::Elect => 0..0,
+            SubgroupAction::Shuffle(_) => selector..selector + 1,
+            SubgroupAction::Ballot | SubgroupAction::Fold(..) => value..value + components,
         };
         for lane in active.iter().map(|&id| &lanes[id]) {
             if let Some(poison) = lane.regs[inspected.clone()].iter().find_map(|word| word.poison) {
-                let turn = Turn { lane: lane.index, step };
-                return Err(self.poisoned(turn, poison, "a subgroup operation"));
+                let cursor = Cursor { lane: lane.index, pc };
+                return Err(self.poisoned(cursor, poison, "a subgroup operation"));
             }
         }
 
         match action {
-            Action::Elect => {
+            SubgroupAction::Elect => {
                 for &id in active {
-                    lanes[id].regs[to] = u64::from(id == active[0]).into();
+                    lanes[id].regs[dst] = u64::from(id == active[0]).into();
                 }
             }
-            Action::Ballot => {
+            SubgroupAction::Ballot => {
                 let mut ballot = [Word::default(); 4];
                 for &id in active {
                     ballot[id / 32].bits |= lanes[id].regs[value].bits << (id % 32);
                 }
                 for &id in active {
-                    lanes[id].regs[to..to + 4].copy_from_slice(&ballot);
+                    lanes[id].regs[dst..dst + 4].copy_from_slice(&ballot);
                 }
             }
-            Action::Fold(combine, reach) => {
+            SubgroupAction::Fold(combine, range) => {
                 for component in 0..components {
-                    fold(meeting, combine, reach, component, lanes, active);
+                    fold(op, combine, range, component, lanes, active);
                 }
             }
-            Action::Shuffle(source_of) => shuffle(meeting, source_of, step as u32, lanes, active),
+            SubgroupAction::Shuffle(source_of) => shuffle(op, source_of, pc as u32, lanes, active),
         }
         Ok(())
     }
 }
 
-/// One component of a reduction or a scan.
+/// Computes one component of a reduction or a scan.
 fn fold(
-    meeting: &Meeting,
+    op: &ConvergentOp,
     combine: Option<Prim>,
-    reach: Reach,
+    range: FoldRange,
     component: usize,
     lanes: &mut [Lane],
     active: &[usize],
 ) {
-    let (to, value) = (meeting.to + component, meeting.args[0] + component);
+    let dst = op.dst + component;
+    let value = op.args[0] + component;
     // It computes in the type of the result: a count adds `bool`s as `u32`s.
-    let scalar = meeting.prim.signature().result.at(meeting.ty).scalar().unwrap_or(Scalar::U32);
+    let scalar = op.prim.signature().result.at(op.ty).scalar().unwrap_or(Scalar::U32);
     // The first lane of an exclusive sum gets this zero.
     let mut total = 0;
     for &id in active {
         let regs = &mut lanes[id].regs;
-        let (below, own) = (total, regs[value].bits);
+        let below = total;
+        let own = regs[value].bits;
         if id == active[0] {
             total = own;
         } else if let Some(prim) = combine {
             total = eval::component(prim, scalar, total, own, 0).unwrap_or(0);
         }
-        regs[to] = if reach == Reach::BelowOwn { below } else { total }.into();
+        regs[dst] = if range == FoldRange::BelowOwn { below } else { total }.into();
     }
-    if reach == Reach::All {
+    if range == FoldRange::All {
         for &id in active {
-            lanes[id].regs[to] = total.into();
+            lanes[id].regs[dst] = total.into();
         }
     }
 }
 
-/// A lane whose source does not take part gets poison.
+/// Gives each lane the value of its source lane, or poison if that lane does not take part.
 fn shuffle(
-    meeting: &Meeting,
+    op: &ConvergentOp,
     source_of: fn(usize, usize) -> Option<usize>,
-    step: u32,
+    pc: u32,
     lanes: &mut [Lane],
     active: &[usize],
 ) {
-    let Meeting { ty, to, args: [value, selector], .. } = *meeting;
+    let ConvergentOp { ty, dst, args: [value, selector], .. } = *op;
     for &id in active {
         let operand = lanes[id].regs[selector].bits as usize;
         let source = source_of(id, operand).filter(|&source| source < lanes.len());
-        let poison = Poison { step, lane: lanes[id].index as u16, source: source.map(|s| s as u8) };
+        let poison = Poison { pc, lane: lanes[id].index as u16, source: source.map(|s| s as u8) };
         let source = source.filter(|source| active.binary_search(source).is_ok());
         for i in 0..ty.components() as usize {
-            lanes[id].regs[to + i] = match source {
+            lanes[id].regs[dst + i] = match source {
                 Some(source) => lanes[source].regs[value + i],
                 None => Word { bits: 0, poison: Some(poison) },
             };

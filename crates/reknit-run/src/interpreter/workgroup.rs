@@ -1,18 +1,29 @@
-//! Decides which lanes run together. In a subgroup, the waiting lanes with the least position go
-//! first: every other lane is past that point, so none can still arrive. A barrier needs all the
-//! lanes of the workgroup at one position.
+//! Schedules the lanes of each workgroup, and so decides which lanes run together.
+//!
+//! Every lane runs by itself until it waits at a convergent operation, at some
+//! [`Position`](super::machine::Position). In a subgroup, the waiting lanes with the least position
+//! go first. Positions only grow, so every other lane is past that point, and none can still arrive.
+//!
+//! ```text
+//! if lane_id() < 4 { a = subgroup_add(x); }   // lanes 0-3 wait here, and go first
+//! b = subgroup_add(y);                        // the others wait here until those four arrive
+//! ```
+//!
+//! A barrier needs all the lanes of the workgroup at one position. Anything else is a fault.
 
 use reknit_ir::{Prim, Span};
+use rustc_hash::FxHashMap;
 
-use super::code::{Program, Word};
+use super::code::{Program, Word, position_register};
 use super::fault::{coordinates, lane_names, workgroup_name};
+use super::independence::Independence;
 use super::lane::Lane;
 use super::machine::{Machine, Outcome};
 use super::memory::Memory;
-use super::order::Order;
+use super::order::HappensBefore;
 use super::{Fault, Settings};
 
-/// Runs all the workgroups of a dispatch, one after another.
+/// Runs all the workgroups of a dispatch, one after another. `size` is the size of a workgroup.
 pub fn run_all<'p>(
     program: &'p Program,
     memory: Memory<'p>,
@@ -21,69 +32,97 @@ pub fn run_all<'p>(
     &Settings { subgroup_size, step_limit }: &Settings,
     printer: &mut dyn FnMut(&str),
 ) -> Result<(), Fault> {
-    let Ok(count) = u32::try_from(groups.map(u128::from).iter().product::<u128>()) else {
+    let Ok(group_count) = u32::try_from(groups.map(u128::from).iter().product::<u128>()) else {
         let message = format!("the interpreter runs at most {} workgroups", u32::MAX);
         return Err(Fault::new(message, Span::default()));
     };
-    let lane_count: u32 = size.iter().product();
-    let new_lane = |index| {
-        let subgroups = lane_count.div_ceil(subgroup_size);
-        let scalars =
-            [index, index % subgroup_size, index / subgroup_size, subgroups, subgroup_size];
-        // In the order of `POSITIONS`. The first two are set for each workgroup.
-        let vectors = [[0; 3], [0; 3], coordinates(index, size), groups, size];
-        let positions = vectors.into_iter().chain(scalars.map(|scalar| [scalar; 3])).flatten();
-        let mut regs = program.registers.clone();
-        for (word, number) in regs.iter_mut().zip(positions) {
-            word.bits = number.into();
-        }
-        Lane { index, regs, next: 0, calls: Vec::new(), meeting: None, position: Vec::new() }
-    };
-    let mut lanes: Vec<Lane> = (0..lane_count).map(new_lane).collect();
-    let (order, (choices, unwritten, steps, independence)) =
-        (Order::new(count), Default::default());
+    let mut lanes = new_lanes(program, size, groups, subgroup_size);
     let mut machine = Machine {
         program,
         memory,
-        order,
+        order: HappensBefore::new(group_count),
         groups,
-        steps,
+        steps: 0,
         step_limit,
         printer,
-        choices,
-        unwritten,
-        independence,
+        choices: FxHashMap::default(),
+        unwritten_read: None,
+        independence: Independence::default(),
     };
-    for group in 0..count {
-        let id = coordinates(group, groups);
-        for lane in &mut lanes {
-            let regs = lane.regs.as_mut_slice();
-            for i in 0..3 {
-                let global = id[i].wrapping_mul(size[i]).wrapping_add(regs[6 + i].bits as u32);
-                (regs[i].bits, regs[3 + i].bits) = (global.into(), id[i].into());
-            }
-            for local in &program.locals {
-                regs[local.clone()].fill(Word::default());
-            }
-            lane.next = program.labels[program.entry];
-        }
-        let outcome = machine.workgroup(&mut lanes, subgroup_size as usize);
+    for group in 0..group_count {
+        restart_lanes(&mut lanes, program, size, coordinates(group, groups));
+        let outcome = machine.run_workgroup(&mut lanes, subgroup_size as usize);
         // A read of unwritten memory may be the cause of whatever came after it.
-        machine.unwritten.take().map_or(outcome, |read| Err(read.1)).map_err(|fault| *fault)?;
+        if let Some(read) = machine.unwritten_read.take() {
+            return Err(*read.fault);
+        }
+        outcome.map_err(|fault| *fault)?;
     }
     Ok(())
 }
 
+/// The lanes of one workgroup, with the position built-ins that are the same in every workgroup.
+fn new_lanes<'p>(
+    program: &Program,
+    size: [u32; 3],
+    groups: [u32; 3],
+    subgroup_size: u32,
+) -> Vec<Lane<'p>> {
+    let lane_count: u32 = size.iter().product();
+    let new_lane = |index| {
+        let mut regs = program.registers.clone();
+        let mut set = |prim, numbers: [u32; 3]| {
+            for (word, number) in regs[position_register(prim)..].iter_mut().zip(numbers) {
+                word.bits = number.into();
+            }
+        };
+        set(Prim::LocalId, coordinates(index, size));
+        set(Prim::NumWorkgroups, groups);
+        set(Prim::WorkgroupSize, size);
+        set(Prim::LocalIndex, [index; 3]);
+        set(Prim::LaneId, [index % subgroup_size; 3]);
+        set(Prim::SubgroupId, [index / subgroup_size; 3]);
+        set(Prim::NumSubgroups, [lane_count.div_ceil(subgroup_size); 3]);
+        set(Prim::SubgroupSize, [subgroup_size; 3]);
+        Lane { index, regs, next: 0, calls: Vec::new(), waiting_at: None, position: Vec::new() }
+    };
+    (0..lane_count).map(new_lane).collect()
+}
+
+/// Puts the lanes at the start of the kernel, as those of the workgroup `id`. The registers of SSA
+/// values keep their old contents, since each is written before it is read.
+fn restart_lanes(lanes: &mut [Lane], program: &Program, size: [u32; 3], id: [u32; 3]) {
+    let global_id = position_register(Prim::GlobalId);
+    let workgroup_id = position_register(Prim::WorkgroupId);
+    let local_id = position_register(Prim::LocalId);
+    for lane in lanes {
+        let regs = lane.regs.as_mut_slice();
+        for axis in 0..3 {
+            let local = regs[local_id + axis].bits as u32;
+            let global = id[axis].wrapping_mul(size[axis]).wrapping_add(local);
+            regs[global_id + axis].bits = global.into();
+            regs[workgroup_id + axis].bits = id[axis].into();
+        }
+        for variable in &program.locals {
+            regs[variable.clone()].fill(Word::default());
+        }
+        lane.next = program.labels[program.entry];
+    }
+}
+
 impl<'p> Machine<'p> {
-    fn workgroup(&mut self, lanes: &mut [Lane<'p>], subgroup_size: usize) -> Outcome {
+    /// Runs a workgroup from barrier to barrier, until all its lanes have ended.
+    fn run_workgroup(&mut self, lanes: &mut [Lane<'p>], subgroup_size: usize) -> Outcome {
         self.steps = 0;
-        self.order.begin(lanes.len());
+        self.order.begin_workgroup(lanes.len());
         loop {
+            // All lanes are at one position here, so none comes back to an earlier claim.
             self.choices.clear();
             for subgroup in lanes.chunks_mut(subgroup_size) {
-                self.subgroup(subgroup)?;
+                self.run_subgroup(subgroup)?;
             }
-            if self.unwritten.is_some() || lanes.iter().all(|lane| lane.meeting.is_none()) {
+            // The caller reports a read of unwritten memory.
+            if self.unwritten_read.is_some() || lanes.iter().all(|lane| lane.waiting_at.is_none()) {
                 return Ok(());
             }
             if !lanes.iter().all(|lane| together(lane, &lanes[0])) {
@@ -93,65 +132,78 @@ impl<'p> Machine<'p> {
         }
     }
 
-    /// Runs a subgroup until all its lanes have ended, or the hindmost wait at a barrier.
-    fn subgroup(&mut self, lanes: &mut [Lane<'p>]) -> Outcome {
+    /// Runs a subgroup until all its lanes have ended, or those with the least position wait at a
+    /// workgroup barrier.
+    fn run_subgroup(&mut self, lanes: &mut [Lane<'p>]) -> Outcome {
         let mut active: Vec<usize> = (0..lanes.len()).collect();
         loop {
             for &id in &active {
-                self.run(&mut lanes[id])?;
+                self.run_lane(&mut lanes[id])?;
             }
-            active.clear();
-            let mut least: Option<&Lane> = None;
-            for (id, lane) in lanes.iter().enumerate().filter(|(_, lane)| lane.meeting.is_some()) {
-                match least {
-                    Some(least) if lane.position == least.position => {}
-                    Some(least) if lane.position > least.position => {
-                        continue;
-                    }
-                    _ => {
-                        least = Some(lane);
-                        active.clear();
-                    }
-                }
-                active.push(id);
-            }
-            match least.and_then(|lane| lane.meeting) {
-                Some(meeting) if meeting.prim != Prim::Barrier => {
-                    self.meet(meeting, lanes, &active)?;
-                }
+            match least_position(lanes, &mut active).and_then(|lane| lane.waiting_at) {
+                Some(op) if op.prim != Prim::Barrier => self.run_subgroup_op(op, lanes, &active)?,
                 _ => return Ok(()),
             }
         }
     }
 
+    /// The fault of a barrier that only some lanes have reached. It points at the barrier with the
+    /// least position, and says where one of the other lanes is.
     fn divergent_barrier(&self, lanes: &[Lane]) -> Fault {
-        let waiting = lanes.iter().filter(|lane| lane.meeting.is_some());
+        let waiting = lanes.iter().filter(|lane| lane.waiting_at.is_some());
         let here = waiting.min_by_key(|lane| &lane.position).unwrap_or(&lanes[0]);
-        let there = lanes.iter().find(|lane| !together(lane, here)).unwrap_or(here);
-        let names = |keep: &dyn Fn(&Lane) -> bool| {
-            lane_names(&lanes.iter().filter(|l| keep(l)).map(|l| l.index).collect::<Vec<_>>())
-        };
-        let (present, absent) = (names(&|l| together(l, here)), names(&|l| !together(l, here)));
+        let elsewhere = lanes.iter().find(|lane| !together(lane, here)).unwrap_or(here);
+
+        let (mut present, mut absent) = (Vec::new(), Vec::new());
+        for lane in lanes {
+            if together(lane, here) {
+                present.push(lane.index);
+            } else {
+                absent.push(lane.index);
+            }
+        }
+        let (present, absent) = (lane_names(&present), lane_names(&absent));
         let group = workgroup_name(self.order.group, self.groups);
         let message =
             format!("divergent barrier: in {group} it is reached by {present} without {absent}");
-        let spans = &self.program.spans;
-        let fault = Fault::new(message, spans[here.next - 1]);
-        let calls = here.calls.iter().zip(&there.calls);
-        let (span, state) = match calls.into_iter().find(|(ours, theirs)| ours.0 != theirs.0) {
-            Some((_, call)) => (spans[call.0], "waits in this call instead"),
-            None if there.meeting.is_none() => (spans[there.next - 1], "has ended here"),
-            None if there.next == here.next => (fault.span, "is here in a later iteration"),
-            None => (spans[there.next - 1], "waits here instead"),
+
+        let mut calls = here.calls.iter().zip(&elsewhere.calls);
+        let (pc, state) = match calls.find(|(ours, theirs)| ours.pc != theirs.pc) {
+            Some((_, theirs)) => (theirs.pc, "waits in this call instead"),
+            None if elsewhere.waiting_at.is_none() => (elsewhere.stopped_at(), "has ended here"),
+            None if elsewhere.next == here.next => {
+                (here.stopped_at(), "is here in a later iteration")
+            }
+            None => (elsewhere.stopped_at(), "waits here instead"),
         };
-        let mut fault = fault.with(span, format!("lane {} {state}", there.index));
-        let calls = here.calls.iter().rev();
-        fault.related.extend(calls.map(|call| (spans[call.0], "in this call".into())));
+        let spans = &self.program.spans;
+        let mut fault = Fault::new(message, spans[here.stopped_at()])
+            .with(spans[pc], format!("lane {} {state}", elsewhere.index));
+        self.add_call_notes(&mut fault, here);
         fault
     }
 }
 
+/// Finds the waiting lanes with the least position. It overwrites `ids` with their indices in
+/// `lanes`, in rising order, and gives the first of them.
+fn least_position<'a, 'p>(lanes: &'a [Lane<'p>], ids: &mut Vec<usize>) -> Option<&'a Lane<'p>> {
+    ids.clear();
+    let mut least: Option<&Lane> = None;
+    for (id, lane) in lanes.iter().enumerate().filter(|(_, lane)| lane.waiting_at.is_some()) {
+        match least {
+            Some(least) if lane.position == least.position => ids.push(id),
+            Some(least) if lane.position > least.position => {}
+            _ => {
+                least = Some(lane);
+                ids.clear();
+                ids.push(id);
+            }
+        }
+    }
+    least
+}
+
 /// Whether both lanes wait at the same position.
 fn together(a: &Lane, b: &Lane) -> bool {
-    a.meeting.is_some() && b.meeting.is_some() && a.position == b.position
+    a.waiting_at.is_some() && b.waiting_at.is_some() && a.position == b.position
 }
