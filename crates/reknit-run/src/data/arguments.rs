@@ -1,4 +1,7 @@
-//! From `NAME=VALUE` arguments to the bytes of a dispatch.
+//! Turns `NAME=VALUE` arguments into the bytes of a dispatch.
+//!
+//! A value is a number, a list such as `1,2,3`, `zeros:N`, `iota:N`, or `@FILE`. The command line
+//! and the `// run:` and `// expect:` comments of a test all write values in this way.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -6,7 +9,7 @@ use std::path::Path;
 use reknit_ir::host::Scalar;
 use reknit_ir::host::{Dispatch, Interface, Layout, Override};
 
-use super::shape::{self, Shape};
+use super::shape::{self, ParamShape};
 use super::{Error, Format, cells, list, npy, number, quote, text};
 
 /// Reads `X[,Y[,Z]]`, the number of workgroups.
@@ -27,47 +30,8 @@ pub fn dispatch(
     arguments: &[impl AsRef<str>],
     directory: &Path,
 ) -> Result<Dispatch, Error> {
-    let kernel = &interface.name;
-    let buffers = interface.buffers.iter().map(|buffer| &*buffer.name);
-    let names: Vec<_> = buffers.chain(interface.values.iter().map(|value| &*value.name)).collect();
-
-    let (mut given, mut overrides) = (HashMap::new(), Vec::<(u32, u64)>::new());
-    for argument in arguments.iter().map(AsRef::as_ref) {
-        let Some((name, value)) = argument.split_once('=') else {
-            let argument = quote(argument);
-            return Err(format!("{argument} is not NAME=VALUE; a value holds no spaces").into());
-        };
-        let is_it = |each: &&Override| each.name == name || name.parse() == Ok(each.id);
-        // A parameter hides an override of the same name.
-        if !names.contains(&name)
-            && let Some(found) = interface.overrides.iter().find(is_it)
-        {
-            if overrides.iter().any(|set| set.0 == found.id) {
-                return Err(format!("`{}` is given twice", found.name).into());
-            }
-            overrides.push((
-                found.id,
-                scalar(found, value.trim()).map_err(|cause| format!("`{name}`: {cause}"))?,
-            ));
-            continue;
-        }
-        if !names.contains(&name) {
-            let all = names.into_iter().chain(interface.overrides.iter().map(|each| &*each.name));
-            let (name, names) = (quote(name), list(all.collect::<Vec<_>>()));
-            return Err(format!("`{kernel}` has no parameter {name}; it has {names}").into());
-        }
-        if given.insert(name, value).is_some() {
-            return Err(format!("`{name}` is given twice").into());
-        }
-    }
-    let missing: Vec<_> = names.into_iter().filter(|name| !given.contains_key(name)).collect();
-    if let Some(first) = missing.first() {
-        let sized = interface.buffers.iter().any(|buffer| buffer.name == *first);
-        let example = format!("`{first}={}`", if sized { "zeros:N" } else { "1" });
-        return Err(format!("`{kernel}` needs {}, as in {example}", list(missing)).into());
-    }
-
-    let read = |name: &str, layout| value(name, layout, given[name], directory);
+    let Assignments { parameters, overrides } = Assignments::parse(interface, arguments)?;
+    let read = |name: &str, layout| value(name, layout, parameters[name], directory);
     let buffers = interface.buffers.iter().map(|buffer| read(&buffer.name, &buffer.layout));
     let buffers = buffers.collect::<Result<_, _>>()?;
     let mut push = vec![0; interface.push_size as usize];
@@ -78,8 +42,65 @@ pub fn dispatch(
     Ok(Dispatch { groups, buffers, push, overrides })
 }
 
-fn scalar(of: &Override, text: &str) -> Result<u64, String> {
-    match (of.scalar, text) {
+/// The arguments, matched with the parameters and overrides that they name.
+struct Assignments<'a> {
+    /// The text of the value of every parameter, by its name.
+    parameters: HashMap<&'a str, &'a str>,
+    /// The id and the bits of each override that is set, as in [`Dispatch::overrides`].
+    overrides: Vec<(u32, u64)>,
+}
+
+impl<'a> Assignments<'a> {
+    /// Refuses a name that is unknown or given twice, and a parameter that is left out.
+    fn parse(interface: &Interface, arguments: &'a [impl AsRef<str>]) -> Result<Self, String> {
+        let kernel = &interface.name;
+        let mut names: Vec<&str> = interface.buffers.iter().map(|buffer| &*buffer.name).collect();
+        names.extend(interface.values.iter().map(|value| &*value.name));
+
+        let mut parameters = HashMap::new();
+        let mut overrides: Vec<(u32, u64)> = Vec::new();
+        for argument in arguments.iter().map(AsRef::as_ref) {
+            let Some((name, text)) = argument.split_once('=') else {
+                let argument = quote(argument);
+                return Err(format!("{argument} is not NAME=VALUE; a value holds no spaces"));
+            };
+            // A parameter hides an override of the same name.
+            if names.contains(&name) {
+                if parameters.insert(name, text).is_some() {
+                    return Err(format!("`{name}` is given twice"));
+                }
+            } else if let Some(found) = find_override(interface, name) {
+                if overrides.iter().any(|&(id, _)| id == found.id) {
+                    return Err(format!("`{}` is given twice", found.name));
+                }
+                let bits = override_bits(found.scalar, text.trim());
+                overrides.push((found.id, bits.map_err(|cause| format!("`{name}`: {cause}"))?));
+            } else {
+                names.extend(interface.overrides.iter().map(|constant| &*constant.name));
+                let (name, names) = (quote(name), list(names));
+                return Err(format!("`{kernel}` has no parameter {name}; it has {names}"));
+            }
+        }
+
+        let missing: Vec<_> =
+            names.into_iter().filter(|name| !parameters.contains_key(name)).collect();
+        if let Some(first) = missing.first() {
+            let is_buffer = interface.buffers.iter().any(|buffer| buffer.name == *first);
+            let example = format!("`{first}={}`", if is_buffer { "zeros:N" } else { "1" });
+            return Err(format!("`{kernel}` needs {}, as in {example}", list(missing)));
+        }
+        Ok(Self { parameters, overrides })
+    }
+}
+
+/// The override that has `name` as its name or as its id.
+fn find_override<'a>(interface: &'a Interface, name: &str) -> Option<&'a Override> {
+    interface.overrides.iter().find(|found| found.name == name || name.parse() == Ok(found.id))
+}
+
+/// Reads the value of an override, which unlike a parameter may be a `bool`.
+fn override_bits(scalar: Scalar, text: &str) -> Result<u64, String> {
+    match (scalar, text) {
         (Scalar::Bool, "true" | "1") => Ok(1),
         (Scalar::Bool, "false" | "0") => Ok(0),
         (Scalar::Bool, _) => Err(format!("{} is neither true nor false", quote(text))),
@@ -94,27 +115,30 @@ pub(super) fn value(
     text: &str,
     directory: &Path,
 ) -> Result<Vec<u8>, String> {
-    let (shape, text) = (Shape::of(layout), text.trim());
+    let shape = ParamShape::of(layout);
+    let text = text.trim();
     let count = |text: &str| {
         let count = text.replace('_', "").parse::<usize>();
         count.map_err(|_| format!("{} is not a number of elements", quote(text)))
     };
     let bytes = if let Some(path) = text.strip_prefix('@') {
         let path = directory.join(path);
-        file(shape, name, &path).map_err(|cause| format!("{}: {cause}", path.display()))
+        read_file(shape, name, &path).map_err(|cause| format!("{}: {cause}", path.display()))
     } else if let Some(elements) = text.strip_prefix("zeros:") {
         count(elements).and_then(|elements| shape.zeros(elements))
     } else if let Some(elements) = text.strip_prefix("iota:") {
         count(elements).and_then(|elements| shape.encode(elements, number::nth))
     } else {
-        inline(name, layout, text)
+        read_list(name, layout, text)
     };
     bytes.map_err(|cause| format!("`{name}`: {cause}"))
 }
 
-fn inline(name: &str, layout: &Layout, text: &str) -> Result<Vec<u8>, String> {
+/// The bytes of a number or a list that is written out in the argument itself.
+fn read_list(name: &str, layout: &Layout, text: &str) -> Result<Vec<u8>, String> {
     cells::check(text)?;
-    let (shape, numbers) = (Shape::of(layout), Vec::from_iter(cells::cells(text)));
+    let shape = ParamShape::of(layout);
+    let numbers: Vec<&str> = cells::cells(text).collect();
     if numbers.first().is_none_or(|first| cells::is_word(first)) {
         let text = quote(text);
         return Err(format!(
@@ -129,7 +153,9 @@ fn inline(name: &str, layout: &Layout, text: &str) -> Result<Vec<u8>, String> {
     })
 }
 
-fn file(shape: Shape, name: &str, path: &Path) -> Result<Vec<u8>, String> {
+/// The bytes of a data file. Its extension gives its format, but anything other than a raw file is
+/// also read as NumPy's if it starts like that.
+fn read_file(shape: ParamShape, name: &str, path: &Path) -> Result<Vec<u8>, String> {
     let bytes = std::fs::read(path).map_err(|error| error.to_string())?;
     match Format::of(path) {
         Format::Raw if !bytes.len().is_multiple_of(shape.stride) => {

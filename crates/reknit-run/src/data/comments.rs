@@ -1,4 +1,4 @@
-//! The test that a source file's comments describe.
+//! Reads the test that a source file's comments describe, for `reknit test`.
 //!
 //! ```text
 //! // run: --groups 2 a=2 x=1,2,3 y=zeros:3
@@ -6,7 +6,8 @@
 //! //   6
 //! ```
 //!
-//! A comment that is meant as a directive either takes effect or is an error.
+//! Such a comment is a *directive*. One that was ignored would let a test pass without checking
+//! anything, so a directive that is misspelt, or that could have no effect, is an error.
 
 use std::path::Path;
 
@@ -15,7 +16,9 @@ use reknit_ir::host::{Dispatch, Interface};
 use super::expectation::Expectation;
 use super::{Error, arguments, quote};
 
+/// The words that begin a directive.
 const KEYWORDS: [&str; 4] = ["run", "expect", "tolerance", "error"];
+/// The tolerance of `NAME ~ values` until a `// tolerance:` comment sets another.
 const DEFAULT_TOLERANCE: f64 = 1e-4;
 
 /// What a source file's comments ask of it.
@@ -47,7 +50,9 @@ pub struct Run {
     /// The interpreter's subgroup size, where `--subgroup-size` gives one. The expectations may
     /// depend on it.
     pub subgroup_size: Option<u32>,
+    /// The number of workgroups.
     groups: [u32; 3],
+    /// Each `NAME=VALUE`, which can be read only once the kernel has been compiled.
     arguments: Vec<String>,
     expectations: Vec<Expectation>,
 }
@@ -55,9 +60,12 @@ pub struct Run {
 impl Test {
     /// Reads the comments of `source`.
     pub fn parse(source: &str) -> Result<Self, Error> {
-        let (mut runs, mut errors) = (Vec::<Run>::new(), Vec::new());
-        let (mut tolerance, mut unused_tolerance) = (DEFAULT_TOLERANCE, None);
-        for (line, keyword, text) in directives(source)? {
+        let mut runs: Vec<Run> = Vec::new();
+        let mut errors = Vec::new();
+        let mut tolerance = DEFAULT_TOLERANCE;
+        // The line of the last `// tolerance:`, until an expectation uses it.
+        let mut unused_tolerance = None;
+        for Directive { line, keyword, text } in directives(source)? {
             let at = |message: &str| Error::at(line, message);
             match keyword {
                 _ if text.is_empty() && keyword != "run" => {
@@ -68,17 +76,23 @@ impl Test {
                     let run =
                         runs.last_mut().ok_or_else(|| at("no `// run:` comes before this"))?;
                     let wrong = || at("write `NAME = values` or `NAME ~ values`");
-                    let (name, sign, value) = equation(&text).ok_or_else(wrong)?;
-                    let tolerance = if sign == '~' { tolerance } else { 0.0 };
-                    unused_tolerance.take_if(|_| sign == '~');
-                    let (name, value) = (name.into(), value.into());
-                    run.expectations.push(Expectation { line, name, value, tolerance });
+                    let Equation { name, approximate, value } =
+                        Equation::parse(&text).ok_or_else(wrong)?;
+                    if approximate {
+                        unused_tolerance = None;
+                    }
+                    run.expectations.push(Expectation {
+                        line,
+                        name: name.into(),
+                        value: value.into(),
+                        tolerance: if approximate { tolerance } else { 0.0 },
+                    });
                 }
                 "tolerance" => {
                     let number = text.parse().ok().filter(|x: &f64| x.is_finite() && *x >= 0.0);
                     tolerance = number.ok_or_else(|| at("a tolerance is a number such as 1e-3"))?;
                     if let Some(earlier) = unused_tolerance.replace(line) {
-                        return Err(unused(earlier));
+                        return Err(unused_tolerance_error(earlier));
                     }
                 }
                 _ => errors.push(ExpectedError { line, text }),
@@ -87,11 +101,13 @@ impl Test {
         if let Some(run) = runs.iter().find(|run| run.expectations.is_empty()) {
             return Err(Error::at(run.line, "no `// expect:` follows this run"));
         }
-        match (unused_tolerance, errors.first()) {
-            (Some(line), _) => Err(unused(line)),
-            (None, None) => Ok(Self::Runs(runs)),
-            (None, Some(_)) if runs.is_empty() => Ok(Self::Errors(errors)),
-            (None, Some(error)) => Err(Error::at(error.line, "a file with runs must compile")),
+        if let Some(line) = unused_tolerance {
+            return Err(unused_tolerance_error(line));
+        }
+        match errors.first() {
+            None => Ok(Self::Runs(runs)),
+            Some(_) if runs.is_empty() => Ok(Self::Errors(errors)),
+            Some(error) => Err(Error::at(error.line, "a file with runs must compile")),
         }
     }
 }
@@ -110,23 +126,25 @@ impl Run {
         dispatch: &Dispatch,
         directory: &Path,
     ) -> Result<(), Error> {
-        self.expectations.iter().try_for_each(|expectation| {
+        for expectation in &self.expectations {
             let result = expectation.check(interface, dispatch, directory);
-            result.map_err(|message| Error::at(expectation.line, message))
-        })
+            result.map_err(|message| Error::at(expectation.line, message))?;
+        }
+        Ok(())
     }
 
+    /// Reads the text after `// run:`. An option is written `--groups 2` or `--groups=2`.
     fn parse(line: usize, text: &str) -> Result<Self, String> {
-        let (arguments, expectations) = (Vec::new(), Vec::new());
         let mut run = Self {
             line,
             entry: None,
             subgroup_size: None,
             groups: [1; 3],
-            arguments,
-            expectations,
+            arguments: Vec::new(),
+            expectations: Vec::new(),
         };
-        let (mut words, mut seen) = (words(text)?.into_iter(), Vec::new());
+        let mut seen = Vec::new();
+        let mut words = words(text)?.into_iter();
         while let Some(word) = words.next() {
             if !word.starts_with('-') {
                 run.arguments.push(word);
@@ -158,66 +176,107 @@ impl Run {
     }
 }
 
-fn unused(line: usize) -> Error {
+fn unused_tolerance_error(line: usize) -> Error {
     Error::at(line, "no `~` expectation follows this tolerance")
 }
 
-/// The line, keyword and text of each directive, with its continuation lines.
-fn directives(source: &str) -> Result<Vec<(usize, &'static str, String)>, Error> {
+/// A comment of the form `// keyword: text`.
+struct Directive {
+    /// The line that it begins on, from 1.
+    line: usize,
+    /// One of [`KEYWORDS`].
+    keyword: &'static str,
+    /// What follows the colon, joined with the lines that continue it.
+    text: String,
+}
+
+impl Directive {
+    /// Reads a comment, without its slashes, if it begins a directive.
+    fn parse(line: usize, comment: &str) -> Option<Self> {
+        KEYWORDS.into_iter().find_map(|keyword| {
+            let text = comment.strip_prefix(keyword)?.strip_prefix(':')?;
+            Some(Self { line, keyword, text: text.trim().into() })
+        })
+    }
+}
+
+/// Finds the directives of a file. A comment on a line of its own continues the directive just
+/// above it, if the comment is indented or the directive ends with a comma.
+fn directives(source: &str) -> Result<Vec<Directive>, Error> {
     let source = source.replace("\r\n", "\n");
-    let (mut directives, mut open) = (Vec::<(_, _, String)>::new(), false);
+    let mut directives: Vec<Directive> = Vec::new();
+    // Whether the line above is a part of the last directive.
+    let mut follows_directive = false;
     for (line, text) in (1..).zip(source.split(['\n', '\r'])) {
         let (code, comment) = text.split_once("//").unwrap_or((text, ""));
         let body = comment.trim();
-        let directive =
-            KEYWORDS.into_iter().find_map(|k| Some((k, body.strip_prefix(k)?.strip_prefix(':')?)));
-        if let Some((keyword, text)) = directive {
-            directives.push((line, keyword, text.trim().into()));
-            open = true;
+        let is_only_comment = code.trim().is_empty() && !body.is_empty();
+        let is_indented = comment.starts_with("  ") || comment.starts_with('\t');
+        if let Some(directive) = Directive::parse(line, body) {
+            directives.push(directive);
+            follows_directive = true;
         } else if let Some(keyword) = misspelt(body) {
-            return Err(Error::at(
-                line,
-                format!("a directive starts with exactly `// {keyword}:`"),
-            ));
-        } else if let Some((.., text)) = directives.last_mut()
-            && (open && code.trim().is_empty() && !body.is_empty())
-            && (text.ends_with(',') || comment.starts_with("  ") || comment.starts_with('\t'))
+            let message = format!("a directive starts with exactly `// {keyword}:`");
+            return Err(Error::at(line, message));
+        } else if follows_directive
+            && is_only_comment
+            && let Some(last) = directives.last_mut()
+            && (is_indented || last.text.ends_with(','))
         {
-            *text = format!("{text} {body}").trim_start().into();
+            last.text = format!("{} {body}", last.text).trim_start().into();
         } else {
-            open = false;
+            follows_directive = false;
         }
     }
     Ok(directives)
 }
 
-/// The directive that a comment was probably meant to be. Prose has no `NAME=` after such a word.
+/// The directive that a comment was probably meant to be, as for `// expcet: y = 1`. Prose may begin
+/// with such a word too, so the rest of the comment must also look like that directive's text.
 fn misspelt(comment: &str) -> Option<&'static str> {
     let comment = comment.trim_start_matches(['/', '!', ' ']);
     let (word, rest) = comment.split_once([':', ' '])?;
-    let (word, rest) = (word.to_lowercase(), rest.trim_start_matches([':', ' ']));
-    let near = |keyword, slips| strsim::damerau_levenshtein(&word, keyword) <= slips;
-    if near("run", 1) && (rest.starts_with("--") || equation(rest).is_some()) {
+    let word = word.to_lowercase();
+    let rest = rest.trim_start_matches([':', ' ']);
+    let near = |keyword, typos| strsim::damerau_levenshtein(&word, keyword) <= typos;
+    if near("run", 1) && (rest.starts_with("--") || Equation::parse(rest).is_some()) {
         Some("run")
-    } else if near("expect", 2) && word != "except" && equation(rest).is_some() {
+    } else if near("expect", 2) && word != "except" && Equation::parse(rest).is_some() {
         Some("expect")
+    } else if near("tolerance", 2) && rest.parse::<f64>().is_ok() {
+        Some("tolerance")
     } else {
-        (near("tolerance", 2) && rest.parse::<f64>().is_ok()).then_some("tolerance")
+        None
     }
 }
 
-/// Splits `NAME = value` or `NAME ~ value`.
-fn equation(text: &str) -> Option<(&str, char, &str)> {
-    let (name, value) = text.split_once(['=', '~'])?;
-    let sign = text[name.len()..].chars().next()?;
-    let (name, value) = (name.trim(), value.trim());
-    (!name.is_empty() && !name.contains(char::is_whitespace) && !value.is_empty())
-        .then_some((name, sign, value))
+/// A text of the form `NAME = value` or `NAME ~ value`.
+struct Equation<'a> {
+    name: &'a str,
+    /// Whether the sign is `~`.
+    approximate: bool,
+    value: &'a str,
 }
 
-/// Splits at white space, except inside quotes and after a comma.
+impl<'a> Equation<'a> {
+    fn parse(text: &'a str) -> Option<Self> {
+        let (name, value) = text.split_once(['=', '~'])?;
+        let approximate = text[name.len()..].starts_with('~');
+        let (name, value) = (name.trim(), value.trim());
+        if name.is_empty() || name.contains(char::is_whitespace) || value.is_empty() {
+            return None;
+        }
+        Some(Self { name, approximate, value })
+    }
+}
+
+/// Splits at white space, except inside quotes and after a comma, so `x=1, 2` is one word.
 fn words(text: &str) -> Result<Vec<String>, String> {
-    let (mut words, mut word, mut quoted) = (Vec::new(), String::new(), None);
+    let mut words = Vec::new();
+    let mut word = String::new();
+    // The quotation mark that is open, if one is.
+    let mut quoted = None;
+    // The added space ends the last word.
     for c in text.chars().chain([' ']) {
         match (c, quoted) {
             ('"' | '\'', None) => quoted = Some(c),
@@ -227,9 +286,11 @@ fn words(text: &str) -> Result<Vec<String>, String> {
             _ => word.push(c),
         }
     }
-    match (quoted, word.is_empty()) {
-        (Some(_), _) => Err("a quote is not closed".into()),
-        (None, false) => Err("nothing follows the last comma".into()),
-        (None, true) => Ok(words),
+    if quoted.is_some() {
+        return Err("a quote is not closed".into());
     }
+    if !word.is_empty() {
+        return Err("nothing follows the last comma".into());
+    }
+    Ok(words)
 }

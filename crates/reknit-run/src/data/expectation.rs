@@ -1,19 +1,21 @@
-//! One `// expect:` comment, and its comparison with a kernel's result.
+//! Compares a buffer that a kernel has written with what an `// expect:` comment says it must hold.
 
 use std::path::Path;
 
-use reknit_ir::host::{Dispatch, Interface};
+use reknit_ir::host::{Dispatch, Interface, Scalar};
 
-use super::shape::{self, Shape};
+use super::shape::{self, ParamShape};
 use super::{arguments, output};
 
-/// The differences that a failure shows.
+/// The most differences that a failure shows. The rest are only counted.
 const SHOWN: usize = 4;
 
 /// What a buffer must hold after a run.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Expectation {
+    /// The comment's line, from 1.
     pub line: usize,
+    /// The name of the buffer.
     pub name: String,
     /// Written like the value of an argument.
     pub value: String,
@@ -22,6 +24,7 @@ pub(super) struct Expectation {
 }
 
 impl Expectation {
+    /// Checks a finished dispatch. A relative `@FILE` is looked up in `directory`.
     pub fn check(
         &self,
         interface: &Interface,
@@ -31,34 +34,43 @@ impl Expectation {
         let name = &self.name;
         let (buffer, found) = output::result(interface, dispatch, name)?;
         let expected = arguments::value(name, &buffer.layout, &self.value, directory)?;
-        let shape = Shape::of(&buffer.layout);
+        let shape = ParamShape::of(&buffer.layout);
         if expected.len() != found.len() {
             let [expected, found] = [expected.len(), found.len()].map(|size| size / shape.stride);
             return Err(format!("`{name}` has {found} elements, but {expected} are expected"));
         }
 
-        let pairs = shape.decode(&expected).zip(shape.decode(found)).enumerate();
-        let mut wrong = pairs.filter(|&(_, ((scalar, expected), (_, found)))| {
-            if scalar.is_float() {
-                !self.accepts(scalar.to_float(expected), scalar.to_float(found))
-            } else {
-                expected != found
+        let mut shown = Vec::new();
+        let mut more = 0_usize;
+        let pairs = shape.decode(&expected).zip(shape.decode(found));
+        for (index, ((scalar, expected), (_, found))) in pairs.enumerate() {
+            if self.accepts(scalar, expected, found) {
+                continue;
             }
-        });
-        let mut lines = Vec::new();
-        for (index, ((scalar, expected), (_, found))) in wrong.by_ref().take(SHOWN) {
-            let place = shape::path(&buffer.layout, index);
+            if shown.len() == SHOWN {
+                more += 1;
+                continue;
+            }
+            let path = shape::path(&buffer.layout, index);
             let (found, expected) = (scalar.show(found), scalar.show(expected));
-            lines.push(format!("{name}{place} is {found}, expected {expected}"));
+            shown.push(format!("{name}{path} is {found}, expected {expected}"));
         }
-        match wrong.count() {
-            _ if lines.is_empty() => Ok(()),
-            0 => Err(lines.join("; ")),
-            more => Err(format!("{}; and {more} more", lines.join("; "))),
+        if shown.is_empty() {
+            Ok(())
+        } else if more == 0 {
+            Err(shown.join("; "))
+        } else {
+            Err(format!("{}; and {more} more", shown.join("; ")))
         }
     }
 
-    fn accepts(&self, expected: f64, found: f64) -> bool {
+    /// Whether the bits that were found are close enough. Only a finite float has a tolerance, and
+    /// any NaN matches any other.
+    fn accepts(&self, scalar: Scalar, expected: u64, found: u64) -> bool {
+        if !scalar.is_float() {
+            return expected == found;
+        }
+        let (expected, found) = (scalar.to_float(expected), scalar.to_float(found));
         if expected.is_finite() {
             (expected - found).abs() <= self.tolerance * expected.abs().max(1.0)
         } else {

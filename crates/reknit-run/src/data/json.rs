@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use serde_json::value::RawValue;
 
 use super::cells::cells;
-use super::shape::Shape;
+use super::shape::ParamShape;
 use super::{list, number, quote};
 
 /// The bytes of the member that has the parameter's name, or of the only member.
-pub(super) fn read_member(shape: Shape, name: &str, text: &str) -> Result<Vec<u8>, String> {
+pub(super) fn read_member(shape: ParamShape, name: &str, text: &str) -> Result<Vec<u8>, String> {
     // The members stay text, so that each number is rounded once, to the type that it goes into.
     let members: BTreeMap<String, &RawValue> =
         serde_json::from_str(text).map_err(|error| format!("this is not JSON: {error}"))?;
@@ -22,8 +22,8 @@ pub(super) fn read_member(shape: Shape, name: &str, text: &str) -> Result<Vec<u8
         return Err(format!("{} holds an object; write a list of its numbers", quote(key)));
     }
     // Only `"NaN"` and its like are strings. Any other could hide separators.
-    if let Some(string) = member.get().split('"').skip(1).step_by(2).find(|s| cells(s).count() != 1)
-    {
+    let mut strings = member.get().split('"').skip(1).step_by(2);
+    if let Some(string) = strings.find(|string| cells(string).count() != 1) {
         return Err(format!("in {}, {} is not a number", quote(key), quote(string)));
     }
     let mut numbers = cells(member.get());

@@ -1,5 +1,5 @@
-//! Data into and out of a kernel: `NAME=VALUE` arguments, printed results, and the expectations
-//! in a source file's comments.
+//! Moves data into and out of a kernel. It reads `NAME=VALUE` arguments and the files that they
+//! name, prints results, and checks the expectations in a source file's comments.
 //!
 //! Whatever its type, a parameter is written as its numbers in source order. Padding is added on
 //! the way in and dropped on the way out. Input that could be read two ways is an error.
@@ -58,7 +58,7 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
-/// The user's text for a message: in backquotes, short, and without control characters.
+/// Quotes the user's text for a message: in backquotes, cut short, and without control characters.
 fn quote(text: &str) -> String {
     let mut chars = text.chars().map(|c| if c.is_control() { '\u{FFFD}' } else { c });
     let start: String = chars.by_ref().take(40).collect();

@@ -1,4 +1,7 @@
-//! One number, from text to the bits of a scalar type.
+//! Reads one number from text, as the bits of a scalar type.
+//!
+//! It takes `1_000`, `1.5E3`, `inf`, `NaN` and Unicode's minus sign, and for an integer also `0xff`
+//! and `0b101`. A number that is out of the type's range is an error, and is never wrapped.
 
 use std::borrow::Cow;
 
@@ -9,9 +12,10 @@ use super::quote;
 /// Reads a number that `scalar` can hold. Floats are rounded; integers must be exact.
 pub(super) fn parse(text: &str, scalar: Scalar) -> Result<u64, String> {
     // A file may have millions of numbers, nearly all of which need no copy.
-    let plain = match text.contains(|c: char| c == '_' || c == '−' || c.is_ascii_uppercase()) {
-        true => Cow::Owned(text.replace('_', "").replace('−', "-").to_ascii_lowercase()),
-        false => Cow::Borrowed(text),
+    let plain = if text.contains(|c: char| c == '_' || c == '−' || c.is_ascii_uppercase()) {
+        Cow::Owned(text.replace('_', "").replace('−', "-").to_ascii_lowercase())
+    } else {
+        Cow::Borrowed(text)
     };
     let (negative, magnitude) = match plain.strip_prefix('-') {
         Some(magnitude) => (true, magnitude),
@@ -24,6 +28,7 @@ pub(super) fn parse(text: &str, scalar: Scalar) -> Result<u64, String> {
     };
     let whole = !digits.is_empty() && digits.chars().all(|c| c.is_digit(radix));
     if whole && !scalar.is_float() {
+        // The digits are valid, so this fails only by overflow, which is out of every type's range.
         let value = i128::from_str_radix(digits, radix).unwrap_or(i128::MAX);
         return integer(if negative { -value } else { value }, scalar, text);
     }
@@ -45,7 +50,7 @@ pub(super) fn parse(text: &str, scalar: Scalar) -> Result<u64, String> {
     Ok(bits)
 }
 
-/// The bits of `iota`'s number at `index`.
+/// The bits of the number `index` itself, which is what `iota:N` has at that index.
 pub(super) fn nth(index: usize, scalar: Scalar) -> Result<u64, String> {
     let bits = if scalar.is_float() { scalar.round(index as f64) } else { index as u64 };
     if scalar.is_float() && scalar.to_float(bits).is_infinite() {
@@ -54,6 +59,7 @@ pub(super) fn nth(index: usize, scalar: Scalar) -> Result<u64, String> {
     Ok(bits)
 }
 
+/// The bits of an integer, if `scalar` can hold it. `text` is how the user wrote it.
 fn integer(value: i128, scalar: Scalar, text: &str) -> Result<u64, String> {
     let (least, most) = scalar.range();
     if (least..=most).contains(&value) {

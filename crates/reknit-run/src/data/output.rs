@@ -1,10 +1,11 @@
-//! A kernel's results as text, JSON or a file. Every number reads back as the same value.
+//! Writes a kernel's results as text, as JSON, or as the contents of a data file. Every number is
+//! written so that it reads back as the same value.
 
 use std::path::Path;
 
 use reknit_ir::host::{Buffer, BufferKind, Dispatch, Interface, Scalar};
 
-use super::shape::Shape;
+use super::shape::ParamShape;
 use super::{Error, list, npy, quote};
 
 /// The kinds of data file.
@@ -38,19 +39,24 @@ impl Format {
 
 /// One line, `name = 1, 2, 3`, for each `&mut` buffer whose name is not in `except`.
 pub fn to_text(interface: &Interface, dispatch: &Dispatch, except: &[&str]) -> String {
-    let shown = results(interface, dispatch).filter(|(buffer, _)| !except.contains(&&*buffer.name));
-    let line = |(buffer, bytes): (&Buffer, &[u8])| {
-        let numbers = join(Shape::of(&buffer.layout), bytes, Scalar::show, ", ");
-        format!("{} = {}\n", buffer.name, if numbers.is_empty() { "zeros:0" } else { &numbers })
-    };
-    shown.map(line).collect()
+    let mut text = String::new();
+    for (buffer, bytes) in results(interface, dispatch) {
+        if except.contains(&&*buffer.name) {
+            continue;
+        }
+        let numbers = join(ParamShape::of(&buffer.layout), bytes, Scalar::show, ", ");
+        // An empty list would not read back as a value.
+        let value = if numbers.is_empty() { "zeros:0" } else { &numbers };
+        text += &format!("{} = {value}\n", buffer.name);
+    }
+    text
 }
 
 /// One line, `{"name": [1, 2, 3]}`, with each `&mut` buffer. JSON has no numbers for `"NaN"`,
 /// `"Infinity"` and `"-Infinity"`, so those are strings.
 pub fn to_json(interface: &Interface, dispatch: &Dispatch) -> String {
     let member = |(buffer, bytes): (&Buffer, &[u8])| {
-        let numbers = join(Shape::of(&buffer.layout), bytes, json_number, ", ");
+        let numbers = join(ParamShape::of(&buffer.layout), bytes, json_number, ", ");
         format!("{}: [{numbers}]", json_string(&buffer.name))
     };
     format!("{{{}}}\n", results(interface, dispatch).map(member).collect::<Vec<_>>().join(", "))
@@ -64,7 +70,7 @@ pub fn export(
     format: Format,
 ) -> Result<Vec<u8>, Error> {
     let (buffer, bytes) = result(interface, dispatch, name)?;
-    let shape = Shape::of(&buffer.layout);
+    let shape = ParamShape::of(&buffer.layout);
     let lines = |separator| {
         let line = |element| join(shape, element, Scalar::show, separator) + "\n";
         bytes.chunks_exact(shape.stride.max(1)).map(line).collect::<String>().into()
@@ -90,6 +96,7 @@ pub(super) fn result<'a>(
     })
 }
 
+/// Each `&mut` buffer, and its contents.
 fn results<'a>(
     interface: &'a Interface,
     dispatch: &'a Dispatch,
@@ -98,7 +105,13 @@ fn results<'a>(
     all.filter(|(buffer, _)| buffer.binding.kind == BufferKind::Write)
 }
 
-fn join(shape: Shape, bytes: &[u8], show: fn(Scalar, u64) -> String, separator: &str) -> String {
+/// The numbers in `bytes`, each written by `show`, with `separator` between them.
+fn join(
+    shape: ParamShape,
+    bytes: &[u8],
+    show: fn(Scalar, u64) -> String,
+    separator: &str,
+) -> String {
     let mut text = String::new();
     for (scalar, bits) in shape.decode(bytes) {
         if !text.is_empty() {

@@ -1,4 +1,8 @@
-//! Where a parameter's numbers lie in its bytes.
+//! Maps between a parameter's bytes and the flat list of numbers that a user writes or reads.
+//!
+//! The list has the numbers in source order, without padding. A `[vec3<f32>]` with two elements is
+//! six numbers, at the byte offsets 0, 4, 8, 16, 20 and 24. Every format goes through
+//! [`ParamShape::encode`] and [`ParamShape::decode`], apart from raw bytes.
 
 use std::convert::Infallible;
 
@@ -8,19 +12,19 @@ use reknit_ir::host::Scalar;
 /// Vulkan states a buffer's range in 32 bits.
 const MAX_BYTES: usize = u32::MAX as usize;
 
-/// A parameter seen as a row of elements. Anything but an array or a slice is a row of one.
+/// A parameter seen as a sequence of elements. Anything but an array or a slice is one element.
 #[derive(Clone, Copy)]
-pub(super) struct Shape<'a> {
+pub(super) struct ParamShape<'a> {
     pub element: &'a Layout,
-    /// The bytes in an element, padding included.
+    /// How many bytes an element takes, padding included.
     pub stride: usize,
-    /// The numbers in an element.
+    /// How many numbers an element has.
     pub width: usize,
-    /// The elements, where the type fixes that.
+    /// How many elements there are; `None` for a slice.
     pub len: Option<usize>,
 }
 
-impl<'a> Shape<'a> {
+impl<'a> ParamShape<'a> {
     pub fn of(layout: &'a Layout) -> Self {
         let (element, stride, len) = match layout {
             Layout::Array { element, stride, len, .. } => (&**element, *stride, *len),
@@ -30,7 +34,7 @@ impl<'a> Shape<'a> {
         Self { element, stride: stride as usize, width: width(element), len }
     }
 
-    /// The elements that `count` numbers make.
+    /// How many elements `count` numbers make. It is an error if they do not fit the parameter.
     pub fn elements(&self, count: usize) -> Result<usize, String> {
         match self.len {
             Some(len) if len * self.width == count => Ok(len),
@@ -43,13 +47,13 @@ impl<'a> Shape<'a> {
     /// Refuses a table whose rows would be cut across elements: rows of four are not `vec3`s, even
     /// where the total divides by three.
     pub fn check_row(&self, row: usize) -> Result<(), String> {
-        match row > 1 && !row.is_multiple_of(self.width) && !self.width.is_multiple_of(row) {
-            true => Err(format!("a row has {row} numbers, but an element has {}", self.width)),
-            false => Ok(()),
+        if row > 1 && !row.is_multiple_of(self.width) && !self.width.is_multiple_of(row) {
+            return Err(format!("a row has {row} numbers, but an element has {}", self.width));
         }
+        Ok(())
     }
 
-    /// The bytes of `elements` elements of zeros.
+    /// The bytes of this many elements, all zero.
     pub fn zeros(&self, elements: usize) -> Result<Vec<u8>, String> {
         if let Some(len) = self.len.filter(|&len| len != elements) {
             return Err(format!("the number of elements must be {len}, but is {elements}"));
@@ -62,13 +66,15 @@ impl<'a> Shape<'a> {
         Ok(bytes)
     }
 
-    /// The bytes of `elements` elements, where `number` gives the bits at each index.
+    /// The bytes of this many elements. `number` is called once for each number, in order, with its
+    /// index and its type, and gives its bits.
     pub fn encode(
         &self,
         elements: usize,
         mut number: impl FnMut(usize, Scalar) -> Result<u64, String>,
     ) -> Result<Vec<u8>, String> {
-        let (mut bytes, mut index) = (self.zeros(elements)?, 0);
+        let mut bytes = self.zeros(elements)?;
+        let mut index = 0;
         for element in 0..elements {
             walk(self.element, element * self.stride, &mut |offset, scalar| {
                 let size = size(scalar);
@@ -81,7 +87,7 @@ impl<'a> Shape<'a> {
         Ok(bytes)
     }
 
-    /// The numbers of the whole elements in `bytes`.
+    /// The type and the bits of each number of the whole elements in `bytes`.
     pub fn decode(self, bytes: &'a [u8]) -> impl Iterator<Item = (Scalar, u64)> {
         bytes.chunks_exact(self.stride.max(1)).flat_map(move |element| {
             let mut numbers = Vec::with_capacity(self.width);
@@ -101,7 +107,7 @@ impl<'a> Shape<'a> {
     }
 }
 
-/// The bytes in a number.
+/// How many bytes a number takes.
 pub(super) fn size(scalar: Scalar) -> usize {
     scalar.width() as usize / 8
 }
@@ -128,6 +134,7 @@ pub(super) fn path(layout: &Layout, mut index: usize) -> String {
     }
 }
 
+/// `Layout` is non-exhaustive, so each match on it needs an arm that panics with this.
 pub(super) const UNKNOWN_LAYOUT: &str = "the compiler gives no other layout";
 
 /// `1 number`, `2 numbers` and so on.
@@ -135,7 +142,7 @@ pub(super) fn numbers(count: usize) -> String {
     format!("{count} number{}", if count == 1 { "" } else { "s" })
 }
 
-/// The numbers in a value of this layout.
+/// How many numbers a value of this layout has.
 pub(super) fn width(layout: &Layout) -> usize {
     match layout {
         Layout::Scalar(_) => 1,
@@ -146,6 +153,7 @@ pub(super) fn width(layout: &Layout) -> usize {
     }
 }
 
+/// Whether any number in the layout has the wanted type.
 fn holds(layout: &Layout, wanted: Scalar) -> bool {
     match layout {
         Layout::Scalar(scalar) | Layout::Vector(scalar, _) => *scalar == wanted,
@@ -162,15 +170,23 @@ fn walk<E>(
     visit: &mut impl FnMut(usize, Scalar) -> Result<(), E>,
 ) -> Result<(), E> {
     match layout {
-        Layout::Scalar(scalar) => visit(base, *scalar),
+        Layout::Scalar(scalar) => visit(base, *scalar)?,
         Layout::Vector(scalar, len) => {
-            (0..*len as usize).try_for_each(|i| visit(base + i * size(*scalar), *scalar))
+            for i in 0..*len as usize {
+                visit(base + i * size(*scalar), *scalar)?;
+            }
         }
-        Layout::Array { element, stride, len, .. } => (0..len.unwrap_or(0) as usize)
-            .try_for_each(|i| walk(element, base + i * *stride as usize, visit)),
+        Layout::Array { element, stride, len, .. } => {
+            for i in 0..len.unwrap_or(0) as usize {
+                walk(element, base + i * *stride as usize, visit)?;
+            }
+        }
         Layout::Struct { fields, .. } => {
-            fields.iter().try_for_each(|f| walk(&f.layout, base + f.offset as usize, visit))
+            for field in fields {
+                walk(&field.layout, base + field.offset as usize, visit)?;
+            }
         }
         _ => unreachable!("{UNKNOWN_LAYOUT}"),
     }
+    Ok(())
 }

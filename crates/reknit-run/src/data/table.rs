@@ -21,14 +21,18 @@ impl Row<'_> {
     }
 }
 
+/// A text that is seen as rows of numbers, perhaps under one row of headings.
 pub(super) struct Table<'a> {
+    /// The whole text.
     pub text: &'a str,
-    /// The row of headings, or nothing.
+    /// The row of headings; empty if there is none.
     pub header: &'a str,
+    /// That row, split into one heading for each column.
     pub headings: Vec<&'a str>,
 }
 
 impl<'a> Table<'a> {
+    /// Finds the headings. The first row counts as a header only if another row follows it.
     pub fn new(text: &'a str) -> Result<Self, String> {
         let mut rows = all_rows(text);
         let (header, first) = match (rows.next(), rows.next()) {
@@ -58,10 +62,12 @@ impl<'a> Table<'a> {
 
     /// The rows below the headings.
     pub fn rows(&self) -> impl Iterator<Item = Row<'a>> + use<'a> {
-        all_rows(self.text).skip(usize::from(!self.header.is_empty()))
+        let header_rows = if self.header.is_empty() { 0 } else { 1 };
+        all_rows(self.text).skip(header_rows)
     }
 }
 
+/// The rows of a text, the header included.
 fn all_rows(text: &str) -> impl Iterator<Item = Row<'_>> {
     let lines = text.lines().flat_map(|line| line.split('\r'));
     let rows = (1..).zip(lines).map(|(line, text)| Row { line, text: without_comment(text) });
@@ -70,9 +76,9 @@ fn all_rows(text: &str) -> impl Iterator<Item = Row<'_>> {
     rows.filter(move |row| !is_blank(row.text) && !row.text.starts_with("sep="))
 }
 
-/// A comment is one `#` and a space, or any number of them before a word with a small letter.
-/// That leaves out what a spreadsheet shows in place of a number, in any language: `#N/A`, `#WERT!`
-/// and `#####`.
+/// Cuts the comment off a line. A comment begins with one `#` and a space, or with any number of
+/// `#` before a word that has a small letter. That leaves out what a spreadsheet shows in place of
+/// a number, in any language: `#N/A`, `#WERT!` and `#####`.
 fn without_comment(line: &str) -> &str {
     let Some((data, rest)) = line.split_once('#') else { return line };
     let first_word = cells(rest.trim_start_matches('#')).next().unwrap_or_default();
@@ -82,14 +88,11 @@ fn without_comment(line: &str) -> &str {
 
 /// Whether every column of `row` starts with a word, as in `x;Sample 2`.
 fn is_header(row: &str) -> bool {
-    let first_words: Vec<&str> = match cells(row).next() {
-        // A row of numbers may be very long, so it is not split.
-        Some(first) if is_heading(first) => {
-            split_headings(row).into_iter().filter_map(|heading| cells(heading).next()).collect()
-        }
-        _ => return false,
-    };
-    first_words.into_iter().all(is_heading)
+    // A row of numbers may be very long, so it is split only if its first cell is a heading.
+    if !cells(row).next().is_some_and(is_heading) {
+        return false;
+    }
+    split_headings(row).into_iter().filter_map(|heading| cells(heading).next()).all(is_heading)
 }
 
 /// Whether a word names a column, and is neither a missing number nor a number with a sign such as
@@ -106,7 +109,7 @@ fn is_heading(word: &str) -> bool {
     is_word(word) && !word.starts_with('#') && !is_missing && !is_marked_number
 }
 
-/// Splits a header at its semicolons, tabs or commas, whichever it has first of those.
+/// Splits a header at its semicolons if it has any, or else at its tabs, or else at its commas.
 fn split_headings(header: &str) -> Vec<&str> {
     let between = [';', '\t'].into_iter().find(|&c| header.contains(c)).unwrap_or(',');
     split_outside_quotes(header, |c| c == between)

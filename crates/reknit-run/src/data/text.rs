@@ -1,14 +1,14 @@
-//! Numbers as text, the way that editors, spreadsheets and NumPy save them.
+//! Reads a text file of numbers, in the forms that editors, spreadsheets and NumPy save.
 //!
 //! The text is gone over several times, so that nothing but it and the buffer has to be kept.
 
 use super::cells::{self, cells, is_word};
-use super::shape::Shape;
-use super::table::{Row, Table};
+use super::shape::ParamShape;
+use super::table::Table;
 use super::{doubts, json, number, quote};
 
 /// The bytes of the numbers in a text file, for the parameter `name`.
-pub(super) fn read(shape: Shape, name: &str, bytes: &[u8]) -> Result<Vec<u8>, String> {
+pub(super) fn read(shape: ParamShape, name: &str, bytes: &[u8]) -> Result<Vec<u8>, String> {
     // A byte order mark says if it is UTF-16. Stray bytes can stand in headings and comments.
     let (text, _, _) = encoding_rs::UTF_8.decode(bytes);
     if text.contains('\0') {
@@ -18,9 +18,9 @@ pub(super) fn read(shape: Shape, name: &str, bytes: &[u8]) -> Result<Vec<u8>, St
         return json::read_member(shape, name, &text);
     }
     let table = Table::new(&text)?;
-    doubts::order(shape, &table.headings)?;
-    doubts::commas(shape, &table)?;
-    doubts::spaces(shape, &table)?;
+    doubts::check_order(shape, &table.headings)?;
+    doubts::check_commas(shape, &table)?;
+    doubts::check_spaces(shape, &table)?;
 
     let mut count = 0;
     for row in table.rows() {
@@ -30,15 +30,16 @@ pub(super) fn read(shape: Shape, name: &str, bytes: &[u8]) -> Result<Vec<u8>, St
 
     let mut all = table.rows().flat_map(|row| cells(row.text).map(move |cell| (row, cell)));
     shape.encode(shape.elements(count)?, |_, scalar| {
-        let (row, cell): (Row, &str) = all.next().expect("the cells have been counted");
+        let (row, cell) = all.next().expect("the cells have been counted");
         number::parse(cell, scalar).map_err(|cause| row.at(cause))
     })
 }
 
 /// Checks that a row has a cell in each column, and gives their number.
-fn check_row(shape: Shape, headings: &[&str], row: &str) -> Result<usize, String> {
+fn check_row(shape: ParamShape, headings: &[&str], row: &str) -> Result<usize, String> {
     cells::check(row)?;
-    let (count, columns) = (cells(row).count(), headings.len());
+    let count = cells(row).count();
+    let columns = headings.len();
     // A spreadsheet writes a lone empty cell in quotes.
     if count == 0 || row.trim_end().ends_with([',', ';']) && count < columns {
         return Err("a number is missing in the last column".into());
@@ -57,9 +58,7 @@ fn check_row(shape: Shape, headings: &[&str], row: &str) -> Result<usize, String
         1 => "there is 1 heading".into(),
         _ => format!("there are {columns} headings"),
     };
-    let remedy = match count > columns {
-        true => "; remove any row names, and put `# ` before a title",
-        false => "",
-    };
+    let remedy =
+        if count > columns { "; remove any row names, and put `# ` before a title" } else { "" };
     Err(format!("{there_are}, but this row has {count}{remedy}"))
 }

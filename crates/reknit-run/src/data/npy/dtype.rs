@@ -1,4 +1,7 @@
-//! NumPy's types, as far as they say where the numbers of a record lie. They print as in Python.
+//! NumPy's data types, or dtypes, with as much detail as it takes to find the numbers in a record.
+//!
+//! They print as Python writes them, such as `[('id', '<u4'), ('at', '<f4', (3,))]`. That text goes
+//! into the header of a file, and into messages.
 
 use std::fmt;
 
@@ -14,7 +17,7 @@ pub(super) struct Plain {
     pub order: char,
     /// `i`, `u` and `f` are what reknit has; `V` is padding, and `O` a Python object.
     pub kind: char,
-    /// In bytes, but for `U` in characters.
+    /// The size in bytes, or for the string type `U`, in characters.
     pub size: usize,
 }
 
@@ -44,6 +47,7 @@ impl Plain {
     }
 }
 
+/// The type of an array's elements.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum DType {
     Plain(Plain),
@@ -51,23 +55,25 @@ pub(super) enum DType {
     Record(Vec<Field>),
 }
 
+/// A field of a record. Padding is a field too, of the kind `V`.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Field {
     pub name: String,
     pub dtype: DType,
-    /// The lengths of the array that it is; none if it is one value.
+    /// If the field is an array, the length of each dimension; empty if it is one value.
     pub shape: Vec<usize>,
 }
 
-/// The elements of an array with these lengths. `None` if the lengths but 0 overflow.
+/// How many elements an array with these lengths has. It is `None` if the product of the lengths
+/// other than 0 overflows, so that a caller may safely multiply any of them.
 pub(super) fn count(shape: &[usize]) -> Option<usize> {
     shape.iter().try_fold(1usize, |all, &len| all.checked_mul(len.max(1)))?;
     Some(shape.iter().product())
 }
 
 impl DType {
-    /// The type of `layout` without its padding. The lengths of the arrays and the vector that
-    /// it is are added to `shape`.
+    /// The dtype of `layout` without its padding. NumPy keeps dimensions apart from the dtype, so
+    /// for `[vec3<f32>; 2]` this gives `<f4`, and appends 2 and 3 to `shape`.
     pub fn packed(layout: &Layout, shape: &mut Vec<usize>) -> Self {
         match layout {
             Layout::Scalar(scalar) => Self::Plain((*scalar).into()),
@@ -98,7 +104,7 @@ impl DType {
         }
     }
 
-    /// Its bytes; `None` if they overflow.
+    /// Its size in bytes; `None` if that overflows.
     pub fn size(&self) -> Option<usize> {
         match self {
             Self::Plain(plain) => plain.size.checked_mul(if plain.kind == 'U' { 4 } else { 1 }),
@@ -109,7 +115,7 @@ impl DType {
     }
 }
 
-/// Lengths as a tuple.
+/// Writes lengths as a Python tuple, such as `(2, 3)` or `(2,)`.
 pub(super) fn tuple(shape: &[usize]) -> String {
     let lengths: Vec<_> = shape.iter().map(usize::to_string).collect();
     format!("({}{})", lengths.join(", "), if shape.len() == 1 { "," } else { "" })

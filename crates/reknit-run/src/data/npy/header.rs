@@ -1,4 +1,10 @@
-//! The header of a `.npy` file, in versions 1 to 3 of NumPy's format: a Python dictionary.
+//! Reads and writes the header of a `.npy` file, in versions 1 to 3 of NumPy's format.
+//!
+//! After the magic bytes, the version and a length, the header is a Python dictionary:
+//!
+//! ```text
+//! {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }
+//! ```
 //!
 //! It is read by recursive descent, in linear time. npyz would do it with a parser of all Python
 //! literals, which backtracks for exponential time.
@@ -11,12 +17,13 @@ pub(in crate::data) const MAGIC: &[u8] = b"\x93NUMPY";
 /// How deep records may nest, and as in NumPy, how many dimensions an array may have.
 const MOST_LEVELS: usize = 64;
 
+/// What a file says of its array.
 #[derive(Debug, PartialEq)]
 pub(super) struct Header {
     pub dtype: DType,
     /// Whether the first index changes fastest.
     pub is_fortran: bool,
-    /// Its product does not overflow.
+    /// The length of each dimension. Their product does not overflow.
     pub shape: Vec<usize>,
 }
 
@@ -34,26 +41,28 @@ impl Header {
             1 | 2 => encoding_rs::mem::decode_latin1(text),
             _ => String::from_utf8_lossy(text),
         };
-        let mut parser = Parser(&text);
+        let mut parser = Parser { rest: &text };
         let (mut dtype, mut is_fortran, mut shape) = (None, None, None);
         parser.list("{", "}", |parser| {
             let key = parser.string()?;
             parser.take(":")?;
+            // An unknown key is an error, and so is one that comes twice.
             let is_new = match key {
                 "descr" => dtype.replace(parser.dtype(0)?).is_none(),
-                "fortran_order" => is_fortran.replace(parser.truth()?).is_none(),
+                "fortran_order" => is_fortran.replace(parser.boolean()?).is_none(),
                 "shape" => shape.replace(parser.shape()?).is_none(),
                 _ => false,
             };
             is_new.then_some(())
         })?;
         let header = Self { dtype: dtype?, is_fortran: is_fortran?, shape: shape? };
-        parser.0.trim().is_empty().then_some((header, data))
+        if parser.rest.trim().is_empty() { Some((header, data)) } else { None }
     }
 
-    /// The start of a file. Its data then begins at a multiple of 64 bytes.
+    /// The bytes that start a file. They are padded so that the data begins at a multiple of 64.
     pub fn write(&self) -> Vec<u8> {
-        let (order, shape) = (if self.is_fortran { "True" } else { "False" }, tuple(&self.shape));
+        let order = if self.is_fortran { "True" } else { "False" };
+        let shape = tuple(&self.shape);
         let text =
             format!("{{'descr': {}, 'fortran_order': {order}, 'shape': {shape}, }}", self.dtype);
         // The first version has neither UTF-8 nor room for a long header.
@@ -68,13 +77,18 @@ impl Header {
     }
 }
 
-/// The text that is left.
-struct Parser<'a>(&'a str);
+/// A parser for the Python literals that a header may hold. Each method gives `None` if the text
+/// does not go on as it expects.
+struct Parser<'a> {
+    /// The text that has not been read yet.
+    rest: &'a str,
+}
 
 impl<'a> Parser<'a> {
+    /// Skips white space, and then `word` if that comes next.
     fn take(&mut self, word: &str) -> Option<()> {
-        self.0 = self.0.trim_start();
-        self.0 = self.0.strip_prefix(word)?;
+        self.rest = self.rest.trim_start();
+        self.rest = self.rest.strip_prefix(word)?;
         Some(())
     }
 
@@ -102,24 +116,28 @@ impl<'a> Parser<'a> {
         _ = self.take("u");
         let quote = ["'", "\""].into_iter().find(|quote| self.take(quote).is_some())?;
         let mut is_escaped = false;
-        let end = self.0.find(|next: char| {
+        let end = self.rest.find(|next: char| {
             let is_end = !is_escaped && quote.starts_with(next);
             is_escaped = !is_escaped && next == '\\';
             is_end
         })?;
-        let text = &self.0[..end];
-        self.0 = &self.0[end + 1..];
+        let text = &self.rest[..end];
+        self.rest = &self.rest[end + 1..];
         Some(text)
     }
 
-    fn truth(&mut self) -> Option<bool> {
-        self.take("True").map(|()| true).or_else(|| self.take("False").map(|()| false))
+    fn boolean(&mut self) -> Option<bool> {
+        if self.take("True").is_some() {
+            return Some(true);
+        }
+        self.take("False")?;
+        Some(false)
     }
 
     fn number(&mut self) -> Option<usize> {
-        let text = self.0.trim_start();
-        self.0 = text.trim_start_matches(|next: char| next.is_ascii_digit());
-        let number = text[..text.len() - self.0.len()].parse().ok();
+        let text = self.rest.trim_start();
+        self.rest = text.trim_start_matches(|next: char| next.is_ascii_digit());
+        let number = text[..text.len() - self.rest.len()].parse().ok();
         // Python 2 marks its long integers, as in `(2L,)`.
         _ = self.take("L");
         number
@@ -130,10 +148,12 @@ impl<'a> Parser<'a> {
         (shape.len() <= MOST_LEVELS && count(&shape).is_some()).then_some(shape)
     }
 
+    /// A string such as `'<f4'`, or a list of fields. `depth` counts the records around it.
     fn dtype(&mut self, depth: usize) -> Option<DType> {
-        if !self.0.trim_start().starts_with('[') {
+        if !self.rest.trim_start().starts_with('[') {
             return plain(self.string()?).map(DType::Plain);
-        } else if depth == MOST_LEVELS {
+        }
+        if depth == MOST_LEVELS {
             return None;
         }
         self.list("[", "]", |parser| parser.field(depth + 1)).map(DType::Record)
@@ -143,6 +163,7 @@ impl<'a> Parser<'a> {
     fn field(&mut self, depth: usize) -> Option<Field> {
         let (mut name, mut dtype, mut shape) = (None, None, None);
         self.list("(", ")", |parser| {
+            // Each item fills the first part that is still missing.
             match (&name, &dtype, &shape) {
                 (None, ..) => name = Some(parser.string()?.into()),
                 (_, None, _) => dtype = Some(parser.dtype(depth)?),
@@ -158,16 +179,17 @@ impl<'a> Parser<'a> {
 /// Reads `<f4` and its like. A date has its unit after that, and an object has no size.
 fn plain(text: &str) -> Option<Plain> {
     let mut rest = text.chars();
-    let (order, kind) = (rest.next()?, rest.next().filter(char::is_ascii_alphabetic)?);
+    let order = rest.next()?;
+    let kind = rest.next().filter(char::is_ascii_alphabetic)?;
     let size = match kind {
         'O' => 0,
         'M' | 'm' => rest.as_str().split('[').next()?.parse().ok()?,
         _ => rest.as_str().parse().ok()?,
     };
     let needs_order = "iuf".contains(kind) && size > 1;
-    (matches!(order, '<' | '>') || order == '|' && !needs_order).then_some(Plain {
-        order,
-        kind,
-        size,
-    })
+    match order {
+        '<' | '>' => Some(Plain { order, kind, size }),
+        '|' if !needs_order => Some(Plain { order, kind, size }),
+        _ => None,
+    }
 }

@@ -1,4 +1,5 @@
-//! NumPy's `.npy` files: plain and structured dtypes, either byte order, C or Fortran order.
+//! Reads and writes NumPy's `.npy` files. It reads plain and structured dtypes, in either byte
+//! order, and in C or Fortran order.
 //!
 //! Numbers are never converted, so the dtype must be the parameter's own.
 
@@ -9,13 +10,13 @@ mod header;
 use reknit_ir::host::Scalar;
 
 use self::dtype::{DType, Plain};
-use self::fields::Cell;
+use self::fields::RecordCell;
 use self::header::Header;
 pub(super) use self::header::MAGIC;
-use super::shape::{self, Shape};
+use super::shape::{self, ParamShape};
 
-/// The bytes of the array in a `.npy` file.
-pub(super) fn read(shape: Shape, file: &[u8]) -> Result<Vec<u8>, String> {
+/// The bytes of a parameter that holds the array in a `.npy` file.
+pub(super) fn read(shape: ParamShape, file: &[u8]) -> Result<Vec<u8>, String> {
     if !file.starts_with(MAGIC) {
         return Err("this is not a .npy file as `numpy.save` writes them".into());
     }
@@ -28,17 +29,20 @@ pub(super) fn read(shape: Shape, file: &[u8]) -> Result<Vec<u8>, String> {
     let record_size = record_size.ok_or_else(|| {
         format!("{} bytes of data do not fit the shape {:?}", bytes.len(), header.shape)
     })?;
+    // Where each number lies in a record. Without any data, nothing bounds a record's size.
     let mut record = Vec::new();
     if !bytes.is_empty() {
         fields::arrange(&header.dtype, Some(shape.element), 0, &mut record)?;
     }
 
+    // A row is all that lies under one index of the first dimension.
     if let [_, rest @ ..] = &header.shape[..] {
         shape.check_row(rest.iter().product::<usize>() * record.len())?;
     }
 
     shape.encode(shape.elements(len * record.len())?, |index, scalar| {
-        let Cell { offset, plain: &ty } = record[index % record.len()];
+        let RecordCell { offset, plain: &ty } = record[index % record.len()];
+        // The types must be the same but for their byte order.
         if (Plain { order: '<', ..ty }) != scalar.into() {
             return Err(mismatch(ty, scalar, shape));
         }
@@ -51,7 +55,7 @@ pub(super) fn read(shape: Shape, file: &[u8]) -> Result<Vec<u8>, String> {
 
 /// A `.npy` file with one row for each element of `bytes`: a structured array where the element
 /// mixes types.
-pub(super) fn write(shape: Shape, bytes: &[u8]) -> Vec<u8> {
+pub(super) fn write(shape: ParamShape, bytes: &[u8]) -> Vec<u8> {
     let mut lengths = vec![bytes.len() / shape.stride.max(1)];
     let dtype = match shape.scalars()[..] {
         [scalar] => {
@@ -74,14 +78,17 @@ fn position(header: &Header, mut index: usize) -> usize {
     if !header.is_fortran {
         return index;
     }
-    header.shape.iter().rfold(0, |position, len| {
-        let coordinate = index % len;
+    // The last coordinate is the lowest digit of `index`, and becomes the highest of the position.
+    let mut position = 0;
+    for len in header.shape.iter().rev() {
+        position = position * len + index % len;
         index /= len;
-        position * len + coordinate
-    })
+    }
+    position
 }
 
-fn mismatch(found: Plain, wanted: Scalar, shape: Shape) -> String {
+/// The message for a number of the wrong type, which says what to save instead.
+fn mismatch(found: Plain, wanted: Scalar, shape: ParamShape) -> String {
     let remedy = match shape.scalars()[..] {
         [_] => format!("`array.astype(numpy.{})`", Plain::from(wanted).name()),
         _ => format!("an array of dtype {}", DType::packed(shape.element, &mut Vec::new())),
