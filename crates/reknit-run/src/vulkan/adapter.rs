@@ -1,4 +1,4 @@
-//! The physical devices that can run kernels, best first.
+//! Lists the physical devices that can run kernels, best first, with their features and limits.
 
 use std::fmt;
 
@@ -58,6 +58,7 @@ pub(super) struct Adapter {
     pub physical: vk::PhysicalDevice,
     pub info: DeviceInfo,
     pub limits: vk::PhysicalDeviceLimits,
+    /// Its memory types and heaps.
     pub memory: vk::PhysicalDeviceMemoryProperties,
     /// The size of the largest allocation.
     pub max_allocation: u64,
@@ -71,7 +72,7 @@ pub(super) struct Adapter {
     pub timestamp_bits: u32,
 }
 
-/// The usable devices, best first, with what opening each takes. There is at least one.
+/// The usable devices, best first, each with the features to open it with. There is at least one.
 pub(super) fn adapters(instance: &Instance) -> Result<Vec<(Adapter, Features)>, Error> {
     // SAFETY: the instance is alive.
     let physical = match unsafe { instance.enumerate_physical_devices() } {
@@ -81,7 +82,9 @@ pub(super) fn adapters(instance: &Instance) -> Result<Vec<(Adapter, Features)>, 
     };
     let mut adapters = Vec::new();
     for physical in physical {
-        adapters.extend(describe(instance, physical)?);
+        if let Some(usable) = describe(instance, physical)? {
+            adapters.push(usable);
+        }
     }
     if adapters.is_empty() {
         return Err(Error::Unavailable("no device has Vulkan 1.1 and a compute queue".into()));
@@ -90,6 +93,7 @@ pub(super) fn adapters(instance: &Instance) -> Result<Vec<(Adapter, Features)>, 
     Ok(adapters)
 }
 
+/// Asks a device what it has. It gives `None` if the device cannot run kernels.
 fn describe(
     instance: &Instance,
     physical: vk::PhysicalDevice,
@@ -114,6 +118,7 @@ fn describe(
     let mut chain =
         vk::PhysicalDeviceProperties2::default().push_next(&mut subgroup).push_next(&mut sizes);
     let features = Features::of(instance, physical, version.min(API_VERSION))?;
+    // The size stays unlimited unless the device can be asked for it.
     let mut buffers = vk::PhysicalDeviceMaintenance4Properties::default().max_buffer_size(u64::MAX);
     if features.list(Default::default()).contains(&Feature::Maintenance4) {
         chain = chain.push_next(&mut buffers);

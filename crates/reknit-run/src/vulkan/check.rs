@@ -1,8 +1,11 @@
-//! The checks before a run. After them, every count and size that Vulkan is given is legal.
+//! Checks a run before any of it reaches the driver.
+//!
+//! Vulkan does not check its input: to exceed a limit is undefined behaviour. After these checks,
+//! every count and size that Vulkan is given is legal, and the module's `unsafe` code relies on that.
 
 use std::collections::{BTreeMap, HashMap};
 
-use reknit_ir::host::{BufferKind, Dispatch, Interface};
+use reknit_ir::host::{Buffer, BufferKind, Dispatch, Interface};
 
 use super::Error;
 use super::Needs;
@@ -24,10 +27,10 @@ pub(super) fn inputs(interface: &Interface, dispatch: &Dispatch) -> Result<(), E
             "`{name}` takes {wanted} bytes of push constants, in whole words, but got {given}"
         )));
     }
-    let mut places = HashMap::new();
+    let mut bound = HashMap::new();
     for buffer in &interface.buffers {
         let (set, index) = (buffer.binding.set, buffer.binding.index);
-        if let Some(first) = places.insert((set, index), &buffer.name) {
+        if let Some(first) = bound.insert((set, index), &buffer.name) {
             let second = &buffer.name;
             return Err(Error::Input(format!(
                 "`{first}` and `{second}` are both at set {set}, binding {index}"
@@ -37,110 +40,140 @@ pub(super) fn inputs(interface: &Interface, dispatch: &Dispatch) -> Result<(), E
     Ok(())
 }
 
-/// Names everything that the run needs and the device lacks.
+/// Checks that the device has all that the run needs. The error names everything that it lacks.
 pub(super) fn support(
     adapter: &Adapter,
     needs: &Needs,
     interface: &Interface,
     dispatch: &Dispatch,
 ) -> Result<(), Error> {
-    let Adapter { info, limits, .. } = adapter;
     let sizes =
         interface.sizes(&dispatch.overrides).map_err(|error| Error::Input(error.to_string()))?;
-    let mut lacks = Vec::new();
-    let [major, minor, _] = info.api_version;
-    if (major, minor) < (1, needs.vulkan_minor) {
-        let needed = needs.vulkan_minor;
-        lacks.push(format!("the module is for Vulkan 1.{needed}, but the device has 1.{minor}"));
-    }
-    let missing = needs.features.iter().filter(|&&feature| !info.has(feature));
-    lacks.extend(missing.map(|feature| format!("it lacks the feature {feature}")));
-    lacks.extend(needs.unknown.iter().map(|what| format!("the runner does not enable {what}")));
-
-    let mut limit = |what: &str, value: u64, name: &str, most: u64| {
-        if value > most {
-            lacks.push(format!("{what} is {value}, but {name} is {most}"));
-        }
-    };
-    for (i, axis) in ["x", "y", "z"].into_iter().enumerate() {
-        let (size, most) = (sizes.workgroup[i], limits.max_compute_work_group_size[i]);
-        let what = format!("the workgroup's size in {axis}");
-        limit(&what, size.into(), "maxComputeWorkGroupSize", most.into());
-        let (count, most) = (dispatch.groups[i], limits.max_compute_work_group_count[i]);
-        let what = format!("the number of workgroups in {axis}");
-        limit(&what, count.into(), "maxComputeWorkGroupCount", most.into());
-    }
-    let lanes = sizes.workgroup.into_iter().map(u64::from).fold(1, u64::saturating_mul);
-    let most = limits.max_compute_work_group_invocations.into();
-    limit("the number of lanes in a workgroup", lanes, "maxComputeWorkGroupInvocations", most);
-    let most = limits.max_compute_shared_memory_size.into();
-    let shared = sizes.shared_bytes.unwrap_or(needs.shared_bytes);
-    limit("the size of shared memory", shared, "maxComputeSharedMemorySize", most);
-    let (size, most) = (interface.push_size.into(), limits.max_push_constants_size.into());
-    limit("the size of the value parameters", size, "maxPushConstantsSize", most);
-
-    let (mut sets, mut storage, mut uniform) = (BTreeMap::<u64, u64>::new(), 0, 0);
+    let mut check = SupportCheck { adapter, lacks: Vec::new() };
+    check.features(needs);
+    check.workgroups(sizes.workgroup, dispatch.groups);
+    check.memory_sizes(sizes.shared_bytes.unwrap_or(needs.shared_bytes), interface.push_size);
     for (buffer, bytes) in interface.buffers.iter().zip(&dispatch.buffers) {
-        let (count, name, most) = match buffer.binding.kind {
-            BufferKind::Uniform => {
-                (&mut uniform, "maxUniformBufferRange", limits.max_uniform_buffer_range)
-            }
-            _ => (&mut storage, "maxStorageBufferRange", limits.max_storage_buffer_range),
-        };
-        *count += 1;
-        *sets.entry(buffer.binding.set.into()).or_default() += 1;
-        let (what, size) = (format!("the size of `{}`", buffer.name), bytes.len() as u64);
-        limit(&what, size, name, most.into());
-        limit(&what, size, "maxMemoryAllocationSize", adapter.max_allocation);
-        limit(&what, size, "maxBufferSize", adapter.max_buffer);
-        let what = format!("the binding of `{}`", buffer.name);
-        limit(&what, buffer.binding.index.into(), "the runner's limit", MAX_BINDING);
+        check.buffer(buffer, bytes.len() as u64);
     }
-    let most = limits.max_bound_descriptor_sets.into();
-    limit(
-        "the number of descriptor sets",
-        sets.keys().last().map_or(0, |set| set + 1),
-        "maxBoundDescriptorSets",
-        most,
-    );
-    let fullest = sets.into_values().max().unwrap_or(0);
-    let all = storage + uniform;
-    for (what, count, name, most) in [
-        (
-            "storage buffers",
-            storage,
-            "maxPerStageDescriptorStorageBuffers",
-            limits.max_per_stage_descriptor_storage_buffers,
-        ),
-        (
-            "storage buffers",
-            storage,
-            "maxDescriptorSetStorageBuffers",
-            limits.max_descriptor_set_storage_buffers,
-        ),
-        (
-            "uniform buffers",
-            uniform,
-            "maxPerStageDescriptorUniformBuffers",
-            limits.max_per_stage_descriptor_uniform_buffers,
-        ),
-        (
-            "uniform buffers",
-            uniform,
-            "maxDescriptorSetUniformBuffers",
-            limits.max_descriptor_set_uniform_buffers,
-        ),
-        ("buffers", all, "maxPerStageResources", limits.max_per_stage_resources),
-        ("buffers in a set", fullest, "maxPerSetDescriptors", adapter.max_per_set),
-        // A buffer may have a twin that the host sees.
-        ("allocations", 2 * all, "maxMemoryAllocationCount", limits.max_memory_allocation_count),
-    ] {
-        limit(&format!("the number of {what}"), count, name, most.into());
-    }
+    check.descriptors(&interface.buffers);
 
-    if lacks.is_empty() {
+    if check.lacks.is_empty() {
         Ok(())
     } else {
-        Err(Error::Unsupported { device: info.name.clone(), lacks })
+        Err(Error::Unsupported { device: adapter.info.name.clone(), lacks: check.lacks })
+    }
+}
+
+/// Compares a run with a device, and collects what the device lacks.
+struct SupportCheck<'a> {
+    adapter: &'a Adapter,
+    /// One line of the error for each missing feature, and for each limit that is too low.
+    lacks: Vec<String>,
+}
+
+impl SupportCheck<'_> {
+    /// Checks that `what`, which is `value`, is within the limit that Vulkan calls `name`.
+    fn limit(&mut self, what: &str, value: impl Into<u64>, name: &str, most: impl Into<u64>) {
+        let (value, most): (u64, u64) = (value.into(), most.into());
+        if value > most {
+            self.lacks.push(format!("{what} is {value}, but {name} is {most}"));
+        }
+    }
+
+    /// Checks the version of Vulkan and the optional features.
+    fn features(&mut self, needs: &Needs) {
+        let info = &self.adapter.info;
+        let [major, minor, _] = info.api_version;
+        let needed = needs.vulkan_minor;
+        if (major, minor) < (1, needed) {
+            self.lacks
+                .push(format!("the module is for Vulkan 1.{needed}, but the device has 1.{minor}"));
+        }
+        for &feature in &needs.features {
+            if !info.has(feature) {
+                self.lacks.push(format!("it lacks the feature {feature}"));
+            }
+        }
+        for what in &needs.unknown {
+            self.lacks.push(format!("the runner does not enable {what}"));
+        }
+    }
+
+    /// Checks the size of a workgroup, and the number of workgroups.
+    fn workgroups(&mut self, size: [u32; 3], count: [u32; 3]) {
+        let limits = &self.adapter.limits;
+        for (i, axis) in ["x", "y", "z"].into_iter().enumerate() {
+            let what = format!("the workgroup's size in {axis}");
+            let most = limits.max_compute_work_group_size[i];
+            self.limit(&what, size[i], "maxComputeWorkGroupSize", most);
+            let what = format!("the number of workgroups in {axis}");
+            let most = limits.max_compute_work_group_count[i];
+            self.limit(&what, count[i], "maxComputeWorkGroupCount", most);
+        }
+        let what = "the number of lanes in a workgroup";
+        let lanes = size.into_iter().map(u64::from).fold(1, u64::saturating_mul);
+        let most = limits.max_compute_work_group_invocations;
+        self.limit(what, lanes, "maxComputeWorkGroupInvocations", most);
+    }
+
+    /// Checks the bytes of shared memory, and those of the push constants.
+    fn memory_sizes(&mut self, shared: u64, push: u32) {
+        let limits = &self.adapter.limits;
+        let most = limits.max_compute_shared_memory_size;
+        self.limit("the size of shared memory", shared, "maxComputeSharedMemorySize", most);
+        let most = limits.max_push_constants_size;
+        self.limit("the size of the value parameters", push, "maxPushConstantsSize", most);
+    }
+
+    /// Checks the size and the binding number of one buffer.
+    fn buffer(&mut self, buffer: &Buffer, size: u64) {
+        let Adapter { limits, max_allocation, max_buffer, .. } = self.adapter;
+        let what = format!("the size of `{}`", buffer.name);
+        if buffer.binding.kind == BufferKind::Uniform {
+            self.limit(&what, size, "maxUniformBufferRange", limits.max_uniform_buffer_range);
+        } else {
+            self.limit(&what, size, "maxStorageBufferRange", limits.max_storage_buffer_range);
+        }
+        self.limit(&what, size, "maxMemoryAllocationSize", *max_allocation);
+        self.limit(&what, size, "maxBufferSize", *max_buffer);
+        let what = format!("the binding of `{}`", buffer.name);
+        self.limit(&what, buffer.binding.index, "the runner's limit", MAX_BINDING);
+    }
+
+    /// Checks how many descriptor sets, descriptors and allocations the buffers take.
+    fn descriptors(&mut self, buffers: &[Buffer]) {
+        let Adapter { limits, max_per_set, .. } = self.adapter;
+        let mut per_set = BTreeMap::<u64, u64>::new();
+        let (mut storage, mut uniform) = (0_u64, 0_u64);
+        for buffer in buffers {
+            *per_set.entry(buffer.binding.set.into()).or_default() += 1;
+            match buffer.binding.kind {
+                BufferKind::Uniform => uniform += 1,
+                _ => storage += 1,
+            }
+        }
+        // The pipeline has every set up to the highest, whether it is used or not.
+        let sets = per_set.keys().last().map_or(0, |highest| highest + 1);
+        let fullest = per_set.into_values().max().unwrap_or(0);
+        let all = storage + uniform;
+
+        let mut count = |what: &str, count: u64, name: &str, most: u32| {
+            self.limit(&format!("the number of {what}"), count, name, most);
+        };
+        count("descriptor sets", sets, "maxBoundDescriptorSets", limits.max_bound_descriptor_sets);
+        let most = limits.max_per_stage_descriptor_storage_buffers;
+        count("storage buffers", storage, "maxPerStageDescriptorStorageBuffers", most);
+        let most = limits.max_descriptor_set_storage_buffers;
+        count("storage buffers", storage, "maxDescriptorSetStorageBuffers", most);
+        let most = limits.max_per_stage_descriptor_uniform_buffers;
+        count("uniform buffers", uniform, "maxPerStageDescriptorUniformBuffers", most);
+        let most = limits.max_descriptor_set_uniform_buffers;
+        count("uniform buffers", uniform, "maxDescriptorSetUniformBuffers", most);
+        count("buffers", all, "maxPerStageResources", limits.max_per_stage_resources);
+        count("buffers in a set", fullest, "maxPerSetDescriptors", *max_per_set);
+        // Each buffer may have a staging buffer too.
+        let most = limits.max_memory_allocation_count;
+        count("allocations", 2 * all, "maxMemoryAllocationCount", most);
     }
 }

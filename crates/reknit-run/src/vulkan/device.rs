@@ -1,4 +1,4 @@
-//! Choosing and opening a device, and the steps of one run.
+//! Chooses and opens a device, and takes a kernel through the steps of one run on it.
 
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -22,9 +22,11 @@ pub fn devices() -> Result<Vec<DeviceInfo>, Error> {
 pub struct Device {
     pub(super) raw: ash::Device,
     pub(super) adapter: Adapter,
+    /// The one compute queue, which Vulkan lets only one thread use at a time.
     pub(super) queue: Mutex<vk::Queue>,
     /// Whether buffers live in memory that the host reaches only by copying.
     pub(super) staged: bool,
+    /// It is held so that it outlives `raw`.
     _instance: Instance,
 }
 
@@ -37,7 +39,7 @@ impl Device {
     }
 
     /// Opens the device with this number in [`devices`], or else the best one whose name holds
-    /// `wanted`, in any case.
+    /// `wanted`, in upper or lower case.
     pub fn open_matching(wanted: &str) -> Result<Self, Error> {
         let instance = Instance::new()?;
         let mut adapters = adapters(&instance)?;
@@ -98,7 +100,7 @@ impl Device {
         })
     }
 
-    /// Checks the inputs, and gives the pipeline with the time that it took.
+    /// Checks the inputs, and gives the pipeline with the time that it took to create.
     fn pipeline(
         &self,
         words: &[u32],
@@ -110,9 +112,11 @@ impl Device {
             Needs::of(words, &interface.name).map_err(|error| Error::Input(error.message))?;
         check::support(&self.adapter, &needs, interface, dispatch)?;
         let start = Instant::now();
-        Ok((Pipeline::new(&self.raw, words, interface, &dispatch.overrides)?, start.elapsed()))
+        let pipeline = Pipeline::new(&self.raw, words, interface, &dispatch.overrides)?;
+        Ok((pipeline, start.elapsed()))
     }
 
+    /// Makes a buffer on the device for each buffer of the dispatch.
     fn arguments(
         &self,
         interface: &Interface,
@@ -131,6 +135,8 @@ impl Drop for Device {
     }
 }
 
+/// The index of the device that `wanted` stands for: a number, or a part of a name. The empty text
+/// is a part of every name, and so chooses the first.
 pub(super) fn choose(names: &[String], wanted: &str) -> Option<usize> {
     let wanted = wanted.trim().to_lowercase();
     // lavapipe calls its device llvmpipe.

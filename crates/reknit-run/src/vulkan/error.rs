@@ -1,4 +1,4 @@
-//! Why a run failed, each time with the remedy.
+//! The ways in which a run on a device can fail, with messages that say what to do about it.
 
 use std::fmt;
 
@@ -60,12 +60,17 @@ impl fmt::Display for Error {
             ),
             Self::NoSuchDevice { wanted, found } => {
                 write!(f, "no Vulkan device matches `{wanted}`; give a number or part of a name:")?;
-                found.iter().enumerate().try_for_each(|(i, name)| write!(f, "\n  {i}: {name}"))
+                for (number, name) in found.iter().enumerate() {
+                    write!(f, "\n  {number}: {name}")?;
+                }
+                Ok(())
             }
             Self::Input(message) => f.write_str(message),
             Self::Unsupported { device, lacks } => {
                 write!(f, "{device} cannot run this kernel:")?;
-                lacks.iter().try_for_each(|lack| write!(f, "\n  {lack}"))?;
+                for lack in lacks {
+                    write!(f, "\n  {lack}")?;
+                }
                 write!(f, "\nchoose another device with REKNIT_DEVICE, or use the interpreter")
             }
             Self::OutOfMemory => f.write_str(

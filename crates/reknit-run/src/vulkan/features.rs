@@ -1,4 +1,8 @@
-//! The optional parts of Vulkan that a module may need: which a device has, and turning them on.
+//! Finds out which optional features of Vulkan a device has, and turns them on.
+//!
+//! Vulkan does both with one chain of structures: the device fills the chain in when it is asked,
+//! and the same chain then says what to enable. A device is opened before any module is known, so
+//! every feature that a module could need is enabled.
 
 use std::ffi::CStr;
 
@@ -17,8 +21,9 @@ pub(super) struct Features {
     maximal: Option<vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR<'static>>,
     maintenance4: Option<vk::PhysicalDeviceMaintenance4Features<'static>>,
     robustness: Option<vk::PhysicalDeviceRobustness2FeaturesEXT<'static>>,
+    /// Whether it takes non-semantic instructions. That extension has no structure.
     non_semantic: bool,
-    /// The extensions that the structures come from.
+    /// The extensions to enable: those that it offers and that are not part of its version.
     extensions: Vec<&'static CStr>,
 }
 
@@ -33,6 +38,7 @@ impl Features {
         let offered = unsafe { instance.enumerate_device_extension_properties(physical) }
             .map_err(failed("vkEnumerateDeviceExtensionProperties"))?;
         let mut extensions = Vec::new();
+        // Whether the device has an extension, which is noted in `extensions` if it must be enabled.
         let mut has = |name: &'static CStr, core_since: Option<u32>| {
             let core = core_since.is_some_and(|since| version >= since);
             let listed = offered.iter().any(|offer| offer.extension_name_as_c_str() == Ok(name));
@@ -60,6 +66,7 @@ impl Features {
         let mut chain = features.chain();
         // SAFETY: the chain holds only structures of the device's version and extensions.
         unsafe { instance.get_physical_device_features2(physical, &mut chain) };
+        // Of the core features, only those that a kernel can use are kept.
         let all = chain.features;
         features.core = vk::PhysicalDeviceFeatures {
             // Keeps a kernel's bad index inside its buffer. A software driver shares our memory.
@@ -69,6 +76,7 @@ impl Features {
             shader_float64: all.shader_float64,
             ..Default::default()
         };
+        // This extension is wanted only for its null descriptors, which stand for empty slices.
         if let Some(robustness) = &mut features.robustness {
             robustness.robust_buffer_access2 = vk::FALSE;
             robustness.robust_image_access2 = vk::FALSE;
@@ -76,7 +84,7 @@ impl Features {
         Ok(features)
     }
 
-    /// Links the structures afresh, since they may have moved.
+    /// Links the structures into a chain. It clears the old links first, since `self` may have moved.
     fn chain(&mut self) -> vk::PhysicalDeviceFeatures2<'_> {
         let mut chain = vk::PhysicalDeviceFeatures2::default().features(self.core);
         self.storage16.p_next = std::ptr::null_mut();

@@ -1,4 +1,5 @@
-//! The Vulkan loader and an instance of it.
+//! Opens the Vulkan loader at run time, and creates an instance with it. A machine without a loader
+//! or a driver gets [`Error::Unavailable`], so that the caller can fall back on the interpreter.
 
 use std::ops::Deref;
 use std::sync::LazyLock;

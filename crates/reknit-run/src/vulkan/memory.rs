@@ -1,4 +1,8 @@
-//! A kernel's buffers in device memory, and the copies to and from the host.
+//! Puts a kernel's buffers into device memory, and reads the results back.
+//!
+//! On a device that shares the host's memory, the host maps the very buffer that the kernel uses.
+//! On any other, the host maps a second buffer, the *staging* buffer, and [`super::submit`] records
+//! the copies between the two.
 
 use ash::vk::{self, BufferUsageFlags as Usage, MemoryPropertyFlags as Memory};
 use reknit_ir::host::{Binding, BufferKind};
@@ -14,7 +18,15 @@ pub(super) struct Argument<'d> {
     buffer: Buffer<'d>,
     /// What the host sees, where that is not `buffer`.
     staging: Option<Buffer<'d>>,
+    /// The size of the contents in bytes, which may be 0.
     len: u64,
+}
+
+/// The two buffers of a staged argument, and the range to copy between them.
+pub(super) struct StagedCopy {
+    pub host: vk::Buffer,
+    pub device: vk::Buffer,
+    pub range: vk::BufferCopy,
 }
 
 impl<'d> Argument<'d> {
@@ -52,10 +64,13 @@ impl<'d> Argument<'d> {
         })
     }
 
-    /// The host's buffer, the device's buffer and the range to copy, where they are two.
-    pub fn staged(&self) -> Option<(vk::Buffer, vk::Buffer, vk::BufferCopy)> {
-        let all = vk::BufferCopy::default().size(self.len);
-        self.staging.as_ref().map(|staging| (staging.handle.get(), self.buffer.handle.get(), all))
+    /// What to copy before and after the dispatch, if the argument has a staging buffer.
+    pub fn staged(&self) -> Option<StagedCopy> {
+        Some(StagedCopy {
+            host: self.staging.as_ref()?.handle.get(),
+            device: self.buffer.handle.get(),
+            range: vk::BufferCopy::default().size(self.len),
+        })
     }
 
     /// What to bind, so that `OpArrayLength` gives the slice's length.
@@ -71,9 +86,11 @@ impl<'d> Argument<'d> {
         }
     }
 
+    /// Maps the buffer that the host sees, and gives `copy` its address.
     fn mapped(&self, copy: impl FnOnce(*mut u8)) -> Result<(), Error> {
         let buffer = self.staging.as_ref().unwrap_or(&self.buffer);
-        let (raw, memory) = (&buffer.device.raw, buffer.memory.get());
+        let raw = &buffer.device.raw;
+        let memory = buffer.memory.get();
         // SAFETY: this buffer's memory is host-visible and coherent, and is mapped only here.
         unsafe {
             let start = raw.map_memory(memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty());
@@ -92,7 +109,8 @@ struct Buffer<'d> {
 }
 
 impl<'d> Buffer<'d> {
-    /// Allocates from memory that is `needed`, and also `preferred` while that has room.
+    /// Allocates from memory that has the `needed` properties. Memory that has the `preferred` ones
+    /// too is tried first.
     fn new(
         device: &'d Device,
         len: u64,
@@ -110,22 +128,7 @@ impl<'d> Buffer<'d> {
         // SAFETY: the buffer belongs to the device.
         let requirements = unsafe { raw.get_buffer_memory_requirements(handle.get()) };
 
-        // Other properties belong to features that are not enabled.
-        let plain = Memory::DEVICE_LOCAL
-            | Memory::HOST_VISIBLE
-            | Memory::HOST_COHERENT
-            | Memory::HOST_CACHED;
-        let properties = &device.adapter.memory;
-        let mut types: Vec<_> = (0..).zip(properties.memory_types_as_slice()).collect();
-        types.retain(|(index, ty)| {
-            requirements.memory_type_bits & (1 << index) != 0
-                && ty.property_flags.contains(needed)
-                && plain.contains(ty.property_flags)
-                && requirements.size <= properties.memory_heaps[ty.heap_index as usize].size
-        });
-        types.sort_by_key(|(_, ty)| !ty.property_flags.contains(preferred));
-
-        for (index, _) in types {
+        for index in memory_types(&device.adapter.memory, &requirements, needed, preferred) {
             let info = vk::MemoryAllocateInfo::default()
                 .allocation_size(requirements.size)
                 .memory_type_index(index);
@@ -144,4 +147,30 @@ impl<'d> Buffer<'d> {
         }
         Err(Error::OutOfMemory)
     }
+}
+
+/// The indices of the memory types that meet the requirements and have the `needed` properties.
+/// Those with the `preferred` properties come first.
+fn memory_types(
+    properties: &vk::PhysicalDeviceMemoryProperties,
+    requirements: &vk::MemoryRequirements,
+    needed: Memory,
+    preferred: Memory,
+) -> Vec<u32> {
+    // Other properties belong to features that are not enabled.
+    let plain =
+        Memory::DEVICE_LOCAL | Memory::HOST_VISIBLE | Memory::HOST_COHERENT | Memory::HOST_CACHED;
+    let types = properties.memory_types_as_slice();
+    let mut usable = Vec::new();
+    for (index, ty) in (0..).zip(types) {
+        if requirements.memory_type_bits & (1 << index) != 0
+            && ty.property_flags.contains(needed)
+            && plain.contains(ty.property_flags)
+            && requirements.size <= properties.memory_heaps[ty.heap_index as usize].size
+        {
+            usable.push(index);
+        }
+    }
+    usable.sort_by_key(|&index| !types[index as usize].property_flags.contains(preferred));
+    usable
 }

@@ -1,4 +1,5 @@
-//! A kernel's compute pipeline, and the descriptor sets that bind its buffers.
+//! Creates a kernel's compute pipeline, and the descriptor sets that bind its buffers. The pipeline
+//! can serve many dispatches, and each of them gets sets of its own.
 
 use std::ffi::CString;
 
@@ -36,19 +37,7 @@ impl<'d> Pipeline<'d> {
         let set_layouts =
             (0..sets).map(|set| set_layout(raw, interface, set)).collect::<Result<Vec<_>, _>>()?;
 
-        let handles: Vec<_> = set_layouts.iter().map(Owned::get).collect();
-        let push = vk::PushConstantRange::default()
-            .stage_flags(vk::ShaderStageFlags::COMPUTE)
-            .size(interface.push_size);
-        let push = (interface.push_size > 0).then_some(push);
-        let info = vk::PipelineLayoutCreateInfo::default()
-            .set_layouts(&handles)
-            .push_constant_ranges(push.as_slice());
-        // SAFETY: the counts and the size are within the limits, and a run waits for its work.
-        let layout = unsafe {
-            let made = raw.create_pipeline_layout(&info, None);
-            Owned::new(raw, "vkCreatePipelineLayout", made, ash::Device::destroy_pipeline_layout)?
-        };
+        let layout = pipeline_layout(raw, &set_layouts, interface.push_size)?;
 
         let info = vk::ShaderModuleCreateInfo::default().code(words);
         // SAFETY: the module is valid by the caller's word, and the features it needs are enabled.
@@ -58,12 +47,17 @@ impl<'d> Pipeline<'d> {
         };
 
         let name = CString::new(&*interface.name).expect("a name found in a module has no NUL");
-        let (mut entries, mut data) = (Vec::new(), Vec::new());
-        for each in &interface.overrides {
-            let (offset, size, bits) =
-                (data.len() as u32, each.size() as usize, each.value(overrides));
-            if bits != each.default {
-                entries.push(vk::SpecializationMapEntry { constant_id: each.id, offset, size });
+        // Each override that differs from its default gets eight bytes, of which it uses the first.
+        let mut entries = Vec::new();
+        let mut data = Vec::new();
+        for constant in &interface.overrides {
+            let bits = constant.value(overrides);
+            if bits != constant.default {
+                entries.push(vk::SpecializationMapEntry {
+                    constant_id: constant.id,
+                    offset: data.len() as u32,
+                    size: constant.size() as usize,
+                });
                 data.extend(bits.to_le_bytes());
             }
         }
@@ -124,6 +118,27 @@ impl<'d> Pipeline<'d> {
     }
 }
 
+/// The layout of a pipeline with these descriptor sets, and `push_size` bytes of push constants.
+fn pipeline_layout<'d>(
+    raw: &'d ash::Device,
+    set_layouts: &[Owned<'d, vk::DescriptorSetLayout>],
+    push_size: u32,
+) -> Result<Owned<'d, vk::PipelineLayout>, Error> {
+    let handles: Vec<_> = set_layouts.iter().map(Owned::get).collect();
+    let push =
+        vk::PushConstantRange::default().stage_flags(vk::ShaderStageFlags::COMPUTE).size(push_size);
+    // Vulkan forbids an empty range.
+    let ranges = if push_size > 0 { std::slice::from_ref(&push) } else { &[] };
+    let info =
+        vk::PipelineLayoutCreateInfo::default().set_layouts(&handles).push_constant_ranges(ranges);
+    // SAFETY: the counts and the size are within the limits, and a run waits for its work.
+    unsafe {
+        let made = raw.create_pipeline_layout(&info, None);
+        Owned::new(raw, "vkCreatePipelineLayout", made, ash::Device::destroy_pipeline_layout)
+    }
+}
+
+/// The layout of one descriptor set, which has a binding for each of the kernel's buffers in it.
 fn set_layout<'d>(
     raw: &'d ash::Device,
     interface: &Interface,

@@ -1,4 +1,7 @@
-//! Records the copies and the dispatch of one run, submits them, and waits.
+//! Records the commands of one run, submits them, and waits until they have finished.
+//!
+//! The commands copy the staged inputs to the device, dispatch the kernel between two timestamps,
+//! and copy the staged results back. A barrier stands after each of those three steps.
 
 use std::sync::PoisonError;
 use std::time::Duration;
@@ -10,7 +13,7 @@ use super::Device;
 use super::error::{Error, failed};
 use super::memory::Argument;
 use super::owned::Owned;
-use super::pipeline::Pipeline;
+use super::pipeline::{Pipeline, Sets};
 
 /// Runs `pipeline` on `arguments`, and returns the device time. Afterwards no work is pending, and
 /// the host may read the results.
@@ -22,7 +25,8 @@ pub(super) fn dispatch<'d>(
 ) -> Result<Option<Duration>, Error> {
     let raw = &device.raw;
     let sets = pipeline.bind(arguments)?;
-    let clock = (device.adapter.timestamp_bits > 0).then(|| Clock::new(device)).transpose()?;
+    let timestamps =
+        if device.adapter.timestamp_bits > 0 { Some(Timestamps::new(device)?) } else { None };
 
     let info = vk::CommandPoolCreateInfo::default().queue_family_index(device.adapter.family);
     // SAFETY: the device has a queue of this family, and this function waits for its work.
@@ -36,39 +40,80 @@ pub(super) fn dispatch<'d>(
     let commands = unsafe { raw.allocate_command_buffers(&info) }
         .map_err(failed("vkAllocateCommandBuffers"))?[0];
 
-    // SAFETY: the command buffer is new and this thread's own. Every handle outlives the work, the
-    // sets and push constants follow the pipeline's layout, and the counts are within the limits.
+    // SAFETY: the command buffer is new and this thread's own. The sets were made for the pipeline,
+    // the dispatch has been checked, and everything lives until the wait has ended.
     unsafe {
-        let barrier = |from: (Stage, Access), to: (Stage, Access)| {
-            let memory = vk::MemoryBarrier::default().src_access_mask(from.1).dst_access_mask(to.1);
+        record(raw, commands, pipeline, &sets, arguments, dispatch, timestamps.as_ref())?;
+        submit_and_wait(device, commands)?;
+    }
+    timestamps.map(|timestamps| timestamps.elapsed()).transpose()
+}
+
+/// One side of a barrier: some kinds of access to memory, by one stage of the device's pipeline.
+#[derive(Clone, Copy)]
+struct BarrierScope {
+    stage: Stage,
+    access: Access,
+}
+
+/// Fills a command buffer with the commands of a run.
+///
+/// # Safety
+/// `commands` is new, and no other thread has it. Every handle outlives the work, the sets and push
+/// constants follow the pipeline's layout, and the counts are within the limits.
+unsafe fn record(
+    raw: &ash::Device,
+    commands: vk::CommandBuffer,
+    pipeline: &Pipeline,
+    sets: &Sets,
+    arguments: &[Argument],
+    dispatch: &Dispatch,
+    timestamps: Option<&Timestamps>,
+) -> Result<(), Error> {
+    let copy_reads = BarrierScope { stage: Stage::TRANSFER, access: Access::TRANSFER_READ };
+    let copy_writes = BarrierScope { stage: Stage::TRANSFER, access: Access::TRANSFER_WRITE };
+    let kernel_uses = BarrierScope {
+        stage: Stage::COMPUTE_SHADER,
+        access: Access::SHADER_READ | Access::SHADER_WRITE | Access::UNIFORM_READ,
+    };
+    let kernel_writes = BarrierScope { stage: Stage::COMPUTE_SHADER, access: Access::SHADER_WRITE };
+    let host_reads = BarrierScope { stage: Stage::HOST, access: Access::HOST_READ };
+
+    // SAFETY: promised by the caller.
+    unsafe {
+        let barrier = |before: BarrierScope, after: BarrierScope| {
+            let memory = vk::MemoryBarrier::default()
+                .src_access_mask(before.access)
+                .dst_access_mask(after.access);
             let flags = vk::DependencyFlags::empty();
-            raw.cmd_pipeline_barrier(commands, from.0, to.0, flags, &[memory], &[], &[]);
+            raw.cmd_pipeline_barrier(
+                commands,
+                before.stage,
+                after.stage,
+                flags,
+                &[memory],
+                &[],
+                &[],
+            );
         };
-        let stamp = |query| {
-            if let Some(clock) = &clock {
-                raw.cmd_reset_query_pool(commands, clock.queries.get(), query, 1);
-                raw.cmd_write_timestamp(
-                    commands,
-                    Stage::BOTTOM_OF_PIPE,
-                    clock.queries.get(),
-                    query,
-                );
+        let write_timestamp = |query| {
+            if let Some(timestamps) = timestamps {
+                let pool = timestamps.queries.get();
+                raw.cmd_reset_query_pool(commands, pool, query, 1);
+                raw.cmd_write_timestamp(commands, Stage::BOTTOM_OF_PIPE, pool, query);
             }
         };
-        let (compute, layout) = (vk::PipelineBindPoint::COMPUTE, pipeline.layout.get());
-        let copied = (Stage::TRANSFER, Access::TRANSFER_WRITE);
-        let computed = (Stage::COMPUTE_SHADER, Access::SHADER_WRITE);
-        let host = (Stage::HOST, Access::HOST_READ);
 
         let once = vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT;
         raw.begin_command_buffer(commands, &vk::CommandBufferBeginInfo::default().flags(once))
             .map_err(failed("vkBeginCommandBuffer"))?;
-        for (staging, buffer, all) in arguments.iter().filter_map(Argument::staged) {
-            raw.cmd_copy_buffer(commands, staging, buffer, &[all]);
+        for copy in arguments.iter().filter_map(Argument::staged) {
+            raw.cmd_copy_buffer(commands, copy.host, copy.device, &[copy.range]);
         }
-        let used = Access::SHADER_READ | Access::SHADER_WRITE | Access::UNIFORM_READ;
-        barrier(copied, (Stage::COMPUTE_SHADER, used));
+        barrier(copy_writes, kernel_uses);
 
+        let compute = vk::PipelineBindPoint::COMPUTE;
+        let layout = pipeline.layout.get();
         raw.cmd_bind_pipeline(commands, compute, pipeline.handle.get());
         if !sets.handles.is_empty() {
             raw.cmd_bind_descriptor_sets(commands, compute, layout, 0, &sets.handles, &[]);
@@ -78,20 +123,28 @@ pub(super) fn dispatch<'d>(
             raw.cmd_push_constants(commands, layout, stage, 0, &dispatch.push);
         }
         let [x, y, z] = dispatch.groups;
-        stamp(0);
+        write_timestamp(0);
         raw.cmd_dispatch(commands, x, y, z);
-        stamp(1);
+        write_timestamp(1);
+        barrier(kernel_writes, copy_reads);
 
-        barrier(computed, (Stage::TRANSFER, Access::TRANSFER_READ));
         let written = arguments.iter().filter(|a| a.binding.kind == BufferKind::Write);
-        for (staging, buffer, all) in written.filter_map(Argument::staged) {
-            raw.cmd_copy_buffer(commands, buffer, staging, &[all]);
+        for copy in written.filter_map(Argument::staged) {
+            raw.cmd_copy_buffer(commands, copy.device, copy.host, &[copy.range]);
         }
-        barrier(computed, host);
-        barrier(copied, host);
-        raw.end_command_buffer(commands).map_err(failed("vkEndCommandBuffer"))?;
+        // The host reads what the kernel wrote, or for a staged buffer, what the copy wrote.
+        barrier(kernel_writes, host_reads);
+        barrier(copy_writes, host_reads);
+        raw.end_command_buffer(commands).map_err(failed("vkEndCommandBuffer"))
     }
+}
 
+/// Submits a command buffer. When this returns, with an error or without, no work is pending.
+///
+/// # Safety
+/// `commands` is a complete command buffer of the device, and all that it uses is alive.
+unsafe fn submit_and_wait(device: &Device, commands: vk::CommandBuffer) -> Result<(), Error> {
+    let raw = &device.raw;
     let queue = device.queue.lock().unwrap_or_else(PoisonError::into_inner);
     // SAFETY: the lock gives this thread the queue, and the command buffer is complete.
     unsafe {
@@ -99,6 +152,7 @@ pub(super) fn dispatch<'d>(
         let work = vk::SubmitInfo::default().command_buffers(&commands);
         let submitted = raw.queue_submit(*queue, &[work], vk::Fence::null());
         let submitted = submitted.map_err(failed("vkQueueSubmit"));
+        // A submission that runs out of memory has not started.
         if submitted == Err(Error::OutOfMemory) {
             return Err(Error::OutOfMemory);
         }
@@ -110,18 +164,17 @@ pub(super) fn dispatch<'d>(
                 finished => break finished,
             }
         };
-        submitted.and(finished)?;
+        submitted.and(finished)
     }
-    clock.map(|clock| clock.elapsed()).transpose()
 }
 
-/// Two timestamps.
-struct Clock<'d> {
+/// The two timestamps that the device writes, before and after the dispatch.
+struct Timestamps<'d> {
     device: &'d Device,
     queries: Owned<'d, vk::QueryPool>,
 }
 
-impl<'d> Clock<'d> {
+impl<'d> Timestamps<'d> {
     fn new(device: &'d Device) -> Result<Self, Error> {
         let info =
             vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(2);
@@ -141,6 +194,7 @@ impl<'d> Clock<'d> {
         // SAFETY: the pool has two queries, and the finished work wrote both.
         unsafe { raw.get_query_pool_results(self.queries.get(), 0, &mut ticks, flags) }
             .map_err(failed("vkGetQueryPoolResults"))?;
+        // The counter may have fewer than 64 bits, and may have wrapped around.
         let ticks = ticks[1].wrapping_sub(ticks[0]) & (u64::MAX >> (64 - adapter.timestamp_bits));
         Ok(Duration::from_nanos((ticks as f64 * f64::from(adapter.limits.timestamp_period)) as u64))
     }
