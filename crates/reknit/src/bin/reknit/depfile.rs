@@ -1,4 +1,9 @@
-//! The depfile, which tells a build tool of the imports.
+//! Writes the depfile, from which a build tool learns to compile again when an import changes.
+//!
+//! ```text
+//! k.spv: k.rk lib/half.rk
+//! lib/half.rk:
+//! ```
 
 use std::path::Path;
 
@@ -8,18 +13,24 @@ use crate::files;
 /// A rule as GCC writes it with `-MP`, which Make, Ninja and CMake read. Each import has an empty
 /// rule too, so that Make goes on when one has been removed.
 pub fn depfile(output: &Path, input: &Path, imports: &[String]) -> Outcome<String> {
-    let input = (!files::is_standard(input)).then(|| escape(input)).transpose()?;
-    let imports = imports.iter().map(|name| escape(name.as_ref())).collect::<Outcome<Vec<_>>>()?;
-    let needs: String = input.iter().chain(&imports).map(|name| format!(" {name}")).collect();
-    let empty: String = imports.iter().map(|name| format!("{name}:\n")).collect();
-    Ok(format!("{}:{needs}\n{empty}", escape(output)?))
+    let mut prerequisites = String::new();
+    let mut empty_rules = String::new();
+    if !files::is_standard(input) {
+        prerequisites += &format!(" {}", escape(input)?);
+    }
+    for import in imports {
+        let name = escape(import.as_ref())?;
+        prerequisites += &format!(" {name}");
+        empty_rules += &format!("{name}:\n");
+    }
+    Ok(format!("{}:{prerequisites}\n{empty_rules}", escape(output)?))
 }
 
+/// A path as a rule must spell it. It is an error if no spelling works in all the build tools.
 fn escape(path: &Path) -> Outcome<String> {
-    let Some(name) =
-        path.to_str().filter(|name| !name.contains(char::is_control) && !name.ends_with('\\'))
-    else {
-        return Err(error(format!("a depfile cannot hold the name {path:?}")).into());
+    let name = match path.to_str() {
+        Some(name) if !name.contains(char::is_control) && !name.ends_with('\\') => name,
+        _ => return Err(error(format!("a depfile cannot hold the name {path:?}")).into()),
     };
     // To Make, these begin a recipe and the order-only prerequisites. Ninja would take the
     // backslash of an escape for a part of the name.
@@ -29,10 +40,16 @@ fn escape(path: &Path) -> Outcome<String> {
     }
     let mut out = String::new();
     for (index, c) in name.char_indices() {
+        // Each arm writes what must come before the character.
         match c {
-            // Before a space, and only there, backslashes are doubled.
-            ' ' => out.extend(name[..index].chars().rev().take_while(|&c| c == '\\').chain(['\\'])),
+            ' ' => {
+                // Before a space, and only there, backslashes are doubled.
+                let backslashes = name[..index].chars().rev().take_while(|&c| c == '\\');
+                out.extend(backslashes);
+                out.push('\\');
+            }
             '#' => out.push('\\'),
+            // The colon after a drive letter stays as it is.
             ':' if !(cfg!(windows) && index == 1) => out.push('\\'),
             '$' => out.push('$'),
             _ => {}

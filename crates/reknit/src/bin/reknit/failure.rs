@@ -1,4 +1,5 @@
-//! How the command fails: with diagnostics on standard error, and an exit status.
+//! The one error type of the command. Whatever goes wrong becomes a [`Failure`], which is shown on
+//! standard error in the form of the compiler's diagnostics, and which gives the exit status.
 
 use std::any::Any;
 use std::env;
@@ -11,17 +12,24 @@ use reknit_syntax::{Diagnostic, Sources};
 /// An exit status other than 0. A graver one is greater.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {
+    /// The input is bad, or a check has failed.
     Failed = 1,
+    /// The command line is wrong.
     Usage = 2,
+    /// reknit itself is at fault.
     Bug = 101,
 }
 
+/// Why a command failed.
 pub struct Failure {
+    /// The files that the diagnostics point into.
     pub sources: Sources,
+    /// What there is to report. It is empty if that has been done already.
     pub diagnostics: Vec<Diagnostic>,
     pub status: Status,
 }
 
+/// The result of a command, or of a part of one.
 pub type Outcome<T = ()> = Result<T, Failure>;
 
 /// An error with no place in a source file.
@@ -35,14 +43,17 @@ impl Failure {
         Self { sources: sources.clone(), ..diagnostic.into() }
     }
 
+    /// An error in the command line that clap cannot find.
     pub fn usage(message: impl Into<String>) -> Self {
         Self { status: Status::Usage, ..error(message).into() }
     }
 
+    /// The failure for a panic with this payload.
     pub fn bug(panic: &dyn Any) -> Self {
         Self { status: Status::Bug, ..pipeline::bug(panic).into() }
     }
 
+    /// Writes the diagnostics to standard error.
     pub fn report(self, format: Format) -> Status {
         say(&self.sources.render(&self.diagnostics, format));
         self.status
@@ -51,7 +62,11 @@ impl Failure {
 
 /// Reports each failure as it comes, goes on to the end, and then fails as the gravest did.
 pub fn all(outcomes: impl Iterator<Item = Outcome>, format: Format) -> Outcome {
-    match outcomes.filter_map(Result::err).map(|failure| failure.report(format)).max() {
+    let mut gravest = None;
+    for failure in outcomes.filter_map(Result::err) {
+        gravest = gravest.max(Some(failure.report(format)));
+    }
+    match gravest {
         Some(status) => {
             Err(Failure { sources: Sources::default(), diagnostics: Vec::new(), status })
         }

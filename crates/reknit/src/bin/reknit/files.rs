@@ -1,6 +1,6 @@
-//! The command's input and output. `-` is a standard stream.
+//! Reads the command's inputs and writes its outputs. The path `-` is standard input or output.
 //!
-//! A regular file is written beside its place and then renamed, so that it is always whole,
+//! A regular file is written under a temporary name and then renamed, so that it is always whole,
 //! whatever fails and however many commands write it at once.
 
 use std::fs::{self, File, OpenOptions};
@@ -17,6 +17,7 @@ use crate::failure::{Failure, Outcome, error, say};
 /// The longest chain of symbolic links that is followed.
 const MAX_LINKS: usize = 40;
 
+/// Whether the path is `-`, which stands for standard input or output.
 pub fn is_standard(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
@@ -28,6 +29,7 @@ pub fn has_extension(path: &Path, extension: &str) -> bool {
 /// A file that has been read.
 #[derive(Clone)]
 pub struct Input {
+    /// What diagnostics call it.
     pub name: String,
     pub bytes: Vec<u8>,
 }
@@ -40,12 +42,13 @@ impl Input {
         Ok(Self { name, bytes })
     }
 
-    /// Compiles it, with the files that it imports.
+    /// Compiles it, with the files that it imports, and does not show the warnings.
     pub fn compile_quietly(self, options: &Options, goal: Goal) -> Outcome<Program> {
         Ok(pipeline::compile_with(&self.name, self.bytes, options, goal, &mut Disk)?)
     }
 
-    /// The words of a module, in its own byte order.
+    /// The words of a module, read as little-endian, so that [`module_bytes`] gives the same bytes
+    /// back. If it is not a module at all, that is left for the reader of the words to report.
     pub fn words(&self) -> Outcome<Vec<u32>> {
         let (words, rest) = self.bytes.as_chunks();
         let words: Vec<u32> = words.iter().map(|&word| u32::from_le_bytes(word)).collect();
@@ -57,7 +60,7 @@ impl Input {
         Ok(words)
     }
 
-    /// Whether it starts with SPIR-V's magic number.
+    /// Whether it starts with SPIR-V's magic number, in either byte order.
     pub fn starts_as_module(&self) -> bool {
         matches!(self.bytes[..], [3, 2, 0x23, 7, ..] | [7, 0x23, 2, 3, ..])
     }
@@ -75,26 +78,28 @@ pub fn module_bytes(words: &[u32]) -> Vec<u8> {
     words.iter().map(|word| word.to_le_bytes()).collect::<Vec<_>>().into_flattened()
 }
 
-/// Writes to standard output. A reader that has left is no failure.
+/// Writes to standard output. It is not a failure if the reader has closed the pipe.
 pub fn print(bytes: impl AsRef<[u8]>) -> Outcome {
     Output::prepare(Path::new("-"), bytes.as_ref())?.commit()
 }
 
 /// Whether writing to one path would replace what the other names.
 pub fn same_file(a: &Path, b: &Path) -> bool {
-    destination(a).is_ok_and(|a| a.is_some_and(|a| leads_to(b, &a)))
+    let Ok(Some(file)) = destination(a) else { return false };
+    leads_to(b, &file)
 }
 
 /// Whether `path` has this [`destination`].
 fn leads_to(path: &Path, file: &Path) -> bool {
     let Ok(Some(found)) = destination(path) else { return false };
+    // The file need not exist yet, so only its folder can be made canonical.
     let folder = |file: &Path| file.with_file_name(".").canonicalize().ok();
     found.file_name() == file.file_name()
         && folder(&found).is_some_and(|found| Some(found) == folder(file))
 }
 
 /// Refuses an output that would replace the input, or any source file.
-pub fn spare_source(output: &Path, input: &Path) -> Outcome {
+pub fn protect_sources(output: &Path, input: &Path) -> Outcome {
     let what = match destination(output).unwrap_or_default() {
         Some(file) if leads_to(input, &file) => "the input",
         Some(file) if has_extension(&file, "rk") => "the name of a source file",
@@ -104,8 +109,8 @@ pub fn spare_source(output: &Path, input: &Path) -> Outcome {
     Err(error(message).help("choose another name for the output").into())
 }
 
-/// The regular file that writing to `path` makes or replaces, past the links in its last
-/// part; `None` for a stream or a device.
+/// The regular file that writing to `path` makes or replaces; `None` for a stream, a device or a
+/// folder. If `path` is a symbolic link, this is the file that it leads to, so the link is kept.
 fn destination(path: &Path) -> io::Result<Option<PathBuf>> {
     // These name a file that is open already, and may have been opened for appending.
     let streams = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"];
@@ -124,44 +129,67 @@ fn destination(path: &Path) -> io::Result<Option<PathBuf>> {
         path.pop();
         path.push(target);
     }
-    path.file_name().ok_or(io::ErrorKind::NotFound)?;
+    if path.file_name().is_none() {
+        return Err(io::ErrorKind::NotFound.into());
+    }
     Ok(Some(path))
 }
 
-/// Output that is ready, and has changed nothing yet.
+/// Output that is ready, and has changed nothing yet. A command with several outputs prepares them
+/// all before it commits any, so that a failure to prepare one leaves every file as it was.
 pub struct Output<'a> {
     path: &'a Path,
     bytes: &'a [u8],
-    /// The finished copy of a regular file, and the name that it takes.
-    staged: Option<(NamedTempFile, PathBuf)>,
+    /// The new contents, if the output is a regular file.
+    staged: Option<StagedFile>,
+}
+
+/// The new contents of a regular file, in a temporary file in the same folder.
+struct StagedFile {
+    temporary: NamedTempFile,
+    /// The name that it is to take.
+    target: PathBuf,
+}
+
+impl StagedFile {
+    /// Writes the temporary file, unless `path` does not lead to a regular file.
+    fn write(path: &Path, bytes: &[u8]) -> io::Result<Option<Self>> {
+        let Some(target) = destination(path)? else { return Ok(None) };
+        let mut temporary = tempfile::Builder::new()
+            .prefix(".reknit")
+            .make_in(target.parent().unwrap_or(&target), |path| File::create_new(path))?;
+        if let Ok(old) = fs::metadata(&target) {
+            // Some file systems have no permissions to keep.
+            _ = temporary.as_file().set_permissions(old.permissions());
+        }
+        temporary.as_file_mut().write_all(bytes)?;
+        Ok(Some(Self { temporary, target }))
+    }
 }
 
 impl<'a> Output<'a> {
+    /// Does all the work of writing that can be done without changing what `path` names.
     pub fn prepare(path: &'a Path, bytes: &'a [u8]) -> Outcome<Self> {
-        let stage = || {
-            let Some(target) = destination(path)? else { return Ok(None) };
-            let mut copy = tempfile::Builder::new()
-                .prefix(".reknit")
-                .make_in(target.parent().unwrap_or(&target), |path| File::create_new(path))?;
-            if let Ok(old) = fs::metadata(&target) {
-                // Some file systems have no permissions to keep.
-                _ = copy.as_file().set_permissions(old.permissions());
-            }
-            copy.as_file_mut().write_all(bytes)?;
-            Ok(Some((copy, target)))
-        };
-        Ok(Self { path, bytes, staged: stage().map_err(|cause| cannot_write(path, &cause))? })
+        let staged = StagedFile::write(path, bytes).map_err(|cause| cannot_write(path, &cause))?;
+        Ok(Self { path, bytes, staged })
     }
 
+    /// Renames the temporary file into place, or writes to the stream or device.
     pub fn commit(self) -> Outcome {
-        let send = |to: &mut dyn Write| to.write_all(self.bytes).and_then(|()| to.flush());
+        let send = |stream: &mut dyn Write| {
+            stream.write_all(self.bytes)?;
+            stream.flush()
+        };
         let written = match self.staged {
-            Some((copy, target)) => copy.persist(target).map(drop).map_err(io::Error::from),
+            Some(StagedFile { temporary, target }) => {
+                temporary.persist(target).map(drop).map_err(io::Error::from)
+            }
             None if is_standard(self.path) => send(&mut io::stdout()),
             None => {
-                OpenOptions::new().append(true).open(self.path).and_then(|mut to| send(&mut to))
+                OpenOptions::new().append(true).open(self.path).and_then(|mut file| send(&mut file))
             }
         };
+        // A reader such as `head` may close the pipe early, which is no failure.
         match written {
             Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
                 Err(cannot_write(self.path, &cause))

@@ -1,10 +1,12 @@
-//! The flags that several subcommands share.
+//! The flags that several subcommands share: those of the compiler, and those of the interpreter.
+//! The doc comments on the fields and variants are the text of `--help`.
 
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use reknit::{Options, Target, Workaround};
 use reknit_run::Settings;
 
+/// Parses the value of `--target-env`.
 pub fn target_parser() -> impl TypedValueParser<Value = Target> {
     one_of(Target::ALL, Target::name)
 }
@@ -14,8 +16,8 @@ fn one_of<T: Copy + Send + Sync>(
     all: &'static [T],
     name: fn(T) -> &'static str,
 ) -> impl TypedValueParser<Value = T> {
-    PossibleValuesParser::new(all.iter().map(|&each| name(each))).map(move |given| {
-        *all.iter().find(|&&each| name(each) == given).expect("clap lets only the names through")
+    PossibleValuesParser::new(all.iter().map(|&value| name(value))).map(move |given| {
+        *all.iter().find(|&&value| name(value) == given).expect("clap lets only the names through")
     })
 }
 
@@ -62,12 +64,18 @@ pub struct Compiler {
     no_workaround: Vec<Workaround>,
 }
 
+/// Parses the value of `-D`.
 fn define(text: &str) -> Result<(String, String), &'static str> {
-    let parts = text.split_once('=').filter(|(name, value)| !name.is_empty() && !value.is_empty());
-    parts.map(|(name, value)| (name.into(), value.into())).ok_or("write NAME=VALUE")
+    match text.split_once('=') {
+        Some((name, value)) if !name.is_empty() && !value.is_empty() => {
+            Ok((name.into(), value.into()))
+        }
+        _ => Err("write NAME=VALUE"),
+    }
 }
 
 impl Compiler {
+    /// The library's options for these flags.
     pub fn options(&self) -> Options {
         let mut options = Options::default();
         options.optimize = self.level != "0";
@@ -84,6 +92,7 @@ impl Compiler {
     }
 }
 
+// The value of `--on`, which says where a kernel runs.
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum On {
     Interpreter,
@@ -110,6 +119,7 @@ fn subgroup_size(text: &str) -> Result<u32, &'static str> {
 }
 
 impl Interpreter {
+    /// Whether any of the interpreter's flags is on the command line.
     pub fn is_given(&self) -> bool {
         self.subgroup_size.is_some() || self.step_limit.is_some() || self.sequential
     }

@@ -1,4 +1,5 @@
-//! What a kernel runs on: the interpreter, or a Vulkan device.
+//! Lets `reknit run` and `reknit test` treat the interpreter and a Vulkan device alike. A [`Machine`]
+//! says how to compile for it and how many workgroups suit it, and runs a kernel.
 
 use std::fmt;
 use std::time::{Duration, Instant};
@@ -14,6 +15,7 @@ use reknit_syntax::Diagnostic;
 use crate::failure::{Failure, Outcome, say};
 use crate::flags::{self, Compiler};
 
+/// What a kernel runs on.
 #[derive(Clone, Copy)]
 pub enum Machine<'a> {
     /// With `sequential`, a kernel with `par` loops is run only as one thread would.
@@ -24,11 +26,24 @@ pub enum Machine<'a> {
     Vulkan(&'a Device),
 }
 
-/// Opens the Vulkan device. Unless it is `required`, having none is an answer, with the reason.
-pub fn open_device(required: bool) -> Outcome<Result<Device, String>> {
+/// What came of looking for a Vulkan device.
+pub enum DeviceSearch {
+    /// The command line asks for the interpreter alone.
+    Skipped,
+    /// There is no device, for this reason.
+    Unavailable(String),
+    /// The device is open.
+    Found(Box<Device>),
+}
+
+/// Opens the Vulkan device. To have none is a failure only if it is `required`.
+pub fn open_device(required: bool) -> Outcome<DeviceSearch> {
     match Device::open() {
-        Err(vulkan::Error::Unavailable(reason)) if !required => Ok(Err(reason)),
-        opened => Ok(Ok(opened?)),
+        Ok(device) => Ok(DeviceSearch::Found(Box::new(device))),
+        Err(vulkan::Error::Unavailable(reason)) if !required => {
+            Ok(DeviceSearch::Unavailable(reason))
+        }
+        Err(error) => Err(error.into()),
     }
 }
 
@@ -39,8 +54,10 @@ pub fn choose_kernel(program: &Program, entry: Option<&str>) -> Result<usize, St
         (_, 0) => Err("there is no kernel to run".into()),
         (None, 1) => Ok(0),
         (None, _) => Err(format!("there are several kernels; choose with `--entry`: {}", names())),
-        (Some(entry), _) => (program.kernels.iter().position(|kernel| kernel.name == entry))
-            .ok_or_else(|| format!("there is no kernel `{entry}`, only {}", names())),
+        (Some(entry), _) => {
+            let found = program.kernels.iter().position(|kernel| kernel.name == entry);
+            found.ok_or_else(|| format!("there is no kernel `{entry}`, only {}", names()))
+        }
     }
 }
 
@@ -68,65 +85,30 @@ impl Machine<'_> {
         }
     }
 
-    /// How many workgroups to run when the user does not say: on a device, enough lanes to fill a
-    /// large one. A software driver gives each thread a run of workgroups, so there is a row for
-    /// each thread: rows share even a short loop.
+    /// How many workgroups to run when the user does not say. It is one, unless the kernel is made
+    /// of `par` loops that workgroups can share.
     pub fn groups(self, interface: &Interface) -> [u32; 3] {
         match (interface.groups, self) {
             (Groups::Any, Self::Interpreter { .. }) => [4, 1, 1],
-            (Groups::Any, Self::Vulkan(_)) => {
-                let lanes =
-                    interface.workgroup.iter().fold(1, |n: u32, &size| n.saturating_mul(size));
-                let rows =
-                    std::thread::available_parallelism().map_or(1, |n| n.get().min(64) as u32);
-                // Strides that are powers of two collide in caches.
-                [((1_u32 << 18).div_ceil(lanes).min(4096) / rows) | 1, rows, 1]
-            }
+            (Groups::Any, Self::Vulkan(_)) => groups_to_fill_a_device(interface.workgroup),
             _ => [1; 3],
         }
     }
 
-    /// Runs a kernel of the program, and says how long that took.
+    /// Runs a kernel of the program, and gives a line that says how long that took.
     pub fn run(self, program: &Program, kernel: usize, dispatch: &mut Dispatch) -> Outcome<String> {
         let ms = |time: Duration| format!("{:.3} ms", time.as_secs_f64() * 1e3);
         let start = Instant::now();
         match self {
             Self::Interpreter { settings, sequential } => {
-                let kernel = &program.module.kernels[kernel];
-                let interpret = |module, dispatch: &mut Dispatch, prints: bool| {
-                    let mut printer = |line: &str| {
-                        if prints {
-                            say(&format!("{line}\n"))
-                        }
-                    };
-                    reknit_run::interpret_printing(
-                        module,
-                        kernel,
-                        dispatch,
-                        &settings,
-                        &mut printer,
-                    )
-                    .map_err(|fault| Failure::at(&program.sources, diagnostic(fault)))
-                };
-                let has_par = kernel.groups != Groups::Given;
-                match &program.sequential {
-                    Some(module) if has_par && sequential => interpret(module, dispatch, true)?,
-                    // One thread goes first, to find the iterations that are not independent.
-                    Some(module) if has_par => {
-                        if interpret(module, &mut dispatch.clone(), false).is_err() {
-                            // Once more, to show what is printed before the fault.
-                            return interpret(module, dispatch, true).map(|()| String::new());
-                        }
-                        interpret(&program.module, dispatch, true)?;
-                    }
-                    _ => interpret(&program.module, dispatch, true)?,
-                }
+                interpret(program, kernel, dispatch, &settings, sequential)?;
                 Ok(format!("interpreter time: {}", ms(start.elapsed())))
             }
             Self::Vulkan(device) => {
                 let timing = device.run(&program.words, &program.kernels[kernel], dispatch)?;
                 let dispatch = timing.device.map_or("unknown, for want of timestamps".into(), ms);
-                let (pipeline, whole) = (ms(timing.pipeline), ms(start.elapsed()));
+                let pipeline = ms(timing.pipeline);
+                let whole = ms(start.elapsed());
                 Ok(format!(
                     "device time: {dispatch} (making the pipeline {pipeline}, in all {whole})"
                 ))
@@ -135,10 +117,60 @@ impl Machine<'_> {
     }
 }
 
+/// Enough workgroups of this size to fill a large device.
+fn groups_to_fill_a_device(workgroup: [u32; 3]) -> [u32; 3] {
+    const WANTED_LANES: u32 = 1 << 18;
+    const MAX_GROUPS: u32 = 4096;
+    const MAX_ROWS: usize = 64;
+    let lanes = workgroup.iter().fold(1, |n: u32, &size| n.saturating_mul(size));
+    let groups = WANTED_LANES.div_ceil(lanes).min(MAX_GROUPS);
+    // A software driver gives each of its threads a run of consecutive workgroups. Rows share even
+    // a short loop, so there is a row for each thread.
+    let rows = std::thread::available_parallelism().map_or(1, |n| n.get().min(MAX_ROWS) as u32);
+    // The length of a row is odd, since strides that are powers of two collide in caches.
+    [(groups / rows) | 1, rows, 1]
+}
+
+/// Runs a kernel in the interpreter.
+///
+/// A kernel with `par` loops runs twice. First one lane runs the loops as they are written, which
+/// finds iterations that are not independent. Then, unless `only_sequential` is set, all the lanes
+/// run the loops as they are compiled.
+fn interpret(
+    program: &Program,
+    kernel: usize,
+    dispatch: &mut Dispatch,
+    settings: &Settings,
+    only_sequential: bool,
+) -> Outcome {
+    let kernel = &program.module.kernels[kernel];
+    let run = |module, dispatch: &mut Dispatch| {
+        let mut printer = |line: &str| say(&format!("{line}\n"));
+        reknit_run::interpret_printing(module, kernel, dispatch, settings, &mut printer)
+            .map_err(|fault| Failure::at(&program.sources, diagnostic(fault)))
+    };
+    let has_par = kernel.groups != Groups::Given;
+    if has_par && let Some(sequential) = &program.sequential {
+        if only_sequential {
+            return run(sequential, dispatch);
+        }
+        // This run works on a copy of the buffers, and prints nothing.
+        if reknit_run::interpret(sequential, kernel, &mut dispatch.clone(), settings).is_err() {
+            // It is repeated to show what is printed before the fault.
+            return run(sequential, dispatch);
+        }
+    }
+    run(&program.module, dispatch)
+}
+
+/// A fault of the interpreter as an error at its place in the source, if it has one.
 fn diagnostic(fault: reknit_run::Fault) -> Diagnostic {
-    let error =
-        Diagnostic::error(Some(fault.span).filter(|&at| at != Span::default()), fault.message);
-    fault.related.into_iter().fold(error, |error, (span, text)| error.also(span, text))
+    let place = if fault.span == Span::default() { None } else { Some(fault.span) };
+    let mut error = Diagnostic::error(place, fault.message);
+    for (span, text) in fault.related {
+        error = error.also(span, text);
+    }
+    error
 }
 
 impl fmt::Display for Machine<'_> {

@@ -1,4 +1,8 @@
-//! The `reknit` command.
+//! The `reknit` command. This file parses the command line, calls a subcommand in [`commands`], and
+//! turns its failure, or a panic, into diagnostics and an exit status.
+//!
+//! clap makes the text of `--help` from the doc comments on the types that derive its traits, and
+//! on their fields and variants. A remark for the reader of the code is a plain comment there.
 
 mod commands;
 mod depfile;
@@ -49,7 +53,7 @@ const AFTER_HELP: &str = "`-` is standard input or output.\n\
     Exit status: 0 done, 1 bad input or a failed check, 2 bad usage, 101 a bug in reknit.";
 
 fn main() -> ExitCode {
-    // The cause is reported where the panic is caught; only the place is known here alone.
+    // A panic's message is reported where it is caught. Only the hook learns of its place.
     panic::set_hook(Box::new(|info| {
         if let Some(place) = info.location() {
             say(&format!("reknit failed at {place}\n"));

@@ -1,8 +1,12 @@
-//! Runs spirv-val, the judge of what Vulkan accepts.
+//! Checks a module with spirv-val, Khronos's validator, which runs as a separate program.
+//!
+//! What a rejection means depends on where the module came from, so there is one function for the
+//! compiler's output, one for the structurizer's, and one for a file of the user's.
 
 use std::env;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use reknit::{Target, pipeline};
 use reknit_syntax::Diagnostic;
@@ -10,21 +14,30 @@ use reknit_syntax::Diagnostic;
 use crate::failure::{Outcome, error};
 use crate::files::module_bytes;
 
-/// The variable that names the program.
+/// The environment variable that names the program.
 const VARIABLE: &str = "REKNIT_SPIRV_VAL";
 /// How many lines of the program's output are shown.
 const MAX_LINES: usize = 12;
 
+/// The help for a user who does not have the program.
 pub const INSTALL: &str = "install SPIRV-Tools (the package is `spirv-tools` in apt, dnf, pacman, \
     Homebrew and conda-forge, and the Vulkan SDK has it), or set REKNIT_SPIRV_VAL to the program";
 
-/// What an old version says of something newer than itself, and what that is.
-const TOO_NEW: [(&str, &str); 2] = [
-    ("Unrecognized target env", "this version of Vulkan"),
-    ("Invalid execution mode operand: 6023", "maximal reconvergence"),
+/// Something valid that an old spirv-val rejects because it does not know it.
+struct NewFeature {
+    /// What the program says then.
+    complaint: &'static str,
+    /// What to call the feature in a message.
+    name: &'static str,
+}
+
+const NEW_FEATURES: [NewFeature; 2] = [
+    NewFeature { complaint: "Unrecognized target env", name: "this version of Vulkan" },
+    NewFeature { complaint: "Invalid execution mode operand: 6023", name: "maximal reconvergence" },
 ];
 
-fn chosen() -> Option<std::ffi::OsString> {
+/// The program that the user has named, if any.
+fn chosen() -> Option<OsString> {
     env::var_os(VARIABLE).filter(|program| !program.is_empty())
 }
 
@@ -34,7 +47,7 @@ pub fn is_missing() -> bool {
     chosen().is_none() && answer().is_err_and(|cause| cause.kind() == io::ErrorKind::NotFound)
 }
 
-/// Checks what the source file `name` compiled to.
+/// Checks what the source file `name` compiled to. A rejection is a bug in the compiler.
 pub fn compiled(name: &str, words: &[u32], target: Target) -> Outcome {
     match rejection(&format!("what `{name}` compiles to"), &module_bytes(words), target)? {
         Some(error) => Err(error.help(pipeline::REPORT).into()),
@@ -45,38 +58,51 @@ pub fn compiled(name: &str, words: &[u32], target: Target) -> Outcome {
 /// Checks what the module `name` was structurized to.
 pub fn structurized(name: &str, bytes: &[u8], target: Target) -> Outcome {
     let note = "only control flow is mended; any other fault of the input stays";
-    let rejection = rejection(&format!("`{name}` after structurizing"), bytes, target)?;
-    rejection.map_or(Ok(()), |error| Err(error.note(note).into()))
+    match rejection(&format!("`{name}` after structurizing"), bytes, target)? {
+        Some(error) => Err(error.note(note).into()),
+        None => Ok(()),
+    }
 }
 
 /// Checks the contents of the file `name`.
 pub fn module(name: &str, bytes: &[u8], target: Target) -> Outcome {
-    rejection(&format!("`{name}`"), bytes, target)?.map_or(Ok(()), |error| Err(error.into()))
+    match rejection(&format!("`{name}`"), bytes, target)? {
+        Some(error) => Err(error.into()),
+        None => Ok(()),
+    }
 }
 
-/// The program's objections, if it has any. It is a failure if there is no verdict.
-fn rejection(what: &str, bytes: &[u8], target: Target) -> Outcome<Option<Diagnostic>> {
-    let program = chosen().unwrap_or_else(|| "spirv-val".into());
-    let (shown, target) = (program.display(), target.name());
-    let cannot_run = |cause| error(format!("cannot run `{shown}`: {cause}")).help(INSTALL);
-    let mut child = Command::new(&program)
+/// Runs the program with the module on its standard input, and waits for it.
+fn run(program: &OsStr, bytes: &[u8], target: &str) -> io::Result<Output> {
+    let mut child = Command::new(program)
         .args(["--target-env", target, "-"])
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
-        .spawn()
-        .map_err(cannot_run)?;
+        .spawn()?;
     let input = child.stdin.take();
-    let output = std::thread::scope(|scope| {
+    // Another thread writes, so that neither process can block on a full pipe.
+    std::thread::scope(|scope| {
         // The program may stop reading early; its status then says why.
         scope.spawn(|| input.map(|mut input| input.write_all(bytes)));
-        child.wait_with_output().map_err(cannot_run)
-    })?;
+        child.wait_with_output()
+    })
+}
+
+/// The program's objections to a module, if it has any. `what` names the module in them. It is a
+/// failure if the program gives no verdict, because it is missing, too old, or killed.
+fn rejection(what: &str, bytes: &[u8], target: Target) -> Outcome<Option<Diagnostic>> {
+    let program = chosen().unwrap_or_else(|| "spirv-val".into());
+    let shown = program.display();
+    let target = target.name();
+    let output = run(&program, bytes, target)
+        .map_err(|cause| error(format!("cannot run `{shown}`: {cause}")).help(INSTALL))?;
     if output.status.success() {
         return Ok(None);
     }
     let said = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
-    if let Some((_, feature)) = TOO_NEW.into_iter().find(|row| said.contains(row.0)) {
+    if let Some(unknown) = NEW_FEATURES.iter().find(|feature| said.contains(feature.complaint)) {
+        let feature = unknown.name;
         let message = format!("`{shown}` is too old to check {what}: it does not know {feature}");
         let help = format!(
             "install a current one (conda-forge's `spirv-tools`, or the Vulkan SDK), and set \
@@ -87,7 +113,9 @@ fn rejection(what: &str, bytes: &[u8], target: Target) -> Outcome<Option<Diagnos
     if output.status.code().is_none() {
         return Err(error(format!("`{shown}` gave no verdict on {what}: {}", output.status)).into());
     }
-    let lines = said.lines().filter(|line| !line.trim().is_empty()).take(MAX_LINES);
-    let notes = lines.map(|line| line.trim_start_matches("error: "));
-    Ok(Some(notes.fold(error(format!("spirv-val rejects {what} for {target}")), Diagnostic::note)))
+    let mut rejection = error(format!("spirv-val rejects {what} for {target}"));
+    for line in said.lines().filter(|line| !line.trim().is_empty()).take(MAX_LINES) {
+        rejection = rejection.note(line.trim_start_matches("error: "));
+    }
+    Ok(Some(rejection))
 }

@@ -1,7 +1,8 @@
-//! `reknit build`: a source file to a SPIR-V module.
+//! `reknit build` compiles a source file to a SPIR-V module. It can also write the module's
+//! description as JSON or as Rust, and a depfile.
 
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use reknit::disk::Disk;
 
@@ -42,24 +43,25 @@ pub fn execute(args: &Args) -> Outcome {
     if files::is_standard(&output) && io::stdout().is_terminal() {
         return Err(Failure::usage("SPIR-V is not for a terminal; name a file with `-o`"));
     }
-    let paths: Vec<&PathBuf> =
-        [&output].into_iter().chain(&args.reflect).chain(&args.rust).chain(&args.depfile).collect();
-    for (index, &path) in paths.iter().enumerate() {
-        let clashes = |other: &&PathBuf| {
-            files::same_file(path, other) || files::is_standard(path) && files::is_standard(other)
-        };
-        if paths[..index].iter().any(clashes) {
-            return Err(Failure::usage(format!("two outputs would go to `{}`", path.display())));
-        }
-    }
+    let mut paths = vec![output.as_path()];
+    paths.extend(
+        [&args.reflect, &args.rust, &args.depfile].into_iter().filter_map(Option::as_deref),
+    );
+    check_distinct(&paths)?;
     let input = Input::read(&args.input)?;
-    paths.iter().try_for_each(|path| files::spare_source(path, &args.input))?;
-    let (name, options) = (input.name.clone(), args.compiler.options());
+    for path in &paths {
+        files::protect_sources(path, &args.input)?;
+    }
+
+    let name = input.name;
+    let options = args.compiler.options();
     let program = reknit::compile_with(&name, input.bytes, &options, &mut Disk)?;
     say(&program.warnings.render(human()));
     if args.validate {
         validator::compiled(&name, &program.words, options.target)?;
     }
+
+    // These are in the same order as `paths`.
     let mut contents = vec![files::module_bytes(&program.words)];
     if args.reflect.is_some() {
         contents.push(program.to_json().into());
@@ -70,15 +72,33 @@ pub fn execute(args: &Args) -> Outcome {
     if args.depfile.is_some() {
         contents.push(depfile::depfile(&output, &args.input, &program.imports)?.into());
     }
+    write_outputs(&paths, &contents, &program.imports)
+}
+
+/// Refuses two outputs that would go to the same file, or both to standard output.
+fn check_distinct(paths: &[&Path]) -> Outcome {
+    for (index, &path) in paths.iter().enumerate() {
+        let clashes = |other: &&Path| {
+            files::same_file(path, other) || files::is_standard(path) && files::is_standard(other)
+        };
+        if paths[..index].iter().any(clashes) {
+            return Err(Failure::usage(format!("two outputs would go to `{}`", path.display())));
+        }
+    }
+    Ok(())
+}
+
+/// Writes each of `contents` to its path, unless that would replace an import. The first is the module.
+fn write_outputs(paths: &[&Path], contents: &[Vec<u8>], imports: &[String]) -> Outcome {
     // Nothing is replaced until all can be written.
     let mut outputs = Vec::new();
-    for (path, bytes) in paths.iter().zip(&contents) {
-        for import in &program.imports {
-            files::spare_source(path, import.as_ref())?;
+    for (path, bytes) in paths.iter().zip(contents) {
+        for import in imports {
+            files::protect_sources(path, import.as_ref())?;
         }
         outputs.push(Output::prepare(path, bytes)?);
     }
-    // The module comes last, so that a build tool never takes it for done without the others.
+    // The module is written last, so that a build tool never takes it for done without the others.
     for output in outputs.into_iter().rev() {
         output.commit()?;
     }

@@ -1,4 +1,4 @@
-//! `reknit check`: diagnostics alone.
+//! `reknit check` reports the errors and warnings of source files, and writes no output.
 
 use std::path::PathBuf;
 

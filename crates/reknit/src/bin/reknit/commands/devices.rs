@@ -1,4 +1,4 @@
-//! `reknit devices`: the Vulkan devices, best first, by the numbers that REKNIT_DEVICE takes.
+//! `reknit devices` lists the Vulkan devices, best first, with the numbers that REKNIT_DEVICE takes.
 
 use reknit_run::vulkan::{self, DeviceInfo};
 
@@ -6,15 +6,16 @@ use crate::failure::Outcome;
 use crate::files;
 
 pub fn execute() -> Outcome {
-    let describe = |(number, device): (usize, &DeviceInfo)| {
+    let mut text = String::new();
+    for (number, device) in vulkan::devices()?.iter().enumerate() {
         let DeviceInfo { name, kind, api_version: [major, minor, patch], subgroup_size, .. } =
             device;
         let features: Vec<String> = device.features.iter().map(ToString::to_string).collect();
-        format!(
+        text += &format!(
             "{number}: {name}\n   {kind}, Vulkan {major}.{minor}.{patch}, subgroups of \
              {subgroup_size}\n   features: {}\n",
             features.join(", ")
-        )
-    };
-    files::print(vulkan::devices()?.iter().enumerate().map(describe).collect::<String>())
+        );
+    }
+    files::print(text)
 }

@@ -1,4 +1,5 @@
-//! `reknit inspect`: a stage of the compiler's work, as text or as a picture.
+//! `reknit inspect` shows a stage of the compiler's work, as text or as a picture. This file only
+//! takes the input as far as that stage; the views themselves are in the crate `reknit-inspect`.
 
 use std::borrow::Cow;
 use std::path::PathBuf;
@@ -52,7 +53,7 @@ enum Stage {
 }
 
 impl Stage {
-    /// The view of control flow that it asks for, unless it asks for code.
+    /// The view of control flow that the stage stands for; `None` for a listing of code.
     fn view(self) -> Option<View> {
         match self {
             Self::Ir | Self::Optimized | Self::Asm => None,
@@ -70,17 +71,17 @@ impl Stage {
 pub fn execute(args: &Args) -> Outcome {
     let input = Input::read(&args.input)?;
     if input.starts_as_module() || files::has_extension(&args.input, "spv") {
-        files::print(foreign(&input, args)?)
+        files::print(show_module(&input, args)?)
     } else {
-        files::print(source(input, args)?)
+        files::print(show_source(input, args)?)
     }
 }
 
 /// Shows a stage for a source file.
-fn source(input: Input, args: &Args) -> Outcome<String> {
+fn show_source(input: Input, args: &Args) -> Outcome<String> {
     let options = args.compiler.options();
-    let is_late = args.optimized || matches!(args.show, Stage::Optimized | Stage::Asm);
-    let goal = if is_late { Goal::Spirv } else { Goal::Ir };
+    let after_optimizer = args.optimized || matches!(args.show, Stage::Optimized | Stage::Asm);
+    let goal = if after_optimizer { Goal::Spirv } else { Goal::Ir };
     let name = input.name.clone();
     let program = input.compile(&options, goal, human())?;
     if program.kernels.is_empty() {
@@ -90,10 +91,11 @@ fn source(input: Input, args: &Args) -> Outcome<String> {
         let text = reknit_spirv::disassemble(&program.words);
         return Ok(text.map_err(|cause| error(cause.to_string()))?.trim_end().to_owned() + "\n");
     }
-    // A late view shows what is written, with the code that the workarounds add after the optimizer.
-    let module = match is_late {
-        true => reknit_spirv::work_around(&program.module, options.workarounds()),
-        false => Cow::Borrowed(&program.module),
+    // Some workarounds add code after the optimizer. It is shown, since it is in the SPIR-V too.
+    let module = if after_optimizer {
+        reknit_spirv::work_around(&program.module, options.workarounds())
+    } else {
+        Cow::Borrowed(&program.module)
     };
     let Some(view) = args.show.view() else { return Ok(module.to_string()) };
     let mut text = String::new();
@@ -105,10 +107,11 @@ fn source(input: Input, args: &Args) -> Outcome<String> {
 }
 
 /// Shows a stage for another compiler's module.
-fn foreign(input: &Input, args: &Args) -> Outcome<String> {
+fn show_module(input: &Input, args: &Args) -> Outcome<String> {
     if args.optimized {
         return Err(Failure::usage("`--optimized` needs a source file, and this is a module"));
     }
+    // `asm` lists the structurizer's result. Every other stage starts from the module as it is.
     let words = match args.show {
         Stage::Asm => structurize(input, args.compiler.options().warnings_are_errors)?,
         _ => input.words()?,

@@ -1,4 +1,4 @@
-//! The subcommands, each with its arguments and an `execute`.
+//! The subcommands. Each has a function `execute`, and most have a struct `Args` that clap fills in.
 
 pub mod build;
 pub mod check;

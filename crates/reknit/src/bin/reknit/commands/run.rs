@@ -1,14 +1,17 @@
-//! `reknit run`: one dispatch of a kernel, with its data from the command line.
+//! `reknit run` compiles a kernel and dispatches it once, on a Vulkan device or in the interpreter.
+//! The data comes from the command line, and the `&mut` buffers are printed or written to files.
 
 use std::path::{Path, PathBuf};
 
-use reknit::pipeline::Goal;
+use reknit::Options;
+use reknit::pipeline::{Goal, Program};
+use reknit_ir::host::{Dispatch, Interface};
 use reknit_run::data::{self, Format};
 
 use crate::failure::{Failure, Outcome, error, human, say};
 use crate::files::{self, Input, Output};
 use crate::flags::{self, On};
-use crate::machine::{self, Machine};
+use crate::machine::{self, DeviceSearch, Machine};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,7 +32,7 @@ pub struct Args {
     json: bool,
     /// Write a buffer to a file (.npy, raw .bin, .json, .csv, or text)
     #[arg(long, value_name = "NAME=FILE", value_parser = named_file)]
-    out: Vec<(String, PathBuf)>,
+    out: Vec<OutFile>,
     /// Say how long the kernel took
     #[arg(long)]
     time: bool,
@@ -39,45 +42,80 @@ pub struct Args {
     interpreter: flags::Interpreter,
 }
 
-fn named_file(text: &str) -> Result<(String, PathBuf), &'static str> {
-    let parts = text.split_once('=').filter(|(name, path)| !name.is_empty() && !path.is_empty());
-    parts.map(|(name, path)| (name.into(), path.into())).ok_or("write NAME=FILE")
+/// The value of one `--out`.
+#[derive(Clone)]
+struct OutFile {
+    /// The name of the buffer.
+    name: String,
+    path: PathBuf,
+}
+
+fn named_file(text: &str) -> Result<OutFile, &'static str> {
+    match text.split_once('=') {
+        Some((name, path)) if !name.is_empty() && !path.is_empty() => {
+            Ok(OutFile { name: name.into(), path: path.into() })
+        }
+        _ => Err("write NAME=FILE"),
+    }
 }
 
 pub fn execute(args: &Args) -> Outcome {
-    let on = match (args.on, args.interpreter.is_given()) {
-        (Some(On::Vulkan), true) => {
-            return Err(Failure::usage(
-                "`--subgroup-size`, `--step-limit` and `--sequential` need the interpreter",
-            ));
-        }
-        (None, true) => Some(On::Interpreter),
-        (on, _) => on,
-    };
+    let on = requested_machine(args)?;
     let input = Input::read(&args.input)?;
-    spare_inputs(args)?;
-    let device = (on != Some(On::Interpreter)).then(|| machine::open_device(on.is_some()));
-    let device = device.transpose()?;
+    protect_inputs(args)?;
+    let device = match on {
+        Some(On::Interpreter) => DeviceSearch::Skipped,
+        Some(On::Vulkan) => machine::open_device(true)?,
+        None => machine::open_device(false)?,
+    };
     let machine = match &device {
-        Some(Ok(device)) => Machine::Vulkan(device),
+        DeviceSearch::Found(device) => Machine::Vulkan(device),
         _ => Machine::interpreter(&args.interpreter),
     };
 
     let options = machine.options(&args.compiler);
     let program = input.compile(&options, Goal::Run, human())?;
+    // If `--entry` names a kernel, the compiler has dropped the others.
     let kernel = machine::choose_kernel(&program, None).map_err(error)?;
     let interface = &program.kernels[kernel];
     let groups = args.groups.unwrap_or(machine.groups(interface));
     let mut dispatch = data::dispatch(interface, groups, &args.arguments, Path::new(""))?;
-    // A wrong name is better found before a long run than after it.
-    for (name, path) in &args.out {
-        program.imports.iter().try_for_each(|import| files::spare_source(path, import.as_ref()))?;
+    for OutFile { name, path } in &args.out {
+        for import in &program.imports {
+            files::protect_sources(path, import.as_ref())?;
+        }
+        // This checks the name. A wrong one is better found before a long run than after it.
         data::export(interface, &dispatch, name, Format::Raw)?;
     }
 
-    let remark = match &device {
-        Some(Err(reason)) => format!(" (no Vulkan: {reason})"),
-        Some(Ok(_)) if options.maximal_reconvergence => " and maximal reconvergence".into(),
+    announce(machine, &device, &options, &program);
+    let time = machine.run(&program, kernel, &mut dispatch)?;
+    if args.time {
+        say(&(time + "\n"));
+    }
+    write_results(args, interface, &dispatch)
+}
+
+/// The machine that the flags ask for, if they do. Any of the interpreter's own flags asks for it.
+fn requested_machine(args: &Args) -> Outcome<Option<On>> {
+    if !args.interpreter.is_given() {
+        return Ok(args.on);
+    }
+    if args.on == Some(On::Vulkan) {
+        return Err(Failure::usage(
+            "`--subgroup-size`, `--step-limit` and `--sequential` need the interpreter",
+        ));
+    }
+    Ok(Some(On::Interpreter))
+}
+
+/// Says on standard error where the kernel runs, and whether its messages will be lost there.
+fn announce(machine: Machine, device: &DeviceSearch, options: &Options, program: &Program) {
+    let remark = match device {
+        DeviceSearch::Unavailable(reason) => format!(" (no Vulkan: {reason})"),
+        DeviceSearch::Found(_) if options.maximal_reconvergence => {
+            " and maximal reconvergence".into()
+        }
         _ => String::new(),
     };
     say(&format!("running on {machine}{remark}\n"));
@@ -86,34 +124,39 @@ pub fn execute(args: &Args) -> Outcome {
             "note: `print` and `assert` do nothing here; use `--on interpreter`, or `-g` under the validation layer\n",
         );
     }
-    let time = machine.run(&program, kernel, &mut dispatch)?;
-    if args.time {
-        say(&(time + "\n"));
-    }
+}
 
-    let export = |(name, path): &(String, PathBuf)| {
-        data::export(interface, &dispatch, name, Format::of(path))
-    };
-    let contents = args.out.iter().map(export).collect::<Result<Vec<_>, _>>()?;
-    let outputs =
-        args.out.iter().zip(&contents).map(|((_, path), bytes)| Output::prepare(path, bytes));
-    let outputs = outputs.collect::<Outcome<Vec<_>>>()?;
-    let written: Vec<&str> = args.out.iter().map(|(name, _)| name.as_str()).collect();
-    files::print(match args.json {
-        true => data::to_json(interface, &dispatch),
-        false => data::to_text(interface, &dispatch, &written),
-    })?;
-    outputs.into_iter().try_for_each(Output::commit)
+/// Writes the buffers that `--out` names to their files, and prints the others. JSON has them all.
+fn write_results(args: &Args, interface: &Interface, dispatch: &Dispatch) -> Outcome {
+    let mut contents = Vec::new();
+    for OutFile { name, path } in &args.out {
+        contents.push(data::export(interface, dispatch, name, Format::of(path))?);
+    }
+    // No file is replaced until all can be written.
+    let mut outputs = Vec::new();
+    for (out, bytes) in args.out.iter().zip(&contents) {
+        outputs.push(Output::prepare(&out.path, bytes)?);
+    }
+    if args.json {
+        files::print(data::to_json(interface, dispatch))?;
+    } else {
+        let written: Vec<&str> = args.out.iter().map(|out| out.name.as_str()).collect();
+        files::print(data::to_text(interface, dispatch, &written))?;
+    }
+    for output in outputs {
+        output.commit()?;
+    }
+    Ok(())
 }
 
 /// Refuses an `--out` that would replace the source, another output, or another parameter's data.
 /// A buffer may go back to the file that it came from.
-fn spare_inputs(args: &Args) -> Outcome {
-    for (index, (name, path)) in args.out.iter().enumerate() {
-        files::spare_source(path, &args.input)?;
+fn protect_inputs(args: &Args) -> Outcome {
+    for (index, OutFile { name, path }) in args.out.iter().enumerate() {
+        files::protect_sources(path, &args.input)?;
         let read = args.arguments.iter().filter_map(|argument| argument.split_once("=@"));
         let read = read.map(|(name, path)| (name, Path::new(path)));
-        let written = args.out[..index].iter().map(|(name, path)| (&**name, &**path));
+        let written = args.out[..index].iter().map(|out| (out.name.as_str(), out.path.as_path()));
         let mut others = read.chain(written).filter(|(other, _)| other != name);
         if let Some((other, _)) = others.find(|(_, theirs)| files::same_file(path, theirs)) {
             let message = format!("the output `{}` is the file of `{other}`", path.display());

@@ -1,4 +1,4 @@
-//! `reknit structurize`: another compiler's module to one with structured control flow.
+//! `reknit structurize` gives structured control flow to a SPIR-V module from another compiler.
 
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
@@ -35,7 +35,8 @@ pub fn execute(args: &Args) -> Outcome {
         return Err(Failure::usage("SPIR-V is not for a terminal; name a file with `-o`"));
     }
     let input = Input::read(&args.input)?;
-    files::spare_source(&output, "-".as_ref())?;
+    // The output may replace the input here, so `-` stands in for the input's name.
+    files::protect_sources(&output, "-".as_ref())?;
     let words = structurize(&input, args.warnings.is_some())?;
     let bytes = files::module_bytes(&words);
     if args.validate {

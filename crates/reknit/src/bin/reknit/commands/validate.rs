@@ -1,4 +1,4 @@
-//! `reknit validate`: spirv-val on modules, or on what source files compile to.
+//! `reknit validate` runs spirv-val on modules, or on what source files compile to.
 
 use std::path::{Path, PathBuf};
 
@@ -23,7 +23,8 @@ pub fn execute(args: &Args) -> Outcome {
 }
 
 fn validate(path: &Path, flags: &flags::Compiler) -> Outcome {
-    let (input, options) = (Input::read(path)?, flags.options());
+    let input = Input::read(path)?;
+    let options = flags.options();
     let name = input.name.clone();
     let oldest = oldest_target(&input.bytes);
     let target = flags.target_env.or(oldest).unwrap_or(options.target);
@@ -38,6 +39,7 @@ fn validate(path: &Path, flags: &flags::Compiler) -> Outcome {
 
 /// The oldest target that takes a module's version of SPIR-V; `None` if it is not a module.
 pub fn oldest_target(bytes: &[u8]) -> Option<Target> {
+    // The magic number gives the byte order. The word after it is the version, `0x00MMmm00`.
     let ([3, 2, 0x23, 7, _, minor, ..] | [7, 0x23, 2, 3, _, _, minor, ..]) = bytes else {
         return None;
     };

@@ -1,4 +1,5 @@
-//! One file under test, and its failures as diagnostics at its own comments.
+//! Runs the checks of one test file. An expectation that is not met is reported as a diagnostic
+//! that points at the comment which states it.
 
 use std::path::Path;
 
@@ -12,20 +13,26 @@ use crate::failure::{Failure, Outcome, Status};
 use crate::files::Input;
 use crate::machine::{self, Machine};
 
+/// A source file under test.
 pub struct Case<'a> {
     pub input: Input,
+    /// Its folder, where a relative `@FILE` is looked up.
     folder: &'a Path,
+    /// The file alone, for diagnostics about its comments.
     sources: Sources,
+    /// Its whole text in `sources`.
     text: Span,
 }
 
 impl<'a> Case<'a> {
     /// Reads a file, and the test that its comments describe.
     pub fn read(path: &'a Path) -> Outcome<(Self, Test)> {
-        let (input, mut sources) = (Input::read(path)?, Sources::default());
+        let input = Input::read(path)?;
+        let mut sources = Sources::default();
         let text = sources.add(&input.name, &input.bytes)?;
         let case = Self { input, folder: path.parent().unwrap_or(path), sources, text };
-        let test = Test::parse(case.sources.text(text)).map_err(|cause| case.wrong(cause, None))?;
+        let test =
+            Test::parse(case.sources.text(text)).map_err(|cause| case.failure(cause, None))?;
         Ok((case, test))
     }
 
@@ -34,7 +41,7 @@ impl<'a> Case<'a> {
         self.input.clone().compile_quietly(options, Goal::Check)
     }
 
-    /// A line without the white space around it.
+    /// The span of the line with this number, from 1, without the white space around it.
     fn line(&self, number: usize) -> Span {
         let mut lines = self.sources.text(self.text).split_inclusive('\n');
         let before: usize = lines.by_ref().take(number - 1).map(str::len).sum();
@@ -43,8 +50,8 @@ impl<'a> Case<'a> {
         Span { start, end: start + line.trim().len() as u32 }
     }
 
-    /// A fault at a test comment.
-    fn wrong(&self, cause: data::Error, on: Option<Machine>) -> Failure {
+    /// The failure for an error at a test comment. `on` is the machine, if a run gave the error.
+    fn failure(&self, cause: data::Error, on: Option<Machine>) -> Failure {
         let error = Diagnostic::error(cause.line.map(|line| self.line(line)), cause.message);
         Failure::at(&self.sources, error.label(on.map_or(String::new(), |on| format!("on {on}"))))
     }
@@ -55,17 +62,19 @@ impl<'a> Case<'a> {
             Failure::at(&self.sources, Diagnostic::error(self.line(run.line), cause))
         })?;
         let interface = &program.kernels[kernel];
-        let mut dispatch = run.dispatch(interface, self.folder).map_err(|e| self.wrong(e, None))?;
+        let mut dispatch =
+            run.dispatch(interface, self.folder).map_err(|cause| self.failure(cause, None))?;
         machine.run(program, kernel, &mut dispatch).map_err(|failure| {
             let note = format!("in the run at {}:{}, on {machine}", self.input.name, run.line);
             let diagnostics = failure.diagnostics.into_iter().map(|d| d.note(&note)).collect();
             Failure { diagnostics, ..failure }
         })?;
-        run.check(interface, &dispatch, self.folder).map_err(|e| self.wrong(e, Some(machine)))
+        run.check(interface, &dispatch, self.folder)
+            .map_err(|cause| self.failure(cause, Some(machine)))
     }
 
-    /// Checks that the file does not compile, for the reasons that it gives.
-    pub fn refused(&self, options: &Options, expected: &[ExpectedError]) -> Outcome<String> {
+    /// Checks that the file does not compile, and that the diagnostics hold each expected text.
+    pub fn check_errors(&self, options: &Options, expected: &[ExpectedError]) -> Outcome {
         let unmet =
             |want: &ExpectedError, message| Diagnostic::error(self.line(want.line), message);
         let Err(mut failure) = self.compile(options) else {
@@ -74,7 +83,8 @@ impl<'a> Case<'a> {
         };
         let said = || failure.diagnostics.iter().flat_map(Diagnostic::texts);
         match expected.iter().find(|want| !said().any(|text| text.contains(&want.text))) {
-            None if failure.status != Status::Bug => return Ok("refused as expected".into()),
+            None if failure.status != Status::Bug => return Ok(()),
+            // A panic in the compiler fails the test, whatever the diagnostics say.
             None => {}
             Some(want) => failure.diagnostics.push(unmet(want, "no diagnostic says this")),
         }

@@ -1,6 +1,8 @@
-//! `reknit test`: source files against the expectations in their comments.
+//! `reknit test` checks source files against the expectations in their comments.
 //!
-//! A file is one test. Whatever could not be checked on this machine is listed before the count.
+//! A file is one test. It is compiled and validated, and then each of its `// run:` comments is run
+//! in the interpreter and on the Vulkan device. Whatever could not be checked on this computer is
+//! listed before the count of the tests that passed.
 
 mod case;
 
@@ -15,7 +17,7 @@ use self::case::Case;
 use crate::failure::{self, Failure, Outcome, error, human};
 use crate::files;
 use crate::flags::{self, On};
-use crate::machine::{self, Machine};
+use crate::machine::{self, DeviceSearch, Machine};
 use crate::validator;
 
 #[derive(clap::Args)]
@@ -35,42 +37,46 @@ pub struct Args {
     interpreter: flags::Interpreter,
 }
 
+impl Args {
+    /// Whether `--on` allows this machine.
+    fn runs_on(&self, on: On) -> bool {
+        self.on.is_empty() || self.on.contains(&on)
+    }
+}
+
 pub fn execute(args: &Args) -> Outcome {
     if args.compiler.entry.is_some() {
         return Err(Failure::usage(
             "a test names its kernel with `--entry` in its `// run:` comment",
         ));
     }
-    let paths = args.paths.iter().map(|path| find(path)).collect::<Outcome<Vec<_>>>()?.concat();
-    let wanted = |on| args.on.is_empty() || args.on.contains(&on);
-    let device =
-        wanted(On::Vulkan).then(|| machine::open_device(!args.on.is_empty())).transpose()?;
-    let validate = args.validate || !validator::is_missing();
-    let mut tester = Tester { args, validate, machines: Vec::new(), left_out: Vec::new() };
-    if !validate {
-        tester.left_out.push(format!("validation, for want of spirv-val; {}", validator::INSTALL));
+    let mut paths = Vec::new();
+    for path in &args.paths {
+        paths.extend(find_sources(path)?);
     }
-    // The interpreter goes first, so that a kernel with a fault never reaches a device.
-    if wanted(On::Interpreter) {
-        tester.machines.push(Machine::interpreter(&args.interpreter));
-    }
-    match &device {
-        Some(Ok(device)) => tester.machines.push(Machine::Vulkan(device)),
-        Some(Err(reason)) => tester.left_out.push(format!("runs on Vulkan: {reason}")),
-        None => {}
-    }
+    let device = if args.runs_on(On::Vulkan) {
+        // A device is required only if `--on` names it.
+        machine::open_device(!args.on.is_empty())?
+    } else {
+        DeviceSearch::Skipped
+    };
+    let mut tester = Tester::new(args, &device);
     files::print(
         tester.machines.iter().map(|on| format!("running on {on}\n")).collect::<String>(),
     )?;
 
+    // The files are tested as `failure::all` asks for them, so each failure is shown at once.
     let mut passed = 0;
-    let outcomes = paths.iter().map(|path| {
-        let outcome = tester.file(path);
-        files::print(match &outcome {
-            Ok(done) => format!("ok     {} ({done})\n", path.display()),
-            Err(_) => format!("FAILED {}\n", path.display()),
-        })?;
-        outcome.map(|_| passed += 1)
+    let outcomes = paths.iter().map(|path| match tester.test_file(path) {
+        Ok(done) => {
+            files::print(format!("ok     {} ({done})\n", path.display()))?;
+            passed += 1;
+            Ok(())
+        }
+        Err(failure) => {
+            files::print(format!("FAILED {}\n", path.display()))?;
+            Err(failure)
+        }
     });
     let outcome = failure::all(outcomes, human());
     let left_out: String =
@@ -80,7 +86,7 @@ pub fn execute(args: &Args) -> Outcome {
 }
 
 /// A file itself, or the source files under a folder that are not hidden, in order.
-fn find(path: &Path) -> Outcome<Vec<PathBuf>> {
+fn find_sources(path: &Path) -> Outcome<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.into()]);
     }
@@ -100,20 +106,46 @@ fn find(path: &Path) -> Outcome<Vec<PathBuf>> {
     Ok(found)
 }
 
+/// What all the tests of one command share.
 struct Tester<'a> {
     args: &'a Args,
+    /// Whether to run spirv-val.
     validate: bool,
+    /// The machines that each run is done on, in order.
     machines: Vec<Machine<'a>>,
+    /// What could not be checked, each with the reason.
     left_out: Vec<String>,
 }
 
-impl Tester<'_> {
+impl<'a> Tester<'a> {
+    fn new(args: &'a Args, device: &'a DeviceSearch) -> Self {
+        let mut machines = Vec::new();
+        let mut left_out = Vec::new();
+        let validate = args.validate || !validator::is_missing();
+        if !validate {
+            left_out.push(format!("validation, for want of spirv-val; {}", validator::INSTALL));
+        }
+        // The interpreter goes first, so that a kernel with a fault never reaches a device.
+        if args.runs_on(On::Interpreter) {
+            machines.push(Machine::interpreter(&args.interpreter));
+        }
+        match device {
+            DeviceSearch::Found(device) => machines.push(Machine::Vulkan(device)),
+            DeviceSearch::Unavailable(reason) => left_out.push(format!("runs on Vulkan: {reason}")),
+            DeviceSearch::Skipped => {}
+        }
+        Self { args, validate, machines, left_out }
+    }
+
     /// Tests a file, and says what was done.
-    fn file(&mut self, path: &Path) -> Outcome<String> {
+    fn test_file(&mut self, path: &Path) -> Outcome<String> {
         let (case, test) = Case::read(path)?;
         let options = self.args.compiler.options();
         let runs = match test {
-            Test::Errors(expected) => return case.refused(&options, &expected),
+            Test::Errors(expected) => {
+                case.check_errors(&options, &expected)?;
+                return Ok("refused as expected".into());
+            }
             Test::Runs(runs) => runs,
         };
         let program = case.input.clone().compile(&options, Goal::Check, human())?;
@@ -122,24 +154,22 @@ impl Tester<'_> {
         }
         let mut done = 0;
         for &machine in &self.machines {
-            let theirs = machine.options(&self.args.compiler);
-            let again = (theirs != options).then(|| case.compile(&theirs)).transpose()?;
+            // A machine may need other options, as the interpreter does to keep `print`.
+            let machine_options = machine.options(&self.args.compiler);
+            let recompiled = if machine_options == options {
+                None
+            } else {
+                Some(case.compile(&machine_options)?)
+            };
+            let program = recompiled.as_ref().unwrap_or(&program);
             for run in &runs {
                 let size = run.subgroup_size.unwrap_or(machine.subgroup_size());
-                let machine = match machine {
-                    Machine::Interpreter { settings, sequential } => {
-                        let settings = Settings { subgroup_size: size, ..settings };
-                        Machine::Interpreter { settings, sequential }
-                    }
-                    Machine::Vulkan(_) if size == machine.subgroup_size() => machine,
-                    Machine::Vulkan(_) => {
-                        let (name, line) = (&case.input.name, run.line);
-                        let what = format!("{name}:{line} on Vulkan: it needs subgroups of {size}");
-                        self.left_out.push(what);
-                        continue;
-                    }
+                let Some(machine) = with_subgroup_size(machine, size) else {
+                    let place = format!("{}:{}", case.input.name, run.line);
+                    self.left_out.push(format!("{place} on Vulkan: it needs subgroups of {size}"));
+                    continue;
                 };
-                case.run(again.as_ref().unwrap_or(&program), run, machine)?;
+                case.run(program, run, machine)?;
                 done += 1;
             }
         }
@@ -148,5 +178,17 @@ impl Tester<'_> {
             1 => "1 run".into(),
             _ => format!("{done} runs"),
         })
+    }
+}
+
+/// The machine with subgroups of this size. The interpreter can have any, but a device only its own.
+fn with_subgroup_size(machine: Machine, size: u32) -> Option<Machine> {
+    match machine {
+        Machine::Interpreter { settings, sequential } => {
+            let settings = Settings { subgroup_size: size, ..settings };
+            Some(Machine::Interpreter { settings, sequential })
+        }
+        Machine::Vulkan(_) if size == machine.subgroup_size() => Some(machine),
+        Machine::Vulkan(_) => None,
     }
 }
