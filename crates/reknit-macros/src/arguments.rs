@@ -1,28 +1,36 @@
-//! What stands between the macro's brackets: a path, and then the fields of `reknit::Options`.
+//! Parses the macro's arguments: a path, and then any of the fields of `reknit::Options`.
+//!
+//! ```text
+//! include_kernels!("blur.rk", target = "vulkan1.3", defines(RADIUS = "4"));
+//! ```
 
-use reknit::Options;
-use reknit::Target;
+use reknit::{Options, Target};
 use syn::meta::ParseNestedMeta;
 use syn::parse::{Parse, ParseStream, Parser};
 use syn::{LitBool, LitStr, Result, Token};
 
+/// The arguments of one call of the macro.
 pub struct Arguments {
+    /// The path of the source file. Every error and warning of the compiler is shown at it.
     pub path: LitStr,
     pub options: Options,
 }
 
 impl Parse for Arguments {
     fn parse(input: ParseStream) -> Result<Self> {
-        let (path, mut options) = (input.parse()?, Options::default());
+        let path = input.parse()?;
         if !input.is_empty() {
             input.parse::<Token![,]>()?;
         }
-        syn::meta::parser(|option| set(&mut options, &option)).parse2(input.parse()?)?;
+        // The rest has the syntax of an attribute's arguments, which syn has a parser for.
+        let mut options = Options::default();
+        syn::meta::parser(|option| set_option(&mut options, &option)).parse2(input.parse()?)?;
         Ok(Self { path, options })
     }
 }
 
-fn set(options: &mut Options, option: &ParseNestedMeta) -> Result<()> {
+/// Reads one option into `options`.
+fn set_option(options: &mut Options, option: &ParseNestedMeta) -> Result<()> {
     let flag = || Ok::<_, syn::Error>(option.value()?.parse::<LitBool>()?.value);
     match &*name(option)? {
         "bounds_checks" => options.bounds_checks = flag()?,
@@ -54,10 +62,12 @@ fn set(options: &mut Options, option: &ParseNestedMeta) -> Result<()> {
     Ok(())
 }
 
+/// The name of an option or of a constant, without any `r#`.
 fn name(option: &ParseNestedMeta) -> Result<String> {
     Ok(option.path.require_ident()?.to_string().trim_start_matches("r#").into())
 }
 
+/// Reads the `= "text"` after a name.
 fn text(option: &ParseNestedMeta) -> Result<String> {
     Ok(option.value()?.parse::<LitStr>()?.value())
 }

@@ -1,4 +1,5 @@
-//! The macro of the crate `reknit-host`, which is the one to depend on.
+//! The macro `include_kernels!`, which compiles kernels while rustc compiles their host. Depend on
+//! the crate `reknit-host`, which re-exports it and has the types that its output names.
 
 mod arguments;
 
@@ -29,13 +30,15 @@ use crate::arguments::Arguments;
 #[proc_macro]
 pub fn include_kernels(input: TokenStream) -> TokenStream {
     let arguments = syn::parse_macro_input!(input as Arguments);
-    let at = arguments.path.span();
-    expand(&arguments, at.unwrap())
-        .unwrap_or_else(|message| syn::Error::new(at, message).into_compile_error().into())
+    let span = arguments.path.span();
+    // This `unwrap` cannot fail inside a macro. It turns syn's span into the compiler's own.
+    expand(&arguments, span.unwrap())
+        .unwrap_or_else(|message| syn::Error::new(span, message).into_compile_error().into())
 }
 
-fn expand(Arguments { path, options }: &Arguments, at: Span) -> Result<TokenStream, String> {
-    let name = folder(at).join(path.value()).display().to_string();
+/// Compiles the file, and gives the generated items or the text of an error. `span` is the path's.
+fn expand(Arguments { path, options }: &Arguments, span: Span) -> Result<TokenStream, String> {
+    let name = calling_folder(span).join(path.value()).display().to_string();
     let source = Disk.load(&name).map_err(|cause| {
         format!("cannot read `{name}`: {cause}\nthe path starts from the folder of this Rust file")
     })?;
@@ -44,7 +47,7 @@ fn expand(Arguments { path, options }: &Arguments, at: Span) -> Result<TokenStre
 
     let mut code = compiled.to_rust();
     for file in [&name].into_iter().chain(&compiled.imports) {
-        // This is how rustc learns of a file, and tells cargo.
+        // rustc tells cargo of each file that is included, so a change to it starts a new build.
         let file = std::path::absolute(file).map_err(|cause| format!("`{file}`: {cause}"))?;
         code += &format!(
             "const _: &[::core::primitive::u8] = ::core::include_bytes!({:?});",
@@ -58,14 +61,15 @@ fn expand(Arguments { path, options }: &Arguments, at: Span) -> Result<TokenStre
         let warn = format!(
             "const _: () = {{ #[deprecated(note = {note:?})] const REKNIT: () = (); REKNIT }};"
         );
-        tokens.extend(placed(parse(&warn), at));
+        tokens.extend(with_span(parse(&warn), span));
     }
     Ok(tokens)
 }
 
-/// The folder of the calling file. An editor may not say which that is, and gets the usual one.
-fn folder(at: Span) -> PathBuf {
-    match at.local_file() {
+/// The folder of the calling file. An editor that expands the macro may not say which file that is,
+/// and then the crate's `src` is assumed.
+fn calling_folder(span: Span) -> PathBuf {
+    match span.local_file() {
         Some(file) => file.with_file_name(""),
         None => Path::new(&std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default()).join("src"),
     }
@@ -75,14 +79,14 @@ fn parse(code: &str) -> TokenStream {
     code.parse().expect("the generator writes Rust")
 }
 
-/// The same tokens, as if they stood at `at`.
-fn placed(tokens: TokenStream, at: Span) -> TokenStream {
-    let place = |mut token: TokenTree| {
+/// The same tokens, all with this span, so that rustc shows a warning about them there.
+fn with_span(tokens: TokenStream, span: Span) -> TokenStream {
+    let respan = |mut token: TokenTree| {
         if let TokenTree::Group(group) = &token {
-            token = Group::new(group.delimiter(), placed(group.stream(), at)).into();
+            token = Group::new(group.delimiter(), with_span(group.stream(), span)).into();
         }
-        token.set_span(at);
+        token.set_span(span);
         token
     };
-    tokens.into_iter().map(place).collect()
+    tokens.into_iter().map(respan).collect()
 }

@@ -5,15 +5,17 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use reknit_syntax::Diagnostic;
 
-/// What to do about a fault in the compiler.
+/// The help text of every error that is the compiler's own fault.
 pub const REPORT: &str = concat!(
     "this is a bug in reknit ",
     env!("CARGO_PKG_VERSION"),
     "; please report it with this message, the source file and the options"
 );
 
-/// Does the work, and gives an error if it panics. Of what the work has touched, the caller then
-/// reads only the sources and the diagnostics, which only grow, and so are never left half changed.
+/// Does the work, and gives an error if it panics.
+///
+/// Unwinding is safe here because, after a panic, the caller reads only the sources and the
+/// diagnostics. Those only grow, so they are never left half changed.
 pub fn catch_bugs<T>(work: impl FnOnce() -> T) -> Result<T, Box<Diagnostic>> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|panic| Box::new(bug(&*panic)))
 }

@@ -1,4 +1,7 @@
-//! The loader that the command and the macro hand to the compiler. Nothing in the library calls it.
+//! Reads source files and their imports from the file system.
+//!
+//! The compiler itself does no I/O, and nothing in the library calls this module. It is here because
+//! both the command and the macro hand its [`Disk`] to the compiler as the loader.
 
 use std::fs;
 use std::io::{self, Read};
@@ -9,27 +12,30 @@ use crate::Loader;
 /// The most that is read of one input, which may be an endless stream.
 const MAX_INPUT_BYTES: u64 = 256 << 20;
 
-/// Reads to the end, within a limit.
+/// Reads a stream to its end. It is an error if the stream is longer than the limit on one input.
 pub fn read_all(from: &mut dyn Read) -> io::Result<Vec<u8>> {
-    read_about(from, 8 << 10)
+    read_limited(from, 8 << 10)
 }
 
-/// The same, for a file.
+/// Reads a whole file, within the same limit as [`read_all`].
 pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {
     let mut file = fs::File::open(path)?;
     let size = file.metadata().map_or(0, |found| found.len());
-    read_about(&mut file, size.min(MAX_INPUT_BYTES) as usize + 1)
+    // The spare byte lets the read find the end without growing the vector.
+    read_limited(&mut file, size.min(MAX_INPUT_BYTES) as usize + 1)
 }
 
-fn read_about(from: &mut dyn Read, size: usize) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(size);
-    if from.take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_INPUT_BYTES {
+/// Reads to the end, into a vector that starts with this capacity.
+fn read_limited(from: &mut dyn Read, capacity: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(capacity);
+    let len = from.take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes)?;
+    if len as u64 > MAX_INPUT_BYTES {
         return Err(io::Error::other(format!("it is larger than {} MiB", MAX_INPUT_BYTES >> 20)));
     }
     Ok(bytes)
 }
 
-/// Imports from the file system.
+/// The loader that takes imports from the file system.
 pub struct Disk;
 
 impl Loader for Disk {
@@ -37,9 +43,12 @@ impl Loader for Disk {
         read_file(name.as_ref())
     }
 
-    /// After a symbolic link, `..` does not lead back, so there the path is left as it is.
+    /// By default `dir/../a.rk` is shortened to `a.rk`. If `dir` is a symbolic link, that may name
+    /// another file, and then the path is left as it is.
     fn resolve(&mut self, importer: &str, path: &str) -> String {
-        let tidy = (|_: &str| Ok(Vec::new())).resolve(importer, path);
+        // Any closure is a loader with the default methods, so this calls the default `resolve`.
+        let mut default_loader = |_: &str| Ok(Vec::new());
+        let tidy = default_loader.resolve(importer, path);
         let whole = Path::new(importer).with_file_name(path);
         match fs::canonicalize(&whole) {
             Ok(real) if fs::canonicalize(&tidy).ok().as_ref() != Some(&real) => {

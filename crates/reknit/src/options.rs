@@ -1,4 +1,5 @@
-//! The choices that a caller has.
+//! The options that a caller of the library can set. The command's flags and the macro's arguments
+//! are turned into these too.
 
 use reknit_passes::Workarounds;
 
@@ -26,7 +27,8 @@ pub struct Options {
     pub maximal_reconvergence: bool,
     /// Whether a warning fails the compilation; off by default.
     pub warnings_are_errors: bool,
-    /// Constants, each with the expression that replaces its value. Of two for one, the last counts.
+    /// The names of constants, each with the expression that replaces its value. If a name comes
+    /// twice, the last counts.
     pub defines: Vec<(String, String)>,
     /// Whether a read out of range gives zero and a write out of range is dropped; off by default.
     pub bounds_checks: bool,

@@ -1,4 +1,5 @@
-//! What the host sees of a module, as JSON. `docs/host-interface.md` is its definition.
+//! Describes a compiled module as JSON, so that a host in any language can bind its buffers and set
+//! its values. `docs/host-interface.md` defines the format.
 
 use reknit_ir::ScalarKind;
 use serde_json::{Value, json};
@@ -6,9 +7,10 @@ use serde_json::{Value, json};
 use crate::Compiled;
 use crate::host::{Buffer, BufferKind, Field, Groups, Interface, Layout, Override};
 
-/// It goes up only if a key is removed or changes its meaning.
+/// The version of the format. It goes up only if a key is removed or changes its meaning.
 const VERSION: u32 = 1;
 
+/// The whole description, indented, and with a newline at its end.
 pub fn to_json(compiled: &Compiled) -> String {
     // The overrides belong to the module, so every kernel lists the same ones.
     let overrides = &compiled.kernels[0].overrides;
@@ -17,14 +19,15 @@ pub fn to_json(compiled: &Compiled) -> String {
         "version": VERSION,
         "target_env": compiled.target.name(),
         "features": compiled.features().iter().map(ToString::to_string).collect::<Value>(),
-        "overrides": overrides.iter().map(an_override).collect::<Value>(),
-        "kernels": compiled.kernels.iter().map(kernel).collect::<Value>(),
+        "overrides": overrides.iter().map(override_json).collect::<Value>(),
+        "kernels": compiled.kernels.iter().map(kernel_json).collect::<Value>(),
     });
     format!("{whole:#}\n")
 }
 
-fn an_override(each: &Override) -> Value {
-    let (scalar, bits) = (each.scalar, each.default);
+fn override_json(constant: &Override) -> Value {
+    let scalar = constant.scalar;
+    let bits = constant.default;
     let default = match scalar.inner().kind() {
         ScalarKind::Bool => json!(bits != 0),
         // Through its shortest text, so that an `f32` of 0.1 is not written with 17 digits.
@@ -33,16 +36,17 @@ fn an_override(each: &Override) -> Value {
         ScalarKind::Unsigned => json!(bits),
     };
     json!({
-        "name": each.name,
-        "id": each.id,
+        "name": constant.name,
+        "id": constant.id,
         "type": scalar.name(),
-        "size": each.size(),
+        "size": constant.size(),
         "default": default,
         "default_bits": format!("{bits:#x}"),
     })
 }
 
-fn kernel(kernel: &Interface) -> Value {
+fn kernel_json(kernel: &Interface) -> Value {
+    // The size of shared memory when every override has its default.
     let shared = kernel.sizes(&[]).ok().and_then(|sizes| sizes.shared_bytes).unwrap_or(0);
     let groups = match kernel.groups {
         Groups::Any => "any",
@@ -54,40 +58,49 @@ fn kernel(kernel: &Interface) -> Value {
         "workgroup": {"size": kernel.workgroup, "overrides": kernel.workgroup_overrides()},
         "groups": groups,
         "shared_bytes": shared,
-        "buffers": kernel.buffers.iter().map(buffer).collect::<Value>(),
-        "push_constants": {"size": kernel.push_size, "fields": fields(&kernel.values)},
+        "buffers": kernel.buffers.iter().map(buffer_json).collect::<Value>(),
+        "push_constants": {"size": kernel.push_size, "fields": fields_json(&kernel.values)},
     })
 }
 
-fn buffer(buffer: &Buffer) -> Value {
+fn buffer_json(buffer: &Buffer) -> Value {
     let binding = buffer.binding;
+    let descriptor =
+        if binding.kind == BufferKind::Uniform { "uniform_buffer" } else { "storage_buffer" };
     json!({
         "name": buffer.name,
         "set": binding.set,
         "binding": binding.index,
-        "descriptor": if binding.kind == BufferKind::Uniform { "uniform_buffer" } else { "storage_buffer" },
+        "descriptor": descriptor,
         "writable": binding.kind == BufferKind::Write,
-        "type": layout(&buffer.layout),
+        "type": layout_json(&buffer.layout),
     })
 }
 
-fn fields(fields: &[Field]) -> Value {
-    let field = |each: &Field| json!({"name": each.name, "offset": each.offset, "type": layout(&each.layout)});
-    fields.iter().map(field).collect()
+fn fields_json(fields: &[Field]) -> Value {
+    fields.iter().map(field_json).collect()
 }
 
-fn layout(of: &Layout) -> Value {
-    let size = of.size();
-    match of {
+fn field_json(field: &Field) -> Value {
+    json!({"name": field.name, "offset": field.offset, "type": layout_json(&field.layout)})
+}
+
+fn layout_json(layout: &Layout) -> Value {
+    let size = layout.size();
+    match layout {
         Layout::Scalar(scalar) => json!({"kind": "scalar", "size": size, "scalar": scalar.name()}),
         Layout::Vector(scalar, len) => {
             json!({"kind": "vector", "size": size, "scalar": scalar.name(), "length": len})
         }
-        Layout::Array { element, stride, len, .. } => {
-            json!({"kind": "array", "size": size, "length": len, "stride": stride, "element": layout(element)})
-        }
-        Layout::Struct { name, fields: members, .. } => {
-            json!({"kind": "struct", "size": size, "name": name, "fields": fields(members)})
+        Layout::Array { element, stride, len, .. } => json!({
+            "kind": "array",
+            "size": size,
+            "length": len,
+            "stride": stride,
+            "element": layout_json(element),
+        }),
+        Layout::Struct { name, fields, .. } => {
+            json!({"kind": "struct", "size": size, "name": name, "fields": fields_json(fields)})
         }
         _ => unreachable!("the compiler gives no other layout"),
     }

@@ -6,7 +6,8 @@ use reknit_syntax::{Diagnostic, Sources};
 
 use crate::{Format, Location, Severity};
 
-/// What the compiler had to say. It prints as on the command line, without colour.
+/// The errors, warnings and remarks of a compilation. They print as on the command line, without
+/// colour.
 #[derive(Clone)]
 pub struct Diagnostics {
     pub(crate) sources: Sources,

@@ -1,5 +1,8 @@
-//! Names from the source as Rust identifiers. In one scope, no two come out alike.
-//! The lexer has put them in the normal form that Rust compares.
+//! Turns names from a kernel's source into Rust identifiers, no two of which are alike in one scope.
+//!
+//! A keyword such as `type` becomes `r#type`, and a name that Rust or the generated code has taken,
+//! such as `self`, becomes `self_`. The lexer has already put the names into the Unicode normal form
+//! in which Rust compares them.
 
 use std::collections::HashSet;
 
@@ -8,7 +11,7 @@ const KEYWORDS: &str = "abstract as async await become box break const continue 
     extern false final fn for gen if impl in let loop macro match mod move mut override priv pub \
     ref return static struct trait true try type typeof unsafe unsized use virtual where while yield";
 
-/// Those that it does not.
+/// The words that cannot be identifiers even with `r#`.
 const NEVER: [&str; 5] = ["_", "crate", "self", "Self", "super"];
 
 /// The identifier for each of `names`, in a scope that has the `reserved` ones already.
@@ -16,16 +19,26 @@ const NEVER: [&str; 5] = ["_", "crate", "self", "Self", "super"];
 pub fn spell(reserved: &[&str], names: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
     let mut taken: HashSet<String> =
         NEVER.iter().chain(reserved).map(|&name| name.into()).collect();
-    let names = names.into_iter().map(|name| name.as_ref().to_owned());
-    let names: Vec<_> = names.map(|name| (taken.insert(name.clone()), name)).collect();
-    let finish = |(mut is_free, mut name): (bool, String)| {
-        while !is_free {
-            name.push('_');
-            is_free = taken.insert(name.clone());
+    let mut names: Vec<String> = names.into_iter().map(|name| name.as_ref().to_owned()).collect();
+    // All the free names are claimed first, so that a changed name never displaces one of them.
+    let mut clashing = Vec::new();
+    for name in &mut names {
+        if !taken.insert(name.clone()) {
+            clashing.push(name);
         }
-        if KEYWORDS.split(' ').any(|word| word == name) { format!("r#{name}") } else { name }
-    };
-    names.into_iter().map(finish).collect()
+    }
+    for name in clashing {
+        name.push('_');
+        while !taken.insert(name.clone()) {
+            name.push('_');
+        }
+    }
+    for name in &mut names {
+        if KEYWORDS.split(' ').any(|keyword| keyword == name) {
+            name.insert_str(0, "r#");
+        }
+    }
+    names
 }
 
 #[test]
