@@ -1,7 +1,7 @@
 //! Reads source files and their imports from the file system.
 //!
-//! The compiler itself does no I/O, and nothing in the library calls this module. It is here because
-//! both the command and the macro hand its [`Disk`] to the compiler as the loader.
+//! The compiler itself does no I/O, and nothing in the library calls this module. It is here
+//! because both the command and the macro hand its [`Disk`] to the compiler as the loader.
 
 use std::fs;
 use std::io::{self, Read};

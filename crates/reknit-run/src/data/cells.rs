@@ -1,4 +1,5 @@
-//! Splits a row of text, or a list on the command line, into cells, each of which should be a number.
+//! Splits a row of text, or a list on the command line, into cells, each of which should be a
+//! number.
 //!
 //! Brackets and quotes only separate, so `1,2,3`, `1 2 3` and `[(1, 2), "3"]` have the same cells.
 

@@ -231,8 +231,9 @@ fn directives(source: &str) -> Result<Vec<Directive>, Error> {
     Ok(directives)
 }
 
-/// The directive that a comment was probably meant to be, as for `// expcet: y = 1`. Prose may begin
-/// with such a word too, so the rest of the comment must also look like that directive's text.
+/// The directive that a comment was probably meant to be, as for `// expcet: y = 1`. Prose may
+/// begin with such a word too, so the rest of the comment must also look like that directive's
+/// text.
 fn misspelt(comment: &str) -> Option<&'static str> {
     let comment = comment.trim_start_matches(['/', '!', ' ']);
     let (word, rest) = comment.split_once([':', ' '])?;

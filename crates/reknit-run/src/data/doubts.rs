@@ -42,8 +42,8 @@ fn rows_differ_in_length(table: &Table) -> bool {
 
 /// Refuses the first comma that may stand inside a number.
 ///
-/// A group that looks like one number is doubtful if it is in quotes, if something other than commas
-/// divides the columns, or if the whole file looks as if it were written with such commas.
+/// A group that looks like one number is doubtful if it is in quotes, if something other than
+/// commas divides the columns, or if the whole file looks as if it were written with such commas.
 pub(super) fn check_commas(shape: ParamShape, table: &Table) -> Result<(), String> {
     if !table.text.contains(',') {
         return Ok(());
@@ -57,8 +57,8 @@ pub(super) fn check_commas(shape: ParamShape, table: &Table) -> Result<(), Strin
         && shape.scalars().into_iter().any(Scalar::is_float)
         && groups().all(|group| group.text.matches([',', '.']).count() == 1)
         && !(shape.width == 2 && table.rows().all(|row| cells(row.text).count() == 2));
-    // `100,200` could be a row of two numbers. Ragged rows, or a leading zero as in `1,050`, suggest
-    // otherwise, unless a row ends with a comma, as in a list that runs over several lines.
+    // `100,200` could be a row of two numbers. Ragged rows, or a leading zero as in `1,050`,
+    // suggest otherwise, unless a row ends with a comma, as in a list that runs over several lines.
     let all_look_like_thousands = !header_has_commas
         && groups().all(|group| has_thousands(group.text, |c| c == ','))
         && !table.rows().any(|row| row.text.trim_end().ends_with(','))

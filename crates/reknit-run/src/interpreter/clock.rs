@@ -1,8 +1,8 @@
 //! Vector clocks, which map each key to a time.
 //!
 //! A clock may have an entry for every lane of a dispatch, and every lane has several clocks, so
-//! arrays would be too large. A clock is a persistent trie instead. A copy shares all its nodes with
-//! the original, and a join visits only the subtrees that the two clocks do not share.
+//! arrays would be too large. A clock is a persistent trie instead. A copy shares all its nodes
+//! with the original, and a join visits only the subtrees that the two clocks do not share.
 
 use std::rc::Rc;
 

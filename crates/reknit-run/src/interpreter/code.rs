@@ -119,7 +119,8 @@ pub struct ScalarBytes {
 }
 
 /// Where an instruction stands in its function. With the current iteration counts, it gives a
-/// lane's [`Position`](super::machine::Position). A block's rank is its number in reverse postorder.
+/// lane's [`Position`](super::machine::Position). A block's rank is its number in reverse
+/// postorder.
 pub struct Site {
     /// The regions around the instruction, outermost first.
     pub regions: Vec<EnclosingRegion>,

@@ -48,7 +48,8 @@ pub fn workgroup_name(index: u32, groups: [u32; 3]) -> String {
     }
 }
 
-/// Names lanes that are given in rising order: "lane 3", or "lanes 0-3, 8". A long list is cut short.
+/// Names lanes that are given in rising order: "lane 3", or "lanes 0-3, 8". A long list is cut
+/// short.
 pub fn lane_names(lanes: &[u32]) -> String {
     const MOST_RUNS: usize = 6;
     let runs = lanes.chunk_by(|a, b| a + 1 == *b).map(|run| match run {

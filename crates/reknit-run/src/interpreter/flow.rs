@@ -51,7 +51,8 @@ impl ControlFlow<'_> {
     }
 
     /// The `#[uniform]` claims about the edge from one block to another, or with `None`, about a
-    /// return. They are the claim of the branch itself, and that of each loop which the edge leaves.
+    /// return. They are the claim of the branch itself, and that of each loop which the edge
+    /// leaves.
     fn claims(&self, from: Block, to: Option<Block>) -> Vec<UniformClaim> {
         let regions = &self.regions;
         let blocks = &self.function.blocks;
@@ -106,7 +107,8 @@ impl Decoder<'_, '_> {
         Ok(Callee { entry: flow.first_label, params, result })
     }
 
-    /// Finds a function's regions, and reserves a counter for each region and a label for each block.
+    /// Finds a function's regions, and reserves a counter for each region and a label for each
+    /// block.
     fn control_flow<'f>(&mut self, function: &'f Function) -> Result<ControlFlow<'f>, Fault> {
         let cfg = Cfg::new(function);
         let regions = Regions::new(&cfg);

@@ -3,10 +3,11 @@
 //! In `par for i in 0..n { a[i + 1] = a[i]; }`, iteration 1 reads what iteration 0 wrote. One lane
 //! gets a definite result from that, but a device would not, so it is a fault.
 //!
-//! An earlier access is *parallel* with the present one if it lies in an earlier iteration of a loop
-//! that is still running. For each scalar and kind of access it is enough to remember one: a new
-//! access replaces the old unless the two are parallel. That is the rule of Feng and Leiserson's
-//! SP-bags (1997). The reductions into buffers count as one more iteration, after the last.
+//! An earlier access is *parallel* with the present one if it lies in an earlier iteration of a
+//! loop that is still running. For each scalar and kind of access it is enough to remember one: a
+//! new access replaces the old unless the two are parallel. That is the rule of Feng and
+//! Leiserson's SP-bags (1997). The reductions into buffers count as one more iteration, after the
+//! last.
 
 use std::rc::Rc;
 

@@ -58,8 +58,8 @@ impl SubgroupAction {
 }
 
 impl Machine<'_> {
-    /// Runs an operation for some of the `lanes` of a subgroup. `active` has the `lane_id()` of each
-    /// lane that takes part, in rising order.
+    /// Runs an operation for some of the `lanes` of a subgroup. `active` has the `lane_id()` of
+    /// each lane that takes part, in rising order.
     pub fn run_subgroup_op(
         &mut self,
         op: &ConvergentOp,

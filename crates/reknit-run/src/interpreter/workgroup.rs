@@ -2,7 +2,8 @@
 //!
 //! Every lane runs by itself until it waits at a convergent operation, at some
 //! [`Position`](super::machine::Position). In a subgroup, the waiting lanes with the least position
-//! go first. Positions only grow, so every other lane is past that point, and none can still arrive.
+//! go first. Positions only grow, so every other lane is past that point, and none can still
+//! arrive.
 //!
 //! ```text
 //! if lane_id() < 4 { a = subgroup_add(x); }   // lanes 0-3 wait here, and go first

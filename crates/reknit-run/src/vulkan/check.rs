@@ -1,7 +1,8 @@
 //! Checks a run before any of it reaches the driver.
 //!
 //! Vulkan does not check its input: to exceed a limit is undefined behaviour. After these checks,
-//! every count and size that Vulkan is given is legal, and the module's `unsafe` code relies on that.
+//! every count and size that Vulkan is given is legal, and the module's `unsafe` code relies on
+//! that.
 
 use std::collections::{BTreeMap, HashMap};
 

@@ -38,7 +38,8 @@ impl Features {
         let offered = unsafe { instance.enumerate_device_extension_properties(physical) }
             .map_err(failed("vkEnumerateDeviceExtensionProperties"))?;
         let mut extensions = Vec::new();
-        // Whether the device has an extension, which is noted in `extensions` if it must be enabled.
+        // Whether the device has an extension, which is noted in `extensions` if it must be
+        // enabled.
         let mut has = |name: &'static CStr, core_since: Option<u32>| {
             let core = core_since.is_some_and(|since| version >= since);
             let listed = offered.iter().any(|offer| offer.extension_name_as_c_str() == Ok(name));
@@ -84,7 +85,8 @@ impl Features {
         Ok(features)
     }
 
-    /// Links the structures into a chain. It clears the old links first, since `self` may have moved.
+    /// Links the structures into a chain. It clears the old links first, since `self` may have
+    /// moved.
     fn chain(&mut self) -> vk::PhysicalDeviceFeatures2<'_> {
         let mut chain = vk::PhysicalDeviceFeatures2::default().features(self.core);
         self.storage16.p_next = std::ptr::null_mut();

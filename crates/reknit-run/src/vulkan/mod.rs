@@ -4,9 +4,9 @@
 //! one. Before a dispatch, the module and its inputs are checked against the device's features and
 //! limits. The caller must make sure that the module is valid, and that the interface describes it.
 //!
-//! [`Device::run`] is the place to start reading. It checks the inputs, creates the pipeline and the
-//! buffers, submits the work, and waits for it. So no work is pending when an object is destroyed,
-//! which is what the safety comments mean by "a run waits for its work".
+//! [`Device::run`] is the place to start reading. It checks the inputs, creates the pipeline and
+//! the buffers, submits the work, and waits for it. So no work is pending when an object is
+//! destroyed, which is what the safety comments mean by "a run waits for its work".
 
 #![allow(unsafe_code)]
 #![warn(clippy::undocumented_unsafe_blocks)]

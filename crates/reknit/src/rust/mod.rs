@@ -1,4 +1,5 @@
-//! Writes a SPIR-V module and its interface as Rust source, which needs only the crate `reknit-host`.
+//! Writes a SPIR-V module and its interface as Rust source, which needs only the crate
+//! `reknit-host`.
 //!
 //! In outline, a file with a struct `Body`, a kernel `step` and an override `N` gives these items:
 //!
@@ -15,8 +16,8 @@
 //! ```
 //!
 //! Names from the source appear in four kinds of scope: the top level, `overrides`, a kernel's
-//! `types`, and a struct. Any new item that this generator writes must go where it cannot clash with
-//! them: into the value namespace of the top level, or directly into a kernel's module.
+//! `types`, and a struct. Any new item that this generator writes must go where it cannot clash
+//! with them: into the value namespace of the top level, or directly into a kernel's module.
 
 mod names;
 mod types;
@@ -29,8 +30,8 @@ use self::names::spell;
 use self::types::{RustStruct, Structs, alignment, scalar_type};
 use crate::host::{Buffer, Interface, Layout, Override};
 
-/// The names that the generated code uses in the type namespace, and which a struct or a kernel must
-/// therefore not hide. The last is used by bytemuck's derives.
+/// The names that the generated code uses in the type namespace, and which a struct or a kernel
+/// must therefore not hide. The last is used by bytemuck's derives.
 const RESERVED: [&str; 15] = [
     "bool",
     "f32",

@@ -1,8 +1,9 @@
-//! Turns names from a kernel's source into Rust identifiers, no two of which are alike in one scope.
+//! Turns names from a kernel's source into Rust identifiers, no two of which are alike in one
+//! scope.
 //!
 //! A keyword such as `type` becomes `r#type`, and a name that Rust or the generated code has taken,
-//! such as `self`, becomes `self_`. The lexer has already put the names into the Unicode normal form
-//! in which Rust compares them.
+//! such as `self`, becomes `self_`. The lexer has already put the names into the Unicode normal
+//! form in which Rust compares them.
 
 use std::collections::HashSet;
 

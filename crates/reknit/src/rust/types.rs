@@ -10,8 +10,8 @@ use std::fmt::{Result, Write};
 use super::names::spell;
 use crate::host::{BufferKind, Field, Interface, Layout, Scalar};
 
-/// The structs that kernels pass. One that is used in a uniform buffer and elsewhere too may have two
-/// layouts, and is then here twice.
+/// The structs that kernels pass. One that is used in a uniform buffer and elsewhere too may have
+/// two layouts, and is then here twice.
 #[derive(Default)]
 pub struct Structs<'a> {
     /// Each struct comes after those that it holds.
@@ -99,8 +99,8 @@ impl<'a> Structs<'a> {
         }
     }
 
-    /// Defines a struct of `size` bytes with its `Default`, and asserts its layout. `path` is as for
-    /// [`Self::rust_type`].
+    /// Defines a struct of `size` bytes with its `Default`, and asserts its layout. `path` is as
+    /// for [`Self::rust_type`].
     pub fn define(
         &self,
         out: &mut String,

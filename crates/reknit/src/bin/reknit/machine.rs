@@ -1,5 +1,5 @@
-//! Lets `reknit run` and `reknit test` treat the interpreter and a Vulkan device alike. A [`Machine`]
-//! says how to compile for it and how many workgroups suit it, and runs a kernel.
+//! Lets `reknit run` and `reknit test` treat the interpreter and a Vulkan device alike. A
+//! [`Machine`] says how to compile for it and how many workgroups suit it, and runs a kernel.
 
 use std::fmt;
 use std::time::{Duration, Instant};

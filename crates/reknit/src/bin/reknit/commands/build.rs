@@ -88,7 +88,8 @@ fn check_distinct(paths: &[&Path]) -> Outcome {
     Ok(())
 }
 
-/// Writes each of `contents` to its path, unless that would replace an import. The first is the module.
+/// Writes each of `contents` to its path, unless that would replace an import. The first is the
+/// module.
 fn write_outputs(paths: &[&Path], contents: &[Vec<u8>], imports: &[String]) -> Outcome {
     // Nothing is replaced until all can be written.
     let mut outputs = Vec::new();

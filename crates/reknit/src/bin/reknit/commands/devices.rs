@@ -1,4 +1,5 @@
-//! `reknit devices` lists the Vulkan devices, best first, with the numbers that REKNIT_DEVICE takes.
+//! `reknit devices` lists the Vulkan devices, best first, with the numbers that REKNIT_DEVICE
+//! takes.
 
 use reknit_run::vulkan::{self, DeviceInfo};
 

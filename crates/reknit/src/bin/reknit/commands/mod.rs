@@ -1,4 +1,5 @@
-//! The subcommands. Each has a function `execute`, and most have a struct `Args` that clap fills in.
+//! The subcommands. Each has a function `execute`, and most have a struct `Args` that clap fills
+//! in.
 
 pub mod build;
 pub mod check;

@@ -181,7 +181,8 @@ impl<'a> Tester<'a> {
     }
 }
 
-/// The machine with subgroups of this size. The interpreter can have any, but a device only its own.
+/// The machine with subgroups of this size. The interpreter can have any, but a device only its
+/// own.
 fn with_subgroup_size(machine: Machine, size: u32) -> Option<Machine> {
     match machine {
         Machine::Interpreter { settings, sequential } => {
