@@ -211,7 +211,7 @@ impl Context<'_> {
         per_component * inst.ty.components()
     }
 
-    /// The cost of multiplication_cost an integer by a factor, which may be known.
+    /// The cost of multiplying an integer by a factor, which may be known.
     pub fn multiplication_cost(&self, factor: Option<u64>) -> u32 {
         if factor.is_some_and(u64::is_power_of_two) { 1 } else { 4 }
     }
