@@ -112,7 +112,7 @@ impl<'a> Builder<'a> {
     }
 
     /// A scalar repeated to make a vector of `components`; a vector as it is.
-    pub fn spread(&mut self, value: Value, components: u32) -> Value {
+    pub fn splat(&mut self, value: Value, components: u32) -> Value {
         match self.ty(value).scalar() {
             Some(scalar) if self.ty(value).components() < components => {
                 let ty = Type::of(scalar, components);

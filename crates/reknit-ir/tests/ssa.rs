@@ -71,7 +71,7 @@ fn lower(program: &Program, consts: &mut Consts, rng: &mut Rng) -> Function {
             _ => b.jump(Block::new(targets[0]), &[]),
         }
     }
-    Plan::new(&function.shape(), &slots, usize::MAX).apply(&mut function, consts);
+    Plan::new(&function.bare_cfg(), &slots, usize::MAX).apply(&mut function, consts);
     function
 }
 

@@ -13,7 +13,7 @@ use reknit_syntax::Diagnostic;
 use reknit_syntax::ast::Expr;
 
 use crate::contents::{Contents, Interner};
-use crate::lowerer::{Lowerer, Shared, Subject};
+use crate::function::{Lowerer, Shared, Subject};
 use crate::{Lowering, Settings};
 
 /// How much work the constants of a program may take: an instruction is one step.
@@ -45,7 +45,7 @@ impl Lowering {
         let mut lowerer = Lowerer::new(program, &mut self.translations, &mut shared, ir, subject);
         let result = lowerer.value(expr);
         lowerer.ir.end(Terminator::Return(Some(result)));
-        lowerer.construct_ssa(&lowerer.ir.function.shape());
+        lowerer.construct_ssa(&lowerer.ir.function.bare_cfg());
 
         let faults = lowerer.faults;
         if !faults.is_empty() {

@@ -11,7 +11,7 @@ use reknit_syntax::Diagnostic;
 use reknit_syntax::ast::Expr;
 
 use crate::Lowering;
-use crate::lowerer::Subject;
+use crate::function::Subject;
 
 impl Lowering {
     /// The formula for a size as a `u32`, and the value that the expression has by default.

@@ -10,27 +10,12 @@
 //! A [`Lowering`] is first lent to the checker, for which it evaluates constants, and then
 //! [finishes](Lowering::finish) the module.
 
-mod assigned;
-mod calls;
 mod constant;
 mod contents;
-mod control;
-mod convergence;
-mod counting;
-mod equality;
-mod expressions;
-mod faults;
 mod formula;
-mod functions;
+mod function;
 mod instance;
-mod lowerer;
-mod memory;
-mod messages;
-mod operators;
-mod par;
-mod places;
-mod slices;
-mod switch;
+mod queue;
 mod translate;
 
 use reknit_ir::{Module, Spec};

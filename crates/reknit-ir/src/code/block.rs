@@ -3,7 +3,7 @@
 
 use reknit_cfg::Block;
 
-use super::par::Mark;
+use super::par::ParMark;
 use crate::{Args, Function, Span, Value};
 
 /// A branch to a block, with a value for each of its parameters.
@@ -137,7 +137,7 @@ pub struct BlockData {
     /// together leave it in the same iteration, for the same place.
     pub uniform_loop: bool,
     /// Present on the header of a `par` loop, until it is lowered.
-    pub par: Option<Box<Mark>>,
+    pub par: Option<Box<ParMark>>,
     /// The author's wish for the loop with this header.
     pub unroll: Option<Unroll>,
 }

@@ -41,7 +41,7 @@ impl Function {
 
     /// Drops the unreachable blocks, and numbers the others in reverse postorder.
     pub fn sort_blocks(&mut self) {
-        self.sort_blocks_in(&self.shape());
+        self.sort_blocks_in(&self.bare_cfg());
     }
 
     /// The same as [`Function::sort_blocks`], for a caller that has the function's graph.
@@ -76,7 +76,7 @@ impl Function {
     /// `direct` gets a parameter and an argument that is passed to it, and orders them as
     /// `(from, to)`: if `from` is in the set, so is `to`. Liveness spreads from a parameter to its
     /// arguments, for example, and "may be undefined" the other way.
-    pub fn spread(
+    pub fn propagate(
         &self,
         set: &mut EntitySet<Value>,
         direct: impl Fn(Value, Value) -> (Value, Value),
@@ -140,7 +140,7 @@ impl Function {
         let mut live = EntitySet::with_capacity(self.values.len());
         let params = self.blocks.values().flat_map(|block| &block.params);
         live.extend(params.copied().filter(|param| is_used[param.index()]));
-        self.spread(&mut live, |param, arg| (param, arg));
+        self.propagate(&mut live, |param, arg| (param, arg));
         self.retain_params(|param| live.contains(param));
     }
 

@@ -60,7 +60,7 @@ impl Function {
 
     /// Its graph, without what is convergent or within a loop. That is faster than
     /// `Cfg::new(self)`, since it takes no look at the instructions.
-    pub fn shape(&self) -> Cfg {
+    pub fn bare_cfg(&self) -> Cfg {
         struct Edges<'a>(&'a Function);
         impl Graph for Edges<'_> {
             fn block_count(&self) -> usize {

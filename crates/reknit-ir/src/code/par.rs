@@ -1,6 +1,6 @@
 //! The form that a `par` loop has in the IR, until a pass divides its iterations among lanes.
 //!
-//! It is an ordinary loop of a fixed shape, with a [`Mark`] on its header. As it is written, it
+//! It is an ordinary loop of a fixed shape, with a [`ParMark`] on its header. As it is written, it
 //! runs its iterations in sequence:
 //!
 //! ```text
@@ -142,7 +142,7 @@ impl Reduction {
 
 /// The mark on the header of a loop whose iterations are independent.
 #[derive(Clone, Debug)]
-pub struct Mark {
+pub struct ParMark {
     /// The name of the counter.
     pub counter: Box<str>,
     /// The levels that the author chose, if any.
@@ -155,7 +155,7 @@ pub struct Mark {
 
 /// The parts of a marked loop, by their names in [the module's example](self).
 #[derive(Clone, Copy, Debug)]
-pub struct Parts {
+pub struct LoopParts {
     /// The block with the mark.
     pub header: Block,
     /// The first block of an iteration's work.
@@ -172,7 +172,7 @@ pub struct Parts {
 
 impl Function {
     /// The parts of the loop with this header, if it is marked and has the form.
-    pub fn par_loop(&self, header: Block) -> Option<Parts> {
+    pub fn par_loop(&self, header: Block) -> Option<LoopParts> {
         let data = &self.blocks[header];
         let reductions = &data.par.as_ref()?.reductions;
         let [index, more, ref partials @ ..] = data.params[..] else { return None };
@@ -192,7 +192,7 @@ impl Function {
             return None;
         }
         let counter = counter_insts.last().copied().unwrap_or(index);
-        Some(Parts { header, body: body.target, exit: exit.target, again, next, counter })
+        Some(LoopParts { header, body: body.target, exit: exit.target, again, next, counter })
     }
 
     /// Whether `value` is an operation `prim` that has `arg` at this position among its arguments.
@@ -219,7 +219,7 @@ impl Function {
     }
 
     /// The last block of a marked loop's exit, after any guards that bounds checks have added.
-    pub fn end_of_par_loop(&self, parts: &Parts) -> Block {
+    pub fn end_of_par_loop(&self, parts: &LoopParts) -> Block {
         let mut block = parts.exit;
         while let Terminator::Branch(_, [_guarded, rest]) = &self.blocks[block].terminator {
             block = rest.target;

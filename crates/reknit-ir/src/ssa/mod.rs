@@ -141,7 +141,7 @@ pub fn construct(function: &mut Function, consts: &mut Consts, types: &PrimaryMa
             false
         });
     }
-    Plan::new(&function.shape(), &slots, usize::MAX).apply(function, consts);
+    Plan::new(&function.bare_cfg(), &slots, usize::MAX).apply(function, consts);
 }
 
 /// A block parameter that a slot may need.

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::COMPONENTS;
 use super::parse::Parser;
 use super::tokens::{Parsed, numbered};
-use crate::par::{Level, Mark, Reduction};
+use crate::par::{Level, ParMark, Reduction};
 use crate::{
     Args, Atomic, Block, BlockData, Edge, Function, Inst, MessageData, Op, Prim, Slot, Span,
     Switch, Terminator, Type, Unroll, Value,
@@ -132,13 +132,18 @@ impl Parser<'_> {
     }
 
     /// What follows `par`: `(gang, worker) $i reduce(add, max)`.
-    fn par_mark(&mut self) -> Parsed<Mark> {
+    fn par_mark(&mut self) -> Parsed<ParMark> {
         let levels = self.list(["(", ")"], |parser| parser.cursor.take("a level", Level::named))?;
         let counter = self.cursor.name('$')?;
         let has_reductions = self.cursor.eat("reduce");
         let reductions =
             if has_reductions { self.list(["(", ")"], Self::reduction)? } else { Vec::new() };
-        Ok(Mark { counter, fixed: levels.into_iter().collect(), reductions, span: Span::default() })
+        Ok(ParMark {
+            counter,
+            fixed: levels.into_iter().collect(),
+            reductions,
+            span: Span::default(),
+        })
     }
 
     fn reduction(&mut self) -> Parsed<Reduction> {

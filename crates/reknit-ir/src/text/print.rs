@@ -7,7 +7,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use super::{BUFFER_KINDS, COMPONENTS, GROUPS};
-use crate::par::Mark;
+use crate::par::ParMark;
 use crate::{
     BlockData, Const, ConstData, Edge, Formula, Func, Function, Inst, Module, Op, Scalar, Space,
     Terminator, Type, TypeData, Unroll, Value, Var,
@@ -63,7 +63,7 @@ fn between(open: &str, items: impl IntoIterator<Item = impl ToString>, close: &s
     if items.is_empty() { items } else { format!("{open}{items}{close}") }
 }
 
-fn par_mark(mark: &Mark) -> String {
+fn par_mark(mark: &ParMark) -> String {
     let levels = between("(", mark.fixed.iter().map(|level| level.name()), ")");
     let operations = mark.reductions.iter().map(|reduction| reduction.prim.name());
     let reductions = between(" reduce(", operations, ")");

@@ -58,7 +58,7 @@ pub fn spin_loops(module: &Module) -> Vec<SpinLoop> {
 
 /// The blocks of each natural loop that holds no other, in reverse postorder.
 fn innermost_loops(function: &Function) -> Vec<Vec<Block>> {
-    let cfg = function.shape();
+    let cfg = function.bare_cfg();
     let loops = Loops::new(&cfg);
     let mut bodies = vec![Vec::new(); loops.iter().len()];
     for &block in cfg.order() {

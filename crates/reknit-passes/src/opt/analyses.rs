@@ -20,7 +20,7 @@ pub(super) struct Analyses {
 
 impl Analyses {
     pub fn new(function: &Function) -> Self {
-        let cfg = function.shape();
+        let cfg = function.bare_cfg();
         Self { dominators: Dominators::new(&cfg), loops: Loops::new(&cfg), cfg }
     }
 

@@ -13,7 +13,7 @@ pub struct Division {
     /// How many `par` loops are around it.
     pub depth: usize,
     /// The loop as it was written.
-    pub mark: super::Mark,
+    pub mark: super::ParMark,
     /// Its levels. With none, it runs in sequence.
     pub levels: Levels,
 }
@@ -48,7 +48,7 @@ pub enum Obstacle {
     OtherReduction { reduction: Span, effect: Span },
 }
 
-/// An error or a warning. A `head` is the span of a loop's [`Mark`](super::Mark).
+/// An error or a warning. A `head` is the span of a loop's [`ParMark`](super::ParMark).
 #[derive(Clone, Debug)]
 #[allow(missing_docs)]
 pub enum Finding {

@@ -1,6 +1,6 @@
 //! Divides the iterations of `par` loops among workgroups, subgroups and lanes.
 //!
-//! It takes kernels whose marked loops run in sequence (see [`Mark`]), and leaves kernels that
+//! It takes kernels whose marked loops run in sequence (see [`ParMark`]), and leaves kernels that
 //! give the same result for any number of workgroups, workgroup size and subgroup size.
 //!
 //! The levels are OpenACC's. Code outside the innermost loops is run by a whole *team* of lanes,
@@ -37,7 +37,7 @@ mod widen;
 pub use finding::{Division, Finding, Obstacle};
 use reknit_cfg::{Cfg, Regions};
 use reknit_ir::host::Groups;
-use reknit_ir::par::{Level, Levels, Mark, Parts, Reduction};
+use reknit_ir::par::{Level, Levels, LoopParts, ParMark, Reduction};
 use reknit_ir::{Func, Function, Module};
 
 use self::effects::Summaries;

@@ -13,7 +13,7 @@ use reknit_ir::{Block, Func, Function, Module, Op, Value};
 use rustc_hash::FxHashMap;
 
 use super::effects::{Effects, Summaries, used_values};
-use super::{Division, Level, Levels, Mark, Parts, Reduction};
+use super::{Division, Level, Levels, LoopParts, ParMark, Reduction};
 
 /// Where the partial results begin among a header's parameters, after `index` and `more`.
 pub const FIRST_PARTIAL: usize = 2;
@@ -66,9 +66,9 @@ impl BufferFold {
 /// One `par` loop.
 pub struct ParLoop {
     /// Its blocks, and the instructions that count its iterations.
-    pub parts: Parts,
+    pub parts: LoopParts,
     /// What the author wrote.
-    pub mark: Mark,
+    pub mark: ParMark,
     /// The `par` loop directly around it, whether that is divided or not.
     pub parent: Option<LoopId>,
     /// The block that jumps to the header from outside.
@@ -98,8 +98,8 @@ impl ParLoop {
     /// Reads a loop's reductions from the function. The loop has no levels yet.
     fn new(
         function: &Function,
-        parts: Parts,
-        mark: &Mark,
+        parts: LoopParts,
+        mark: &ParMark,
         preheader: Block,
         parent: Option<LoopId>,
     ) -> Self {

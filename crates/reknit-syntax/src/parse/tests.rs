@@ -19,7 +19,7 @@ fn statements<'a>(item: &Item<'a>) -> &'a [Stmt<'a>] {
 
 #[test]
 fn comments_are_kept_in_order() {
-    let text = "/// One.\nfn f(/* two /* nested */ */) { \"// no\"; } // three";
+    let text = "/// One.\nfn f(/* two /* nested */ */) { g(\"// no\"); } // three";
     with_tree(text, |sources, ast, errors| {
         let comments: Vec<_> = ast.comments.iter().map(|&span| sources.text(span)).collect();
         assert_eq!(comments, ["/// One.", "/* two /* nested */ */", "// three"]);

@@ -45,7 +45,6 @@ fn colour_adds_only_escapes() {
     let colored = sample(Format::Colored);
     assert!(colored.starts_with("\x1b[31merror"));
     let plain: String = colored.split('\x1b').filter_map(|s| Some(s.split_once('m')?.1)).collect();
-    let plain: String = plain.lines().flat_map(|line| [line.trim_end(), "\n"]).collect();
     assert_eq!(plain, sample(Format::Human));
 }
 
@@ -71,7 +70,7 @@ fn a_far_line_is_named_but_not_drawn() {
     let mut sources = Sources::default();
     let [x] = add(&mut sources, "a.rk", &("\n".repeat(300_000) + " x"), ["x"]);
     let text = sources.render(&[Diagnostic::error(x, "bad").label("this")], Format::Human);
-    assert_eq!(text, "error: bad\n  a.rk:300001:2: this\n");
+    assert_eq!(text, "error: bad\n  a.rk:300001:2, at `x`: this\n");
 }
 
 #[test]

@@ -15,8 +15,8 @@ use reknit_syntax::Diagnostic;
 use reknit_syntax::ast::Expr;
 use rustc_hash::FxHashMap;
 
-use crate::control::label_block;
-use crate::lowerer::Lowerer;
+use super::Lowerer;
+use super::control::label_block;
 
 /// How many of a loop's entries an error shows.
 const ENTRIES_SHOWN: usize = 4;

@@ -5,14 +5,14 @@
 //! can be run on its own. Its body updates a *partial result* for each reduction, which starts from
 //! the operation's identity, and is folded into the reduction's place after the loop.
 
-use reknit_ir::par::{Level, Mark, Reduction};
+use reknit_ir::par::{Level, ParMark, Reduction};
 use reknit_ir::{Args, Prim, Space, Value};
 use reknit_sema::Update;
 use reknit_syntax::ast::{Expr, For, Par};
 
-use crate::counting::Range;
-use crate::lowerer::Lowerer;
-use crate::places::{Place, Root};
+use super::Lowerer;
+use super::counting::Range;
+use super::places::{Place, Root};
 
 /// A range, as the indices from 0 to a last one.
 struct Extent {
@@ -79,7 +79,7 @@ impl<'a> Lowerer<'a, '_> {
         self.close_reductions(&reductions, partials);
 
         let ast = self.program.ast;
-        self.ir.function.blocks[header].par = Some(Box::new(Mark {
+        self.ir.function.blocks[header].par = Some(Box::new(ParMark {
             counter: ast.text(self.program.locals[counter].name).into(),
             fixed: par.levels.iter().filter_map(|&name| Level::named(ast.text(name))).collect(),
             reductions: reductions.iter().map(|open| open.reduction).collect(),

@@ -7,8 +7,8 @@
 use reknit_ir::{Op, Prim, Space, Span, Type, TypeData, Value, Var, VarData};
 use reknit_syntax::ast::Name;
 
-use crate::lowerer::Lowerer;
-use crate::places::{Place, Root};
+use super::Lowerer;
+use super::places::{Place, Root};
 
 /// An array with more numbers than this is *long*, and is moved, filled or compared by a loop.
 pub(crate) const MOST_UNROLLED: u32 = 64;

@@ -9,8 +9,8 @@ use reknit_sema::TyKind;
 use reknit_syntax::Diagnostic;
 use reknit_syntax::ast::{Expr, Range};
 
-use crate::lowerer::Lowerer;
-use crate::places::{Place, Root};
+use super::Lowerer;
+use super::places::{Place, Root};
 
 /// Some elements of an array or a slice. `start` and `len` are `u32`s.
 #[derive(Clone, Copy)]

@@ -3,8 +3,8 @@
 
 use reknit_ir::{Prim, Slot, Span, Type, TypeData, Value};
 
-use crate::lowerer::Lowerer;
-use crate::places::Place;
+use super::Lowerer;
+use super::places::Place;
 
 impl Lowerer<'_, '_> {
     /// `prim` is `Eq` or `Ne`, and `right_span` is where the right side stands.

@@ -1,8 +1,25 @@
 //! The state with which one function is lowered. The methods that lower each kind of expression are
-//! in the other files of this crate.
+//! in the other files of this folder.
 //!
 //! Code is added to one block at a time, in the order in which it runs. A mutable variable is first
 //! a *slot*, which may be set many times; at the end, SSA construction turns the slots into values.
+
+mod assigned;
+mod calls;
+mod control;
+mod convergence;
+mod counting;
+mod entry;
+mod equality;
+mod expressions;
+pub mod faults;
+mod memory;
+mod messages;
+mod operators;
+mod par;
+mod places;
+mod slices;
+mod switch;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use reknit_cfg::Cfg;
@@ -15,13 +32,13 @@ use reknit_syntax::Diagnostic;
 use reknit_syntax::ast::{Expr, ExprId, Item, Link};
 use rustc_hash::FxHashMap;
 
+use self::assigned::Demand;
+use self::control::Breakable;
+use self::convergence::EnteredLoop;
+use self::faults::Fault;
+use self::places::{Home, Place};
 use crate::Settings;
-use crate::assigned::Demand;
-use crate::control::Breakable;
-use crate::convergence::EnteredLoop;
-use crate::faults::Fault;
 use crate::instance::Instance;
-use crate::places::{Home, Place};
 use crate::translate::Translations;
 
 /// How many operands a program may need beyond those that it spells out: members of arrays and

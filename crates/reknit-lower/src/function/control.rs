@@ -7,8 +7,8 @@
 use reknit_ir::{Block, Space, Span, Terminator, Type, Value};
 use reknit_syntax::ast::{self, Expr, ExprId, ExprKind, Label, Pattern, Stmt, StmtKind};
 
-use crate::lowerer::Lowerer;
-use crate::places::{Home, Root};
+use super::Lowerer;
+use super::places::{Home, Root};
 
 /// A loop or labelled block around the point that is being lowered.
 #[derive(Clone, Copy)]

@@ -10,9 +10,9 @@ use reknit_sema::{Local, LocalKind, Meaning};
 use reknit_syntax::Diagnostic;
 use reknit_syntax::ast::{Expr, ExprKind};
 
-use crate::assigned::Assigned;
-use crate::lowerer::Lowerer;
-use crate::slices::Window;
+use super::Lowerer;
+use super::assigned::Assigned;
+use super::slices::Window;
 
 /// What a place is a part of.
 #[derive(Clone, Copy)]
@@ -47,7 +47,7 @@ impl Place {
 #[derive(Clone)]
 pub(crate) struct Home {
     pub place: Place,
-    /// A flag that says whether it is assigned, if that is in doubt. See [`crate::assigned`].
+    /// A flag that says whether it is assigned, if that is in doubt. See [`super::assigned`].
     pub is_assigned: Option<Slot>,
 }
 

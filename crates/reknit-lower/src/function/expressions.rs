@@ -6,9 +6,9 @@ use reknit_sema::{ConstValue, Meaning, TyKind, literal_out_of_range, prim_of_una
 use reknit_syntax::Diagnostic;
 use reknit_syntax::ast::{Expr, ExprKind, StructLiteral, UnaryOp};
 
-use crate::lowerer::{Lowerer, Subject};
-use crate::memory::MOST_UNROLLED;
-use crate::places::Root;
+use super::memory::MOST_UNROLLED;
+use super::places::Root;
+use super::{Lowerer, Subject};
 
 impl<'a> Lowerer<'a, '_> {
     /// Adds the code for an expression, and gives its value.
@@ -59,7 +59,7 @@ impl<'a> Lowerer<'a, '_> {
             }
             ExprKind::Vector { size, args: [only], .. } => {
                 let value = self.value(only);
-                self.at(expr).spread(value, size.into())
+                self.at(expr).splat(value, size.into())
             }
             ExprKind::Vector { args: members, .. } | ExprKind::Array(members) => {
                 self.apply(expr, Op::Construct, members)

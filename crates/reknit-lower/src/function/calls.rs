@@ -6,9 +6,9 @@ use reknit_sema::{BuiltIn, LocalKind, Meaning};
 use reknit_syntax::Diagnostic;
 use reknit_syntax::ast::{Expr, ItemId};
 
+use super::Lowerer;
+use super::places::{Place, Root};
 use crate::instance::{Instance, Referent, Step};
-use crate::lowerer::Lowerer;
-use crate::places::{Place, Root};
 
 impl<'a> Lowerer<'a, '_> {
     /// Lowers a call or a method call. A method's receiver is the first argument.
@@ -46,7 +46,7 @@ impl<'a> Lowerer<'a, '_> {
                 && let Some(scalar) = wanted.scalar()
             {
                 let converted = self.ir.convert(*value, found.with(scalar));
-                *value = self.ir.spread(converted, wanted.components());
+                *value = self.ir.splat(converted, wanted.components());
             }
         }
         let result = self.ir.prim(prim, &values);

@@ -15,7 +15,7 @@ use reknit_ir::{Block, Slot, Span, Type, Value};
 use reknit_sema::Local;
 use reknit_syntax::Diagnostic;
 
-use crate::lowerer::Lowerer;
+use super::Lowerer;
 
 /// What must hold of a variable at some point.
 #[derive(Clone, Copy)]
@@ -77,7 +77,7 @@ impl Lowerer<'_, '_> {
     fn reached_by(&self, values: &[Value]) -> EntitySet<Value> {
         let mut reached = EntitySet::new();
         reached.extend(values.iter().copied());
-        self.ir.function.spread(&mut reached, |param, arg| (arg, param));
+        self.ir.function.propagate(&mut reached, |param, arg| (arg, param));
         reached
     }
 

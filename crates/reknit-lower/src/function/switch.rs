@@ -9,7 +9,7 @@ use reknit_ir::{Block, Edge, Prim, Switch, Terminator, Value};
 use reknit_sema::Case;
 use reknit_syntax::ast::{Arm, Expr};
 
-use crate::lowerer::Lowerer;
+use super::Lowerer;
 
 /// A range with more values than this is tested by comparison.
 const LONGEST_LISTED: i128 = 32;

@@ -16,7 +16,7 @@ use reknit_ir::{Block, Func, Module, Op};
 use reknit_passes::live_blocks;
 use reknit_syntax::Diagnostic;
 
-use crate::lowerer::{Lowerer, Shared};
+use super::{Lowerer, Shared};
 
 /// An error, unless no lane can get to its block.
 #[derive(Clone)]

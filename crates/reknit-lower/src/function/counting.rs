@@ -9,7 +9,7 @@ use reknit_ir::{Prim, Scalar, Type, Value};
 use reknit_syntax::Diagnostic;
 use reknit_syntax::ast::{self, Expr, ExprKind, For};
 
-use crate::lowerer::Lowerer;
+use super::Lowerer;
 
 /// What a `for` counts over, with its bounds evaluated.
 #[derive(Clone, Copy)]

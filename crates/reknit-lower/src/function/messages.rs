@@ -7,7 +7,7 @@
 use reknit_ir::{Args, MessageData, Op, Type, Value};
 use reknit_syntax::ast::Expr;
 
-use crate::lowerer::Lowerer;
+use super::Lowerer;
 
 impl<'a> Lowerer<'a, '_> {
     /// Shows the message of a call. `args` are its format, if it has one, and its values.

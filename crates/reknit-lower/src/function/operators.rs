@@ -11,8 +11,8 @@ use reknit_sema::{BuiltIn, ConstValue, LocalKind, Meaning, prim_of};
 use reknit_syntax::Diagnostic;
 use reknit_syntax::ast::{BinaryOp, Expr, ExprKind, Link};
 
-use crate::lowerer::{Lowerer, Subject};
-use crate::places::Root;
+use super::places::Root;
+use super::{Lowerer, Subject};
 
 /// How many nodes the right side of `&&` or `||` may have and still be evaluated regardless.
 const MOST_SPECULATED: u32 = 24;
@@ -142,8 +142,8 @@ impl<'a> Lowerer<'a, '_> {
             right = self.ir.convert(right, left_ty.with(Scalar::U32));
         } else if left_ty != right_ty {
             right = self.ir.convert(right, right_ty.with(scalar));
-            left = self.ir.spread(left, right_ty.components());
-            right = self.ir.spread(right, left_ty.components());
+            left = self.ir.splat(left, right_ty.components());
+            right = self.ir.splat(right, left_ty.components());
         }
         self.ir.prim(prim, &[left, right])
     }
