@@ -1,6 +1,6 @@
 //! The texts that `print` and a failed `assert` show, with holes for the values.
 
-/// A text with a hole for each of the instruction's arguments, which are scalars.
+/// The text of an [`Op::Print`](crate::Op::Print), with a hole for each of its arguments, all scalars.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MessageData {
     /// The text, with [`Self::HOLE`] where a value goes.
@@ -13,7 +13,7 @@ impl MessageData {
     /// The mark of a hole. It is the one character that a string of SPIR-V cannot hold.
     pub const HOLE: char = '\0';
 
-    /// The text with these in its holes. `escape` is applied to the rest.
+    /// The text with these in its holes. `escape` is applied to the rest, as for a `%` in a printf format.
     pub fn fill(
         &self,
         values: impl IntoIterator<Item = impl AsRef<str>>,

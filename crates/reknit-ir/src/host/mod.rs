@@ -12,7 +12,7 @@ pub use crate::types::host_scalar::Scalar;
 pub struct Interface {
     /// The name of the entry point.
     pub name: String,
-    /// The lanes in a workgroup, by dimension, with the overrides at their defaults.
+    /// The lanes in a workgroup, by dimension, with all specialization constants at their defaults.
     pub workgroup: [u32; 3],
     /// The reference parameters, in source order.
     pub buffers: Vec<Buffer>,
@@ -20,12 +20,12 @@ pub struct Interface {
     pub values: Vec<Field>,
     /// The size of the push-constant block in bytes, a multiple of 4; 0 when there is none.
     pub push_size: u32,
-    /// Whether the result depends on the size of the dispatch.
+    /// How the host should choose the number of workgroups.
     pub groups: Groups,
-    /// The specialization constants of its module, by id.
+    /// The specialization constants of its module, by id. The source calls them overrides.
     pub overrides: Vec<Override>,
-    /// How its sizes follow from the overrides. It is `None` in an interface that was made by hand,
-    /// and if the workgroup's size is fixed and the module has no shared memory.
+    /// How its sizes follow from the overrides. It is `None` if there is nothing to work out, since
+    /// the workgroup's size is fixed and the module has no shared memory, and after [`Self::new`].
     pub(crate) sizing: Option<Sizing>,
 }
 
@@ -52,7 +52,8 @@ pub struct Sizes {
     /// The lanes in a workgroup, by dimension.
     pub workgroup: [u32; 3],
     /// The bytes of shared memory, laid out std430 as Vulkan counts them. It is `None` for an
-    /// interface that was made by hand, and may be for a kernel that has no shared memory.
+    /// interface from [`Interface::new`], and where a module has neither shared memory nor a
+    /// workgroup that overrides size.
     pub shared_bytes: Option<u64>,
 }
 
@@ -72,12 +73,13 @@ impl std::error::Error for SizeError {}
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Groups {
-    /// The number is part of its input.
+    /// Each lane finds its work by its own id, so the host must dispatch enough to cover the data.
     #[default]
     Given,
-    /// It is made of `par` loops. Any number gives the same result, and they share the work.
+    /// The kernel is made of `par` loops, whose iterations the compiler divides among the lanes. Any
+    /// number of workgroups gives the same result, and they share the work.
     Any,
-    /// It is made of `par` loops. Any number gives the same result, but more than one is no faster.
+    /// The same, but its loops all run within one workgroup, so more than one is no faster.
     OneSuffices,
 }
 

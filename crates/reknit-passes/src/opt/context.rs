@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 use super::facts::ModuleFacts;
 use crate::Remark;
 
-/// Folding an insertion copies the whole constant, so longer ones are left alone.
+/// Folding an insertion copies the whole constant, so one with more members than this is left alone.
 const MOST_FOLDED: u32 = 64;
 
 /// A function that is being optimized.
@@ -75,7 +75,7 @@ impl Context<'_> {
         Some(self.function[value].ty.scalar()?.to_int(self.bits(value)?))
     }
 
-    /// Whether a value is the constant that stands where any would do.
+    /// Whether a value is undefined, as `undef` is in LLVM: any value may take its place.
     pub fn is_undefined(&self, value: Value) -> bool {
         self.function.as_const(value).is_some_and(|c| self.consts[c] == ConstData::Undefined)
     }
@@ -136,8 +136,8 @@ impl Context<'_> {
         }
     }
 
-    /// Whether nothing writes the variable while a kernel runs. A buffer that is written
-    /// overlaps no other.
+    /// Whether nothing writes the variable while a kernel runs. That holds for a read-only buffer,
+    /// because the host must not let it overlap one that is written.
     pub fn is_read_only(&self, var: Var) -> bool {
         match self.vars[var].space {
             Space::Buffer(binding) => binding.kind != BufferKind::Write,
@@ -146,7 +146,8 @@ impl Context<'_> {
         }
     }
 
-    /// Whether no call and no other lane can reach the variable.
+    /// Whether no other lane and no other function can reach the variable. A helper that takes a
+    /// reference to a local names that local itself.
     pub fn is_private(&self, var: Var) -> bool {
         self.vars[var].space == Space::Local && self.facts.is_owned(var)
     }
@@ -176,7 +177,7 @@ impl Context<'_> {
         }
     }
 
-    /// Whether a path is made of constants that are known to be in range.
+    /// Whether the indices of an access to a variable are all constants that are in range.
     pub fn is_in_range(&self, var: Var, path: &[Value]) -> bool {
         let step = |ty: Type, &index: &Value| {
             let index = self.bits(index)? as u32;
@@ -190,7 +191,8 @@ impl Context<'_> {
         matches!(self.types[ty], TypeData::Array(..) | TypeData::Struct(..))
     }
 
-    /// Roughly the time that an instruction takes on a GPU, where an addition takes 1.
+    /// Roughly the time that an instruction takes on a GPU, where an addition takes 1. The figures
+    /// are estimates, and serve only to compare one piece of code with another.
     pub fn cost(&self, inst: &Inst) -> u32 {
         let is_int = inst.ty.scalar().is_some_and(Scalar::is_int);
         let per_component = match inst.op.plain() {
@@ -198,11 +200,12 @@ impl Context<'_> {
             Op::Construct | Op::Extract(_) | Op::Insert(_) | Op::Swizzle(_) | Op::FromBits => 0,
             Op::Prim(Prim::Mul) if is_int => self.multiplication_cost(self.bits(inst.args[1])),
             Op::Prim(Prim::Div | Prim::Rem) => match self.bits(inst.args[1]) {
-                Some(bits) if bits.is_power_of_two() => 1,
+                // A shift or a mask.
+                Some(bits) if is_int && bits.is_power_of_two() => 1,
                 None if is_int => 20,
                 _ => 4,
             },
-            // The exponential and trigonometric functions.
+            // The exponential and trigonometric functions, which are those that take no `f64`.
             Op::Prim(prim) if prim.signature().class == reknit_ir::Class::NARROW_FLOAT => 8,
             Op::Prim(Prim::Sqrt | Prim::InverseSqrt | Prim::Length | Prim::Distance) => 6,
             Op::Prim(Prim::Normalize | Prim::Cross | Prim::Dot) => 3,

@@ -1,8 +1,8 @@
 //! Maps between a parameter's bytes and the flat list of numbers that a user writes or reads.
 //!
 //! The list has the numbers in source order, without padding. A `[vec3<f32>]` with two elements is
-//! six numbers, at the byte offsets 0, 4, 8, 16, 20 and 24. Every format goes through
-//! [`ParamShape::encode`] and [`ParamShape::decode`], apart from raw bytes.
+//! six numbers, at the byte offsets 0, 4, 8, 16, 20 and 24. Text, CSV, JSON and `.npy` all go
+//! through [`ParamShape::encode`] and [`ParamShape::decode`]; only raw bytes do not.
 
 use std::convert::Infallible;
 
@@ -44,8 +44,9 @@ impl<'a> ParamShape<'a> {
         }
     }
 
-    /// Refuses a table whose rows would be cut across elements: rows of four are not `vec3`s, even
-    /// where the total divides by three.
+    /// Checks the length of a `row` in a file. A row may hold several whole elements, or an even
+    /// share of one, as for a matrix. But rows of four are not `vec3`s, even where the total divides
+    /// by three.
     pub fn check_row(&self, row: usize) -> Result<(), String> {
         if row > 1 && !row.is_multiple_of(self.width) && !self.width.is_multiple_of(row) {
             return Err(format!("a row has {row} numbers, but an element has {}", self.width));
@@ -142,7 +143,7 @@ pub(super) fn numbers(count: usize) -> String {
     format!("{count} number{}", if count == 1 { "" } else { "s" })
 }
 
-/// How many numbers a value of this layout has.
+/// How many numbers a value of this layout has. A slice, which only a whole parameter can be, has none.
 pub(super) fn width(layout: &Layout) -> usize {
     match layout {
         Layout::Scalar(_) => 1,

@@ -61,7 +61,8 @@ pub struct Poison {
     pub source: Option<u8>,
 }
 
-/// The position built-ins. Each has three registers at the start of the file, in this order.
+/// The built-ins that give a lane's place in the dispatch. They stand at the start of the file in
+/// this order. Each has three registers, scalars too, so that its index gives its first register.
 pub const POSITIONS: [Prim; 10] = [
     Prim::GlobalId,
     Prim::WorkgroupId,
@@ -118,9 +119,12 @@ pub struct ScalarBytes {
     pub size: usize,
 }
 
-/// Where an instruction stands in its function. With the current iteration counts, it gives a
-/// lane's [`Position`](super::machine::Position). A block's rank is its number in reverse
-/// postorder.
+/// Where an instruction stands in its function. Lanes run a convergent operation together only if
+/// they are at one site, in the same iteration of each loop around it. The site and those counts
+/// make a lane's [`Position`](super::machine::Position), by which the interpreter groups the lanes.
+///
+/// A block's *rank* is its number in reverse postorder. A *region* is a loop, together with the
+/// blocks that lanes run on their way out of it, as before a `break`.
 pub struct Site {
     /// The regions around the instruction, outermost first.
     pub regions: Vec<EnclosingRegion>,
@@ -128,7 +132,8 @@ pub struct Site {
     pub block_rank: u32,
     /// The instruction's index in that block; [`Site::END_OF_BLOCK`] for the terminator.
     pub index: u32,
-    /// Whether each of the regions has one entry. Only then are its iterations well defined.
+    /// Whether each of the regions has one entry. Only then are its iterations well defined, so a
+    /// claim of `#[uniform]` elsewhere is not checked.
     pub natural: bool,
 }
 
@@ -159,7 +164,7 @@ pub struct ConvergentOp {
 /// covers has one of these, and they share their site.
 pub struct UniformClaim {
     pub site: Site,
-    /// The number of the block that this edge leads to; `u32::MAX` for a return.
+    /// Tells the block that this edge leads to from the others; `u32::MAX` for a return.
     pub target: u32,
     /// If the claim is about a loop, the register that counts its iterations, since all lanes
     /// must also leave in the same iteration.
@@ -170,7 +175,7 @@ pub struct UniformClaim {
 
 /// One operation of one lane. `dst` and `src` are the first registers of the result and the source.
 pub enum MicroOp {
-    /// An operation on one component.
+    /// An operation on one component. It ignores the `args` beyond those that it takes.
     Component { prim: Prim, scalar: Scalar, dst: Reg, args: [Reg; 3] },
     /// The conversion of one component.
     Convert { from: Scalar, to: Scalar, dst: Reg, src: Reg },

@@ -54,6 +54,7 @@ pub struct UnwrittenRead {
 pub struct Machine<'p> {
     pub program: &'p Program,
     pub memory: Memory<'p>,
+    /// Which accesses are ordered before which, for finding races. It also knows which workgroup runs.
     pub order: HappensBefore,
     /// The number of workgroups along each axis.
     pub groups: [u32; 3],
@@ -67,6 +68,7 @@ pub struct Machine<'p> {
     /// The first read of unwritten shared memory. It is held back until the next barrier, since
     /// a race on the same variable would tell more.
     pub unwritten_read: Option<UnwrittenRead>,
+    /// Checks that no two iterations of a `par` loop depend on each other.
     pub independence: Independence,
 }
 
@@ -91,6 +93,7 @@ impl Machine<'_> {
         choice: UniformChoice,
     ) -> Outcome {
         let Some(first) = self.choices.get(position) else {
+            // Past the limit, which bounds the memory, further positions go unchecked.
             if self.choices.len() < MAX_CHOICES {
                 self.choices.insert(position.clone(), choice);
             }

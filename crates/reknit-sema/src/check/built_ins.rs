@@ -2,7 +2,15 @@
 //!
 //! Most are checked by their row in the IR's table of [`Prim`]s, so a new one needs no code here. A
 //! row has one free type `T`, a scalar or a vector, which is that of the first argument. It gives
-//! the other arguments and the result as [`Operand`]s, in terms of `T`.
+//! the other arguments and the result as [`Operand`]s, in terms of `T`:
+//!
+//! | function | arguments | result | where |
+//! |---|---|---|---|
+//! | `mix` | `Same, Same, Spread` | `Same` | `Spread` is `T` or one component of it |
+//! | `rotate_left` | `Same, Amount` | `Same` | `Amount` is like `Spread`, of any integer type |
+//! | `is_nan` | `Same` | `Each(Bool)` | `Each` has as many components as `T` |
+//! | `to_bits` | `Same` | `Unsigned` | `Unsigned` is the integer type that holds the bits of `T` |
+//! | `subgroup_shuffle` | `Same, Fixed(U32)` | `Same` | the only `u32` that a row takes is a lane's number |
 
 use reknit_ir::{Atomic, Class, Op, Operand, Prim, Scalar, Signature, Type};
 use reknit_syntax::Diagnostic;
@@ -60,6 +68,7 @@ impl<'a> Checker<'a, '_> {
             Operand::Fixed(ty) => from_table(ty),
             Operand::Unsigned => match self.kind(component) {
                 TyKind::Scalar(float) => Ty::of(float.unsigned(), size),
+                // The float's width is not inferred yet, so the end of the body settles both types.
                 _ => {
                     let integer = self.fresh(Unknown::Integer);
                     let bits = self.vector(integer, size);
@@ -92,7 +101,7 @@ impl<'a> Checker<'a, '_> {
         false
     }
 
-    /// Checks an argument after the first, whose type is `t`.
+    /// Checks an argument after the first. `t` is the type of the first.
     fn further_arg(&mut self, signature: &Signature, t: Ty, arg: &'a Expr<'a>, param: Operand) {
         let found = self.value(arg);
         let (component, size) = self.components(t);
@@ -104,7 +113,7 @@ impl<'a> Checker<'a, '_> {
                 self.require(arg.span, found_component, Class::INT, signature.name);
                 self.vector(found_component, size)
             }
-            // The number of a lane may have any integer type.
+            // The number of a lane may have any integer type. A literal becomes a `u32`.
             Operand::Fixed(Type::U32) => {
                 self.require(arg.span, found_component, Class::INT, signature.name);
                 self.body.likely_same.push((found, Ty::U32));

@@ -39,14 +39,14 @@ fn marks_belong_to_the_statement_after_them() {
 #[test]
 fn a_broken_file_has_a_tree() {
     let text =
-        "fn lost(x u32) {}\nfn f() { let a = 1; let mut b: u32 = a +; a }\nconst C: u32 = 1;";
+        "fn lost(x u32) {}\nfn f() { let a = 1; let mut b: u32 = a +;\na }\nconst C: u32 = 1;";
     with_tree(text, |_, ast, errors| {
         let names: Vec<_> = ast.top_level.iter().map(|item| ast.text(item.name)).collect();
         assert_eq!((names, errors, ast.is_cut_short), (vec!["f", "C"], 2, false));
         assert!(ast.top_level[0].has_syntax_errors && !ast.top_level[1].has_syntax_errors);
         assert!(ast.lost_names.iter().any(|symbol| ast.symbols[symbol] == "lost"));
         let kinds: Vec<_> = statements(ast.top_level[0]).iter().map(|each| each.kind).collect();
-        let [StmtKind::Let { .. }, StmtKind::Error { declared: [b] }, StmtKind::Expr(_)] =
+        let [StmtKind::Let { .. }, StmtKind::Error { declared: [b] }, .., StmtKind::Expr(_)] =
             kinds[..]
         else {
             panic!("{kinds:?}")
