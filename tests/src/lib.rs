@@ -8,6 +8,8 @@ mod number;
 mod program;
 pub mod properties;
 pub mod random;
+pub mod rustc;
+pub mod shared_rust;
 mod through_command;
 #[cfg(feature = "wgpu")]
 pub mod through_wgpu;

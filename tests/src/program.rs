@@ -16,6 +16,7 @@ pub struct Program {
     pub module: Module,
     sources: Sources,
     file: Span,
+    optimize: bool,
     words: OnceLock<Vec<u32>>,
 }
 
@@ -53,7 +54,12 @@ impl Program {
         let module =
             module.unwrap_or_else(|_| panic!("{}", sources.render(&diagnostics, Format::Human)));
         let file = sources.files().next().expect("the source has been loaded");
-        Self { module, sources, file, words: OnceLock::new() }
+        Self { module, sources, file, optimize: true, words: OnceLock::new() }
+    }
+
+    /// Chooses whether a device gets optimized code, as it does by default.
+    pub fn with_optimizer(self, optimize: bool) -> Self {
+        Self { optimize, words: OnceLock::new(), ..self }
     }
 
     /// Compiles `shaders/NAME.rk`.
@@ -67,10 +73,11 @@ impl Program {
         self.sources.text(self.file)
     }
 
-    /// The optimized SPIR-V for the default target, which spirv-val has accepted.
+    /// The SPIR-V for the default target, which spirv-val has accepted.
     pub fn words(&self) -> &[u32] {
         self.words.get_or_init(|| {
-            let options = Options::default();
+            let mut options = Options::default();
+            options.optimize = self.optimize;
             let mut session = Session::new(&options);
             let words = session.optimize_and_emit(&mut self.module.clone()).unwrap_or_else(|_| {
                 panic!("{}", self.sources.render(&session.diagnostics, Format::Human))

@@ -1,6 +1,7 @@
 //! Measures reknit beside naga, glslang and spirv-opt, and prints Markdown tables.
 //! docs/performance.md has the method.
 
+mod abstraction;
 mod cases;
 mod kernels;
 mod measure;
@@ -20,7 +21,7 @@ use anyhow::{Context, Result, ensure};
 
 use programs::{Language, PROGRAMS};
 
-const SECTIONS: [&str; 4] = ["speed", "scaling", "size", "kernels"];
+const SECTIONS: [&str; 5] = ["speed", "scaling", "size", "abstraction", "kernels"];
 
 fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
@@ -34,7 +35,7 @@ fn main() -> Result<()> {
     };
     ensure!(
         sections.iter().all(|section| SECTIONS.contains(section)),
-        "usage: scripts/benchmark [speed] [scaling] [size] [kernels] | write FOLDER"
+        "usage: scripts/benchmark [speed] [scaling] [size] [abstraction] [kernels] | write FOLDER"
     );
 
     let folder = tempfile::tempdir()?;
@@ -44,6 +45,7 @@ fn main() -> Result<()> {
             "speed" => speed::speed(folder.path())?,
             "scaling" => speed::scaling(folder.path())?,
             "size" => size::size()?,
+            "abstraction" => abstraction::abstraction()?,
             _ => kernels::kernels()?,
         }
     }

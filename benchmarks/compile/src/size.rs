@@ -38,7 +38,7 @@ fn line(title: &str, twins: &Twins, source: &str, entry: &str) -> Result<()> {
 }
 
 /// Counts all instructions but names and other debug information.
-fn instructions(words: &[u32]) -> usize {
+pub fn instructions(words: &[u32]) -> usize {
     use Op::*;
     let debug = [
         Name,

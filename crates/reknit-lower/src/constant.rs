@@ -1,19 +1,21 @@
 //! Evaluates a constant expression. It is lowered like any code, to a function of its own, which a
-//! small machine then runs. So a constant may have variables and loops, and each operation in it
+//! small machine then runs. So a constant may have variables, loops and calls, and each operation in it
 //! means what it means in a kernel.
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use reknit_ir::{
-    Block, Builder, Const, Consts, Edge, Function, Inst, Module, Op, Space, Terminator, Types,
-    Value, Var, VarData, fold,
+    Block, Const, Consts, Edge, Func, Function, Inst, Op, Space, Terminator, Type, Types, Value,
+    Var, VarData, fold,
 };
 use reknit_passes::live_blocks;
-use reknit_sema::Program;
+use reknit_sema::{Instance, Program};
 use reknit_syntax::Diagnostic;
-use reknit_syntax::ast::Expr;
+use rustc_hash::FxHashMap;
 
 use crate::contents::{Contents, Interner};
-use crate::function::{Lowerer, Shared, Subject};
+use crate::function::{Shared, Subject};
+use crate::queue::{Queue, Tables};
+use crate::version::{Origin, Version};
 use crate::{Lowering, Settings};
 
 /// How much work the constants of a program may take: an instruction is one step.
@@ -28,69 +30,104 @@ const MEMBERS_A_STEP: u64 = 8;
 /// A false `assert` in a constant is an error, whatever the settings for the kernels are.
 const SETTINGS: Settings = Settings { messages: true, bounds_checks: false };
 
-impl Lowering {
-    /// A function that gives the value of an expression, unless that has errors.
-    pub(crate) fn lower_alone<'a>(
-        &mut self,
-        program: &Program<'a>,
-        expr: &'a Expr<'a>,
-        subject: Subject<'a>,
-        diagnostics: &mut Vec<Diagnostic>,
-    ) -> Option<(Function, Shared)> {
-        let Module { types, consts, .. } = &mut self.module;
-        let mut shared = Shared::new(SETTINGS);
-        let mut function =
-            Function::new("", self.translations.ty(program, types, program.ty(expr)));
-        let ir = Builder::new(types, consts, &mut function);
-        let mut lowerer = Lowerer::new(program, &mut self.translations, &mut shared, ir, subject);
-        let result = lowerer.value(expr);
-        lowerer.ir.end(Terminator::Return(Some(result)));
-        lowerer.construct_ssa(&lowerer.ir.function.bare_cfg());
+/// The functions of all constants and of what they call. None of them gets into the module.
+pub(crate) struct Constants {
+    pub queue: Queue,
+    /// Whether any of those has an error. Then no further constant that calls a helper is run.
+    has_errors: bool,
+    /// The work on all constants so far, in steps.
+    steps: u64,
+}
 
-        let faults = lowerer.faults;
+impl Default for Constants {
+    fn default() -> Self {
+        Self { queue: Queue::new(SETTINGS), has_errors: false, steps: 0 }
+    }
+}
+
+impl Lowering {
+    /// The function that gives the value of an instance of a constant expression, unless that has errors.
+    pub(crate) fn lower_constant(
+        &mut self,
+        program: &Program,
+        instance: Instance,
+        subject: Subject,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Option<Func> {
+        let Self { module, translations, constants } = self;
+        translations.declare_overrides(program, &mut module.overrides);
+        let tables = &mut Tables {
+            program,
+            translations,
+            types: &mut module.types,
+            consts: &mut module.consts,
+        };
+        let queue = &mut constants.queue;
+        queue.shared.implied = 0;
+        let func =
+            queue.shared.function(Version { instance, shapes: Vec::new(), origin: Origin::Helper });
+        queue.lower_all(tables, subject);
+
+        let faults = std::mem::take(&mut queue.faults[func]);
         if !faults.is_empty() {
-            let live = live_blocks(types, consts, &shared.vars, &mut function);
+            let live = live_blocks(
+                tables.types,
+                tables.consts,
+                &queue.shared.vars,
+                &mut queue.functions[func],
+            );
             let faults = faults.into_iter().filter(|fault| live.contains(fault.block));
-            shared.errors.extend(faults.map(|fault| fault.error));
+            queue.shared.errors.extend(faults.map(|fault| fault.error));
         }
-        let is_right = shared.errors.is_empty();
-        diagnostics.append(&mut shared.errors);
-        is_right.then_some((function, shared))
+        let has_calls =
+            queue.functions[func].insts().any(|inst| matches!(inst.op, Op::Call { .. }));
+        let is_right = queue.shared.errors.is_empty() && !(constants.has_errors && has_calls);
+        constants.has_errors |= !is_right && has_calls;
+        diagnostics.append(&mut queue.shared.errors);
+        is_right.then_some(func)
     }
 
-    pub(crate) fn evaluate_constant<'a>(
+    pub(crate) fn evaluate_constant(
         &mut self,
-        program: &Program<'a>,
-        expr: &'a Expr<'a>,
+        program: &Program,
+        instance: Instance,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Option<Const> {
-        let is_limit_reported = self.steps >= MOST_STEPS;
+        let is_limit_reported = self.constants.steps >= MOST_STEPS;
         let limit = if is_limit_reported { MOST_STEPS + SPARE_STEPS } else { MOST_STEPS };
-        if self.steps >= limit {
+        if self.constants.steps >= limit {
             return None;
         }
-        let (function, shared) = self.lower_alone(program, expr, Subject::Constant, diagnostics)?;
-        self.steps += shared.implied as u64 / MEMBERS_A_STEP;
+        let func = self.lower_constant(program, instance, Subject::Constant, diagnostics)?;
+        let span = program.body_of(program.instances[instance].code)?.span;
+        let Constants { queue, steps, .. } = &mut self.constants;
+        *steps += queue.shared.implied as u64 / MEMBERS_A_STEP;
         let mut machine = Machine {
             types: &self.module.types,
             consts: &mut self.module.consts,
-            function: &function,
-            vars: &shared.vars,
-            values: SecondaryMap::new(),
-            memory: SecondaryMap::new(),
-            steps: &mut self.steps,
+            functions: &queue.functions,
+            vars: &queue.shared.vars,
+            frame: Frame::new(&queue.functions[func]),
+            callers: Vec::new(),
+            memory: FxHashMap::default(),
+            steps,
             limit,
         };
         let error = match machine.run() {
             Ok(constant) => return Some(constant),
-            Err(Stop::At(inst)) => machine.explain(inst, &shared),
+            Err(Stop::At(inst)) if machine.callers.is_empty() => {
+                machine.explain(inst, &queue.shared)
+            }
+            Err(Stop::At(inst)) => {
+                machine.explain(inst, &queue.shared).also(span, "in this constant")
+            }
             Err(Stop::OutOfSteps) if is_limit_reported => return None,
             Err(Stop::OutOfSteps) => {
-                Diagnostic::error(expr.span, "this constant takes too long to evaluate")
+                Diagnostic::error(span, "this constant takes too long to evaluate")
                     .note(format!("the limit is {MOST_STEPS} steps, for all constants together"))
             }
         };
-        diagnostics.push(error);
+        diagnostics.push(program.blame(error, instance));
         None
     }
 }
@@ -102,16 +139,40 @@ enum Stop<'f> {
     OutOfSteps,
 }
 
+/// A call that is under way.
+struct Frame<'f> {
+    function: &'f Function,
+    block: Block,
+    /// The position in that block of the instruction that is next.
+    next: usize,
+    /// What each instruction and block parameter last came to.
+    values: SecondaryMap<Value, Option<Const>>,
+}
+
+impl<'f> Frame<'f> {
+    fn new(function: &'f Function) -> Self {
+        Self { function, block: Block::new(0), next: 0, values: SecondaryMap::new() }
+    }
+
+    /// Goes to the start of a block, with these values for its parameters.
+    fn enter(&mut self, block: Block, args: Vec<Option<Const>>) {
+        (self.block, self.next) = (block, 0);
+        for (&param, arg) in self.function.blocks[block].params.iter().zip(args) {
+            self.values[param] = arg;
+        }
+    }
+}
+
 /// Runs a function on constants, as one lane.
 struct Machine<'f> {
     types: &'f Types,
     consts: &'f mut Consts,
-    function: &'f Function,
+    functions: &'f PrimaryMap<Func, Function>,
     vars: &'f PrimaryMap<Var, VarData>,
-    /// What each instruction and block parameter last came to.
-    values: SecondaryMap<Value, Option<Const>>,
+    frame: Frame<'f>,
+    callers: Vec<Frame<'f>>,
     /// What each variable holds, once it has been touched.
-    memory: SecondaryMap<Var, Option<Contents>>,
+    memory: FxHashMap<Var, Contents>,
     /// The steps of all constants so far. The machine stops when they reach `limit`.
     steps: &'f mut u64,
     limit: u64,
@@ -119,28 +180,43 @@ struct Machine<'f> {
 
 impl<'f> Machine<'f> {
     fn run(&mut self) -> Result<Const, Stop<'f>> {
-        let function = self.function;
-        let mut block = &function.blocks[Block::new(0)];
         loop {
             // The terminator is a step too, so that an empty loop ends.
-            *self.steps += 1 + block.insts.len() as u64;
-            for &value in &block.insts {
-                let inst = &function[value];
-                self.values[value] = Some(self.execute(inst).ok_or(Stop::At(inst))?);
-                self.check_steps()?;
-            }
+            *self.steps += 1;
             self.check_steps()?;
-            let operand = block.terminator.operand().and_then(|operand| self.get(operand));
-            let Some(edge) = self.edge_taken(&block.terminator, operand) else {
-                return Ok(operand.expect("a constant's function returns a value"));
-            };
-            // All arguments are read before any parameter is set, since they may be the same values.
-            let args: Vec<_> = edge.args.iter().map(|&arg| self.get(arg)).collect();
-            block = &function.blocks[edge.target];
-            for (&param, arg) in block.params.iter().zip(args) {
-                self.values[param] = arg;
+            let function = self.frame.function;
+            let block = &function.blocks[self.frame.block];
+            if let Some(&value) = block.insts.get(self.frame.next) {
+                self.step(value, &function[value])?;
+                continue;
             }
+            let operand = block.terminator.operand().and_then(|operand| self.get(operand));
+            if let Some(edge) = self.edge_taken(&block.terminator, operand) {
+                // All arguments are read before any parameter is set, since they may be the same values.
+                let args = edge.args.iter().map(|&arg| self.get(arg)).collect();
+                self.frame.enter(edge.target, args);
+                continue;
+            }
+            let result = operand.unwrap_or_else(|| self.consts.undefined(Type::UNIT));
+            let Some(caller) = self.callers.pop() else { return Ok(result) };
+            self.frame = caller;
+            let call = self.frame.function.blocks[self.frame.block].insts[self.frame.next - 1];
+            self.frame.values[call] = Some(result);
         }
+    }
+
+    /// Runs one instruction, or begins its call.
+    fn step(&mut self, value: Value, inst: &'f Inst) -> Result<(), Stop<'f>> {
+        self.frame.next += 1;
+        if let Op::Call { callee, .. } = inst.op {
+            let mut frame = Frame::new(&self.functions[callee]);
+            *self.steps += frame.function.values.len() as u64 / (8 * MEMBERS_A_STEP);
+            frame.enter(Block::new(0), inst.args.iter().map(|&arg| self.get(arg)).collect());
+            self.callers.push(std::mem::replace(&mut self.frame, frame));
+        } else {
+            self.frame.values[value] = Some(self.execute(inst).ok_or(Stop::At(inst))?);
+        }
+        Ok(())
     }
 
     fn check_steps(&self) -> Result<(), Stop<'f>> {
@@ -163,13 +239,15 @@ impl<'f> Machine<'f> {
     }
 
     fn get(&self, value: Value) -> Option<Const> {
-        self.function.as_const(value).or(self.values[value])
+        self.frame.function.as_const(value).or(self.frame.values[value])
     }
 
     /// The result of an instruction, if it has one at compile time.
     fn execute(&mut self, inst: &Inst) -> Option<Const> {
         let args: Vec<Const> = inst.args.iter().map(|&arg| self.get(arg)).collect::<Option<_>>()?;
-        if let Op::Load(var) | Op::Store(var) = inst.op {
+        if let Op::Load(var) | Op::Store(var) = inst.op
+            && self.vars[var].space != Space::Shared
+        {
             let (path, _) = inst.path();
             let (path, stored) = args.split_at(path.len());
             return self.access(var, path, stored.first().copied());
@@ -183,7 +261,7 @@ impl<'f> Machine<'f> {
 
     /// Reads a part of a variable, or with a value, writes it. `None` if an index is out of range.
     fn access(&mut self, var: Var, path: &[Const], stored: Option<Const>) -> Option<Const> {
-        let contents = self.memory[var].get_or_insert_with(|| match self.vars[var].space {
+        let contents = self.memory.entry(var).or_insert_with(|| match self.vars[var].space {
             Space::Constant(table) => Contents::Whole(table),
             _ => Contents::Whole(self.consts.zero(self.vars[var].ty)),
         });
@@ -203,12 +281,16 @@ impl<'f> Machine<'f> {
     /// The error for an instruction at which the machine has stopped.
     fn explain(&self, inst: &Inst, shared: &Shared) -> Diagnostic {
         match inst.op {
-            Op::Prim(_) | Op::Atomic(..) => Diagnostic::error(inst.span, "this is not a constant")
-                .label("it has a value only when a kernel runs"),
             Op::Print(message) => {
                 let values = inst.args.iter().map(|&arg| self.show(arg).unwrap_or_default());
                 let text = shared.messages[message].fill(values, str::to_owned);
                 Diagnostic::error(inst.span, text).label("while a constant is evaluated")
+            }
+            op if matches!(op, Op::Prim(_) | Op::Override(_))
+                || op.var().is_some_and(|var| self.vars[var].space == Space::Shared) =>
+            {
+                Diagnostic::error(inst.span, "this is not a constant")
+                    .label("it has a value only when a kernel runs")
             }
             _ => Diagnostic::error(inst.span, "an index is out of range in this constant"),
         }
@@ -217,6 +299,6 @@ impl<'f> Machine<'f> {
     /// The text for a value that is a scalar.
     fn show(&self, value: Value) -> Option<String> {
         let bits = self.consts.component(self.get(value)?, 0)?;
-        Some(self.function[value].ty.scalar()?.show(bits))
+        Some(self.frame.function[value].ty.scalar()?.show(bits))
     }
 }

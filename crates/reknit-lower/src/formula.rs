@@ -6,26 +6,26 @@
 
 use cranelift_entity::SecondaryMap;
 use reknit_ir::{Block, Consts, Formula, Function, Op, Overrides, Scalar, Span, Spec, Value};
-use reknit_sema::{ConstValue, Program};
+use reknit_sema::{ConstValue, Instance, Program};
 use reknit_syntax::Diagnostic;
-use reknit_syntax::ast::Expr;
 
 use crate::Lowering;
 use crate::function::Subject;
 
 impl Lowering {
     /// The formula for a size as a `u32`, and the value that the expression has by default.
-    pub(crate) fn evaluate_formula<'a>(
+    pub(crate) fn evaluate_formula(
         &mut self,
-        program: &Program<'a>,
-        expr: &'a Expr<'a>,
+        program: &Program,
+        instance: Instance,
         diagnostics: &mut Vec<Diagnostic>,
-    ) -> Option<(Spec, ConstValue)> {
-        let (function, _) = self.lower_alone(program, expr, Subject::Formula, diagnostics)?;
+    ) -> Option<ConstValue> {
+        let func = self.lower_constant(program, instance, Subject::Formula, diagnostics)?;
+        let expr = program.body_of(program.instances[instance].code)?;
+        let function = &self.constants.queue.functions[func];
         let overrides = &mut self.module.overrides;
         let consts = &self.module.consts;
-        let mut converter =
-            Converter { function: &function, consts, overrides, nodes: SecondaryMap::new() };
+        let mut converter = Converter { function, consts, overrides, nodes: SecondaryMap::new() };
         let mut size = match converter.convert_function(expr.span) {
             Ok(size) => size,
             Err(span) => {
@@ -36,12 +36,12 @@ impl Lowering {
                 return None;
             }
         };
-        let default = ConstValue::Scalar(overrides.by_default(size));
+        let default = overrides.by_default(size);
         let (scalar, _) = overrides.specs[size];
         if scalar != Scalar::U32 {
             size = overrides.specs.push((Scalar::U32, Formula::Apply(Op::Convert, vec![size])));
         }
-        Some((size, default))
+        Some(ConstValue::Formula { formula: size, default })
     }
 }
 

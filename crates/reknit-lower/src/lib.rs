@@ -2,10 +2,11 @@
 //!
 //! `if`, loops and `goto` all become plain branches, so the result may have any graph. The only
 //! trace of a source loop is the header that its convergent blocks name. The IR has no pointers, so
-//! a helper is lowered once for each set of variables that its references lead into.
+//! an instance is lowered once for each set of variables that its references lead into.
 //!
 //! The errors that need the graph are found here: a variable that may be unassigned, a constant
-//! fault that can run, and a convergent operation in a loop with several entries.
+//! fault that can run, a reference that may lead into two variables, and a convergent operation in a
+//! loop with several entries.
 //!
 //! A [`Lowering`] is first lent to the checker, for which it evaluates constants, and then
 //! [finishes](Lowering::finish) the module.
@@ -14,15 +15,16 @@ mod constant;
 mod contents;
 mod formula;
 mod function;
-mod instance;
+mod kernels;
 mod queue;
 mod translate;
+mod version;
 
-use reknit_ir::{Module, Spec};
-use reknit_sema::{ConstValue, Evaluate, Program};
+use reknit_ir::Module;
+use reknit_sema::{ConstValue, Evaluate, Instance, Program};
 use reknit_syntax::Diagnostic;
-use reknit_syntax::ast::Expr;
 
+use self::constant::Constants;
 use self::translate::Translations;
 
 /// What the code does about faults.
@@ -40,47 +42,46 @@ pub struct Settings {
 pub struct Lowering {
     module: Module,
     translations: Translations,
-    /// The work on all constants so far, in steps.
-    steps: u64,
+    constants: Constants,
 }
 
 impl Lowering {
-    /// Lowers the kernels and all that they call, and adds the errors to `diagnostics`. A function
+    /// Lowers the kernels and all that they call, and adds the errors to `diagnostics`. An instance
     /// that is not sound is left empty, so the module is of use only if there are no errors at all.
     pub fn finish(
-        mut self,
+        self,
         program: &Program,
         settings: Settings,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Module {
-        self.declare_overrides(program);
-        self.lower_functions(program, settings, diagnostics);
-        self.module
+        let Self { mut module, mut translations, .. } = self;
+        translations.declare_overrides(program, &mut module.overrides);
+        kernels::lower_kernels(program, &mut module, &mut translations, settings, diagnostics);
+        module
     }
 }
 
 impl Evaluate for Lowering {
-    fn constant<'a>(
+    fn constant(
         &mut self,
-        program: &Program<'a>,
-        expr: &'a Expr<'a>,
+        program: &Program,
+        instance: Instance,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Option<ConstValue> {
-        let constant = self.evaluate_constant(program, expr, diagnostics)?;
-        let is_scalar = program.ty(expr).is_in(reknit_ir::Class::ANY);
+        let constant = self.evaluate_constant(program, instance, diagnostics)?;
+        let is_scalar = program.instances[instance].result.is_in(reknit_ir::Class::ANY);
         Some(match self.module.consts.component(constant, 0) {
             Some(bits) if is_scalar => ConstValue::Scalar(bits),
             _ => ConstValue::Interned(constant),
         })
     }
 
-    fn formula<'a>(
+    fn formula(
         &mut self,
-        program: &Program<'a>,
-        expr: &'a Expr<'a>,
+        program: &Program,
+        instance: Instance,
         diagnostics: &mut Vec<Diagnostic>,
-    ) -> Option<(Spec, ConstValue)> {
-        self.declare_overrides(program);
-        self.evaluate_formula(program, expr, diagnostics)
+    ) -> Option<ConstValue> {
+        self.evaluate_formula(program, instance, diagnostics)
     }
 }

@@ -1,7 +1,7 @@
 //! Ties the operators and built-in functions of the source to the operations of the IR, whose table
 //! says what types each takes.
 
-use reknit_ir::{Atomic, Group, Prim};
+use reknit_ir::{Atomic, Class, Group, Prim, Scalar};
 use reknit_syntax::ast::{BinaryOp, UnaryOp};
 
 /// A function that the language has without a definition.
@@ -12,6 +12,8 @@ pub enum BuiltIn {
     Atomic(Atomic),
     Print,
     Assert,
+    /// The value of any type that is all zeros. Only the library can name it.
+    Zeroed,
 }
 
 impl BuiltIn {
@@ -31,6 +33,85 @@ impl BuiltIn {
         let prims = Prim::ALL.iter().filter(|prim| prim.group() != Group::Operator);
         let atomics = Atomic::ALL.map(|(_, name)| name);
         prims.map(|prim| prim.name()).chain(atomics).chain(["assert", "print"])
+    }
+}
+
+/// Whether Rust's numbers have a method of this operation's name. Only such a built-in comes before a
+/// trait's method of the same name.
+pub(crate) fn is_rusts_own(prim: Prim) -> bool {
+    let lacking = [
+        "sign",
+        "inverse_sqrt",
+        "pow",
+        "log",
+        "fma",
+        "mix",
+        "dot",
+        "cross",
+        "length",
+        "distance",
+        "normalize",
+        "select",
+        "any",
+        "all",
+    ];
+    prim.group() == Group::Maths && !lacking.contains(&prim.name())
+}
+
+/// A constant that number types have, as `u32::MAX` and `T::ZERO` are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum NumberConstant {
+    Zero,
+    One,
+    Min,
+    Max,
+    Bits,
+    Infinity,
+    NegInfinity,
+    Nan,
+    Epsilon,
+    MinPositive,
+}
+
+impl NumberConstant {
+    /// The constant with this name, and the types that have it.
+    pub(crate) fn named(name: &str) -> Option<(Self, Class)> {
+        Some(match name {
+            "ZERO" => (Self::Zero, Class::NUMBER),
+            "ONE" => (Self::One, Class::NUMBER),
+            "MIN" => (Self::Min, Class::NUMBER),
+            "MAX" => (Self::Max, Class::NUMBER),
+            "BITS" => (Self::Bits, Class::INT),
+            "INFINITY" => (Self::Infinity, Class::FLOAT),
+            "NEG_INFINITY" => (Self::NegInfinity, Class::FLOAT),
+            "NAN" => (Self::Nan, Class::FLOAT),
+            "EPSILON" => (Self::Epsilon, Class::FLOAT),
+            "MIN_POSITIVE" => (Self::MinPositive, Class::FLOAT),
+            _ => return None,
+        })
+    }
+
+    /// Its bits, for a type that has it.
+    pub fn bits(self, scalar: Scalar) -> u64 {
+        // The bits of positive floats are in the order of their values, so neighbours differ by 1.
+        let infinity = scalar.round(f64::INFINITY);
+        let sign = 1 << (scalar.width() - 1);
+        match self {
+            Self::Zero => 0,
+            Self::One => scalar.number(1),
+            Self::Min if scalar.is_int() => scalar.wrap(scalar.range().0),
+            Self::Max if scalar.is_int() => scalar.wrap(scalar.range().1),
+            Self::Min => (infinity - 1) | sign,
+            Self::Max => infinity - 1,
+            Self::Bits => scalar.width().into(),
+            Self::Infinity => infinity,
+            Self::NegInfinity => infinity | sign,
+            Self::Nan => scalar.round(f64::NAN),
+            Self::Epsilon => scalar.round(scalar.to_float(scalar.round(1.0) + 1) - 1.0),
+            // The lowest bit of the exponent.
+            Self::MinPositive => 1 << infinity.trailing_zeros(),
+        }
     }
 }
 

@@ -36,23 +36,27 @@ const NAMES: &[&str] = &[
     "log10:log2(x) * 0.30103",
     "reflect:i - 2.0 * dot(n, i) * n",
     "saturate:clamp(x, 0.0, 1.0)",
-    "count_zeros:count_ones(!x)",
+    "count_zeros:x.count_zeros()",
     "leading_ones:leading_zeros(!x)",
     "trailing_ones:trailing_zeros(!x)",
     "printf println debugPrintfEXT:print(\"x = {}\", x)",
-    "ln:log",
+    "ln:x.ln()",
+    "powi:x.powi(n)",
+    "powf:x.powf(y)",
+    "signum:x.signum()",
     "mul_add:fma",
-    "wrapping_add:a + b",
-    "wrapping_sub:a - b",
-    "wrapping_mul:a * b",
 ];
 
 /// Foreign names that nothing here stands for, though something may look as if it did. After the
 /// colon is what to know instead.
 const LACKING: &[&str] = &[
-    "powi:multiply, as in `x * x * x`, or in a loop; no built-in raises a negative number to a power",
-    "powf:`pow(x, y)` is the same only where `x` is above 0; below 0 it is undefined",
-    "signum:`sign(x)` is the same only for integers; for a float of zero it gives 0",
+    "Vec VecDeque Box Rc Arc HashMap HashSet BTreeMap collections vec boxed:there is no heap; use an \
+        array, a buffer, or indices into one",
+    "String str string:there are no strings, but for the format of a `print` or an `assert`",
+    "Result Ok Err result:there is no `Result`; use `Option`, or an enum of your own",
+    "Iterator IntoIterator iter:there is no `Iterator` trait; take a slice, and write a `for` loop",
+    "Cell RefCell Mutex cell:there is no borrow checker, so take a `&mut` reference",
+    "Index IndexMut Deref DerefMut Drop:this trait is not in the library; write a method",
     "bitcast:a float has `x.to_bits()` and `f32::from_bits(x)`, and `as` keeps an integer's bits",
     "atomic_nand:loop on `atomic_compare_exchange`",
 ];

@@ -1,12 +1,16 @@
 //! The checker's types. They are interned, so two known types are equal exactly if their handles are.
 //!
-//! They are not the IR's types: a struct is known by its definition and not by its fields, and a
-//! type may be unknown so far or stand for an error. Lowering maps each finished one to the IR's.
+//! They are not the IR's types: a struct is known by its definition and not by its fields, and a type
+//! may be generic, be unknown so far, or stand for an error. Lowering maps each finished one to the IR's.
+//!
+//! A constant that stands in a type, as `N` does in `[T; N]`, is a [`Ty`] too. So generic arguments
+//! are one list, and inference and substitution serve types and constants alike.
 
-use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
-use reknit_ir::{Class, Scalar};
-use reknit_syntax::ast::{ItemId, Symbol};
+use cranelift_entity::{PrimaryMap, entity_impl};
+use reknit_ir::{Class, Const, Prim, Scalar, Spec};
+use reknit_syntax::ast::{ExprId, GenericId, ItemId};
 use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 
 /// A type. Scalars, vectors, `()` and the error type have fixed handles, and need no table.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -47,6 +51,12 @@ impl Ty {
     pub fn is_in(self, class: Class) -> bool {
         self.components() == 1 && self.scalar().is_some_and(|scalar| class.contains(scalar))
     }
+
+    /// Whether it is a scalar, a vector of a known scalar, or `()`. Most types are.
+    #[inline]
+    pub fn is_basic(self) -> bool {
+        self.0 <= Self::UNIT.0
+    }
 }
 
 impl From<Scalar> for Ty {
@@ -54,6 +64,20 @@ impl From<Scalar> for Ty {
         Self::of(scalar, 1)
     }
 }
+
+impl Default for Ty {
+    fn default() -> Self {
+        Self::ERROR
+    }
+}
+
+/// An interned list of types: generic arguments, or the members of a tuple. The default is empty.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TyList(u32);
+entity_impl!(TyList, "list");
+
+/// Some types, copied out of their table.
+pub(crate) type Parts = SmallVec<[Ty; 4]>;
 
 /// The outermost layer of a type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -68,22 +92,63 @@ pub enum TyKind {
     },
     Array {
         element: Ty,
-        len: u32,
+        len: Ty,
     },
     /// `[T]`. Only a place has this type, never a value.
     Slice(Ty),
-    Struct(ItemId),
+    /// One or more members.
+    Tuple(TyList),
+    /// A struct or an enum.
+    Named {
+        item: ItemId,
+        args: TyList,
+    },
+    Reference {
+        mutable: bool,
+        referent: Ty,
+    },
+    /// The type of one closure in the source. `args` are those of the function around it.
+    Closure {
+        expr: ExprId,
+        args: TyList,
+    },
+    /// The type of the name of a helper, a trait's method, a tuple struct or a tuple variant.
+    Function {
+        item: ItemId,
+        args: TyList,
+    },
+    /// The type of the name of a built-in function, whose first argument has the type `operand`.
+    Prim {
+        prim: Prim,
+        operand: Ty,
+    },
+    /// A generic parameter, which is a type or a constant.
+    Param(GenericId),
+    /// A type or a constant of a trait, as `T::Output` is. The first of the `args` is `Self`.
+    Associated {
+        item: ItemId,
+        args: TyList,
+    },
+    /// A constant expression that names generic parameters, as `N * 2` does, with the arguments for
+    /// the item that it stands in.
+    Unevaluated {
+        expr: ExprId,
+        args: TyList,
+    },
+    /// A constant whose value is known.
+    Const(ConstValue),
     /// A type that inference has yet to find. Each has a handle of its own.
     Unknown(Unknown),
     /// The type of something that has been reported. It agrees with every type, so that one mistake
-    /// gives one error.
+    /// gives one error. No other type has it as a part.
     Error,
 }
 
 /// What an unknown type may turn out to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Unknown {
-    /// Anything: the type of `let x;`, or of an expression that never gives a value.
+    /// Anything: the type of `let x;`, a generic argument that is left out, or the type of an
+    /// expression that never gives a value.
     Any,
     /// The type of an integer literal with no suffix.
     Integer,
@@ -91,43 +156,45 @@ pub enum Unknown {
     Float,
 }
 
-/// A field of a struct.
-#[derive(Clone, Copy, Debug)]
+/// The value of a constant expression.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
-pub struct Field<'a> {
-    pub name: &'a str,
-    pub symbol: Symbol,
-    pub ty: Ty,
-}
-
-#[derive(Clone, Debug, Default)]
-struct StructData<'a> {
-    name: &'a str,
-    fields: Vec<Field<'a>>,
+pub enum ConstValue {
+    /// The bits of a scalar. The checker needs those, for lengths and for patterns.
+    Scalar(u64),
+    /// Any other value, as the [evaluator](crate::Evaluate) has interned it.
+    Interned(Const),
+    /// A size that depends on overrides, with the bits that it has when the host sets none.
+    Formula { formula: Spec, default: u64 },
 }
 
 /// What is worked out once for each type, since a walk over it could take exponential time.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Summary {
-    /// How many scalars a value holds; for a slice, how many an element holds.
-    pub scalar_count: u64,
-    /// How deep arrays and structs nest in it.
-    pub depth: u32,
-    pub has_bool: bool,
+    /// How many names and brackets it takes to write.
+    pub size: u32,
+    /// How deep those nest.
+    pub depth: u8,
     pub has_unknown: bool,
+    pub has_param: bool,
+    /// Whether it has a part that may stand for another type: an associated one, or an unevaluated
+    /// constant.
+    pub has_alias: bool,
+    /// See [`Types::is_indirect`].
+    pub is_indirect: bool,
 }
 
 /// The types of a program.
 #[derive(Debug)]
-pub struct Types<'a> {
+pub struct Types {
     kinds: PrimaryMap<Ty, TyKind>,
     summaries: PrimaryMap<Ty, Summary>,
     interned: FxHashMap<TyKind, Ty>,
-    structs: SecondaryMap<ItemId, StructData<'a>>,
-    field_indices: FxHashMap<(ItemId, Symbol), u32>,
+    lists: PrimaryMap<TyList, Parts>,
+    interned_lists: FxHashMap<Parts, TyList>,
 }
 
-impl std::ops::Index<Ty> for Types<'_> {
+impl std::ops::Index<Ty> for Types {
     type Output = TyKind;
 
     #[inline]
@@ -136,113 +203,137 @@ impl std::ops::Index<Ty> for Types<'_> {
     }
 }
 
-impl<'a> Types<'a> {
+impl std::ops::Index<TyList> for Types {
+    type Output = [Ty];
+
+    fn index(&self, list: TyList) -> &[Ty] {
+        &self.lists[list]
+    }
+}
+
+impl Types {
     /// A table with the types that have fixed handles.
     pub(crate) fn new() -> Self {
         let mut types = Self {
             kinds: PrimaryMap::new(),
             summaries: PrimaryMap::new(),
             interned: FxHashMap::default(),
-            structs: SecondaryMap::new(),
-            field_indices: FxHashMap::default(),
+            lists: [Parts::new()].into_iter().collect(),
+            interned_lists: FxHashMap::default(),
         };
+        let leaf = Summary { size: 1, ..Summary::default() };
         for scalar in Scalar::ALL {
-            let component = types.add(TyKind::Scalar(scalar));
+            let component = types.add(TyKind::Scalar(scalar), leaf);
             for size in 2..=4 {
-                types.add(TyKind::Vector { component, size });
+                types.add(TyKind::Vector { component, size }, leaf);
             }
         }
-        types.add(TyKind::Unit);
-        types.add(TyKind::Error);
+        types.add(TyKind::Unit, leaf);
+        types.add(TyKind::Error, leaf);
         types
     }
 
-    fn add(&mut self, kind: TyKind) -> Ty {
-        self.summaries.push(self.summarize(kind));
+    fn add(&mut self, kind: TyKind, summary: Summary) -> Ty {
+        self.summaries.push(summary);
         self.kinds.push(kind)
     }
 
-    fn summarize(&self, kind: TyKind) -> Summary {
-        let one_scalar = Summary { scalar_count: 1, ..Summary::default() };
-        let repeated = |part: Ty, count: u32, levels: u32| {
-            let part = self.summaries[part];
-            let scalar_count = part.scalar_count.saturating_mul(count.into());
-            Summary { scalar_count, depth: part.depth + levels, ..part }
-        };
-        match kind {
-            TyKind::Unit | TyKind::Error => Summary::default(),
-            TyKind::Scalar(scalar) => Summary { has_bool: scalar == Scalar::Bool, ..one_scalar },
-            TyKind::Unknown(_) => Summary { has_unknown: true, ..one_scalar },
-            TyKind::Vector { component, size } => repeated(component, size, 0),
-            TyKind::Array { element, len } => repeated(element, len, 1),
-            TyKind::Slice(element) => repeated(element, 1, 1),
-            TyKind::Struct(item) => {
-                let mut whole = Summary::default();
-                for field in self.fields(item) {
-                    let part = self.summaries[field.ty];
-                    whole.scalar_count = whole.scalar_count.saturating_add(part.scalar_count);
-                    whole.depth = whole.depth.max(part.depth + 1);
-                    whole.has_bool |= part.has_bool;
-                }
-                whole
-            }
-        }
+    /// A new unknown type.
+    #[inline]
+    pub(crate) fn unknown(&mut self, unknown: Unknown) -> Ty {
+        self.add(
+            TyKind::Unknown(unknown),
+            Summary { size: 1, has_unknown: true, ..Summary::default() },
+        )
     }
 
-    fn intern(&mut self, kind: TyKind) -> Ty {
-        if let Some(&ty) = self.interned.get(&kind) {
-            return ty;
+    /// The handle of a type. One with an error in it is an error as a whole.
+    pub(crate) fn intern(&mut self, kind: TyKind) -> Ty {
+        match kind {
+            TyKind::Vector { component, size } if let TyKind::Scalar(scalar) = self[component] => {
+                return Ty::of(scalar, size);
+            }
+            TyKind::Tuple(members) if self[members].is_empty() => return Ty::UNIT,
+            _ if let Some(&ty) = self.interned.get(&kind) => return ty,
+            _ => {}
         }
-        let ty = self.add(kind);
+        let mut summary = Summary {
+            size: 1,
+            has_param: matches!(kind, TyKind::Param(_)),
+            has_alias: matches!(kind, TyKind::Associated { .. } | TyKind::Unevaluated { .. }),
+            is_indirect: matches!(kind, TyKind::Reference { .. } | TyKind::Closure { .. }),
+            ..Summary::default()
+        };
+        for part in self.parts(kind) {
+            if part == Ty::ERROR {
+                return part;
+            }
+            let part = self.summaries[part];
+            summary.size = summary.size.saturating_add(part.size);
+            summary.depth = summary.depth.max(part.depth.saturating_add(1));
+            summary.has_unknown |= part.has_unknown;
+            summary.has_param |= part.has_param;
+            summary.has_alias |= part.has_alias;
+            summary.is_indirect |= part.is_indirect && matches!(kind, TyKind::Tuple(_));
+        }
+        let ty = self.add(kind, summary);
         self.interned.insert(kind, ty);
         ty
     }
 
-    /// A new unknown type.
-    pub(crate) fn unknown(&mut self, unknown: Unknown) -> Ty {
-        self.add(TyKind::Unknown(unknown))
+    pub(crate) fn list(&mut self, types: &[Ty]) -> TyList {
+        if types.is_empty() {
+            return TyList::default();
+        }
+        let entry = self.interned_lists.entry(Parts::from_slice(types));
+        *entry.or_insert_with_key(|parts| self.lists.push(parts.clone()))
     }
 
-    /// The vector of two to four such components, or for a size of 1, the component itself.
-    pub(crate) fn vector(&mut self, component: Ty, size: u32) -> Ty {
-        match self[component] {
-            _ if size == 1 => component,
-            TyKind::Scalar(scalar) => Ty::of(scalar, size),
-            TyKind::Unknown(_) => self.intern(TyKind::Vector { component, size }),
-            _ => Ty::ERROR,
+    /// The types and constants directly inside a type.
+    pub(crate) fn parts(&self, kind: TyKind) -> Parts {
+        match kind {
+            TyKind::Vector { component: only, .. }
+            | TyKind::Slice(only)
+            | TyKind::Reference { referent: only, .. }
+            | TyKind::Prim { operand: only, .. } => smallvec![only],
+            TyKind::Array { element, len } => smallvec![element, len],
+            TyKind::Tuple(list)
+            | TyKind::Named { args: list, .. }
+            | TyKind::Closure { args: list, .. }
+            | TyKind::Function { args: list, .. }
+            | TyKind::Associated { args: list, .. }
+            | TyKind::Unevaluated { args: list, .. } => self.lists[list].clone(),
+            TyKind::Unit
+            | TyKind::Scalar(_)
+            | TyKind::Param(_)
+            | TyKind::Const(_)
+            | TyKind::Unknown(_)
+            | TyKind::Error => Parts::new(),
         }
     }
 
-    pub(crate) fn array(&mut self, element: Ty, len: u32) -> Ty {
-        if element == Ty::ERROR { element } else { self.intern(TyKind::Array { element, len }) }
-    }
-
-    pub(crate) fn slice(&mut self, element: Ty) -> Ty {
-        if element == Ty::ERROR { element } else { self.intern(TyKind::Slice(element)) }
-    }
-
-    /// The type of the struct that an item defines. Its fields' types have no errors.
-    pub(crate) fn define_struct(
-        &mut self,
-        item: ItemId,
-        name: &'a str,
-        fields: Vec<Field<'a>>,
-    ) -> Ty {
-        for (index, field) in (0..).zip(&fields) {
-            self.field_indices.insert((item, field.symbol), index);
+    /// The same layer around other [parts](Self::parts).
+    pub(crate) fn with_parts(&mut self, mut kind: TyKind, parts: &[Ty]) -> TyKind {
+        match &mut kind {
+            TyKind::Vector { component: only, .. }
+            | TyKind::Slice(only)
+            | TyKind::Reference { referent: only, .. }
+            | TyKind::Prim { operand: only, .. } => *only = parts[0],
+            TyKind::Array { element, len } => (*element, *len) = (parts[0], parts[1]),
+            TyKind::Tuple(list)
+            | TyKind::Named { args: list, .. }
+            | TyKind::Closure { args: list, .. }
+            | TyKind::Function { args: list, .. }
+            | TyKind::Associated { args: list, .. }
+            | TyKind::Unevaluated { args: list, .. } => *list = self.list(parts),
+            TyKind::Unit
+            | TyKind::Scalar(_)
+            | TyKind::Param(_)
+            | TyKind::Const(_)
+            | TyKind::Unknown(_)
+            | TyKind::Error => {}
         }
-        self.structs[item] = StructData { name, fields };
-        self.intern(TyKind::Struct(item))
-    }
-
-    /// The fields of a struct, in order.
-    pub fn fields(&self, item: ItemId) -> &[Field<'a>] {
-        &self.structs[item].fields
-    }
-
-    /// Where a struct has the field with this name.
-    pub fn field_index(&self, item: ItemId, name: Symbol) -> Option<u32> {
-        self.field_indices.get(&(item, name)).copied()
+        kind
     }
 
     #[inline]
@@ -250,18 +341,30 @@ impl<'a> Types<'a> {
         self.summaries[ty]
     }
 
-    /// The type as it is written in source.
-    pub fn name(&self, ty: Ty) -> String {
-        match self[ty] {
-            TyKind::Unit => "()".into(),
-            TyKind::Scalar(scalar) => scalar.name().into(),
-            TyKind::Vector { component, size } => format!("vec{size}<{}>", self.name(component)),
-            TyKind::Array { element, len } => format!("[{}; {len}]", self.name(element)),
-            TyKind::Slice(element) => format!("[{}]", self.name(element)),
-            TyKind::Struct(item) => self.structs[item].name.into(),
-            TyKind::Unknown(Unknown::Integer) => "{integer}".into(),
-            TyKind::Unknown(Unknown::Float) => "{float}".into(),
-            TyKind::Unknown(Unknown::Any) | TyKind::Error => "_".into(),
+    /// Whether it is a reference or a closure, or a tuple that holds one. The IR has no value of such
+    /// a type, so it cannot be returned, or stored in a struct, an enum or an array.
+    #[inline]
+    pub fn is_indirect(&self, ty: Ty) -> bool {
+        self.summaries[ty].is_indirect
+    }
+
+    /// Whether it names a generic parameter.
+    #[inline]
+    pub fn is_generic(&self, ty: Ty) -> bool {
+        self.summaries[ty].has_param
+    }
+
+    /// What is left of a settled type without the references around it.
+    pub fn peel(&self, mut ty: Ty) -> Ty {
+        while let TyKind::Reference { referent, .. } = self[ty] {
+            ty = referent;
         }
+        ty
+    }
+
+    /// The number that a length is, if it is known.
+    pub fn length(&self, len: Ty) -> Option<u32> {
+        let TyKind::Const(ConstValue::Scalar(bits)) = self[len] else { return None };
+        u32::try_from(bits).ok()
     }
 }

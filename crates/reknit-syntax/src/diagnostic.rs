@@ -76,11 +76,20 @@ impl Diagnostic {
         self
     }
 
-    /// Points at another place too.
+    /// Moves the primary place.
+    #[must_use]
+    pub fn at(mut self, span: Span) -> Self {
+        self.span = Some(span);
+        self
+    }
+
+    /// Points at another place too, unless that is in the library, whose text is never shown.
     #[must_use]
     #[inline(never)]
     pub fn also(mut self, span: Span, text: impl Into<String>) -> Self {
-        self.others.push((span, text.into()));
+        if !crate::library::is_in_library(span) {
+            self.others.push((span, text.into()));
+        }
         self
     }
 
@@ -105,6 +114,11 @@ impl Diagnostic {
     pub fn maybe_help(mut self, text: Option<impl Into<String>>) -> Self {
         self.helps.extend(text.map(Into::into));
         self
+    }
+
+    /// Takes away its last remedy, and gives it.
+    pub fn take_help(&mut self) -> Option<String> {
+        self.helps.pop()
     }
 
     /// Makes a warning an error.

@@ -6,7 +6,8 @@
 use logos::Logos;
 use reknit_ir::Span;
 
-use crate::ast::BinaryOp;
+use crate::ast::{BinaryOp, Visibility};
+use crate::keywords::{Context, classify};
 use crate::nesting::{MAX_NESTING, too_deep};
 use crate::{Diagnostic, Sources};
 
@@ -40,16 +41,19 @@ pub enum Token {
     OrElse,
     #[token("&&")]
     AndAlso,
-    /// Any but `<` and `>`, which also enclose a vector's scalar. For `>=`, see [`greater`].
+    /// Those that begin with no character that also encloses generic arguments.
     #[token("==", |_| BinaryOp::Eq)]
     #[token("!=", |_| BinaryOp::Ne)]
     #[token("<=", |_| BinaryOp::Le)]
     Comparison(BinaryOp),
     #[token("^")]
     Caret,
-    #[token("<<", |_| BinaryOp::Shl)]
-    #[token(">>", |_| BinaryOp::Shr)]
-    Shift(BinaryOp),
+    // The first characters of `<<`, `>>`, `>=` and `>>=`. The rest are tokens of their own, since
+    // each `<` and `>` may also open or close generic arguments.
+    BeginsShiftLeft,
+    BeginsShiftRight,
+    BeginsGreaterOrEqual,
+    BeginsShiftRightAssign,
     #[token("+")]
     Plus,
     #[token("/", |_| BinaryOp::Div)]
@@ -64,7 +68,6 @@ pub enum Token {
     #[token("|=", |_| BinaryOp::Or)]
     #[token("^=", |_| BinaryOp::Xor)]
     #[token("<<=", |_| BinaryOp::Shl)]
-    #[token(">>=", |_| BinaryOp::Shr)]
     Compound(BinaryOp),
     #[token("as")]
     As,
@@ -110,6 +113,33 @@ pub enum Token {
     Struct,
     #[token("while")]
     While,
+    /// A word that is a keyword only in some places. The parser gets a name or one of the tokens
+    /// below instead, as [`crate::keywords`] decides.
+    #[token("enum", |_| Word::Enum)]
+    #[token("impl", |_| Word::Impl)]
+    #[token("matches", |_| Word::Matches)]
+    #[token("mod", |_| Word::Mod)]
+    #[token("move", |_| Word::Move)]
+    #[token("pub", |_| Word::Pub)]
+    #[token("ref", |_| Word::Ref)]
+    #[token("trait", |_| Word::Trait)]
+    #[token("type", |_| Word::Type)]
+    #[token("use", |_| Word::Use)]
+    #[token("where", |_| Word::Where)]
+    Contextual(Word),
+    Enum,
+    Impl,
+    Matches,
+    Mod,
+    Move,
+    Pub(Visibility),
+    Ref,
+    Trait,
+    Type,
+    Use,
+    Where,
+    /// The `else` of a `let`.
+    LetElse,
     #[token("(", open)]
     OpenParen,
     #[token(")", close)]
@@ -122,7 +152,7 @@ pub enum Token {
     OpenBrace,
     #[token("}", close)]
     CloseBrace,
-    #[token("<")]
+    #[token("<", less)]
     Less,
     #[token(">", greater)]
     Greater,
@@ -158,15 +188,36 @@ pub enum Token {
     Semicolon,
     #[token("#")]
     Hash,
+    #[token("#!")]
+    HashBang,
+    #[token("?")]
+    Question,
+    #[token("@")]
+    At,
     /// A character that begins no token.
     Unknown,
+}
+
+/// The words of [`Token::Contextual`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Word {
+    Enum,
+    Impl,
+    Matches,
+    Mod,
+    Move,
+    Pub,
+    Ref,
+    Trait,
+    Type,
+    Use,
+    Where,
 }
 
 /// What the lexer keeps of the text so far.
 #[derive(Default)]
 pub struct Seen {
-    /// How many brackets are open. Too many are refused here, before the parser stacks them up.
-    open_brackets: i32,
+    pub context: Context,
     /// Where the comments are, counted from the start of the file.
     comments: Vec<std::ops::Range<usize>>,
 }
@@ -180,13 +231,15 @@ pub enum LexError {
     TooDeep,
 }
 
+/// Too many open brackets are refused here, before the parser stacks them up.
 fn open(lexer: &mut logos::Lexer<Token>) -> Result<(), LexError> {
-    lexer.extras.open_brackets += 1;
-    if lexer.extras.open_brackets > MAX_NESTING.into() { Err(LexError::TooDeep) } else { Ok(()) }
+    let open_brackets = &mut lexer.extras.context.open_brackets;
+    *open_brackets += 1;
+    if *open_brackets > MAX_NESTING.into() { Err(LexError::TooDeep) } else { Ok(()) }
 }
 
 fn close(lexer: &mut logos::Lexer<Token>) {
-    lexer.extras.open_brackets -= 1;
+    lexer.extras.context.open_brackets -= 1;
 }
 
 /// Takes in the word after the quote. A pattern would double the lexer's tables of letters.
@@ -201,19 +254,17 @@ fn label(lexer: &mut logos::Lexer<Token>) -> bool {
     is_word
 }
 
-/// Takes in the `=` of `>=`, but not that of `let v: vec2<f32>= …`.
+fn less(lexer: &mut logos::Lexer<Token>) -> Token {
+    if peek(lexer) == Some(b'<') { Token::BeginsShiftLeft } else { Token::Less }
+}
+
 fn greater(lexer: &mut logos::Lexer<Token>) -> Token {
-    let ends_vector = || {
-        let before = lexer.source()[..lexer.span().start].trim_end();
-        let before = before.trim_end_matches(|c: char| c.is_ascii_alphanumeric()).trim_end();
-        let name = before.strip_suffix('<').map_or("", str::trim_end);
-        ["vec2", "vec3", "vec4"].iter().any(|vector| name.ends_with(vector))
-    };
-    if !lexer.remainder().starts_with('=') || ends_vector() {
-        return Token::Greater;
+    match lexer.remainder().as_bytes() {
+        [b'>', b'=', ..] => Token::BeginsShiftRightAssign,
+        [b'>', ..] => Token::BeginsShiftRight,
+        [b'=', ..] => Token::BeginsGreaterOrEqual,
+        _ => Token::Greater,
     }
-    lexer.bump(1);
-    Token::Comparison(BinaryOp::Ge)
 }
 
 fn line_comment(lexer: &mut logos::Lexer<Token>) {
@@ -242,7 +293,9 @@ fn block_comment(lexer: &mut logos::Lexer<Token>) -> Result<(), LexError> {
 /// Takes in the rest of a number, after its first run of digits and letters.
 #[inline]
 fn number(lexer: &mut logos::Lexer<Token>) {
-    if matches!(peek(lexer), Some(b'.' | b'+' | b'-')) {
+    // `pair.0.1` has no fraction.
+    let is_member = || lexer.extras.context.previous == Some(Token::Dot);
+    if matches!(peek(lexer), Some(b'.' | b'+' | b'-')) && !is_member() {
         fraction(lexer);
     }
 }
@@ -277,6 +330,22 @@ pub fn span(start: usize, end: usize) -> Span {
     Span { start: start as u32, end: end as u32 }
 }
 
+/// Whether `move` is a keyword in a program: it is if a `|` or a `||` follows every one. Otherwise
+/// some variable has that name, and `move | 1` is a bitwise or.
+pub fn has_move_closures(sources: &Sources) -> bool {
+    // Most files need not be lexed for this.
+    for file in sources.files().filter(|&file| sources.text(file).contains("move")) {
+        let mut is_after_move = false;
+        for token in Token::lexer(sources.text(file)) {
+            if is_after_move && !matches!(token, Ok(Token::Bar | Token::OrElse)) {
+                return false;
+            }
+            is_after_move = token == Ok(Token::Contextual(Word::Move));
+        }
+    }
+    true
+}
+
 /// The tokens of one file, as the parser takes them: each between its two offsets.
 pub struct Lexer<'a> {
     inner: logos::Lexer<'a, Token>,
@@ -290,6 +359,11 @@ impl<'a> Lexer<'a> {
     /// A lexer for the text at `span`. `count` is the number of tokens in the files before.
     pub fn new(sources: &'a Sources, span: Span, count: u32) -> Self {
         Self { inner: Token::lexer(sources.text(span)), base: span.start as usize, count }
+    }
+
+    /// Makes `move` a keyword, or a name. See [`has_move_closures`].
+    pub fn allow_move_closures(&mut self, allowed: bool) {
+        self.inner.extras.context.has_move_closures = allowed;
     }
 
     /// The comments that it has passed.
@@ -319,7 +393,7 @@ impl Iterator for Lexer<'_> {
     fn next(&mut self) -> Option<Self::Item> {
         // Most gaps are one space.
         self.inner.bump(usize::from(peek(&self.inner) == Some(b' ')));
-        let token = self.inner.next()?;
+        let token = self.inner.next()?.map(|token| classify(&mut self.inner, token));
         let (start, end) = (self.base + self.inner.span().start, self.base + self.inner.span().end);
         self.count += 1;
         Some(match token {

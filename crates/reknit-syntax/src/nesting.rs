@@ -13,7 +13,7 @@ use crate::Diagnostic;
 pub const MAX_NESTING: u16 = 2048;
 
 /// A tree no deeper than this is walked on the caller's stack, which may have as little as 2 MiB.
-const SHALLOW: u16 = 96;
+pub const SHALLOW: u16 = 96;
 
 /// The bytes of stack that one level of the tree may take, in an unoptimized build too.
 const STACK_PER_LEVEL: usize = 32 << 10;

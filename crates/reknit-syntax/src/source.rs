@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use reknit_ir::Span;
 
-use crate::Diagnostic;
+use crate::{Diagnostic, library};
 
 /// The size of the largest source file, in bytes.
 pub const MAX_SOURCE_BYTES: usize = 64 << 20;
@@ -98,9 +98,11 @@ impl Sources {
         self.files.iter().map(|file| file.span)
     }
 
-    /// The text of a span; empty if the span is not from these sources.
+    /// The text of a span; empty if the span is neither from these sources nor from the library.
+    #[inline]
     pub fn text(&self, span: Span) -> &str {
-        self.text.get(span.start as usize..span.end as usize).unwrap_or_default()
+        let text = self.text.get(span.start as usize..span.end as usize);
+        text.or_else(|| library::text(span)).unwrap_or_default()
     }
 
     /// The text that all spans are in.

@@ -138,7 +138,7 @@ impl<'a> Session<'a> {
         goal: Goal,
     ) -> Result<Program, Stopped> {
         let files = self.load(name, source, loader)?;
-        let imports = files.imported.iter().map(|&file| self.sources.name(file).into()).collect();
+        let imports = files.dependencies().map(|file| self.sources.name(file).into()).collect();
         let mut module = self.translate(&files)?;
 
         let mut sequential = None;
@@ -204,7 +204,10 @@ impl<'a> Session<'a> {
         if !has_errors {
             found.extend(findings::warn_of_spin_loops(&module));
         }
+        // Each instance of a helper, and each copy of one, finds the same errors.
         found.sort_by_key(Diagnostic::span);
+        let mut seen = std::collections::HashSet::new();
+        found.retain(|each| seen.insert((each.span(), each.message().to_owned())));
         self.diagnostics.append(&mut found);
         if has_errors {
             return Err(Stopped);

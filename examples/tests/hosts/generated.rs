@@ -66,6 +66,16 @@ fn any_name_of_the_source_is_a_name_in_rust() {
 }
 
 #[test]
+fn each_instance_of_a_generic_struct_is_a_type_in_rust() {
+    reknit_host::include_kernels!("instances.rk", warnings_are_errors = true);
+
+    let narrow = Pair_f32 { first: 1.0, second: 2.0 };
+    let tagged = Pair_ids_Id { first: ids_Id { _0: 3 }, second: ids_Id { _0: 4 } };
+    assert_eq!([size_of_val(&narrow), size_of_val(&tagged), size_of::<Pair_f64>()], [8, 8, 16]);
+    assert_eq!([swap_f32::KERNEL.name, swap_ids::KERNEL.name], ["swap_f32", "swap_ids"]);
+}
+
+#[test]
 fn options_reach_the_compiler() {
     reknit_host::include_kernels!(
         "../../wgpu/radix_sort.rk",

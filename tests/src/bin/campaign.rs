@@ -5,10 +5,10 @@ use std::ops::Range;
 use std::panic::catch_unwind;
 use std::process::ExitCode;
 
-use reknit_tests::device;
 use reknit_tests::properties::compare;
 use reknit_tests::random::{Outcome, Sample, validate_seeds};
 use reknit_tests::typed::Typed;
+use reknit_tests::{Runner, device, rustc, shared_rust};
 
 fn main() -> ExitCode {
     let args: Vec<String> = std::env::args().skip(1).collect();
@@ -27,9 +27,12 @@ fn main() -> ExitCode {
         (Some("run"), Some(first), Some(count)) => return run(first, count),
         (Some("show-typed"), Some(seed), None) => print!("{}", Typed::seeded(seed).source),
         (Some("typed"), Some(first), Some(count)) => return typed(first..first + count),
+        (Some("show-rust"), Some(seed), None) => print!("{}", shared_rust::seeded(seed)),
+        (Some("rust"), Some(first), Some(count)) => return rust(first..first + count),
         _ => {
             eprintln!("usage: campaign show SEED | validate FIRST COUNT | run FIRST COUNT");
             eprintln!("       campaign show-typed SEED | typed FIRST COUNT");
+            eprintln!("       campaign show-rust SEED | rust FIRST COUNT");
             eprintln!("`validate` needs a build with debug assertions, which turn the checker on");
             return ExitCode::from(2);
         }
@@ -57,6 +60,27 @@ fn run(first: u64, count: u64) -> ExitCode {
         "{agree} programs of seeds {first}..{seed} agree and {fail} do not, on {} with {} lanes",
         info.name, info.subgroup_size
     );
+    ExitCode::from(u8::from(fail > 0))
+}
+
+/// Compares programs that are Rust too with what rustc makes of them.
+fn rust(seeds: Range<u64>) -> ExitCode {
+    let all: Vec<u64> = seeds.clone().collect();
+    let mut fail = 0;
+    for batch in all.chunks(50) {
+        let programs = rustc::judge(batch.iter().map(|&seed| shared_rust::seeded(seed)).collect());
+        for (seed, program) in batch.iter().zip(programs) {
+            let compare = || {
+                program.compare(Runner::Interpreter(32));
+                program.compare(Runner::Device);
+            };
+            if catch_unwind(compare).is_err() {
+                eprintln!("seed {seed} fails");
+                fail += 1;
+            }
+        }
+    }
+    println!("Rust programs of seeds {seeds:?} on {}: {fail} fail", device().info().name);
     ExitCode::from(u8::from(fail > 0))
 }
 

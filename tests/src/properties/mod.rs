@@ -40,7 +40,8 @@ pub fn source(bytes: &[u8]) -> bool {
 /// Compiles, and validates the module if there is one.
 fn compile(source: &[u8], options: &Options) -> Result<Program, reknit::Error> {
     let result = pipeline::compile("fuzz.rk", source, options, Goal::Spirv);
-    let program = result.inspect_err(|error| assert!(!error.is_internal(), "{error}"))?;
+    let text = String::from_utf8_lossy(source);
+    let program = result.inspect_err(|error| assert!(!error.is_internal(), "{error}\n{text}"))?;
     if is_new(&program.words) {
         validate(&program.words, options.target.name());
         let compiled = program.clone().into_compiled(options.target);

@@ -22,7 +22,7 @@ fn files(folders: &[&str], extension: &str) -> Vec<Vec<u8>> {
 pub fn source() -> Vec<Vec<u8>> {
     let manual = std::fs::read_to_string(folder("docs/language.md")).unwrap();
     let examples = manual.split("```rust rk").skip(1).filter_map(|rest| rest.split_once("```"));
-    let files = files(&["shaders", "tests/cases", "tests/errors"], "rk");
+    let files = files(&["shaders", "tests/cases", "tests/errors", "tests/rust"], "rk");
     examples.map(|(example, _)| example.into()).chain(files).collect()
 }
 

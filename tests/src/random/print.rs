@@ -1,4 +1,8 @@
 //! A sample as source text.
+//!
+//! Many statements and conditions have several spellings: with patterns, guards, `?`, closures and
+//! methods. By the language's rule the same lanes run together in all of them, so the reference knows
+//! only one. A number in the statement picks the spelling, which thus outlasts shrinking.
 
 use super::{Collective, Cond, LANES, Repeat, Sample, Stmt};
 
@@ -38,13 +42,56 @@ impl Sample {
 
 fn cond(cond: &Cond) -> String {
     match cond {
-        Cond::Bits(var, shift, bound) => format!("{} >> {shift} & 7 < {bound}", VARS[*var]),
+        Cond::Bits(var, shift, bound) => {
+            let bits = format!("{} >> {shift} & 7", VARS[*var]);
+            match shift % 4 {
+                0 => format!("({bits}).checked_sub({bound}).is_none()"),
+                _ => format!("{bits} < {bound}"),
+            }
+        }
         Cond::Tired => "t > 9".into(),
+        Cond::Vote(id, var) if id % 2 == 0 => {
+            format!("Some({}).is_some_and(|x| subgroup_any(x >> 29 == 0))", VARS[*var])
+        }
         Cond::Vote(_, var) => format!("subgroup_any({} >> 29 == 0)", VARS[*var]),
         Cond::Element(var) => format!("m[{} >> 30] >> 20 & 1 == 0", VARS[*var]),
         Cond::Not(inner) => format!("!({})", self::cond(inner)),
-        Cond::And(both) => format!("({} && {})", self::cond(&both[0]), self::cond(&both[1])),
-        Cond::Or(both) => format!("({} || {})", self::cond(&both[0]), self::cond(&both[1])),
+        Cond::And(both) => {
+            let [first, second] = both.each_ref().map(self::cond);
+            match spelling(&both[1]) {
+                0 => format!("matches!({first}, true if {second})"),
+                1 => format!("({first}).then(|| {second}).unwrap_or(false)"),
+                _ => format!("({first} && {second})"),
+            }
+        }
+        Cond::Or(both) => {
+            let [first, second] = both.each_ref().map(self::cond);
+            match spelling(&both[1]) {
+                0 => format!(
+                    "(|| {{ (!({first})).then_some(())?; Some({second}) }})().unwrap_or(true)"
+                ),
+                _ => format!("({first} || {second})"),
+            }
+        }
+    }
+}
+
+/// A number below 5 that a condition always gives.
+fn spelling(cond: &Cond) -> usize {
+    match cond {
+        Cond::Bits(_, shift, _) => *shift as usize % 5,
+        Cond::Tired => 4,
+        Cond::Vote(number, _) | Cond::Element(number) => number % 5,
+        Cond::Not(inner) => spelling(inner),
+        Cond::And(both) | Cond::Or(both) => spelling(&both[1]),
+    }
+}
+
+/// What follows `if` or `while`.
+fn test(condition: &Cond) -> String {
+    match spelling(condition) {
+        2 => format!("let Some(()) = ({}).then_some(())", cond(condition)),
+        _ => cond(condition),
     }
 }
 
@@ -80,7 +127,7 @@ impl Printer<'_> {
                 format!("{0} = ({0} ^ {1} >> 7) * 1664525 + {number};", VARS[to], VARS[from])
             }
             Stmt::Store(index, var) => format!("m[{} >> 30] = {};", VARS[index], VARS[var]),
-            Stmt::Collective(_, kind, var) => {
+            Stmt::Collective(id, kind, var) => {
                 let (call, var) = (|name| format!("subgroup_{name}({})", VARS[var]), VARS[var]);
                 let result = match kind {
                     Collective::Add => call("add"),
@@ -90,7 +137,10 @@ impl Printer<'_> {
                     Collective::Ballot => format!("subgroup_ballot({var} >> 30 != 0).x"),
                     Collective::Elect => "subgroup_elect() as u32".into(),
                 };
-                format!("s = s * 31 + {result};")
+                match id % 4 {
+                    0 => format!("(|| s = s * 31 + {result})();"),
+                    _ => format!("s = s * 31 + {result};"),
+                }
             }
             Stmt::Turn => "w = w.zxy * 3 + 1;".into(),
             Stmt::Prepare => "u = w.zxy * 3 + 1; d = b * 747796405 + 1;".into(),
@@ -105,20 +155,33 @@ impl Printer<'_> {
                     self.suffix, VARS[var]
                 )
             }
+            Stmt::If(ref condition, ref yes, ref no) if spelling(condition) == 3 => {
+                self.line("match () {");
+                self.braces(&format!("_ if {} => {{", cond(condition)), yes);
+                self.braces("_ => {", no);
+                "}".into()
+            }
             Stmt::If(ref condition, ref yes, ref no) => {
-                self.braces(&format!("if {} {{", cond(condition)), yes);
+                self.braces(&format!("if {} {{", test(condition)), yes);
                 if !no.is_empty() {
                     self.braces("else {", no);
                 }
                 return;
             }
             Stmt::Match(var, table, ref arms) => {
-                self.line(&format!("match {} >> 12 & 7 {{", VARS[var]));
+                let is_tuple = table[0] % 2 == 1;
+                let selector = format!("{} >> 12 & 7", VARS[var]);
+                if is_tuple {
+                    self.line(&format!("match (({selector}) / 2, ({selector}) % 2 == 1) {{"));
+                } else {
+                    self.line(&format!("match {selector} {{"));
+                }
                 for (arm, body) in arms.iter().enumerate() {
-                    let values: Vec<_> = (0..8)
-                        .filter(|&value| table[value] == arm)
-                        .map(|value| value.to_string())
-                        .collect();
+                    let mut values = Vec::new();
+                    for value in (0..8).filter(|&value| table[value] == arm) {
+                        let tuple = format!("({}, {})", value / 2, value % 2 == 1);
+                        values.push(if is_tuple { tuple } else { value.to_string() });
+                    }
                     let pattern =
                         if arm + 1 == arms.len() { "_".into() } else { values.join(" | ") };
                     self.braces(&format!("{pattern} => {{"), body);
@@ -128,8 +191,11 @@ impl Printer<'_> {
             Stmt::Loop(id, ref repeat, ref body) => {
                 let head = match repeat {
                     Repeat::Loop => "loop".into(),
-                    Repeat::While(condition) => format!("while {}", cond(condition)),
+                    Repeat::While(condition) => format!("while {}", test(condition)),
                     Repeat::For(Ok(var)) => format!("for v{id} in 0..{} >> 30", VARS[*var]),
+                    Repeat::For(Err(count @ 1..)) if id % 2 == 0 => {
+                        format!("for (v{id}, _) in [0; {count}].iter().enumerate()")
+                    }
                     Repeat::For(Err(count)) => format!("for v{id} in 0..{count}u32"),
                 };
                 return self.braces(&format!("'l{id}: {head} {{ {TICK}"), body);

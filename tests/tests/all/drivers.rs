@@ -68,7 +68,8 @@ fn the_release_binary_passes_the_suite() {
     for driver in lavapipes("the release binary's suite on the current lavapipe") {
         let mut command = Command::new(release_binary());
         command.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."));
-        command.args(["test", "shaders", "tests/cases", "--on", "interpreter,vulkan"]);
+        command.args(["test", "shaders", "tests/cases", "benchmarks/abstraction"]);
+        command.args(["--on", "interpreter,vulkan"]);
         let output = driver.choose_for(&mut command).output().unwrap();
         let said = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
         assert!(output.status.success() && said.contains("ok     shaders/saxpy.rk"), "{said}");

@@ -198,3 +198,35 @@ fn many_arrays_that_an_override_sizes() {
     let bytes = compiled.kernels[0].sizes(&[(0, 3)]).unwrap().shared_bytes;
     assert_eq!(bytes, Some((0..5000).map(|i| 4 * (3 + i)).sum()));
 }
+
+#[test]
+fn generic_code_that_grows_without_bound_is_refused() {
+    let doubling = lines(40, |i| {
+        let next = i + 1;
+        format!(
+            "fn f{i}<const N: u64>() {{ f{next}::<{{ 2 * N }}>(); f{next}::<{{ 2 * N + 1 }}>(); }}"
+        )
+    });
+    let aliases = lines(40, |i| format!("type T{} = (T{i}, T{i});", i + 1));
+    let cases = [
+        (format!("{doubling} fn f40<const N: u64>() {{}} f0::<1>();"), "too many instances"),
+        (
+            "fn f<const N: u32>() { f::<{ N + 1 }>(); } f::<0>();".into(),
+            "the limit is 64 instances",
+        ),
+        (format!("type T0 = u32; {aliases} let _a: T40;"), "the limit is"),
+        (
+            format!("let a0 = n; {}", lines(40, |i| format!("let a{} = (a{i}, a{i});", i + 1))),
+            "the limit is",
+        ),
+        ("struct S<T>(Option<S<[T; 1]>>); let _s: S<u32>;".into(), "limit"),
+        (
+            "trait A {} impl<T> A for T where (T,): A {} fn f<T: A>() {} f::<u32>();".into(),
+            "the limit is",
+        ),
+    ];
+    for (body, message) in cases {
+        let error = reknit::compile("k.rk", kernel(&body), &Default::default()).unwrap_err();
+        assert!(error.to_string().contains(message), "{error}");
+    }
+}

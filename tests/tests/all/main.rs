@@ -36,6 +36,7 @@ mod optimizer;
 mod par;
 mod properties;
 mod released;
+mod rustc;
 mod subgroups;
 mod suite;
 mod workarounds;

@@ -29,8 +29,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! - `%`, `$`, `@` and `.` begin the names of structs, variables, functions and fields. In a name,
-//!   `\20` is the ASCII character with that code, and a suffix such as `.1` tells namesakes apart.
+//! - `%`, `$`, `@` and `.` begin the names of structs, variables, functions and fields. A name
+//!   may stand in quotes, as in `@"max::<f32>"`. In it, `\2E` is the ASCII character with that code,
+//!   and after it, a suffix such as `.1` tells namesakes apart.
 //! - Blocks stand in the order of their numbers.
 //! - A constant is written where it is used: `-7i32`, `true`, `f32(0x7f800000)`,
 //!   `vec2<u32>{1u32, 2u32}`, `zero [u32; 4]` or `undef u32`.

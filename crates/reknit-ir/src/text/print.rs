@@ -27,17 +27,20 @@ impl Display for Module {
     }
 }
 
-/// A name as one token: behind its sigil, and with any ASCII punctuation or space as an escape.
+/// A name as one token, behind its sigil. One with ASCII punctuation or spaces stands in quotes.
 fn escaped(sigil: char, name: &str) -> String {
-    let mut out = String::from(sigil);
+    if name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || !c.is_ascii()) {
+        return format!("{sigil}{name}");
+    }
+    let mut inside = String::new();
     for c in name.chars() {
-        if c.is_ascii_alphanumeric() || c == '_' || !c.is_ascii() {
-            out.push(c);
+        if c.is_ascii_control() || matches!(c, '"' | '\\' | '.') {
+            inside += &format!("\\{:02X}", c as u8);
         } else {
-            out += &format!("\\{:02X}", c as u8);
+            inside.push(c);
         }
     }
-    out
+    format!("{sigil}\"{inside}\"")
 }
 
 /// A scalar constant. An infinity or a NaN has no literal, so it is shown by its bits.

@@ -32,6 +32,7 @@ pub(super) type Parsed<T = ()> = Result<T, ParseError>;
 #[logos(subpattern name = r"([0-9A-Za-z_]|[^\x00-\x7F]|\\[0-7][0-9A-F])*")]
 enum Lexeme {
     #[regex(r"[%$@.](?&name)(\.[0-9]+)?")]
+    #[regex(r#"[%$@.]"([^"\\.\n]|\\[0-7][0-9A-F])*"(\.[0-9]+)?"#)]
     #[regex(r"[A-Za-z_][0-9A-Za-z_]*")]
     #[regex(r"-?[0-9][-+.0-9A-Za-z]*")]
     #[regex(r"->|[\n(){}\[\]<>,:;=]")]
@@ -136,12 +137,12 @@ impl<'a> Cursor<'a> {
         self.take("a number", |token| token.parse().ok())
     }
 
-    /// Takes a name with this sigil, and gives it as it stands in source: `$a\20b.1` gives `a b`.
+    /// Takes a name with this sigil, and gives it as it stands in source: `$"a\2Eb".1` gives `a.b`.
     pub fn name(&mut self, sigil: char) -> Parsed<Box<str>> {
         self.take(&format!("a name that starts with `{sigil}`"), |token| {
             let without_suffix = token.strip_prefix(sigil)?.split('.').next()?;
             // Each part but the first begins with the two digits of an escape.
-            let mut parts = without_suffix.split('\\');
+            let mut parts = without_suffix.trim_matches('"').split('\\');
             let mut name = parts.next()?.to_owned();
             for part in parts {
                 let (code, rest) = part.split_at_checked(2)?;

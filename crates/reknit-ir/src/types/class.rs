@@ -49,6 +49,11 @@ impl Class {
         Self(self.0 | other.0)
     }
 
+    /// Whether every type of another set is in this one.
+    pub fn includes(self, other: Self) -> bool {
+        self.or(other) == self
+    }
+
     /// Whether the type is in the set.
     pub fn contains(self, scalar: Scalar) -> bool {
         self.0 & Self::only(scalar).0 != 0

@@ -11,7 +11,7 @@
 use cranelift_entity::EntitySet;
 use reknit_cfg::Cfg;
 use reknit_ir::ssa::Renamed;
-use reknit_ir::{Block, Slot, Span, Type, Value};
+use reknit_ir::{Block, Inst, Op, Prim, Slot, Span, Type, Value};
 use reknit_sema::Local;
 use reknit_syntax::Diagnostic;
 
@@ -37,6 +37,31 @@ pub(crate) struct Demand {
 }
 
 impl Lowerer<'_, '_> {
+    pub(crate) fn new_flag(&mut self, is_assigned: bool) -> Slot {
+        let flag = self.slots.add(Type::BOOL);
+        self.set_flag(flag, is_assigned);
+        self.flags.push(flag);
+        flag
+    }
+
+    /// Lets no demand fail for the lanes that pass this point, which go on after an `unreachable!`.
+    pub(crate) fn excuse_all(&mut self) {
+        if !self.flags.is_empty() && self.afford(self.flags.len()) {
+            // This is neither of the two constants, and the optimizer removes it.
+            let args = [self.ir.bits(Type::BOOL, 0)].into_iter().collect();
+            let neither = self.ir.function.values.push(Inst {
+                op: Op::Prim(Prim::Not),
+                ty: Type::BOOL,
+                args,
+                span: self.ir.span,
+            });
+            self.ir.function.blocks[self.ir.block].insts.push(neither);
+            for flag in self.flags.clone() {
+                self.set(flag, neither);
+            }
+        }
+    }
+
     pub(crate) fn set_flag(&mut self, flag: Slot, is_assigned: bool) {
         let value = self.ir.bits(Type::BOOL, is_assigned.into());
         self.set(flag, value);

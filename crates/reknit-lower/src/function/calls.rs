@@ -1,20 +1,27 @@
-//! Calls of helpers and of built-in functions.
+//! Calls of helpers, closures and built-in functions.
 
 use reknit_ir::layout::Rules;
-use reknit_ir::{Args, Atomic, Op, Prim, Space, Type, TypeData, Value, Var};
-use reknit_sema::{BuiltIn, LocalKind, Meaning};
-use reknit_syntax::Diagnostic;
-use reknit_syntax::ast::{Expr, ItemId};
+use reknit_ir::{Args, Atomic, Op, Prim, Space, Type, Value, Var};
+use reknit_sema::{BuiltIn, Code, Instance, Meaning, Target, prim_of, prim_of_unary};
+use reknit_syntax::ast::{BinaryOp, Expr, ExprKind};
+use reknit_syntax::{Diagnostic, is_in_library};
 
 use super::Lowerer;
+use super::bundles::Bundle;
 use super::places::{Place, Root};
-use crate::instance::{Instance, Referent, Step};
+use crate::version::{Origin, Shape, Version};
 
 impl<'a> Lowerer<'a, '_> {
-    /// Lowers a call or a method call. A method's receiver is the first argument.
-    pub(crate) fn call(&mut self, expr: &Expr, args: &[&'a Expr<'a>]) -> Value {
+    /// Lowers a call, a method call, or an operator that goes through its trait. A method's receiver is the
+    /// first argument.
+    pub(crate) fn call(&mut self, expr: &'a Expr<'a>, args: &[&'a Expr<'a>]) -> Value {
         match self.program.meaning(expr) {
-            Meaning::Helper(helper) => self.call_helper(expr, helper, args),
+            Meaning::Call(number) => self.call_target(expr, self.target_of(number), args),
+            Meaning::Construct(item) => self.construct_from(expr, Some(item), args),
+            Meaning::BuiltIn(BuiltIn::Zeroed) => {
+                let ty = self.type_of(expr);
+                self.zero(ty)
+            }
             Meaning::BuiltIn(BuiltIn::Prim(prim)) => self.call_prim(expr, prim, args),
             Meaning::BuiltIn(BuiltIn::Atomic(atomic)) => self.call_atomic(expr, atomic, args),
             Meaning::BuiltIn(BuiltIn::Print) => {
@@ -58,27 +65,34 @@ impl<'a> Lowerer<'a, '_> {
         let place = self.place(args[0]);
         let operands: Args = args[1..].iter().map(|arg| self.value(arg)).collect();
         let ty = self.type_of(expr);
+        self.at(expr);
+        let var = self.variable_of(place.root);
+        if !var.is_some_and(|var| self.takes_atomics(var)) {
+            let message = format!(
+                "`{}` needs a place in a storage buffer or in shared memory",
+                atomic.name()
+            );
+            let mut error = Diagnostic::error(args[0].span, message).label("this is in neither");
+            if let Some(var) = var {
+                error = error.also(self.shared.vars[var].span, "it is a part of this");
+            }
+            self.fail(error);
+            return self.ir.undefined(ty);
+        }
+        self.atomic(atomic, &place, ty, &operands)
+    }
+
+    fn atomic(&mut self, atomic: Atomic, place: &Place, ty: Type, operands: &[Value]) -> Value {
         match place.root {
             // Not every device can add floats atomically, but each can compare and exchange.
-            Root::Memory(var) if self.takes_atomics(var) && place.ty == Type::F32 => {
-                self.at(expr).atomic_loop(Prim::Add, var, &place.path, operands[0])
+            Root::Memory(var) if place.ty == Type::F32 => {
+                self.ir.atomic_loop(Prim::Add, var, &place.path, operands[0])
             }
-            Root::Memory(var) if self.takes_atomics(var) => {
-                self.at(expr).access(Op::Atomic(atomic, var), ty, &place.path, &operands)
-            }
-            root => {
-                let message = format!(
-                    "`{}` needs a place in a storage buffer or in shared memory",
-                    atomic.name()
-                );
-                let mut error =
-                    Diagnostic::error(args[0].span, message).label("this is in neither");
-                if let Root::Memory(var) = root {
-                    error = error.also(self.shared.vars[var].span, "it is a part of this");
-                }
-                self.fail(error);
-                self.ir.undefined(ty)
-            }
+            Root::Memory(var) => self.ir.access(Op::Atomic(atomic, var), ty, &place.path, operands),
+            Root::Choice(choice) => self.for_each_choice(choice, place, ty, |this, chosen| {
+                this.atomic(atomic, chosen, ty, operands)
+            }),
+            Root::Slot(_) | Root::Value(_) => unreachable!("the place is in memory"),
         }
     }
 
@@ -88,46 +102,162 @@ impl<'a> Lowerer<'a, '_> {
         space == Space::Shared || matches!(Rules::of(space), Some(Rules::Std430))
     }
 
-    fn call_helper(&mut self, expr: &Expr, helper: ItemId, args: &[&'a Expr<'a>]) -> Value {
-        let info = &self.program.functions[helper];
-        let mut values = Args::new();
-        let mut referents = Vec::new();
-        for (arg, &param) in args.iter().zip(&info.params) {
-            if let LocalKind::Reference { mutable } = self.program.locals[param].kind {
-                let place = self.place(arg);
-                self.at(arg);
-                let place = self.in_memory(place, mutable);
-                referents.push(self.pass_reference(&place, &mut values));
-            } else {
-                values.push(self.value(arg));
-            }
-        }
-        let callee = self.shared.function(Instance { item: helper, referents });
-        let ty = self.type_of(expr);
-        self.at(expr).inst(Op::Call { callee, convergent: info.is_convergent }, ty, &values)
+    /// Where the call with this number leads in this instance.
+    pub(crate) fn target_of(&self, number: u32) -> Target {
+        let instances = &self.program.instances;
+        instances[instances[self.instance].owner].targets[number as usize]
     }
 
-    /// Splits a place in memory in two. Its variable and the fields on the way become a part of the
-    /// callee's instance, and its indices are added to the `values` that are passed.
-    fn pass_reference(&mut self, place: &Place, values: &mut Args) -> Referent {
-        let Root::Memory(var) = place.root else { unreachable!("the place was put in memory") };
-        let mut referent = Referent::whole(var);
-        let mut so_far = self.memory(var);
-        for &index in &place.path {
-            let is_struct = matches!(self.ir.types[so_far.ty], TypeData::Struct(..));
-            match self.known_member(so_far.ty, index) {
-                Some(field) if is_struct => referent.steps.push(Step::Field(field)),
-                _ => {
-                    referent.steps.push(Step::Index);
-                    values.push(self.ir.convert(index, Type::U32));
+    fn call_target(&mut self, expr: &'a Expr<'a>, target: Target, args: &[&'a Expr<'a>]) -> Value {
+        let mut bundles = Vec::new();
+        if let ExprKind::Call { callee, .. } = expr.kind {
+            if matches!(target, Target::Instance(instance) if matches!(self.program.instances[instance].code, Code::Closure(_)))
+            {
+                // The call works on the closure's own captures, and not on a copy.
+                let closure = self.bundle(callee);
+                let captures = self.follow(closure);
+                self.at(callee);
+                bundles.push(self.pin(captures, false));
+            } else if !matches!(callee.kind, ExprKind::Path(_)) {
+                self.result(callee);
+            }
+        }
+        match target {
+            Target::Construct(item) => self.construct_from(expr, Some(item), args),
+            Target::Prim(prim) => self.call_prim(expr, prim, args),
+            Target::Default => {
+                self.at(expr);
+                self.default_of(self.ty(expr))
+            }
+            _ => {
+                for (position, arg) in args.iter().enumerate() {
+                    bundles.push(self.argument(target, position, arg));
+                }
+                self.at(expr);
+                self.finish_call(target, bundles, args)
+            }
+        }
+    }
+
+    /// Evaluates the argument at a position.
+    pub(crate) fn argument(
+        &mut self,
+        target: Target,
+        position: usize,
+        arg: &'a Expr<'a>,
+    ) -> Bundle {
+        if let (Target::Assign(_), 0) = (target, position) {
+            return Bundle::Data(self.place(arg));
+        }
+        let ty = self.param_type(target, position, arg);
+        self.evaluate_as(arg, ty)
+    }
+
+    /// The type that a target takes at a position.
+    pub(crate) fn param_type(
+        &self,
+        target: Target,
+        position: usize,
+        arg: &Expr,
+    ) -> reknit_sema::Ty {
+        let param = match target {
+            Target::Instance(instance) => {
+                self.program.instances[instance].params.get(position).copied()
+            }
+            _ => None,
+        };
+        // The compiler's own operations take values. An instance with errors may have no parameters.
+        param.unwrap_or_else(|| {
+            if let Target::Instance(_) = target {
+                self.ty(arg)
+            } else {
+                self.program.types.peel(self.ty(arg))
+            }
+        })
+    }
+
+    /// Makes a call of a helper or an operator, whose arguments `exprs` have been evaluated.
+    pub(crate) fn finish_call(
+        &mut self,
+        target: Target,
+        mut args: Vec<Bundle>,
+        exprs: &[&Expr],
+    ) -> Value {
+        let types: Vec<_> =
+            exprs.iter().map(|expr| self.program.types.peel(self.ty(expr))).collect();
+        let prim = |op| prim_of(op).expect("`&&` and `||` have no traits");
+        let result = match target {
+            Target::Instance(instance) => return self.call_instance(instance, args),
+            Target::Compare(op) => {
+                let (right, left) = (args.swap_remove(1), args.swap_remove(0));
+                return self.compare(
+                    if op == BinaryOp::Eq { Prim::Eq } else { Prim::Ne },
+                    left,
+                    right,
+                    types[0],
+                    exprs[1].span,
+                );
+            }
+            Target::Unary(op) => {
+                let operand = self.value_of(args.swap_remove(0), types[0]);
+                self.ir.prim(prim_of_unary(op), &[operand])
+            }
+            Target::Operator(op) | Target::Assign(op) => {
+                let [left, right] =
+                    [0, 1].map(|side| self.value_of(args[side].clone(), types[side]));
+                self.binary(prim(op), left, right)
+            }
+            Target::Default | Target::Construct(_) | Target::Prim(_) | Target::Error => {
+                unreachable!("these take their arguments as they are written")
+            }
+        };
+        self.mark_if_precise(result);
+        if let (Target::Assign(_), Some(Bundle::Data(place))) = (target, args.first()) {
+            self.write(place, result);
+            return self.unit;
+        }
+        result
+    }
+
+    /// Calls an instance. For a closure, its captures come before the arguments.
+    pub(crate) fn call_instance(&mut self, instance: Instance, args: Vec<Bundle>) -> Value {
+        let data = &self.program.instances[instance];
+        let mut values = Args::new();
+        let mut shapes = Vec::new();
+        for arg in args {
+            if let Bundle::Data(place) = arg {
+                values.extend((place.ty != Type::UNIT).then(|| self.read(&place)));
+                continue;
+            }
+            let shape = self.shape_of(&arg);
+            self.check_changes_in_par(&shape, false);
+            self.disassemble(arg, &shape, &mut values);
+            shapes.push(shape);
+        }
+        let is_library =
+            self.program.body_of(data.code).is_some_and(|body| is_in_library(body.span));
+        let origin = if is_library {
+            Origin::Library { caller: self.func, span: self.shown_span() }
+        } else {
+            Origin::Helper
+        };
+        let callee = self.shared.function(Version { instance, shapes, origin });
+        let ty = self.translate(data.result);
+        self.ir.inst(Op::Call { callee, convergent: data.is_convergent }, ty, &values)
+    }
+
+    /// In a `par` loop, reports the locals from outside it that a callee gets the means to change.
+    fn check_changes_in_par(&mut self, shape: &Shape, may_change: bool) {
+        match shape {
+            Shape::Memory(referent) if may_change => self.check_change_in_par(referent.var),
+            Shape::Memory(_) | Shape::Value(_) => {}
+            Shape::State(inner) => self.check_changes_in_par(inner, true),
+            Shape::Reference { access, to } => self.check_changes_in_par(to, access.is_mutable),
+            Shape::Group(members) => {
+                for member in members {
+                    self.check_changes_in_par(member, may_change);
                 }
             }
-            self.step(&mut so_far, index);
         }
-        if let Some(window) = place.window {
-            referent.is_sub_slice = true;
-            values.extend([window.start, window.len]);
-        }
-        referent
     }
 }

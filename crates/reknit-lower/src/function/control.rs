@@ -4,11 +4,14 @@
 //! has one. After a jump, lowering goes on in a block that nothing leads to. Unless a label makes
 //! the code there reachable again, it is dropped when the function's blocks are sorted.
 
-use reknit_ir::{Block, Space, Span, Terminator, Type, Value};
+use reknit_ir::{Block, Space, Span, Terminator, Type, Unroll, Value};
+use reknit_sema::Size;
 use reknit_syntax::ast::{self, Expr, ExprId, ExprKind, Label, Pattern, Stmt, StmtKind};
 
 use super::Lowerer;
+use super::bundles::Bundle;
 use super::places::{Home, Root};
+use crate::translate::size_formula;
 
 /// A loop or labelled block around the point that is being lowered.
 #[derive(Clone, Copy)]
@@ -29,7 +32,7 @@ impl<'a> Lowerer<'a, '_> {
     /// A block for the paths through an expression to meet in.
     pub(crate) fn join(&mut self, expr: &Expr) -> Block {
         let block = self.new_block();
-        let ty = self.type_of(expr);
+        let ty = if self.is_indirect(expr) { Type::UNIT } else { self.type_of(expr) };
         if ty != Type::UNIT {
             self.ir.function.add_param(block, ty, expr.span);
         }
@@ -38,18 +41,36 @@ impl<'a> Lowerer<'a, '_> {
 
     /// Lowers an expression, and takes its value to a join.
     pub(crate) fn lead_to(&mut self, join: Block, expr: &'a Expr<'a>) {
-        let value = self.value(expr);
+        let value = self.result(expr);
         self.jump_to_join(expr, join, value);
     }
 
-    fn jump_to_join(&mut self, source: &Expr, join: Block, value: Value) {
+    pub(crate) fn jump_to_join(&mut self, source: &Expr, join: Block, value: Value) {
+        if !self.handles.is_empty()
+            && let Some(bundle) = self.handles.remove(&value)
+        {
+            self.at(source);
+            return self.arrive(join, bundle);
+        }
         let takes_value = !self.ir.function.blocks[join].params.is_empty();
         self.at(source).jump(join, takes_value.then_some(value).as_slice());
+    }
+
+    /// Takes a bundle to a join. What the jump passes is decided once all the paths have come.
+    pub(crate) fn arrive(&mut self, join: Block, bundle: Bundle) {
+        self.ir.jump(join, &[]);
+        self.arrivals.entry(join).or_default().push((self.ir.block, bundle));
     }
 
     /// Goes on after the paths have met, and gives the value that they brought.
     pub(crate) fn go_on_at(&mut self, join: Block) -> Value {
         self.ir.move_to(join);
+        if !self.arrivals.is_empty()
+            && let Some(arrivals) = self.arrivals.remove(&join)
+        {
+            let merged = self.merge_at(join, arrivals);
+            return self.handle(merged);
+        }
         self.ir.function.blocks[join].params.first().copied().unwrap_or(self.unit)
     }
 
@@ -62,8 +83,17 @@ impl<'a> Lowerer<'a, '_> {
             return last;
         }
         // A block that no lane leaves at its end may have any type.
+        self.stand_in(expr)
+    }
+
+    /// A value for an expression that the source never gets to the end of.
+    pub(crate) fn stand_in(&mut self, expr: &Expr) -> Value {
+        if self.is_indirect(expr) {
+            return self.handle(Bundle::Never);
+        }
         match self.type_of(expr) {
             Type::UNIT => self.unit,
+            ty if self.has_unreachable => self.zero(ty),
             ty => self.ir.undefined(ty),
         }
     }
@@ -77,13 +107,9 @@ impl<'a> Lowerer<'a, '_> {
             StmtKind::Expr(expr) => {
                 let is_breakable =
                     !statement.marks.labels.is_empty() && matches!(expr.kind, ExprKind::Block(_));
-                return if is_breakable { self.labelled_block(expr) } else { self.value(expr) };
+                return if is_breakable { self.labelled_block(expr) } else { self.result(expr) };
             }
-            StmtKind::Let { pattern, value, .. } => {
-                let value = value.map(|value| self.value(value));
-                self.ir.span = statement.span;
-                self.declare(self.program.declared_by(pattern), value, self.may_skip());
-            }
+            StmtKind::Let(parts) => self.let_statement(statement.span, parts),
             StmtKind::Shared { pattern, .. } => self.shared_variable(pattern),
             // A constant's value stands wherever it is named.
             StmtKind::Item(_) | StmtKind::Empty => {}
@@ -93,16 +119,24 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     fn shared_variable(&mut self, pattern: &Pattern) {
-        let local = self.program.declared_by(pattern);
+        let local = self.program.lone_variable(pattern).expect("a shared variable has a name");
         let data = &self.program.locals[local];
-        let ty = self.translate(data.ty);
-        let place = self.variable(data.name, ty, Space::Shared);
-        if let (Some(lengths), Root::Memory(var)) =
-            (self.shared.local_lengths.get(&local), place.root)
+        let ty = self.translate(self.concrete(data.ty));
+        let place = if ty == Type::UNIT {
+            self.whole(self.unit)
+        } else {
+            self.variable(data.name, ty, Space::Shared)
+        };
+        if let (Some(lengths), Root::Memory(var)) = (self.program.lengths.get(&local), place.root)
+            && self.shared.overrides.lengths[var].is_empty()
         {
-            self.shared.lengths[var] = lengths.clone();
+            for &len in lengths {
+                let size = Size::of(self.constant_value(len));
+                let formula = size_formula(&mut self.shared.overrides, size);
+                self.shared.overrides.lengths[var].push(formula);
+            }
         }
-        self.set_home(local, Home { place, is_assigned: None });
+        self.set_home(local, Home { bundle: Bundle::Data(place), is_assigned: None });
     }
 
     /// Begins a block at a label, if a `goto` names it.
@@ -129,12 +163,8 @@ impl<'a> Lowerer<'a, '_> {
         let is_uniform = self.program.uniform.contains(first.id);
         let mut rest = Some(first);
         while let Some(ExprKind::If { condition, then, otherwise }) = rest.map(|expr| expr.kind) {
-            let holds = self.value(condition);
-            let yes = self.new_block();
             let no = if otherwise.is_some() { self.new_block() } else { join };
-            self.at(condition).branch(holds, yes, no);
-            self.ir.function.blocks[self.ir.block].uniform_branch = is_uniform;
-            self.ir.move_to(yes);
+            self.condition(condition, no, is_uniform);
             self.lead_to(join, then);
             self.ir.move_to(no);
             rest = otherwise;
@@ -162,10 +192,14 @@ impl<'a> Lowerer<'a, '_> {
             ExprKind::Loop { condition: None, .. } => "loop",
             _ => "while",
         };
+        let unroll = self.program.unroll.get(&expr.id).map(|copies| match *copies {
+            Some(copies) => Unroll::By(Size::of(self.constant_value(copies)).default),
+            None => Unroll::Fully,
+        });
         let data = &mut self.ir.function.blocks[header];
         data.label = Some(Span { end: expr.span.start + keyword.len() as u32, ..expr.span });
         data.uniform_loop = self.program.uniform.contains(expr.id);
-        data.unroll = self.program.unroll.get(&expr.id).copied();
+        data.unroll = unroll;
 
         let outer = self.ir.within.replace(header);
         self.breakables.push(Breakable { expr: expr.id, exit, next });
@@ -195,9 +229,7 @@ impl<'a> Lowerer<'a, '_> {
         self.at(expr).jump(header, &[]);
         self.in_loop(expr, header, header, |this, exit| {
             if let Some(condition) = condition {
-                let holds = this.value(condition);
-                this.at(condition);
-                this.stay_if(holds, exit);
+                this.condition(condition, exit, false);
             }
             this.lead_to(header, body);
         })
@@ -214,7 +246,7 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     pub(crate) fn break_expr(&mut self, jump: &Expr, value: Option<&'a Expr<'a>>) -> Value {
-        let value = value.map_or(self.unit, |value| self.value(value));
+        let value = value.map_or(self.unit, |value| self.result(value));
         self.jump_to_join(jump, self.target(jump).exit, value);
         self.after_jump(jump)
     }
@@ -234,6 +266,35 @@ impl<'a> Lowerer<'a, '_> {
 
     pub(crate) fn return_expr(&mut self, jump: &Expr, value: Option<&'a Expr<'a>>) -> Value {
         let value = value.map(|value| self.value(value));
+        self.return_value(jump, value);
+        self.after_jump(jump)
+    }
+
+    /// `value?`.
+    pub(crate) fn try_expr(&mut self, expr: &Expr, value: &'a Expr<'a>) -> Value {
+        let (mut place, ty) = (self.place(value), self.ty(value));
+        self.at(expr);
+        // `None` is the first variant and has no fields, so it is all zeros, and so is its tag.
+        let tag = self.tag(&place, ty);
+        let is_some = if self.ir.ty(tag) == Type::BOOL {
+            tag
+        } else {
+            let zero = self.u32(0);
+            self.ir.prim(reknit_ir::Prim::Ne, &[tag, zero])
+        };
+        let failed = self.new_block();
+        self.stay_if(is_some, failed);
+        let rest = self.ir.block;
+        self.ir.move_to(failed);
+        let none = self.zero(self.ir.function.result);
+        self.return_value(expr, Some(none));
+        self.ir.block = rest;
+        self.step_to_member(&mut place, ty, 1, 0);
+        self.read(&place)
+    }
+
+    /// Ends the block with a return that stands at `jump`.
+    pub(crate) fn return_value(&mut self, jump: &Expr, value: Option<Value>) {
         let result = if self.ir.function.result == Type::UNIT { None } else { value };
         // A convergent block belongs to the loops around it. The return goes to a block outside
         // them, so that the lanes which leave have a place at which to rejoin.
@@ -243,7 +304,6 @@ impl<'a> Lowerer<'a, '_> {
             self.ir.block = outside;
         }
         self.at(jump).end(Terminator::Return(result));
-        self.after_jump(jump)
     }
 
     /// Goes on in a block that nothing leads to, and gives a stand-in for the jump's value.
@@ -255,7 +315,6 @@ impl<'a> Lowerer<'a, '_> {
         };
         self.unreachable_block = Some(block);
         self.ir.move_to(block);
-        let ty = self.type_of(jump);
-        self.ir.undefined(ty)
+        self.stand_in(jump)
     }
 }

@@ -77,8 +77,9 @@ impl<'a> Lowerer<'a, '_> {
         }
     }
 
-    fn step_by(&mut self, mut range: Range, expr: &'a Expr<'a>) -> Range {
-        let (mut step, is_constant) = self.maybe_constant(expr);
+    /// Evaluates the argument of `step_by`, which must be positive.
+    pub(crate) fn step_size(&mut self, expr: &'a Expr<'a>) -> Value {
+        let (step, is_constant) = self.maybe_constant(expr);
         if is_constant && self.ir.as_int(step).is_some_and(|step| step <= 0) {
             let error = Diagnostic::error(expr.span, "a step must be positive");
             self.fail_if_run(error.help("`.rev()` counts down"));
@@ -88,6 +89,11 @@ impl<'a> Lowerer<'a, '_> {
             let holds = self.at(expr).prim(Prim::Gt, &[step, zero]);
             self.ensure(holds, "a step must be positive, but this one is {}", &[step]);
         }
+        step
+    }
+
+    fn step_by(&mut self, mut range: Range, expr: &'a Expr<'a>) -> Range {
+        let mut step = self.step_size(expr);
         self.at(expr);
         let counter_scalar = self.unsigned_scalar(range.low);
         if self.unsigned_scalar(step).width() > counter_scalar.width() {
@@ -127,7 +133,7 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     pub(crate) fn for_loop(&mut self, expr: &Expr, parts: &For<'a>) -> Value {
-        let mut range = self.range(parts.range);
+        let (mut range, items) = self.head_of_for(parts.range);
         let ty = self.at(parts.range).ty(range.low);
         let one = self.ir.bits(ty, 1);
         let size = match range.stride {
@@ -190,7 +196,7 @@ impl<'a> Lowerer<'a, '_> {
             // `(low..high).rev()` starts just past its first value, and steps before the body.
             let steps_first = end_test != EndTest::Flag && descends;
             let counter = if steps_first { this.ir.prim(Prim::Sub, &[index, one]) } else { index };
-            this.declare(this.program.declared_by(parts.pattern), Some(counter), false);
+            this.bind_item(parts.pattern, items.as_ref(), counter);
             this.lead_to(latch, parts.body);
 
             this.at(parts.range).move_to(latch);

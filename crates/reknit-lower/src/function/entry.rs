@@ -2,42 +2,66 @@
 //! lowered, its slots become SSA values.
 
 use reknit_ir::{Span, Terminator, Type, Value, Var};
-use reknit_sema::Local;
-use reknit_syntax::ast::Item;
+use reknit_sema::{Code, Local, TyKind};
+use reknit_syntax::ast::Pattern;
 
-use super::Lowerer;
+use super::bundles::Bundle;
 use super::faults::Fault;
 use super::places::{Home, Place, Root};
-use super::slices::Window;
-use crate::instance::{Referent, Step};
+use super::{Lowerer, Subject};
+use crate::version::{Shape, Version};
 
 impl<'a> Lowerer<'a, '_> {
     /// Lowers the whole function, and gives the faults that are errors if their code can run.
     /// `push` is a kernel's block of push constants.
-    pub(crate) fn function(
-        mut self,
-        item: &Item<'a>,
-        referents: &[Referent],
-        push: Option<Var>,
-    ) -> Vec<Fault> {
-        let body = item.as_function().expect("only a kernel or a helper has instances").body;
-        let info = &self.program.functions[item.id];
-        let mut referents = referents.iter();
-        let mut next_field = 0;
-        for &param in &info.params {
-            let data = &self.program.locals[param];
-            self.ir.span = data.name.span;
-            if data.kind.is_reference() {
-                self.bind_reference(
-                    param,
-                    referents.next().expect("each reference has a referent"),
+    pub(crate) fn function(mut self, version: &Version, push: Option<Var>) -> Vec<Fault> {
+        let (program, body) = (self.program, self.body);
+        let instance = &program.instances[version.instance];
+        let mut shapes = version.shapes.iter();
+        let patterns: Vec<&Pattern> = match instance.code {
+            Code::Function(item) => {
+                let item = program.ast.items[item];
+                self.ir.function.reserve(item.size as usize);
+                self.slots = reknit_ir::ssa::Slots::with_capacity(item.size as usize / 4);
+                item.as_function()
+                    .iter()
+                    .flat_map(|function| function.params)
+                    .map(|param| param.pattern)
+                    .collect()
+            }
+            Code::Closure(expr) => {
+                let info = &program.closures[&expr];
+                self.ir.span = info.span;
+                self.bind_captures(
+                    info.captures.iter().map(|capture| capture.local),
+                    shapes.next(),
                 );
-            } else if let Some(block) = push {
+                info.syntax.params.iter().map(|param| param.pattern).collect()
+            }
+            Code::Constant(_) => Vec::new(),
+        };
+        // All parameters come first, since a pattern with `|` may end the entry block.
+        let mut received = Vec::new();
+        let mut next_field = 0;
+        for (pattern, &ty) in patterns.into_iter().zip(&instance.params) {
+            self.ir.span = pattern.span;
+            let lone = program.lone_variable(pattern);
+            if program.types.is_indirect(ty) {
+                received.push((pattern, self.receive_bundle(shapes.next())));
+            } else if let Some((block, param)) = push.zip(lone) {
                 self.bind_push_constant(param, block, next_field);
                 next_field += 1;
             } else {
-                self.bind_value(param);
+                let ty = self.translate(ty);
+                let value = if ty == Type::UNIT { self.unit } else { self.receive(ty) };
+                match lone.filter(|&param| !self.is_indirect_local(param)) {
+                    Some(param) => self.declare(param, Some(value), false),
+                    None => received.push((pattern, Bundle::Data(self.whole(value)))),
+                }
             }
+        }
+        for (pattern, value) in received {
+            self.bind(pattern, &value, false);
         }
 
         let result = self.value(body);
@@ -45,43 +69,47 @@ impl<'a> Lowerer<'a, '_> {
         self.ir.span = Span { start: body.span.end - 1, end: body.span.end };
         let has_result = self.ir.function.result != Type::UNIT;
         self.ir.end(Terminator::Return(has_result.then_some(result)));
-        self.finish(info.is_convergent)
+        self.finish(instance.is_convergent)
     }
 
     /// Adds a parameter to the function in the IR.
     fn receive(&mut self, ty: Type) -> Value {
-        let entry = self.ir.block;
-        self.ir.function.add_param(entry, ty, self.ir.span)
+        self.ir.function.add_param(reknit_ir::Block::new(0), ty, self.ir.span)
     }
 
-    fn bind_value(&mut self, param: Local) {
-        let ty = self.translate(self.program.locals[param].ty);
-        let value = self.receive(ty);
-        self.declare(param, Some(value), false);
+    /// Rebuilds what the caller named, from the values that it passes.
+    fn receive_bundle(&mut self, shape: Option<&Shape>) -> Bundle {
+        match shape {
+            // The caller had nothing to pass, so no lane makes this call.
+            None | Some(Shape::Value(_)) => Bundle::Never,
+            Some(shape) => self.assemble(shape, &mut Self::receive),
+        }
     }
 
-    /// Rebuilds the place that the caller named, from the indices that it passes.
-    fn bind_reference(&mut self, param: Local, referent: &Referent) {
-        let mut place = self.memory(referent.var);
-        for &step in &referent.steps {
-            let index = match step {
-                Step::Field(field) => self.u32(field),
-                Step::Index => self.receive(Type::U32),
+    /// Gives the variables that a closure captures their homes in it.
+    fn bind_captures(&mut self, locals: impl Iterator<Item = Local>, shape: Option<&Shape>) {
+        let captures = if let Bundle::Group(captures) = self.receive_bundle(shape) {
+            captures
+        } else {
+            Vec::new()
+        };
+        for (local, capture) in
+            locals.zip(captures.into_iter().chain(std::iter::repeat(Bundle::Never)))
+        {
+            let ty = self.concrete(self.program.locals[local].ty);
+            let is_reference = matches!(self.program.types[ty], TyKind::Reference { .. });
+            let bundle = match if is_reference { capture } else { self.follow(capture) } {
+                Bundle::State(place) => Bundle::Data(place),
+                other => other,
             };
-            self.step(&mut place, index);
+            self.set_home(local, Home { bundle, is_assigned: None });
         }
-        if referent.is_sub_slice {
-            let start = self.receive(Type::U32);
-            let len = self.receive(Type::U32);
-            place.window = Some(Window { start, len, written_len: None });
-        }
-        self.set_home(param, Home { place, is_assigned: None });
     }
 
     /// Loads a kernel's value parameter, unless nothing uses it.
     fn bind_push_constant(&mut self, param: Local, block: Var, field: u32) {
         let data = &self.program.locals[param];
-        let mut place = Place::new(Root::Memory(block), self.translate(data.ty));
+        let mut place = Place::new(Root::Memory(block), self.translate(self.concrete(data.ty)));
         place.path.push(self.u32(field));
         let value = data.is_used.then(|| self.read(&place));
         self.declare(param, value, false);
@@ -93,6 +121,9 @@ impl<'a> Lowerer<'a, '_> {
         // The check that variables are assigned has a flag for each one in doubt.
         let has_flags = !self.demands.is_empty();
         self.construct_ssa(&cfg);
+        if self.subject != Subject::Function {
+            return self.faults;
+        }
 
         // Which loop a block is within matters only to convergent operations and to `#[uniform]`.
         let mut blocks = self.ir.function.blocks.values();

@@ -1,17 +1,17 @@
 //! Where the lowering of an expression starts, and the expressions that build values: literals,
-//! vectors, arrays and structs.
+//! constants, vectors and arrays.
 
 use reknit_ir::{Args, Op, Scalar, Type, Value};
-use reknit_sema::{ConstValue, Meaning, TyKind, literal_out_of_range, prim_of_unary};
+use reknit_sema::{ConstValue, Meaning, Ty, TyKind, literal_out_of_range, prim_of_unary};
 use reknit_syntax::Diagnostic;
-use reknit_syntax::ast::{Expr, ExprKind, StructLiteral, UnaryOp};
+use reknit_syntax::ast::{Expr, ExprKind, UnaryOp};
 
 use super::memory::MOST_UNROLLED;
 use super::places::Root;
 use super::{Lowerer, Subject};
 
 impl<'a> Lowerer<'a, '_> {
-    /// Adds the code for an expression, and gives its value.
+    /// Adds the code for an expression, and gives its value, or for a reference, that of its referent.
     #[inline]
     pub(crate) fn value(&mut self, expr: &'a Expr<'a>) -> Value {
         // The commonest kinds are told apart here, since the function for the rest has a large frame.
@@ -36,13 +36,22 @@ impl<'a> Lowerer<'a, '_> {
                 op: UnaryOp::Neg,
                 operand: &Expr { kind: ExprKind::Int { value, .. }, .. },
             } => self.integer(expr, -i128::from(value)),
+            ExprKind::Unary { operand, .. }
+                if let Meaning::Call(_) = self.program.meaning(expr) =>
+            {
+                self.call(expr, &[operand])
+            }
             ExprKind::Unary { op, operand } => {
                 self.apply(expr, Op::Prim(prim_of_unary(op)), &[operand])
             }
-            ExprKind::Cast { value, .. } => {
-                let value = self.value(value);
+            ExprKind::Cast { value: operand, .. } => {
+                let mut value = self.value(operand);
                 let ty = self.type_of(expr);
-                self.at(expr).convert(value, ty)
+                self.at(expr);
+                if let TyKind::Named { item, .. } = self.program.types[self.ty(operand)] {
+                    value = self.discriminant(value, item);
+                }
+                self.ir.convert(value, ty)
             }
             ExprKind::Field { base, .. }
                 if let Meaning::Swizzle(picks) = self.program.meaning(expr) =>
@@ -51,9 +60,10 @@ impl<'a> Lowerer<'a, '_> {
                 let ty = self.type_of(expr);
                 self.ir.inst(Op::Swizzle(picks), ty, &[vector])
             }
-            ExprKind::Deref(_) | ExprKind::Field { .. } | ExprKind::Index { .. } => {
-                self.read_place(expr, expr)
-            }
+            ExprKind::Borrow { .. }
+            | ExprKind::Deref(_)
+            | ExprKind::Field { .. }
+            | ExprKind::Index { .. } => self.read_place(expr, expr),
             ExprKind::Call { args, .. } | ExprKind::MethodCall { args, .. } => {
                 self.call(expr, args)
             }
@@ -61,15 +71,43 @@ impl<'a> Lowerer<'a, '_> {
                 let value = self.value(only);
                 self.at(expr).splat(value, size.into())
             }
+            ExprKind::Array(elements) if self.type_of(elements[0]) == Type::UNIT => {
+                for element in elements {
+                    self.value(element);
+                }
+                let ty = self.type_of(expr);
+                self.zero(ty)
+            }
             ExprKind::Vector { args: members, .. } | ExprKind::Array(members) => {
                 self.apply(expr, Op::Construct, members)
             }
-            ExprKind::Repeat { element, .. } => self.repeat(expr, element),
+            ExprKind::Repeat { element, .. } => {
+                let (value, ty) = (self.value(element), self.type_of(expr));
+                self.at(expr);
+                self.repeat(ty, value)
+            }
+            ExprKind::Tuple(members) => self.construct_from(expr, None, members),
             ExprKind::Struct(literal) => self.struct_literal(expr, literal),
+            ExprKind::Matches { value, pattern } => {
+                let bundle = self.bundle(value);
+                self.test(pattern, &bundle, &Vec::new())
+                    .unwrap_or_else(|| self.ir.bits(Type::BOOL, 1))
+            }
+            ExprKind::Try(value) => self.try_expr(expr, value),
             ExprKind::Assign { op, place, value } => {
                 self.assign(expr, op, place, value);
                 self.unit
             }
+            _ if self.is_indirect(expr) => self.read_place(expr, expr),
+            _ => self.control(expr),
+        }
+    }
+
+    /// Lowers a block, a branch, a loop or a jump. If its type has no values in the IR, this gives a
+    /// [handle](Self::handle).
+    pub(crate) fn control(&mut self, expr: &'a Expr<'a>) -> Value {
+        match expr.kind {
+            ExprKind::Macro { kind, args } => self.macro_call(expr, kind, args),
             ExprKind::Block(block) => self.block(expr, block),
             ExprKind::If { .. } => self.conditional(expr),
             ExprKind::Match { selector, arms } => self.match_expr(expr, selector, arms),
@@ -82,9 +120,12 @@ impl<'a> Lowerer<'a, '_> {
             ExprKind::Continue(_) => self.continue_expr(expr),
             ExprKind::Goto(_) => self.goto_expr(expr),
             ExprKind::Return(value) => self.return_expr(expr, value),
-            ExprKind::Text(_) | ExprKind::Borrow { .. } | ExprKind::Range(_) | ExprKind::Error => {
-                unreachable!("the checker refuses this as a value")
-            }
+            // A call that would give a reference has been reported in its callee.
+            ExprKind::Call { .. }
+            | ExprKind::MethodCall { .. }
+            | ExprKind::Binary { .. }
+            | ExprKind::Unary { .. } => self.stand_in(expr),
+            _ => unreachable!("the checker refuses this as a value"),
         }
     }
 
@@ -99,21 +140,48 @@ impl<'a> Lowerer<'a, '_> {
         match self.plain_variable(expr) {
             Some(Root::Slot(slot)) => self.get(slot),
             Some(Root::Value(value)) => value,
-            Some(Root::Memory(_)) | None => self.other_path(expr),
+            _ => self.other_path(expr),
         }
     }
 
     #[inline(never)]
     fn other_path(&mut self, expr: &'a Expr<'a>) -> Value {
-        let ty = self.type_of(expr);
         match self.program.meaning(expr) {
-            Meaning::Constant(ConstValue::Scalar(bits)) => self.ir.bits(ty, bits),
-            Meaning::Constant(ConstValue::Interned(constant)) => self.ir.constant(constant),
+            Meaning::Local(_) => self.read_place(expr, expr),
+            Meaning::Constant(constant) => self.constant(constant, self.ty(expr)),
+            Meaning::NumberConstant(which, owner) => {
+                let scalar =
+                    self.concrete(owner).scalar().expect("only numbers have these constants");
+                let ty = self.type_of(expr);
+                self.ir.bits(ty, which.bits(scalar))
+            }
             Meaning::Override(id) => {
-                let op = Op::Override(self.translations.overrides[id]);
+                let (op, ty) = (Op::Override(self.translations.overrides[id]), self.type_of(expr));
                 self.at(expr).inst(op, ty, &[])
             }
-            _ => self.read_place(expr, expr),
+            Meaning::Construct(item) => self.construct_from(expr, Some(item), &[]),
+            // The name of a function, whose type says all there is to it.
+            _ => self.unit,
+        }
+    }
+
+    /// What a constant from the checker's tables comes to in this instance.
+    pub(crate) fn constant_value(&self, constant: Ty) -> ConstValue {
+        let TyKind::Const(value) = self.program.types[self.concrete(constant)] else {
+            unreachable!("an instance knows its constants")
+        };
+        value
+    }
+
+    /// The same as a value, whose type is `ty`.
+    pub(crate) fn constant(&mut self, constant: Ty, ty: Ty) -> Value {
+        let ty = self.translate(ty);
+        match self.constant_value(constant) {
+            _ if ty == Type::UNIT => self.unit,
+            ConstValue::Scalar(bits) | ConstValue::Formula { default: bits, .. } => {
+                self.ir.bits(ty, bits)
+            }
+            ConstValue::Interned(constant) => self.ir.constant(constant),
         }
     }
 
@@ -125,7 +193,7 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     fn literal_type(&self, literal: &Expr) -> Scalar {
-        self.program.ty(literal).scalar().expect("a literal is a number")
+        self.ty(literal).scalar().expect("a literal is a number")
     }
 
     fn integer(&mut self, expr: &Expr, value: i128) -> Value {
@@ -147,57 +215,25 @@ impl<'a> Lowerer<'a, '_> {
         self.ir.bits(scalar.into(), bits)
     }
 
-    /// `[element; len]`.
-    fn repeat(&mut self, expr: &Expr, element: &'a Expr<'a>) -> Value {
-        let value = self.value(element);
-        let ty = self.type_of(expr);
-        let len = self.at(expr).types.member_count(ty);
-        let is_zero = self
-            .ir
-            .function
-            .as_const(value)
-            .is_some_and(|constant| self.ir.consts.is_zero(constant));
+    /// The array of type `ty` with one value in all elements.
+    pub(crate) fn repeat(&mut self, ty: Type, value: Value) -> Value {
+        let len = self.ir.types.member_count(ty);
+        let is_zero = self.ir.ty(value) == Type::UNIT
+            || self
+                .ir
+                .function
+                .as_const(value)
+                .is_some_and(|constant| self.ir.consts.is_zero(constant));
         if is_zero {
             // One constant stands for all zeros, whatever the length.
             let zero = self.ir.consts.zero(ty);
             self.ir.constant(zero)
-        } else if len > MOST_UNROLLED && matches!(self.subject, Subject::Function(_)) {
+        } else if len > MOST_UNROLLED && self.subject == Subject::Function {
             self.fill(ty, value)
         } else if self.afford(len as usize) {
             self.ir.inst(Op::Construct, ty, &vec![value; len as usize])
         } else {
             self.ir.undefined(ty)
         }
-    }
-
-    /// The fields are evaluated in the order that they are written, and `..base` last.
-    fn struct_literal(&mut self, expr: &Expr, literal: &StructLiteral<'a>) -> Value {
-        let types = &self.program.types;
-        let TyKind::Struct(item) = types[self.program.ty(expr)] else {
-            unreachable!("the checker lets only a struct be written so")
-        };
-        let ty = self.type_of(expr);
-        let count = types.fields(item).len();
-        self.at(expr);
-        if !self.afford(count - literal.fields.len()) {
-            return self.ir.undefined(ty);
-        }
-        let mut given = vec![None; count];
-        for field in literal.fields {
-            let index =
-                types.field_index(item, field.name.symbol).expect("the checker found the field");
-            given[index as usize] = Some(self.value(field.value));
-        }
-        let base = literal.base.map(|base| self.value(base));
-        self.at(expr);
-        let mut members = Args::new();
-        for ((index, field), given) in (0..).zip(types.fields(item)).zip(given) {
-            members.push(given.unwrap_or_else(|| {
-                let base = base.expect("without a base, every field is given");
-                let field_ty = self.translate(field.ty);
-                self.ir.inst(Op::Extract(index), field_ty, &[base])
-            }));
-        }
-        self.ir.inst(Op::Construct, ty, &members)
     }
 }

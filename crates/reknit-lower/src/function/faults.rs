@@ -10,9 +10,9 @@
 //! So lowering only notes each fault with its block. Once the functions are whole, constant
 //! propagation tells which blocks can run, and so also which calls can be made.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use reknit_cfg::Cfg;
-use reknit_ir::{Block, Func, Module, Op};
+use reknit_ir::{Block, Consts, Func, Function, Op, Types};
 use reknit_passes::live_blocks;
 use reknit_syntax::Diagnostic;
 
@@ -45,7 +45,9 @@ impl Lowerer<'_, '_> {
 
 /// Adds to the errors each of the faults, by function, that can happen.
 pub(crate) fn report(
-    module: &mut Module,
+    types: &mut Types,
+    consts: &mut Consts,
+    functions: &mut PrimaryMap<Func, Function>,
     shared: &mut Shared,
     faults: &SecondaryMap<Func, Vec<Fault>>,
 ) {
@@ -54,21 +56,21 @@ pub(crate) fn report(
     }
     // A helper that nothing calls is judged as a kernel is: as if it ran.
     let mut called = EntitySet::new();
-    for inst in module.functions.values().flat_map(|function| function.insts()) {
+    for inst in functions.values().flat_map(|function| function.insts()) {
         if let Op::Call { callee, .. } = inst.op {
-            called.insert(shared.instances[callee].item);
+            called.insert(shared.versions[callee].instance);
         }
     }
-    let mut work: Vec<Func> = module.functions.keys().collect();
-    work.retain(|&func| !called.contains(shared.instances[func].item));
+    let mut work: Vec<Func> = functions.keys().collect();
+    work.retain(|&func| !called.contains(shared.versions[func].instance));
 
     let mut seen = EntitySet::new();
     while let Some(func) = work.pop() {
         if !seen.insert(func) {
             continue;
         }
-        let function = &mut module.functions[func];
-        let live = live_blocks(&mut module.types, &mut module.consts, &shared.vars, function);
+        let function = &mut functions[func];
+        let live = live_blocks(types, consts, &shared.vars, function);
         for fault in &faults[func] {
             if live.contains(fault.block) {
                 shared.errors.push(fault.error.clone());

@@ -4,7 +4,9 @@
 //! therefore moves an aggregate member by member. For a long array that would be a great deal of
 //! code, so here such an array is moved by a loop, through a temporary in local memory.
 
-use reknit_ir::{Op, Prim, Space, Span, Type, TypeData, Value, Var, VarData};
+use reknit_ir::{Func, Op, Prim, Space, Span, Type, TypeData, Value, Var, VarData};
+use reknit_sema::Instance;
+use reknit_syntax::Diagnostic;
 use reknit_syntax::ast::Name;
 
 use super::Lowerer;
@@ -15,6 +17,20 @@ pub(crate) const MOST_UNROLLED: u32 = 64;
 
 /// About how many operands it takes to move or compare one member in straight code.
 const OPERANDS_A_MEMBER: usize = 4;
+
+/// What tells a local or a shared variable from all others.
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) struct Declaration {
+    span: Span,
+    ty: Type,
+    /// How many variables of its type the function has made at that span before. A tuple with references
+    /// in it has one for each member.
+    nth: u32,
+    /// Two instances of one helper may be under way at once, as through a closure.
+    instance: Instance,
+    /// A function of the library has its own for each call, so that they can leave memory once it is inlined.
+    library_call: Option<Func>,
+}
 
 impl Lowerer<'_, '_> {
     /// All of a variable in memory.
@@ -33,18 +49,50 @@ impl Lowerer<'_, '_> {
     }
 
     fn variable_at(&mut self, span: Span, name: &str, ty: Type, space: Space) -> Place {
+        let count = self.declared_at.entry((span, ty)).or_default();
+        let mut key = Declaration { span, ty, nth: 0, instance: self.instance, library_call: None };
+        let mut shown = span;
+        if space == Space::Local {
+            key.nth = *count;
+            *count += 1;
+            if let crate::version::Origin::Library { span: call, .. } = self.origin {
+                (key.library_call, shown) = (Some(self.func), call);
+            }
+        }
         let vars = &mut self.shared.vars;
-        let declared = self.shared.declared.entry((span, ty));
         let var =
-            *declared.or_insert_with(|| vars.push(VarData { name: name.into(), ty, space, span }));
+            *self.shared.declared.entry(key).or_insert_with(|| {
+                vars.push(VarData { name: name.into(), ty, space, span: shown })
+            });
         self.memory(var)
+    }
+
+    /// Reports a change to a local from outside the `par` loop around this point. The checker finds most,
+    /// but cannot tell where a reference in a variable leads, or what a closure changes.
+    pub(crate) fn check_change_in_par(&mut self, var: Var) {
+        let data = &self.shared.vars[var];
+        if let Some(par_loop) = self.par_loop
+            && data.space == Space::Local
+            && !par_loop.iter().any(|inside| inside.contains(data.span))
+        {
+            let error = Diagnostic::error(
+                self.ir.span,
+                format!("a `par` loop cannot change `{}`", data.name),
+            )
+            .also(data.span, "declared outside the loop, and each lane has its own copy")
+            .help("name it in the loop's `reduce(…)`, declare it in the body, or use a buffer");
+            self.shared.par_errors.push(self.program.blame(error, self.instance));
+        }
     }
 
     /// The place itself if it is in memory, and else a copy that is. `mutable` says whether the
     /// result will be written.
     pub(crate) fn in_memory(&mut self, place: Place, mutable: bool) -> Place {
-        if let Root::Memory(var) = place.root {
-            if !mutable || !matches!(self.shared.vars[var].space, Space::Constant(_)) {
+        if let Some(var) = self.variable_of(place.root) {
+            if matches!(place.root, Root::Choice(_))
+                || !mutable
+                || !matches!(self.shared.vars[var].space, Space::Constant(_))
+            {
                 return place;
             }
             // This is a part of a value that was put in a table in order to be indexed. The table
@@ -57,7 +105,8 @@ impl Lowerer<'_, '_> {
         let value = self.read(&place);
         if !mutable && let Some(constant) = self.ir.function.as_const(value) {
             let space = Space::Constant(constant);
-            let data = VarData { name: "table".into(), ty: place.ty, space, span: self.ir.span };
+            let data =
+                VarData { name: "table".into(), ty: place.ty, space, span: self.shown_span() };
             let var =
                 *self.shared.tables.entry(constant).or_insert_with(|| self.shared.vars.push(data));
             return self.memory(var);
@@ -90,6 +139,7 @@ impl Lowerer<'_, '_> {
 
     /// Writes a place that is a part of `var`.
     pub(crate) fn store(&mut self, var: Var, place: &Place, value: Value) {
+        self.check_change_in_par(var);
         if self.needs_loop(var, place.ty) {
             let copy = self.in_memory(Place::new(Root::Value(value), place.ty), false);
             self.copy(&copy, place);

@@ -4,7 +4,9 @@
 //! Code is added to one block at a time, in the order in which it runs. A mutable variable is first
 //! a *slot*, which may be set many times; at the end, SSA construction turns the slots into values.
 
+mod aggregates;
 mod assigned;
+pub mod bundles;
 mod calls;
 mod control;
 mod convergence;
@@ -13,33 +15,41 @@ mod entry;
 mod equality;
 mod expressions;
 pub mod faults;
+mod iterators;
+mod matching;
 mod memory;
 mod messages;
 mod operators;
 mod par;
+mod patterns;
 mod places;
+mod shapes;
 mod slices;
 mod switch;
 
-use cranelift_entity::{PrimaryMap, SecondaryMap};
+use cranelift_entity::PrimaryMap;
 use reknit_cfg::Cfg;
 use reknit_ir::ssa::{self, Slots};
 use reknit_ir::{
-    Block, Builder, Const, Func, Message, MessageData, Slot, Span, Spec, Type, Value, Var, VarData,
+    Block, Builder, Const, Func, Message, MessageData, Overrides, Slot, Span, Type, Value, Var,
+    VarData,
 };
-use reknit_sema::{Local, Program, Ty};
+use reknit_sema::{Instance, Program, Ty};
 use reknit_syntax::Diagnostic;
-use reknit_syntax::ast::{Expr, ExprId, Item, Link};
+use reknit_syntax::ast::{Expr, ExprId, Link};
 use rustc_hash::FxHashMap;
 
 use self::assigned::Demand;
+use self::bundles::Bundle;
 use self::control::Breakable;
 use self::convergence::EnteredLoop;
 use self::faults::Fault;
+use self::memory::Declaration;
 use self::places::{Home, Place};
+use self::shapes::Choice;
 use crate::Settings;
-use crate::instance::Instance;
 use crate::translate::Translations;
+use crate::version::{Origin, Version};
 
 /// How many operands a program may need beyond those that it spells out: members of arrays and
 /// structs that are handled whole, and variables that are passed along edges.
@@ -50,21 +60,25 @@ pub(crate) struct Shared {
     pub settings: Settings,
     /// The variables in memory.
     pub vars: PrimaryMap<Var, VarData>,
-    /// The local and shared variables, by where they are declared. The instances of a helper use the
+    /// The local and shared variables, by where they are declared. The versions of an instance use the
     /// same ones, or their number would multiply down the calls.
-    pub declared: FxHashMap<(Span, Type), Var>,
+    declared: FxHashMap<Declaration, Var>,
     /// The variable that holds each constant which is indexed or borrowed.
-    pub tables: FxHashMap<Const, Var>,
-    /// The lengths of the shared variables that overrides size, before and after they are declared.
-    pub local_lengths: FxHashMap<Local, Vec<Spec>>,
-    pub lengths: SecondaryMap<Var, Vec<Spec>>,
-    /// What each function of the module is an instance of, and the other way round.
-    pub instances: PrimaryMap<Func, Instance>,
-    pub functions: FxHashMap<Instance, Func>,
+    tables: FxHashMap<Const, Var>,
+    /// The module's, which get the lengths of the shared variables that they size.
+    pub overrides: Overrides,
+    /// What each function is a version of, and the other way round.
+    pub versions: PrimaryMap<Func, Version>,
+    functions: FxHashMap<Version, Func>,
     pub messages: PrimaryMap<Message, MessageData>,
     pub errors: Vec<Diagnostic>,
+    /// The changes that `par` loops make to locals from outside them.
+    pub par_errors: Vec<Diagnostic>,
     /// See [`MOST_IMPLIED`].
     pub implied: usize,
+    /// Where each variable of the present function is, by its number there. A variable is declared before
+    /// it is named, so this need not be cleared between functions.
+    homes: Vec<Home>,
 }
 
 impl Shared {
@@ -74,74 +88,96 @@ impl Shared {
             vars: PrimaryMap::new(),
             declared: FxHashMap::default(),
             tables: FxHashMap::default(),
-            local_lengths: FxHashMap::default(),
-            lengths: SecondaryMap::new(),
-            instances: PrimaryMap::new(),
+            overrides: Overrides::default(),
+            versions: PrimaryMap::new(),
             functions: FxHashMap::default(),
             messages: PrimaryMap::new(),
             errors: Vec::new(),
+            par_errors: Vec::new(),
             implied: 0,
+            homes: Vec::new(),
         }
+    }
+
+    /// The function for a version. A new one joins the queue.
+    pub fn function(&mut self, version: Version) -> Func {
+        *self
+            .functions
+            .entry(version)
+            .or_insert_with_key(|version| self.versions.push(version.clone()))
     }
 }
 
 /// What is being lowered.
-#[derive(Clone, Copy)]
-pub(crate) enum Subject<'a> {
-    Function(&'a Item<'a>),
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Subject {
+    Function,
     Constant,
     /// A size that depends on overrides. It must come to code with no branches.
     Formula,
 }
 
 pub(crate) struct Lowerer<'a, 'l> {
-    pub program: &'l Program<'a>,
-    pub translations: &'l mut Translations,
-    pub shared: &'l mut Shared,
+    program: &'l Program<'a>,
+    translations: &'l mut Translations,
+    shared: &'l mut Shared,
     /// Adds the instructions and the blocks.
-    pub ir: Builder<'l>,
-    pub subject: Subject<'a>,
-    pub is_precise: bool,
+    ir: Builder<'l>,
+    subject: Subject,
+    /// The number that the function will have, what it is a version of, and its code.
+    func: Func,
+    instance: Instance,
+    origin: Origin,
+    body: &'a Expr<'a>,
+    is_precise: bool,
     /// Whether the function has a `goto`.
-    pub has_goto: bool,
+    has_goto: bool,
+    /// Whether it has an `unreachable!`, after which lanes go on with zeros.
+    has_unreachable: bool,
     /// The value of everything that has the type `()`.
-    pub unit: Value,
-    /// Where each variable is, by its number in the function, once it has been declared.
-    pub homes: Vec<Option<Home>>,
-    pub slots: Slots,
+    unit: Value,
+    slots: Slots,
+    /// How many variables in memory it has made at each span.
+    declared_at: FxHashMap<(Span, Type), u32>,
     /// A stack of the operators that wait, in the chains of operators around this point.
-    pub links: Vec<Link<'a>>,
+    links: Vec<Link<'a>>,
     /// How many times a variable has been named. An expression that adds none is a constant one.
-    pub mentions: u32,
+    mentions: u32,
     /// The loops and labelled blocks around this point, outermost first.
-    pub breakables: Vec<Breakable>,
+    breakables: Vec<Breakable>,
     /// The last block that was begun after a jump, and that nothing leads to.
-    pub unreachable_block: Option<Block>,
+    unreachable_block: Option<Block>,
+    /// The bundle that each [handle](Self::handle) stands for, until it is taken.
+    handles: FxHashMap<Value, Bundle>,
+    /// For each join that bundles meet in, the blocks that have brought one so far.
+    arrivals: FxHashMap<Block, Vec<(Block, Bundle)>>,
+    choices: Vec<Choice>,
+    /// The pattern and the body of the innermost `par` loop around this point.
+    par_loop: Option<[Span; 2]>,
     /// The partial result of each reduction of a `par` loop, by the place in its clause.
-    pub partial_results: FxHashMap<ExprId, Place>,
+    partial_results: FxHashMap<ExprId, Place>,
+    /// The flag of each variable that may be unassigned.
+    flags: Vec<Slot>,
 
     // These are checked once the graph is whole.
-    pub demands: Vec<Demand>,
-    pub faults: Vec<Fault>,
-    pub entered_loops: Vec<EnteredLoop>,
+    demands: Vec<Demand>,
+    faults: Vec<Fault>,
+    entered_loops: Vec<EnteredLoop>,
 }
 
 impl<'a, 'l> Lowerer<'a, 'l> {
+    /// A lowerer for the version that is to be the function `func`, and whose code is `body`.
     pub fn new(
         program: &'l Program<'a>,
         translations: &'l mut Translations,
         shared: &'l mut Shared,
         mut ir: Builder<'l>,
-        subject: Subject<'a>,
+        subject: Subject,
+        func: Func,
+        body: &'a Expr<'a>,
     ) -> Self {
-        let (size, label_count, is_precise) = match subject {
-            Subject::Function(item) => (
-                item.size as usize,
-                program.names.goto_labels[item.id].len(),
-                program.functions[item.id].is_precise,
-            ),
-            Subject::Constant | Subject::Formula => (0, 0, false),
-        };
+        let Version { instance, origin, .. } = shared.versions[func];
+        let label_count = program.names.goto_labels.get(&body.id).map_or(0, Vec::len);
         // A `goto` may come before its label, so those blocks are made first. See `label_block`.
         for _ in 0..label_count {
             ir.function.add_block();
@@ -153,15 +189,25 @@ impl<'a, 'l> Lowerer<'a, 'l> {
             shared,
             ir,
             subject,
-            is_precise,
+            func,
+            instance,
+            origin,
+            body,
+            is_precise: program.instances[instance].is_precise,
             has_goto: label_count > 0,
-            homes: Vec::new(),
-            slots: Slots::with_capacity(size / 4),
+            has_unreachable: program.has_unreachable.contains(body.id),
+            slots: Slots::default(),
+            declared_at: FxHashMap::default(),
             links: Vec::new(),
             mentions: 0,
             breakables: Vec::new(),
             unreachable_block: None,
+            handles: FxHashMap::default(),
+            arrivals: FxHashMap::default(),
+            choices: Vec::new(),
+            par_loop: None,
             partial_results: FxHashMap::default(),
+            flags: Vec::new(),
             demands: Vec::new(),
             faults: Vec::new(),
             entered_loops: Vec::new(),
@@ -173,6 +219,18 @@ impl<'a, 'l> Lowerer<'a, 'l> {
         self.shared.errors.push(error);
     }
 
+    /// What a type from the checker's tables comes to in this instance.
+    #[inline]
+    pub fn concrete(&self, ty: Ty) -> Ty {
+        self.program.ty_in(self.instance, ty)
+    }
+
+    /// The type of an expression in this instance.
+    #[inline]
+    pub fn ty(&self, expr: &Expr) -> Ty {
+        self.concrete(self.program.ty(expr))
+    }
+
     /// The IR's form of a type.
     #[inline]
     pub fn translate(&mut self, ty: Ty) -> Type {
@@ -182,7 +240,7 @@ impl<'a, 'l> Lowerer<'a, 'l> {
     /// The IR's form of an expression's type.
     #[inline]
     pub fn type_of(&mut self, expr: &Expr) -> Type {
-        self.translate(self.program.ty(expr))
+        self.translate(self.ty(expr))
     }
 
     /// Counts operands towards [`MOST_IMPLIED`], and tells whether there is room for them.
@@ -206,6 +264,11 @@ impl<'a, 'l> Lowerer<'a, 'l> {
     pub fn at(&mut self, expr: &Expr) -> &mut Builder<'l> {
         self.ir.span = expr.span;
         &mut self.ir
+    }
+
+    /// The present span, or in the library, that of the program's call.
+    pub fn shown_span(&self) -> Span {
+        if let Origin::Library { span, .. } = self.origin { span } else { self.ir.span }
     }
 
     /// A constant of type `u32`.

@@ -11,11 +11,12 @@ use reknit_sema::{BuiltIn, ConstValue, LocalKind, Meaning, prim_of};
 use reknit_syntax::Diagnostic;
 use reknit_syntax::ast::{BinaryOp, Expr, ExprKind, Link};
 
+use super::bundles::Bundle;
 use super::places::Root;
 use super::{Lowerer, Subject};
 
 /// How many nodes the right side of `&&` or `||` may have and still be evaluated regardless.
-const MOST_SPECULATED: u32 = 24;
+pub(crate) const MOST_SPECULATED: u32 = 24;
 
 impl<'a> Lowerer<'a, '_> {
     /// In a precise function, marks float arithmetic that has just been added as precise.
@@ -36,7 +37,7 @@ impl<'a> Lowerer<'a, '_> {
     /// `target = source` or `target op= source`. As in Rust, the source is evaluated first.
     pub(crate) fn assign(
         &mut self,
-        expr: &Expr,
+        expr: &'a Expr<'a>,
         op: Option<BinaryOp>,
         target: &'a Expr<'a>,
         source: &'a Expr<'a>,
@@ -45,10 +46,14 @@ impl<'a> Lowerer<'a, '_> {
             return self.update_reduction(expr, update);
         }
         let prim = op.and_then(prim_of);
-        let mut value = self.right_operand(prim, source);
-        if target.is_underscore() {
+        if let Meaning::Call(_) = self.program.meaning(expr) {
+            self.call(expr, &[target, source]);
             return;
+        } else if prim.is_none() && self.is_indirect(source) {
+            let value = self.evaluate_as(source, self.ty(source));
+            return self.assign_to(expr, target, value);
         }
+        let mut value = self.right_operand(prim, source);
         // Most assignments are to a whole variable, which needs no place to be built.
         if let Some(Root::Slot(slot)) = self.plain_variable(target) {
             self.at(expr);
@@ -59,15 +64,15 @@ impl<'a> Lowerer<'a, '_> {
             }
             return self.set(slot, value);
         }
-        let place = if prim.is_some() { self.place(target) } else { self.assigned_place(target) };
-        if let Some(prim) = prim {
-            self.at(target);
-            let old = self.read(&place);
-            self.at(expr);
-            value = self.binary(prim, old, value);
-            self.mark_if_precise(value);
-        }
+        let Some(prim) = prim else {
+            return self.assign_to(expr, target, Bundle::Data(self.whole(value)));
+        };
+        let place = self.place(target);
+        self.at(target);
+        let old = self.read(&place);
         self.at(expr);
+        value = self.binary(prim, old, value);
+        self.mark_if_precise(value);
         self.write(&place, value);
     }
 
@@ -99,7 +104,14 @@ impl<'a> Lowerer<'a, '_> {
     pub(crate) fn chain(&mut self, chain: &'a Expr<'a>) -> Value {
         let outer_links = self.links.len();
         let first = chain.split_chain(&mut self.links);
-        let mut left = self.value(first);
+        let mut left = match self.links.last() {
+            Some(&link) if !self.is_on_numbers(link, first) => {
+                self.links.pop();
+                let first = self.argument(self.target_for(link), 0, first);
+                self.other_link(first, link)
+            }
+            _ => self.value(first),
+        };
         while self.links.len() > outer_links
             && let Some(link) = self.links.pop()
         {
@@ -107,15 +119,53 @@ impl<'a> Lowerer<'a, '_> {
                 left = self.short_circuit(left, link);
                 continue;
             };
+            let ExprKind::Binary { left: operand, .. } = link.expr.kind else {
+                unreachable!("a link is a binary operator")
+            };
+            if !self.is_on_numbers(link, operand) {
+                let ty = self.param_type(self.target_for(link), 0, operand);
+                self.at(operand);
+                let first = self.conform(Bundle::Data(self.whole(left)), ty);
+                left = self.other_link(first, link);
+                continue;
+            }
             let right = self.right_operand(Some(prim), link.right);
             self.at(link.expr);
-            left = match self.ir.ty(left).scalar() {
-                Some(_) => self.binary(prim, left, right),
-                None => self.compare_arrays(prim, left, right, link.right.span),
-            };
+            left = self.binary(prim, left, right);
             self.mark_if_precise(left);
         }
         left
+    }
+
+    /// Whether an operator with this left operand is the compiler's own, on scalars or vectors.
+    #[inline]
+    fn is_on_numbers(&self, link: Link, left: &Expr) -> bool {
+        match (link.op, self.program.meaning(link.expr)) {
+            (_, Meaning::Call(_)) => false,
+            (BinaryOp::Eq | BinaryOp::Ne, _) => {
+                self.program.types.peel(self.ty(left)).scalar().is_some()
+            }
+            _ => true,
+        }
+    }
+
+    /// What any other operator comes to. Arrays and tuples of numbers are compared with no trait.
+    fn target_for(&self, link: Link) -> reknit_sema::Target {
+        match self.program.meaning(link.expr) {
+            Meaning::Call(number) => self.target_of(number),
+            _ => reknit_sema::Target::Compare(link.op),
+        }
+    }
+
+    /// Lowers such an operator, whose left operand has been evaluated.
+    fn other_link(&mut self, left: Bundle, link: Link<'a>) -> Value {
+        let ExprKind::Binary { left: operand, .. } = link.expr.kind else {
+            unreachable!("a link is a binary operator")
+        };
+        let target = self.target_for(link);
+        let right = self.argument(target, 1, link.right);
+        self.at(link.expr);
+        self.finish_call(target, vec![left, right], &[operand, link.right])
     }
 
     /// Applies an operator to scalars or vectors.
@@ -180,17 +230,26 @@ impl<'a> Lowerer<'a, '_> {
 
     /// Whether an expression has no effect, cannot go wrong or race, and has no more nodes than the
     /// budget, from which they are taken.
-    fn is_harmless(&self, expr: &Expr, budget: &mut u32) -> bool {
+    pub(crate) fn is_harmless(&self, expr: &Expr, budget: &mut u32) -> bool {
         // The type of a cast is a node too.
         let nodes = if matches!(expr.kind, ExprKind::Cast { .. }) { 2 } else { 1 };
         let Some(rest) = budget.checked_sub(nodes) else { return false };
         *budget = rest;
         let mut is_harmless = match (expr.kind, self.program.meaning(expr)) {
             // Memory that other lanes can write must not be read where the source does not read it.
-            (_, Meaning::Local(local)) => !matches!(
-                self.program.locals[local].kind,
-                LocalKind::Reference { .. } | LocalKind::Shared
-            ),
+            (_, Meaning::Local(local)) => {
+                self.program.locals[local].kind != LocalKind::Shared
+                    && !self.is_indirect_local(local)
+            }
+            (_, Meaning::Call(_)) => false,
+            // The name in a call of a built-in function.
+            (
+                ExprKind::Path(_),
+                Meaning::Nothing | Meaning::NumberConstant(..) | Meaning::Construct(_),
+            ) => {
+                *budget += u32::from(self.program.meaning(expr) == Meaning::Nothing);
+                true
+            }
             (ExprKind::MethodCall { args, .. }, Meaning::Len) => {
                 return args[0].as_name().is_some();
             }
@@ -214,13 +273,11 @@ impl<'a> Lowerer<'a, '_> {
     /// positive constant. In `v >= 0.0 && sqrt(v) as u32 > 1`, the conversion would be undefined
     /// behaviour on a device if it ran for a negative `v`.
     fn fears_poison(&self, expr: &Expr) -> bool {
-        if !self.program.ty(expr).scalar().is_some_and(Scalar::is_int) {
+        if !self.ty(expr).scalar().is_some_and(Scalar::is_int) {
             return false;
         }
         match expr.kind {
-            ExprKind::Cast { value, .. } => {
-                self.program.ty(value).scalar().is_some_and(Scalar::is_float)
-            }
+            ExprKind::Cast { value, .. } => self.ty(value).scalar().is_some_and(Scalar::is_float),
             ExprKind::Binary { op: BinaryOp::Div | BinaryOp::Rem, right, .. } => {
                 !self.is_positive_constant(right)
             }
@@ -232,8 +289,10 @@ impl<'a> Lowerer<'a, '_> {
     fn is_positive_constant(&self, expr: &Expr) -> bool {
         match (expr.kind, self.program.meaning(expr)) {
             (ExprKind::Int { value, .. }, _) => value > 0,
-            (_, Meaning::Constant(ConstValue::Scalar(bits))) => {
-                self.program.ty(expr).scalar().is_some_and(|scalar| scalar.to_int(bits) > 0)
+            (_, Meaning::Constant(constant))
+                if let ConstValue::Scalar(bits) = self.constant_value(constant) =>
+            {
+                self.ty(expr).scalar().is_some_and(|scalar| scalar.to_int(bits) > 0)
             }
             _ => false,
         }

@@ -34,7 +34,7 @@ struct OpenReduction {
 
 impl<'a> Lowerer<'a, '_> {
     pub(crate) fn par_loop(&mut self, expr: &Expr, parts: &For<'a>, par: Par<'a>) -> Value {
-        let range = self.range(parts.range);
+        let (range, items) = self.head_of_for(parts.range);
         self.at(parts.range);
         let index_ty = self.unsigned_scalar(range.low).into();
         let extent = self.extent(range);
@@ -56,7 +56,7 @@ impl<'a> Lowerer<'a, '_> {
         self.ir.jump(header, &first_args);
         let (index, goes_on, partials) = (params[0], params[1], &params[2..]);
 
-        let counter = self.program.declared_by(parts.pattern);
+        let outer_loop = self.par_loop.replace([parts.pattern.span, parts.body.span]);
         self.in_loop(expr, header, latch, |this, exit| {
             let one = this.ir.bits(index_ty, 1);
             let again = this.ir.prim(Prim::Lt, &[index, extent.last_index]);
@@ -66,7 +66,7 @@ impl<'a> Lowerer<'a, '_> {
             for (open, &partial) in reductions.iter().zip(partials) {
                 this.write(&open.partial, partial);
             }
-            this.declare(counter, Some(counter_value), false);
+            this.bind_item(parts.pattern, items.as_ref(), counter_value);
             this.lead_to(latch, parts.body);
 
             this.at(parts.range).move_to(latch);
@@ -76,11 +76,15 @@ impl<'a> Lowerer<'a, '_> {
             }
             this.ir.jump(header, &args);
         });
+        self.par_loop = outer_loop;
         self.close_reductions(&reductions, partials);
 
         let ast = self.program.ast;
+        let counter = self.program.lone_variable(parts.pattern).filter(|_| items.is_none());
         self.ir.function.blocks[header].par = Some(Box::new(ParMark {
-            counter: ast.text(self.program.locals[counter].name).into(),
+            counter: counter
+                .map_or("_", |counter| ast.text(self.program.locals[counter].name))
+                .into(),
             fixed: par.levels.iter().filter_map(|&name| Level::named(ast.text(name))).collect(),
             reductions: reductions.iter().map(|open| open.reduction).collect(),
             span: head,
@@ -140,6 +144,13 @@ impl<'a> Lowerer<'a, '_> {
             Some(outer) => self.partial_results[outer].clone(),
             None => self.place(place),
         };
+        if let Root::Choice(_) = target.root {
+            let error = reknit_syntax::Diagnostic::error(
+                place.span,
+                "a reduction needs one place, and this reference may lead to several",
+            );
+            self.fail(error.help("reduce into a local, and write that through the reference"));
+        }
         let partial = Place::new(Root::Slot(self.slots.add(target.ty)), target.ty);
         self.partial_results.insert(place.id, partial.clone());
         OpenReduction { reduction, target, partial }
@@ -192,6 +203,6 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     fn is_in_buffer(&self, root: Root) -> bool {
-        matches!(root, Root::Memory(var) if self.shared.vars[var].space != Space::Local)
+        self.variable_of(root).is_some_and(|var| self.shared.vars[var].space != Space::Local)
     }
 }

@@ -5,6 +5,7 @@
 //! is in memory. A [`Place`] is any of those with a path of indices, and hides the difference: to
 //! write `v.x` is a store if `v` is in memory, and otherwise makes a new vector.
 
+use reknit_ir::Span;
 use reknit_ir::{Args, Op, Slot, Space, Type, TypeData, Value, Var};
 use reknit_sema::{Local, LocalKind, Meaning};
 use reknit_syntax::Diagnostic;
@@ -12,12 +13,15 @@ use reknit_syntax::ast::{Expr, ExprKind};
 
 use super::Lowerer;
 use super::assigned::Assigned;
+use super::bundles::Bundle;
 use super::slices::Window;
 
 /// What a place is a part of.
 #[derive(Clone, Copy)]
 pub(crate) enum Root {
     Memory(Var),
+    /// One of several places in a variable: the [`Choice`](super::shapes::Choice) with this number.
+    Choice(u32),
     Slot(Slot),
     /// Something that does not change.
     Value(Value),
@@ -46,7 +50,7 @@ impl Place {
 /// Where a variable is.
 #[derive(Clone)]
 pub(crate) struct Home {
-    pub place: Place,
+    pub bundle: Bundle,
     /// A flag that says whether it is assigned, if that is in doubt. See [`super::assigned`].
     pub is_assigned: Option<Slot>,
 }
@@ -64,22 +68,80 @@ impl<'a> Lowerer<'a, '_> {
 
     pub(crate) fn set_home(&mut self, local: Local, home: Home) {
         let number = self.program.locals[local].number as usize;
-        if number >= self.homes.len() {
-            self.homes.resize(number + 1, None);
+        let homes = &mut self.shared.homes;
+        if number >= homes.len() {
+            homes.resize(number + 1, Home { bundle: Bundle::Never, is_assigned: None });
         }
-        self.homes[number] = Some(home);
+        homes[number] = home;
     }
 
     #[inline]
     fn home(&self, local: Local) -> &Home {
-        let home = self.homes[self.program.locals[local].number as usize].as_ref();
-        home.expect("a variable is declared before it is named")
+        &self.shared.homes[self.program.locals[local].number as usize]
+    }
+
+    #[inline]
+    pub(crate) fn is_indirect_local(&self, local: Local) -> bool {
+        let ty = self.concrete(self.program.locals[local].ty);
+        !ty.is_basic() && self.program.types.is_indirect(ty)
     }
 
     /// Declares a variable. `may_skip` says that a `goto` could pass this point by.
     pub(crate) fn declare(&mut self, local: Local, value: Option<Value>, may_skip: bool) {
+        // A reference that is assigned later gets its home then.
+        let mut bundle = Bundle::Never;
+        if value.is_some() || !self.is_indirect_local(local) {
+            let ty = self.translate(self.concrete(self.program.locals[local].ty));
+            // Lanes may get past an `unreachable!` without assigning it.
+            let first = value.or_else(|| self.has_unreachable.then(|| self.zero(ty)));
+            bundle = Bundle::Data(self.allocate(local, ty, first, may_skip || value.is_none()));
+        }
+        let is_assigned = (may_skip || value.is_none()).then(|| self.new_flag(value.is_some()));
+        self.set_home(local, Home { bundle, is_assigned });
+    }
+
+    /// The same for a variable of any type, whose value has been copied.
+    pub(crate) fn declare_bundle(&mut self, local: Local, value: Bundle, may_skip: bool) {
+        let bundle = if self.is_indirect_local(local) {
+            self.settle_in(local, value, may_skip)
+        } else {
+            let ty = self.concrete(self.program.locals[local].ty);
+            let value = self.value_of(value, ty);
+            return self.declare(local, Some(value), may_skip);
+        };
+        let is_assigned = may_skip.then(|| self.new_flag(true));
+        self.set_home(local, Home { bundle, is_assigned });
+    }
+
+    /// The value of type `ty` that a bundle is or refers to. An item of a `for` may be a group even so.
+    pub(crate) fn value_of(&mut self, bundle: Bundle, ty: reknit_sema::Ty) -> Value {
+        match self.follow(bundle) {
+            Bundle::Group(members) => {
+                let types = self.program.member_types(ty, 0);
+                let values: Args = members
+                    .into_iter()
+                    .zip(types)
+                    .map(|(member, &ty)| self.value_of(member, ty))
+                    .collect();
+                self.construct(ty, None, &values)
+            }
+            other => {
+                let place = self.into_place(other, ty);
+                self.read(&place)
+            }
+        }
+    }
+
+    /// The home for a variable, or for a part of one, with its first value.
+    #[inline]
+    pub(crate) fn allocate(
+        &mut self,
+        local: Local,
+        ty: Type,
+        value: Option<Value>,
+        may_skip: bool,
+    ) -> Place {
         let data = &self.program.locals[local];
-        let ty = self.translate(data.ty);
         let has_array = self.ir.types.has_array(ty);
         let place = match value {
             _ if ty == Type::UNIT => self.whole(self.unit),
@@ -96,67 +158,126 @@ impl<'a> Lowerer<'a, '_> {
         if let Some(value) = value {
             self.write(&place, value);
         }
-        let mut is_assigned = None;
-        if may_skip || value.is_none() {
-            let flag = self.slots.add(Type::BOOL);
-            self.set_flag(flag, value.is_some());
-            is_assigned = Some(flag);
-        }
-        self.set_home(local, Home { place, is_assigned });
+        place
     }
 
     /// The root of what most names are: a variable that is outside memory and surely assigned.
     #[inline]
     pub(crate) fn plain_variable(&mut self, expr: &Expr) -> Option<Root> {
         let Meaning::Local(local) = self.program.meaning(expr) else { return None };
-        let home = self.home(local);
-        let root = home.place.root;
-        if home.is_assigned.is_some() || matches!(root, Root::Memory(_)) {
+        let Home {
+            bundle: Bundle::Data(Place { root: root @ (Root::Slot(_) | Root::Value(_)), .. }),
+            is_assigned: None,
+        } = *self.home(local)
+        else {
             return None;
-        }
+        };
         self.mentions += 1;
         Some(root)
     }
 
-    /// The place on the left of `=`. A whole variable is assigned from here on.
-    pub(crate) fn assigned_place(&mut self, expr: &'a Expr<'a>) -> Place {
-        let Meaning::Local(local) = self.program.meaning(expr) else { return self.place(expr) };
+    /// Notes that a variable is read at `span`.
+    fn mention(&mut self, local: Local, span: Span) {
         self.mentions += 1;
-        let Home { place, is_assigned } = self.home(local).clone();
+        if let Some(flag) = self.home(local).is_assigned {
+            self.demand(local, flag, Assigned::OnEveryPath, span);
+        }
+    }
+
+    /// Where a variable is that is named at `span`.
+    pub(crate) fn variable_bundle(&mut self, local: Local, span: Span) -> Bundle {
+        self.mention(local, span);
+        self.home(local).bundle.clone()
+    }
+
+    /// Assigns a value, which has been copied, to what stands on the left of `=`.
+    pub(crate) fn assign_to(&mut self, assignment: &Expr, target: &'a Expr<'a>, value: Bundle) {
+        let ty = self.ty(target);
+        let members = match (target.kind, self.program.meaning(target)) {
+            _ if target.is_underscore() => return,
+            (ExprKind::Tuple(members) | ExprKind::Array(members), _) => {
+                let count = match self.program.types[ty] {
+                    reknit_sema::TyKind::Array { len, .. } => {
+                        self.program.types.length(len).unwrap_or(0) as usize
+                    }
+                    _ => self.program.member_types(ty, 0).len(),
+                };
+                reknit_sema::positions(members, |member| member.is_rest(), count)
+                    .unwrap_or_default()
+            }
+            (ExprKind::Struct(literal), Meaning::Construct(item)) => {
+                let index =
+                    |name: reknit_syntax::ast::Name| self.program.field_index(item, name.symbol);
+                literal
+                    .fields
+                    .iter()
+                    .filter_map(|field| Some((index(field.name)?, field.value)))
+                    .collect()
+            }
+            _ => return self.assign_whole(assignment, target, value),
+        };
+        for (index, member) in members {
+            let part = self.member_of(value.clone(), ty, 0, index);
+            self.assign_to(assignment, member, part);
+        }
+    }
+
+    fn assign_whole(&mut self, assignment: &Expr, target: &'a Expr<'a>, value: Bundle) {
+        let value = self.conform(value, self.ty(target));
+        let Meaning::Local(local) = self.program.meaning(target) else {
+            let target = self.bundle(target);
+            self.at(assignment);
+            return self.assign_bundle(target, value);
+        };
+        self.mentions += 1;
+        let Home { bundle, is_assigned } = self.home(local).clone();
         if let Some(flag) = is_assigned {
             if self.program.locals[local].kind == LocalKind::Deferred {
-                self.demand(local, flag, Assigned::OnNoPath, expr.span);
+                self.demand(local, flag, Assigned::OnNoPath, target.span);
             }
             self.set_flag(flag, true);
         }
-        place
+        self.at(assignment);
+        if let Bundle::Never = bundle {
+            let bundle = self.settle_in(local, value, true);
+            self.set_home(local, Home { bundle, is_assigned });
+        } else {
+            self.assign_bundle(bundle, value);
+        }
     }
 
-    /// Any expression as a place. One that is not a part of a variable is evaluated.
+    /// Any expression as a place, after following its references. One that is not a part of a variable is
+    /// evaluated.
     pub(crate) fn place(&mut self, expr: &'a Expr<'a>) -> Place {
         match (expr.kind, self.program.meaning(expr)) {
             (_, Meaning::Local(local)) => {
-                self.mentions += 1;
-                let Home { place, is_assigned } = self.home(local).clone();
-                if let Some(flag) = is_assigned {
-                    self.demand(local, flag, Assigned::OnEveryPath, expr.span);
+                self.mention(local, expr.span);
+                match &self.home(local).bundle {
+                    Bundle::Data(place) => place.clone(),
+                    Bundle::Reference(reference) if let Bundle::Data(place) = &reference.to => {
+                        place.clone()
+                    }
+                    other => self.into_place(other.clone(), self.ty(expr)),
                 }
-                place
             }
-            // A reference is its place, so neither `*` nor `&` has any code.
-            (ExprKind::Deref(inner) | ExprKind::Borrow { place: inner, .. }, _) => {
-                self.place(inner)
-            }
-            (ExprKind::Field { base, .. }, Meaning::Member(member)) => {
+            // A reference is its place, so `*` has no code.
+            (ExprKind::Deref(inner), _) => self.place(inner),
+            (ExprKind::Field { base, .. }, Meaning::Member(member)) if !self.is_group(base) => {
                 let mut place = self.place(base);
-                let index = self.u32(member);
-                self.step(&mut place, index);
+                self.step_to_member(&mut place, self.program.types.peel(self.ty(base)), 0, member);
                 place
             }
             (ExprKind::Index { base, index }, _) => match index.kind {
                 ExprKind::Range(range) => self.sub_slice(expr, base, range),
                 _ => self.element(base, index),
             },
+            (kind, meaning)
+                if self.is_indirect(expr)
+                    || matches!((kind, meaning), (ExprKind::Field { .. }, Meaning::Member(_))) =>
+            {
+                let bundle = self.bundle(expr);
+                self.into_place(bundle, self.ty(expr))
+            }
             _ => {
                 let value = self.value(expr);
                 self.whole(value)
@@ -199,9 +320,12 @@ impl<'a> Lowerer<'a, '_> {
     pub(crate) fn step(&mut self, place: &mut Place, index: Value) {
         place.ty = self.member_type(place.ty, index);
         place.path.push(index);
+        if Some(place.ty) == self.translations.filler {
+            *place = self.whole(self.unit);
+        }
     }
 
-    fn member_type(&self, whole: Type, index: Value) -> Type {
+    pub(crate) fn member_type(&self, whole: Type, index: Value) -> Type {
         // The index of a field is always known, and all elements have the type of the first.
         let member = self.known_member(whole, index).unwrap_or(0);
         self.ir.types.member(whole, member).expect("only what has members is indexed")
@@ -216,6 +340,9 @@ impl<'a> Lowerer<'a, '_> {
     pub(crate) fn read(&mut self, place: &Place) -> Value {
         let mut value = match place.root {
             Root::Memory(var) => return self.load(var, place),
+            Root::Choice(choice) => {
+                return self.for_each_choice(choice, place, place.ty, Self::read);
+            }
             Root::Slot(slot) => self.get(slot),
             Root::Value(value) => value,
         };
@@ -228,6 +355,12 @@ impl<'a> Lowerer<'a, '_> {
     pub(crate) fn write(&mut self, place: &Place, value: Value) {
         match place.root {
             Root::Memory(var) => self.store(var, place, value),
+            Root::Choice(choice) => {
+                self.for_each_choice(choice, place, Type::UNIT, |this, chosen| {
+                    this.write(chosen, value);
+                    value
+                });
+            }
             Root::Slot(slot) if place.path.is_empty() => self.set(slot, value),
             Root::Slot(slot) => {
                 let old = self.get(slot);

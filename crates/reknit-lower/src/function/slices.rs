@@ -33,9 +33,10 @@ impl<'a> Lowerer<'a, '_> {
     /// The length of the place that an expression came to, if it is a constant to the author. That
     /// of a slice is not, even in an instance where the slice stands for an array.
     pub(crate) fn written_len(&self, expr: &Expr, place: &Place) -> Option<u32> {
-        match (place.window, self.program.types[self.program.ty(expr)]) {
+        match (place.window, self.program.types[self.program.types.peel(self.ty(expr))]) {
             (Some(window), _) => window.written_len,
-            (None, TyKind::Array { len, .. } | TyKind::Vector { size: len, .. }) => Some(len),
+            (None, TyKind::Array { len, .. }) => self.program.types.length(len),
+            (None, TyKind::Vector { size, .. }) => Some(size),
             (None, _) => None,
         }
     }
@@ -48,7 +49,7 @@ impl<'a> Lowerer<'a, '_> {
         match (place.root, self.ir.types.member_count(place.ty)) {
             // Only a slice has no members by its type. It is a buffer, or an override sizes it.
             (Root::Memory(var), 0) => {
-                let op = match self.shared.lengths[var].get(place.path.len()) {
+                let op = match self.shared.overrides.lengths[var].get(place.path.len()) {
                     Some(&formula) => Op::Override(formula),
                     None => Op::Len(var),
                 };
@@ -113,7 +114,7 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     /// The index in the whole array of a position in a window.
-    fn offset(&mut self, window: Window, index: Value) -> Value {
+    pub(crate) fn offset(&mut self, window: Window, index: Value) -> Value {
         match (self.ir.as_int(window.start), self.ir.as_int(index)) {
             (Some(0), _) => index,
             (_, Some(0)) => window.start,

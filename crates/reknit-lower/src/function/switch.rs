@@ -1,4 +1,4 @@
-//! `match`. The checker has worked out which intervals of values go to which arm, and here one
+//! A `match` that one number decides. The checker has worked out which intervals of values go to which arm, and here one
 //! switch takes each lane to its arm.
 //!
 //! A switch lists single values of 32 bits. With a long range or a wider selector, comparisons first
@@ -10,6 +10,7 @@ use reknit_sema::Case;
 use reknit_syntax::ast::{Arm, Expr};
 
 use super::Lowerer;
+use super::bundles::Bundle;
 
 /// A range with more values than this is tested by comparison.
 const LONGEST_LISTED: i128 = 32;
@@ -25,22 +26,20 @@ struct Listed {
 }
 
 impl<'a> Lowerer<'a, '_> {
-    pub(crate) fn match_expr(
+    /// Lowers such a `match` of a `value`, whose number or tag is `selector`.
+    pub(crate) fn switch(
         &mut self,
         expr: &Expr,
-        selector_expr: &'a Expr<'a>,
+        selector: Value,
+        value: &Bundle,
         arms: &[Arm<'a>],
     ) -> Value {
-        let selector = self.value(selector_expr);
         let join = self.join(expr);
         let blocks: Vec<Block> = arms.iter().map(|_| self.new_block()).collect();
-        self.at(selector_expr);
         self.dispatch(expr, selector, &blocks);
         for (arm, block) in arms.iter().zip(blocks) {
             self.ir.move_to(block);
-            if let Some(local) = self.program.names.bindings[arm.pattern.id] {
-                self.declare(local, Some(selector), self.may_skip());
-            }
+            self.bind(arm.pattern, value, self.may_skip());
             self.lead_to(join, arm.body);
         }
         self.go_on_at(join)

@@ -9,6 +9,7 @@ use reknit_ir::{Func, Kernel, Module, Op, Space, Var};
 
 use super::context::Context;
 use super::guards::has_guard;
+use super::sroa::is_assembly;
 use crate::Workarounds;
 
 /// What a call may do.
@@ -64,8 +65,8 @@ enum Users {
 pub(super) struct Contents {
     /// An access to a local variable, for `mem2reg`.
     pub locals: bool,
-    /// An insertion into an array or a struct, for `sroa`.
-    pub insertions: bool,
+    /// One that puts members into an array or a struct, for `sroa`.
+    pub assembles: bool,
     /// An instruction with a guard, for `guards`.
     pub guards: bool,
 }
@@ -98,7 +99,9 @@ impl ModuleFacts {
                     Op::Load(var) | Op::Store(var) | Op::Atomic(_, var) => {
                         accesses.push((func, var))
                     }
-                    Op::Insert(_) => contents.insertions |= inst.ty.scalar().is_none(),
+                    Op::Insert(_) | Op::Construct => {
+                        contents.assembles |= is_assembly(&module.types, inst)
+                    }
                     _ => contents.guards |= has_guard(function, inst),
                 }
             }

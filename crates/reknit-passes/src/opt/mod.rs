@@ -35,6 +35,7 @@ mod members;
 mod phi_to_select;
 mod ranges;
 mod sccp;
+mod select_to_phi;
 mod simplify;
 mod simplify_cfg;
 mod speculation;
@@ -108,7 +109,8 @@ impl Optimizer<'_> {
         }
         self.run("simplify_cfg", |cx| simplify_cfg::run(cx, BlockOrder::Unknown));
         self.unroll_nests(budget);
-        if self.run("sroa", sroa::run) {
+        let has_split = self.run("sroa", sroa::run);
+        if has_split {
             // The second run splits the members that are aggregates themselves.
             self.run("sroa", sroa::run);
             self.run("simplify_cfg", |cx| simplify_cfg::run(cx, BlockOrder::Sorted));
@@ -119,6 +121,10 @@ impl Optimizer<'_> {
             if !may_gain_more {
                 break;
             }
+        }
+        // The tag of an enum becomes a parameter of its own only by `sroa`.
+        if has_split && self.run("select_to_phi", select_to_phi::run) {
+            self.run("dce", dce::run);
         }
         self.run("guards", guards::run);
     }

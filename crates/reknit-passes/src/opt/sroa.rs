@@ -1,11 +1,12 @@
 //! Scalar replacement of values: a small struct or array that is updated member by member is
-//! passed between blocks member by member too.
+//! passed between blocks member by member too. So is a small struct that is built from its members,
+//! as tuples and enums are.
 //!
 //! Each insertion and each parameter of such a type becomes a construction from its members. What
 //! then takes a member finds it at once, and the constructions that nothing else needs are dead.
 
 use cranelift_entity::EntitySet;
-use reknit_ir::{Args, Block, Inst, Op, Type, Value, set_of};
+use reknit_ir::{Args, Block, Inst, Op, Type, TypeData, Types, Value, set_of};
 
 use super::context::Context;
 
@@ -14,12 +15,12 @@ const MOST_MEMBERS: u32 = 8;
 
 /// Tells whether it split anything. Members that are aggregates themselves wait for the next run.
 pub(super) fn run(cx: &mut Context) -> bool {
-    if !cx.facts.contents[cx.func].insertions {
+    if !cx.facts.contents[cx.func].assembles {
         return false;
     }
-    let insertions = cx.function.insts().filter(|inst| matches!(inst.op, Op::Insert(_)));
-    let is_small = |&ty: &Type| cx.is_aggregate(ty) && cx.types.member_count(ty) <= MOST_MEMBERS;
-    let types = set_of(insertions.map(|inst| inst.ty).filter(is_small));
+    let assembled = cx.function.insts().filter(|inst| is_assembly(cx.types, inst));
+    let is_small = |&ty: &Type| cx.types.member_count(ty) <= MOST_MEMBERS;
+    let types = set_of(assembled.map(|inst| inst.ty).filter(is_small));
     if types.is_empty() {
         return false;
     }
@@ -44,6 +45,15 @@ pub(super) fn run(cx: &mut Context) -> bool {
         split_edge_args(cx, block, &types);
     }
     true
+}
+
+/// Whether an instruction builds a struct, or replaces a member of a struct or an array.
+pub(super) fn is_assembly(types: &Types, inst: &Inst) -> bool {
+    match inst.op {
+        Op::Insert(_) => inst.ty.scalar().is_none(),
+        Op::Construct => matches!(types[inst.ty], TypeData::Struct(..)),
+        _ => false,
+    }
 }
 
 /// Gives a block a parameter for each member, in the place of each parameter of these types.

@@ -1,43 +1,36 @@
 //! The type checker. It takes a syntax tree whose names are resolved, and fills a [`Program`].
 //!
-//! It checks the constants and structs first, then every signature, and then each body in one walk.
-//! A literal or a `let x;` gets an unknown type, which its uses decide ([`infer`]). What must wait
-//! for those is done at the end of the body ([`body`]).
+//! | folder | does |
+//! |---|---|
+//! | [`items`] | works out each item when it is first needed: a signature, a struct's fields, a constant's value |
+//! | [`types`] | turns written types into the checker's, infers those that are not written, and applies the limits |
+//! | [`traits`] | finds the `impl` or the bound by which a type has a trait |
+//! | [`exprs`], [`patterns`] | check a [`body`] in one walk. A generic one is checked once, against its bounds |
+//! | [`instances`] | follows the calls from the kernels, and makes an instance for each list of generic arguments |
 //!
 //! After an error, an expression has the type [`Ty::ERROR`], which agrees with every type.
 
-mod attributes;
 mod body;
-mod built_ins;
-mod calls;
-mod constants;
-mod control;
-mod exhaustive;
-mod expressions;
-mod infer;
+mod exprs;
+mod instances;
 mod items;
-mod jumps;
-mod kernels;
-mod messages;
-mod mismatch;
-mod operators;
-mod overrides;
-mod par_head;
-mod paths;
-mod places;
-mod recursion;
-mod statements;
-mod written_types;
+mod patterns;
+mod traits;
+mod types;
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use reknit_ir::Span;
 use reknit_syntax::Diagnostic;
-use reknit_syntax::ast::{Ast, ItemId, Link, Name};
+use reknit_syntax::ast::{Ast, ExprId, Link, Name};
+use rustc_hash::FxHashMap;
 
-use self::body::Body;
-pub use self::constants::Evaluate;
-pub use self::exhaustive::literal_out_of_range;
-use self::items::Defined;
+use self::body::{Body, Checked};
+use self::instances::Instances;
+pub use self::items::constants::Evaluate;
+use self::items::{Definitions, lints::Allowances};
+pub use self::patterns::intervals::literal_out_of_range;
+use self::traits::Traits;
+use self::types::measure::Measure;
 use crate::program::Program;
 use crate::resolve::{Names, duplicates};
 use crate::types::Ty;
@@ -56,9 +49,15 @@ pub fn check<'a>(
         program: Program::new(ast, names),
         diagnostics,
         evaluator,
-        defined: SecondaryMap::new(),
+        definitions: Definitions::default(),
+        traits: Traits::default(),
+        instances: Instances::default(),
+        allowances: Allowances::default(),
+        measures: FxHashMap::default(),
+        checked: FxHashMap::default(),
+        convergent: EntitySet::new(),
         solutions: SecondaryMap::new(),
-        body: Body::default(),
+        body: Box::default(),
         links: Vec::new(),
     };
     checker.items();
@@ -73,12 +72,20 @@ struct Checker<'a, 'c> {
     program: Program<'a>,
     diagnostics: &'c mut Vec<Diagnostic>,
     evaluator: &'c mut dyn Evaluate,
-    /// What each constant, override and struct has come to.
-    defined: SecondaryMap<ItemId, Defined>,
+    definitions: Definitions,
+    traits: Traits,
+    instances: Instances,
+    allowances: Allowances,
+    /// The measure of each type so far, or `None` for one that has been refused.
+    measures: FxHashMap<Ty, Option<Measure>>,
+    /// What the instances of each function's body and each constant expression need to know of it.
+    checked: FxHashMap<ExprId, Checked>,
+    /// The bodies of the functions and closures that have a convergent operation of their own.
+    convergent: EntitySet<ExprId>,
     /// For each unknown type that has been decided, the type that it is.
     solutions: SecondaryMap<Ty, Option<Ty>>,
-    /// The function or the constant expression that is being checked.
-    body: Body<'a>,
+    /// What is being checked.
+    body: Box<Body<'a>>,
     /// A stack of the operators that wait, in the chains of operators around this point.
     links: Vec<Link<'a>>,
 }
@@ -87,7 +94,10 @@ impl Checker<'_, '_> {
     /// Reports an error in the present body, and gives the type for what was wrong.
     #[cold]
     fn fail(&mut self, error: Diagnostic) -> Ty {
-        self.diagnostics.push(error);
+        self.diagnostics.push(match self.body.instance {
+            Some(instance) => self.program.blame(error, instance),
+            None => error,
+        });
         self.already_failed()
     }
 

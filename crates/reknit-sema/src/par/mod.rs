@@ -10,20 +10,22 @@
 //! In a helper, the last two rules depend on whether a reference leads into a buffer or into a local
 //! of a caller. The checker takes every reference for a buffer, which is the lenient case. Lowering
 //! makes an instance of the helper for each choice of variables, and calls [`check_par_instance`]
-//! for those that are given a local.
+//! for those that are given a local. It also catches a change of a local by way of a reference in a
+//! variable or of a closure, since only it knows where those lead.
 
 mod overlap;
 
 use reknit_ir::par::Reduction;
 use reknit_ir::{Prim, Span};
 use reknit_syntax::Diagnostic;
-use reknit_syntax::ast::{BinaryOp, Expr, ExprId, ExprKind, For, ItemId, Par};
+use reknit_syntax::ast::{BinaryOp, Expr, ExprId, ExprKind, For, Par};
 use rustc_hash::FxHashSet;
 
 pub use self::overlap::LocalReferent;
 use self::overlap::{Place, Places};
 use crate::built_ins::{BuiltIn, prim_of};
-use crate::program::{LocalKind, Meaning, Program, Update};
+use crate::program::{Meaning, Program, Update};
+use crate::types::TyKind;
 
 /// What a walk over some `par` loops has found. See [`crate::Reductions`] for the last two.
 #[derive(Default)]
@@ -52,13 +54,13 @@ pub(crate) fn review<'a>(
     reviewer.found
 }
 
-/// The errors that a helper's `par` loops have only because its references lead into these locals.
+/// The errors that the `par` loops in some `code` have only because its references lead into these locals.
 pub fn check_par_instance(
     program: &Program,
-    helper: ItemId,
+    code: &Expr,
     referents: &[LocalReferent],
 ) -> Vec<Diagnostic> {
-    let loops = &program.functions[helper].par_loops;
+    let loops = &program.par_loops[&code.id];
     let mut errors = review(program, loops, referents).errors;
     if !errors.is_empty() {
         let reported = review(program, loops, &[]).errors;
@@ -139,7 +141,12 @@ struct BodyWalk<'a, 'p, 'r> {
 impl<'a> BodyWalk<'a, '_, '_> {
     fn visit(&mut self, expr: &'a Expr<'a>) {
         let program = self.reviewer.program;
+        if program.lent_mutably.contains(expr.id) {
+            self.refuse_if_outer_local(expr);
+        }
         match (expr.kind, program.meaning(expr)) {
+            // Its body is code of its own, which cannot update a reduction.
+            (ExprKind::Closure(_), _) => return self.refuse_reduced_captures(expr),
             (ExprKind::For(&For { par: Some(par), range, .. }), _) => {
                 self.inner_clauses(par);
                 self.inner_loops.push(expr);
@@ -162,13 +169,6 @@ impl<'a> BodyWalk<'a, '_, '_> {
                 self.refuse_if_reduced(expr);
                 return self.visit_indices(expr);
             }
-            (ExprKind::Call { args, .. }, Meaning::Helper(helper)) => {
-                for (arg, &param) in args.iter().zip(&program.functions[helper].params) {
-                    if program.locals[param].kind == (LocalKind::Reference { mutable: true }) {
-                        self.refuse_if_outer_local(arg);
-                    }
-                }
-            }
             _ => self.refuse_if_leaving(expr),
         }
         expr.kind.for_each_child(|child| self.work.push(child));
@@ -183,6 +183,29 @@ impl<'a> BodyWalk<'a, '_, '_> {
         self.reviewer.places.named_by(expr, self.par_loop)
     }
 
+    fn refuse_reduced_captures(&mut self, closure: &Expr) {
+        let captures = &self.reviewer.program.closures[&closure.id].captures;
+        let is_captured = |open: &&OpenReduction| {
+            captures.iter().any(|capture| capture.local == open.place.local)
+        };
+        let mut in_locals = self
+            .reviewer
+            .reductions
+            .iter()
+            .filter(|open| !self.reviewer.places.is_in_buffer(&open.place));
+        if let Some(reduced) = in_locals.find(is_captured).map(|open| open.written.span) {
+            let error = Diagnostic::error(
+                closure.span,
+                "in its loop, a closure cannot name a reduction's variable",
+            );
+            self.report(
+                error
+                    .also(reduced, "reduced here")
+                    .help("let the closure give the value, and add that in the loop"),
+            );
+        }
+    }
+
     /// Reports a jump out of the loop.
     fn refuse_if_leaving(&mut self, jump: &Expr) {
         let names = self.reviewer.program.names;
@@ -190,6 +213,7 @@ impl<'a> BodyWalk<'a, '_, '_> {
         let is_inside = |target: Span| whole.contains(target) && target != whole;
         let keyword = match jump.kind {
             ExprKind::Return(_) => "return",
+            ExprKind::Try(_) => "?",
             ExprKind::Break { .. } if !is_inside(names.break_targets[&jump.id].span) => "break",
             // This one may name the loop itself.
             ExprKind::Continue(_) if !whole.contains(names.break_targets[&jump.id].span) => {
@@ -247,8 +271,8 @@ impl<'a> BodyWalk<'a, '_, '_> {
         }
         let program = self.reviewer.program;
         let local = &program.locals[place.local];
-        let origin = match local.kind {
-            LocalKind::Reference { .. } => "a caller passes a local here",
+        let origin = match program.types[local.ty] {
+            TyKind::Reference { .. } => "a caller passes a local here",
             _ => "declared outside the loop",
         };
         let message = format!("a `par` loop cannot change `{}`", program.ast.text(local.name));
@@ -261,6 +285,22 @@ impl<'a> BodyWalk<'a, '_, '_> {
 
     /// Visits a place that is written other than by an update.
     fn plain_write(&mut self, place: &'a Expr<'a>) {
+        if let ExprKind::Tuple(_) | ExprKind::Array(_) | ExprKind::Struct(_) = place.kind {
+            return place.kind.for_each_child(|member| self.plain_write(member));
+        }
+        // To point a reference elsewhere changes that variable, whatever it refers to.
+        let program = self.reviewer.program;
+        if let (Meaning::Local(local), TyKind::Reference { .. }) =
+            (program.meaning(place), program.types[program.ty(place)])
+            && !self.par_loop.span.contains(program.locals[local].name.span)
+        {
+            let error = Diagnostic::error(
+                place.span,
+                "a `par` loop cannot change a reference from outside it",
+            );
+            return self
+                .report(error.also(self.head, "each lane that runs this loop has its own copy"));
+        }
         if !self.refuse_if_reduced(place) {
             self.refuse_if_outer_local(place);
         }
@@ -304,6 +344,8 @@ impl<'a> BodyWalk<'a, '_, '_> {
         value: &'a Expr<'a>,
     ) {
         let fold = match op.and_then(prim_of) {
+            // A program's own operator is no reduction.
+            _ if matches!(self.reviewer.program.meaning(assignment), Meaning::Call(_)) => None,
             Some(prim) => Some((prim, value)),
             None => self.spelt_out_fold(place, value),
         };
@@ -321,7 +363,7 @@ impl<'a> BodyWalk<'a, '_, '_> {
     fn spelt_out_fold(&self, p: &'a Expr<'a>, value: &Expr<'a>) -> Option<(Prim, &'a Expr<'a>)> {
         let program = self.reviewer.program;
         let (prim, left, right) = match (value.kind, program.meaning(value)) {
-            (ExprKind::Binary { op, left, right }, _) => (prim_of(op)?, left, right),
+            (ExprKind::Binary { op, left, right }, Meaning::Nothing) => (prim_of(op)?, left, right),
             (
                 ExprKind::Call { args: &[left, right], .. }
                 | ExprKind::MethodCall { args: &[left, right], .. },

@@ -9,8 +9,9 @@ use std::mem::discriminant;
 use reknit_syntax::Diagnostic;
 use reknit_syntax::ast::{BinaryOp, Expr, ExprKind};
 
-use crate::program::{ConstValue, LocalKind, Meaning, Program};
+use crate::program::{LocalKind, Meaning, Program};
 use crate::resolve::Local;
+use crate::types::{ConstValue, TyKind};
 
 /// A reference parameter that, in some instance of its helper, leads into a local of a caller.
 #[derive(Clone, Debug)]
@@ -63,6 +64,12 @@ impl<'a> Places<'a, '_> {
         // These are found from the last to the first.
         let mut steps = Vec::new();
         let local = loop {
+            // Where a reference in a tuple leads is known only to lowering.
+            if matches!(expr.kind, ExprKind::Field { .. })
+                && self.program.types.is_indirect(self.program.ty(expr))
+            {
+                return None;
+            }
             expr = match (expr.kind, self.program.meaning(expr)) {
                 (_, Meaning::Local(local)) => break local,
                 (ExprKind::Field { base, .. }, Meaning::Member(member)) => {
@@ -114,18 +121,22 @@ impl<'a> Places<'a, '_> {
     /// The value of a literal, or the bits of a named constant.
     fn number(&self, expr: &Expr) -> Option<i128> {
         match (expr.kind, self.program.meaning(expr)) {
-            (ExprKind::Int { value, .. }, _)
-            | (_, Meaning::Constant(ConstValue::Scalar(value))) => Some(value.into()),
+            (ExprKind::Int { value, .. }, _) => Some(value.into()),
+            (_, Meaning::Constant(value))
+                if let TyKind::Const(ConstValue::Scalar(bits)) = self.program.types[value] =>
+            {
+                Some(bits.into())
+            }
             _ => None,
         }
     }
 
     /// Whether a place is in memory that all lanes see, and not in a local.
     pub fn is_in_buffer(&self, place: &Place) -> bool {
-        match self.program.locals[place.local].kind {
-            LocalKind::Shared => true,
-            LocalKind::Reference { .. } => self.referent(place.local).is_none(),
-            LocalKind::Immutable | LocalKind::Deferred | LocalKind::Mutable => false,
+        let local = &self.program.locals[place.local];
+        match self.program.types[local.ty] {
+            TyKind::Reference { .. } => self.referent(place.local).is_none(),
+            _ => local.kind == LocalKind::Shared,
         }
     }
 

@@ -119,22 +119,21 @@ impl<'a> Resolver<'a, '_> {
 
     /// Reports a jump that leads nowhere, unless its loop or label may be in text that did not parse.
     fn report_jump(&mut self, error: Diagnostic) {
-        if !self.body.function.is_some_and(|function| function.has_syntax_errors) {
+        if !self.item.is_some_and(|item| item.has_syntax_errors) {
             self.diagnostics.push(error);
         }
     }
 
     pub(super) fn note_goto(&mut self, goto: &'a Expr<'a>, label: Name) {
-        if self.body.function.is_some() {
+        if self.body.is_function {
             self.body.labels.gotos.push((goto, label));
         } else {
             self.report_jump(Diagnostic::error(goto.span, "`goto` cannot stand in a constant"));
         }
     }
 
-    /// Resolves the `goto`s of a body that has ended.
-    pub(super) fn resolve_gotos(&mut self) {
-        let Some(function) = self.body.function else { return };
+    /// Resolves the `goto`s in the `code` of a function or a closure, which has just ended.
+    pub(super) fn resolve_gotos(&mut self, code: &Expr) {
         let Labels { declared, loops, gotos, .. } = std::mem::take(&mut self.body.labels);
         let wanted: FxHashSet<Symbol> = gotos.iter().map(|(_, name)| name.symbol).collect();
         let mut targets = declared.clone();
@@ -149,7 +148,7 @@ impl<'a> Resolver<'a, '_> {
             numbers.insert(label.name.symbol, number);
             self.names.labels[label.id].goto_number = Some(number);
             self.names.labels[label.id].span = label.span;
-            self.names.goto_labels[function.id].push(label.name.span);
+            self.names.goto_labels.entry(code.id).or_default().push(label.name.span);
         }
         let mut resolved = Vec::new();
         for (goto, name) in gotos {

@@ -1,77 +1,27 @@
-//! The resolver's walk over the tree: which nodes open a scope, which declare a name, and in which
-//! namespace each use of a name is looked up.
+//! The resolver's walk over statements and expressions: which nodes open a scope, which declare a
+//! name, and in which namespace each use of a name is looked up.
 
-use reknit_ir::Scalar;
 use reknit_syntax::ast::{
-    Attribute, Block, Expr, ExprKind, For, Item, ItemKind, Label, Name, Par, Path, Pattern,
-    PatternKind, Segment, Stmt, StmtKind, Symbol, TypeExpr, TypeKind,
+    Block, Closure, Expr, ExprKind, For, ItemKind, Label, Let, Par, Stmt, StmtKind,
 };
-use reknit_syntax::{Diagnostic, MOST_SUGGESTIONS};
 
-use super::{Declaration, Definition, Local, Namespace, Resolver, not_found};
-use crate::built_ins::BuiltIn;
+use super::paths::TYPE;
+use super::patterns::Position;
+use super::{Definition, ItemInfo, Namespace, Resolver};
 
 impl<'a> Resolver<'a, '_> {
-    pub(super) fn item(&mut self, item: &'a Item<'a>) {
-        self.attributes(item.attributes);
-        match item.kind {
-            ItemKind::Function(function) => {
-                // The signature's constants, such as the length of an array, see no parameter.
-                for param in function.params {
-                    self.attributes(param.attributes);
-                    self.ty(param.ty);
-                }
-                if let Some(result) = function.result {
-                    self.ty(result);
-                }
-                self.in_body(Some(item), |this| {
-                    for param in function.params {
-                        this.bind(param.pattern);
-                    }
-                    this.expr(function.body);
-                });
-            }
-            ItemKind::Struct(fields) => {
-                for field in fields {
-                    self.ty(field.ty);
-                }
-            }
-            ItemKind::Const { ty, value, .. } | ItemKind::Override { ty, default: value } => {
-                self.ty(ty);
-                self.constant(value);
-            }
-        }
-    }
-
-    fn attributes(&mut self, attributes: &[Attribute<'a>]) {
-        for &arg in attributes.iter().flat_map(|attribute| attribute.args) {
-            self.constant(arg);
-        }
-    }
-
     /// Resolves an expression that is evaluated at compile time.
     pub(super) fn constant(&mut self, expr: &'a Expr<'a>) {
-        self.in_body(None, |this| this.expr(expr));
-    }
-
-    fn ty(&mut self, ty: &TypeExpr<'a>) {
-        match ty.kind {
-            TypeKind::Path(path) | TypeKind::Vector { component: path, .. } => {
-                self.path(Namespace::Type, path);
-            }
-            TypeKind::Array { element, len } => {
-                self.ty(element);
-                self.constant(len);
-            }
-            TypeKind::Slice(inner) | TypeKind::Reference { referent: inner, .. } => self.ty(inner),
+        if !matches!(expr.kind, ExprKind::Int { .. }) {
+            self.in_body(None, |this| this.expr(expr));
         }
     }
 
     #[inline]
-    fn expr(&mut self, expr: &'a Expr<'a>) {
+    pub(super) fn expr(&mut self, expr: &'a Expr<'a>) {
         // Half of all expressions are leaves, which are not worth a call.
         match expr.kind {
-            ExprKind::Path(path) => self.path(Namespace::Value, path),
+            ExprKind::Path(path) => self.value_path(path),
             ExprKind::Int { .. } | ExprKind::Float { .. } => {}
             _ => self.labelled_expr(expr, &[]),
         }
@@ -80,7 +30,7 @@ impl<'a> Resolver<'a, '_> {
     /// Resolves an expression that stands after these labels.
     fn labelled_expr(&mut self, expr: &'a Expr<'a>, labels: &'a [Label]) {
         match expr.kind {
-            ExprKind::Path(path) => self.path(Namespace::Value, path),
+            ExprKind::Path(path) => self.value_path(path),
             ExprKind::Binary { .. } => {
                 // By a loop, since a chain of operators may have any length.
                 let mut rest = expr;
@@ -94,54 +44,104 @@ impl<'a> Resolver<'a, '_> {
                 // So may a chain of `else if`s.
                 let mut rest = Some(expr);
                 while let Some(ExprKind::If { condition, then, otherwise }) = rest.map(|e| e.kind) {
-                    self.expr(condition);
-                    self.expr(then);
+                    self.guarded(Some(condition), then);
                     rest = otherwise;
                 }
                 if let Some(last) = rest {
                     self.expr(last);
                 }
             }
-            ExprKind::Block(block) if labels.is_empty() => self.block(block),
-            ExprKind::Block(block) => self.in_breakable(expr, labels, |this| this.block(block)),
-            ExprKind::Loop { .. } => self.in_breakable(expr, labels, |this| this.children(expr)),
+            ExprKind::Block(block) if labels.is_empty() => self.block(expr, block),
+            ExprKind::Block(block) => {
+                self.in_breakable(expr, labels, |this| this.block(expr, block))
+            }
+            ExprKind::Loop { condition, body } => {
+                self.in_breakable(expr, labels, |this| this.guarded(condition, body));
+            }
             ExprKind::For(parts) => self.for_loop(expr, labels, parts),
             ExprKind::Match { selector, arms } => {
                 self.expr(selector);
                 for arm in arms {
                     self.in_scope(|this| {
-                        this.arm_pattern(arm.pattern);
-                        this.expr(arm.body);
+                        this.patterns([arm.pattern], Position::Test);
+                        this.guarded(arm.guard, arm.body);
                     });
                 }
             }
-            ExprKind::Assign { op: None, place, value } if place.is_underscore() => {
-                self.expr(value)
+            ExprKind::Let { pattern, value } => {
+                self.expr(value);
+                self.patterns([pattern], Position::Test);
+            }
+            ExprKind::Matches { value, pattern } => {
+                self.expr(value);
+                self.in_scope(|this| this.patterns([pattern], Position::Test));
+            }
+            ExprKind::Closure(closure) => self.closure(closure),
+            ExprKind::Call { callee: &Expr { kind: ExprKind::Path(path), .. }, args } => {
+                self.called_path(path);
+                for arg in args {
+                    self.expr(arg);
+                }
+            }
+            ExprKind::Assign { op: None, place, value } => {
+                self.assigned(place);
+                self.expr(value);
             }
             _ => {
                 self.own_names(expr);
-                self.children(expr);
+                expr.kind.for_each_child(|child| self.expr(child));
             }
         }
-    }
-
-    fn children(&mut self, expr: &Expr<'a>) {
-        expr.kind.for_each_child(|child| self.expr(child));
     }
 
     /// Resolves what an expression names apart from its children.
     fn own_names(&mut self, expr: &'a Expr<'a>) {
         match expr.kind {
-            ExprKind::Cast { ty, .. } => self.ty(ty),
-            ExprKind::Call { callee, .. } => self.path(Namespace::Function, callee),
-            ExprKind::Vector { component: Some(&path), .. } => self.path(Namespace::Type, path),
-            ExprKind::Struct(literal) => self.path(Namespace::Type, literal.path),
+            ExprKind::Cast { ty, .. } | ExprKind::Vector { component: Some(ty), .. } => self.ty(ty),
+            ExprKind::Struct(literal) => self.path(TYPE, literal.path),
+            ExprKind::MethodCall { method, .. } => {
+                for &arg in method.arg_list() {
+                    self.generic_arg(arg);
+                }
+            }
             ExprKind::Repeat { len, .. } => self.constant(len),
             ExprKind::Break { label, .. } => self.resolve_break(expr, label, "break"),
             ExprKind::Continue(label) => self.resolve_break(expr, label, "continue"),
             ExprKind::Goto(label) => self.note_goto(expr, label),
             _ => {}
         }
+    }
+
+    /// Resolves the left side of `=`, in which `_` takes a value and drops it.
+    fn assigned(&mut self, place: &'a Expr<'a>) {
+        match place.kind {
+            _ if place.is_underscore() => {}
+            ExprKind::Tuple(_) | ExprKind::Array(_) | ExprKind::Struct(_) => {
+                self.own_names(place);
+                place.kind.for_each_child(|member| self.assigned(member));
+            }
+            _ => self.expr(place),
+        }
+    }
+
+    /// Resolves a condition, and the code that runs if it holds. That sees the variables of its `let`s.
+    fn guarded(&mut self, condition: Option<&'a Expr<'a>>, code: &'a Expr<'a>) {
+        self.in_scope(|this| {
+            match condition {
+                Some(condition) if condition.has_let() => {
+                    // From left to right, since each operand sees the variables of those before it.
+                    let mut links = Vec::new();
+                    let first = condition.split_condition(&mut links);
+                    this.expr(first);
+                    for link in links.into_iter().rev() {
+                        this.expr(link.right);
+                    }
+                }
+                Some(condition) => this.expr(condition),
+                None => {}
+            }
+            this.expr(code);
+        });
     }
 
     fn for_loop(&mut self, expr: &'a Expr<'a>, labels: &'a [Label], parts: &For<'a>) {
@@ -151,17 +151,44 @@ impl<'a> Resolver<'a, '_> {
         }
         self.expr(parts.range);
         self.in_scope(|this| {
-            this.bind(parts.pattern);
+            this.patterns([parts.pattern], Position::Declaration);
             this.in_breakable(expr, labels, |this| this.expr(parts.body));
         });
     }
 
-    fn block(&mut self, block: Block<'a>) {
+    /// A closure sees the variables around it, but not the labels or the loops.
+    fn closure(&mut self, closure: &Closure<'a>) {
+        for ty in closure.params.iter().filter_map(|param| param.ty).chain(closure.result) {
+            self.ty(ty);
+        }
+        let outer_labels = std::mem::take(&mut self.body.labels);
+        self.in_scope(|this| {
+            this.patterns(closure.params.iter().map(|param| param.pattern), Position::Declaration);
+            this.expr(closure.body);
+        });
+        self.resolve_gotos(closure.body);
+        self.body.labels = outer_labels;
+    }
+
+    fn block(&mut self, expr: &Expr, block: Block<'a>) {
+        let mut items = Vec::new();
+        for statement in block.statements {
+            if let StmtKind::Item(item) = statement.kind {
+                items.push(item);
+            }
+        }
+        let outer_scope = self.scope;
+        if !items.is_empty() {
+            self.scope = self.declare_block(&items);
+            self.names.block_scopes.insert(expr.id, self.scope);
+            self.check_imports(self.scope);
+        }
         self.in_scope(|this| {
             for statement in block.statements {
                 this.statement(statement);
             }
         });
+        self.scope = outer_scope;
     }
 
     fn statement(&mut self, statement: &Stmt<'a>) {
@@ -171,128 +198,41 @@ impl<'a> Resolver<'a, '_> {
         }
         match statement.kind {
             StmtKind::Empty => {}
-            StmtKind::Let { pattern, ty, value } => {
+            StmtKind::Let(Let { pattern, ty, value, otherwise }) => {
                 if let Some(ty) = ty {
                     self.ty(ty);
                 }
                 // The value comes first, since `let x = x + 1;` names an earlier `x`.
-                if let Some(value) = value {
-                    self.expr(value);
+                for expr in value.into_iter().chain(otherwise) {
+                    self.expr(expr);
                 }
-                self.bind(pattern);
+                let position =
+                    if otherwise.is_some() { Position::Test } else { Position::Declaration };
+                self.patterns([pattern], position);
             }
             StmtKind::Shared { pattern, ty } => {
                 self.ty(ty);
-                self.bind(pattern);
+                self.patterns([pattern], Position::Declaration);
             }
             StmtKind::Item(item) => {
-                self.item(item);
-                self.scopes.declare(Namespace::of(item), item.name, Definition::Item(item.id));
+                let is_constant = matches!(item.kind, ItemKind::Const { .. });
+                let parent = if is_constant { self.item.map(|outer| outer.id) } else { None };
+                self.item(item, ItemInfo { scope: self.scope, parent, position: 0 });
+                if is_constant {
+                    self.named_items.extend(&self.names.dependencies[item.id]);
+                    self.locals.declare(
+                        Namespace::Value,
+                        item.name.symbol,
+                        Definition::Item(item.id),
+                    );
+                }
             }
             StmtKind::Expr(expr) => self.labelled_expr(expr, statement.marks.labels),
             StmtKind::Error { declared } => {
-                for &name in declared {
-                    self.scopes.declare(Namespace::Value, name, Definition::Error);
+                for name in declared {
+                    self.locals.declare(Namespace::Value, name.symbol, Definition::Error);
                 }
             }
         }
-    }
-
-    /// Declares the variable of a pattern that is a name.
-    fn bind(&mut self, pattern: &Pattern) {
-        let PatternKind::Name { segment: Segment { name, .. }, .. } = pattern.kind else {
-            unreachable!("the grammar lets only a name be declared")
-        };
-        let local = self.names.locals.push(Declaration { name, number: self.body.local_count });
-        self.body.local_count += 1;
-        self.names.bindings[pattern.id] = Some(local);
-        if name.symbol != Symbol::UNDERSCORE {
-            self.scopes.declare(Namespace::Value, name, Definition::Local(local));
-        }
-    }
-
-    fn arm_pattern(&mut self, pattern: &Pattern<'a>) {
-        match pattern.kind {
-            PatternKind::Name { segment, .. } if self.is_new_variable(segment.name) => {
-                self.bind(pattern);
-            }
-            _ => self.constant_pattern(pattern),
-        }
-    }
-
-    /// Whether a name that is the whole pattern of an arm declares a variable. As in Rust it does
-    /// unless it names an item. One in capitals is taken for a misspelt constant.
-    fn is_new_variable(&self, name: Name) -> bool {
-        let is_item = self.names.items[name.symbol].is_some()
-            || matches!(self.scopes.look_up(Namespace::Value, name), Some(Definition::Item(_)));
-        !is_item && !self.ast.text(name).starts_with(char::is_uppercase)
-    }
-
-    /// Resolves a pattern that declares nothing.
-    fn constant_pattern(&mut self, pattern: &Pattern<'a>) {
-        match pattern.kind {
-            PatternKind::Wildcard => {}
-            PatternKind::Name { segment, .. } => self.segment(Namespace::Value, segment),
-            PatternKind::Value(value) => self.expr(value),
-            PatternKind::Range(range) => {
-                for bound in range.bounds() {
-                    self.expr(bound);
-                }
-            }
-            PatternKind::Or(alternatives) => {
-                for alternative in alternatives {
-                    self.constant_pattern(alternative);
-                }
-            }
-        }
-    }
-
-    #[inline]
-    fn path(&mut self, namespace: Namespace, path: Path) {
-        // A longer path begins with a type, and the checker finds the rest in that.
-        let namespace = if path.segments.len() == 1 { namespace } else { Namespace::Type };
-        self.segment(namespace, path.segments[0]);
-    }
-
-    fn segment(&mut self, namespace: Namespace, Segment { id, name }: Segment) {
-        self.names.definitions[id] = match self.scopes.look_up(namespace, name) {
-            Some(Definition::Local(local)) if local.as_u32() < self.body.first_local => {
-                self.report_not_constant(name, local)
-            }
-            Some(Definition::Item(item)) => {
-                self.named_items.push(item);
-                Definition::Item(item)
-            }
-            Some(definition) => definition,
-            None => self.built_in(namespace, name),
-        };
-    }
-
-    /// Looks a name up in the outermost scope, and reports it if it is not there either.
-    fn built_in(&mut self, namespace: Namespace, name: Name) -> Definition {
-        let text = self.ast.text(name);
-        let found = match namespace {
-            Namespace::Value => None,
-            Namespace::Function => BuiltIn::named(text).map(Definition::BuiltIn),
-            Namespace::Type => Scalar::named(text).map(Definition::Scalar),
-        };
-        if found.is_none() && !self.ast.lost_names.contains(name.symbol) {
-            let most = if self.diagnostics.len() < MOST_SUGGESTIONS { usize::MAX } else { 0 };
-            let visible = self.scopes.symbols(namespace).take(most);
-            let visible = visible.map(|symbol| self.ast.symbols[symbol]);
-            self.diagnostics.push(not_found(self.ast, &self.names, name, namespace, visible));
-        }
-        found.unwrap_or(Definition::Error)
-    }
-
-    /// Reports that a constant expression names a variable from outside itself.
-    #[cold]
-    fn report_not_constant(&mut self, name: Name, local: Local) -> Definition {
-        let message = format!("`{}` is not a constant", self.ast.text(name));
-        let error = Diagnostic::error(name.span, message)
-            .label("its value is needed at compile time")
-            .also(self.names.locals[local].name.span, "this is a variable");
-        self.diagnostics.push(error);
-        Definition::Error
     }
 }

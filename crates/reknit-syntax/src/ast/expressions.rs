@@ -3,7 +3,7 @@
 use cranelift_entity::entity_impl;
 use reknit_ir::{Scalar, Span};
 
-use super::{Block, Name, Path, Pattern, StmtKind, Symbol, TypeExpr};
+use super::{Block, Let, Name, Path, Pattern, Segment, StmtKind, Symbol, TypeExpr};
 
 /// Identifies an [`Expr`].
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -61,7 +61,7 @@ pub enum ExprKind<'a> {
     },
     /// `*reference`.
     Deref(&'a Expr<'a>),
-    /// `base.name`: a field, or a swizzle of a vector.
+    /// `base.name`: a field, a member of a tuple, or a swizzle of a vector.
     Field {
         base: &'a Expr<'a>,
         name: Name,
@@ -74,18 +74,38 @@ pub enum ExprKind<'a> {
     Range(Range<'a>),
     /// `callee(args)`.
     Call {
-        callee: Path<'a>,
+        callee: &'a Expr<'a>,
         args: &'a [&'a Expr<'a>],
     },
-    /// `receiver.name(…)`. The receiver is the first of the arguments.
+    /// `receiver.method(…)`. The receiver is the first of the arguments.
     MethodCall {
-        name: Name,
+        method: &'a Segment<'a>,
         args: &'a [&'a Expr<'a>],
     },
+    /// `assert!(args)` and its like. A format among the arguments has only `{}` for its values.
+    Macro {
+        kind: Macro,
+        args: &'a [&'a Expr<'a>],
+    },
+    /// `matches!(value, pattern)`.
+    Matches {
+        value: &'a Expr<'a>,
+        pattern: &'a Pattern<'a>,
+    },
+    /// `let pattern = value`, as a condition or among the `&&`s of one.
+    Let {
+        pattern: &'a Pattern<'a>,
+        value: &'a Expr<'a>,
+    },
+    /// `value?`.
+    Try(&'a Expr<'a>),
+    Closure(&'a Closure<'a>),
+    /// `(a, b)` or `()`.
+    Tuple(&'a [&'a Expr<'a>]),
     /// `vec3(args)` or `vec3<component>(args)`.
     Vector {
         size: u8,
-        component: Option<&'a Path<'a>>,
+        component: Option<&'a TypeExpr<'a>>,
         args: &'a [&'a Expr<'a>],
     },
     /// `[a, b, c]`.
@@ -96,7 +116,6 @@ pub enum ExprKind<'a> {
         len: &'a Expr<'a>,
     },
     Struct(&'a StructLiteral<'a>),
-    /// A block. `()` is an empty one.
     Block(Block<'a>),
     /// `then` is a block, and `otherwise` is a block or another `if`.
     If {
@@ -131,8 +150,47 @@ pub enum ExprKind<'a> {
     Error,
 }
 
-/// `-` and `!`.
+/// A macro other than `matches!`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Macro {
+    /// `assert!` or `debug_assert!`.
+    Assert,
+    AssertEq,
+    Unreachable,
+}
+
+impl Macro {
+    /// How many arguments it takes before its message.
+    pub fn operands(self) -> usize {
+        match self {
+            Self::Unreachable => 0,
+            Self::Assert => 1,
+            Self::AssertEq => 2,
+        }
+    }
+}
+
+/// `move |params| -> result body`.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct Closure<'a> {
+    pub is_move: bool,
+    pub params: &'a [ClosureParam<'a>],
+    pub result: Option<&'a TypeExpr<'a>>,
+    pub body: &'a Expr<'a>,
+}
+
+/// `pattern` or `pattern: ty`, between the bars of a closure.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct ClosureParam<'a> {
+    pub pattern: &'a Pattern<'a>,
+    pub ty: Option<&'a TypeExpr<'a>>,
+}
+
+/// `-` and `!`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum UnaryOp {
     Neg,
@@ -150,7 +208,7 @@ impl UnaryOp {
 }
 
 /// An operator between two operands. [`Self::symbol`] says how each is written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum BinaryOp {
     Add,
@@ -197,6 +255,16 @@ impl BinaryOp {
             Self::OrElse => "||",
         }
     }
+
+    /// Whether it is one of the six that compare.
+    pub fn is_comparison(self) -> bool {
+        matches!(self, Self::Eq | Self::Ne | Self::Lt | Self::Le | Self::Gt | Self::Ge)
+    }
+
+    /// Whether it is `<<` or `>>`.
+    pub fn is_shift(self) -> bool {
+        matches!(self, Self::Shl | Self::Shr)
+    }
 }
 
 /// `start..end` or `start..=end`. Either bound may be missing.
@@ -234,11 +302,12 @@ pub struct FieldValue<'a> {
     pub value: &'a Expr<'a>,
 }
 
-/// `pattern => body`, in a `match`.
+/// `pattern if guard => body`, in a `match`.
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs)]
 pub struct Arm<'a> {
     pub pattern: &'a Pattern<'a>,
+    pub guard: Option<&'a Expr<'a>>,
     pub body: &'a Expr<'a>,
 }
 
@@ -308,10 +377,20 @@ impl<'a> Expr<'a> {
         expr
     }
 
+    /// The same for the `&&`s of a condition, and no other operators.
+    pub fn split_condition(&'a self, links: &mut Vec<Link<'a>>) -> &'a Self {
+        let mut expr = self;
+        while let ExprKind::Binary { op: op @ BinaryOp::AndAlso, left, right } = expr.kind {
+            links.push(Link { expr, op, right });
+            expr = left;
+        }
+        expr
+    }
+
     /// The name, if the expression is nothing but one.
     pub fn as_name(&self) -> Option<Name> {
         match self.kind {
-            ExprKind::Path(Path { segments: [only] }) => Some(only.name),
+            ExprKind::Path(path) => Some(path.as_lone()?.name),
             _ => None,
         }
     }
@@ -319,6 +398,23 @@ impl<'a> Expr<'a> {
     /// Whether it is `_`, as in `_ = f();`.
     pub fn is_underscore(&self) -> bool {
         self.as_name().is_some_and(|name| name.symbol == Symbol::UNDERSCORE)
+    }
+
+    /// Whether it is a condition with a `let` among its `&&`s.
+    pub fn has_let(&self) -> bool {
+        let mut rest = self;
+        while let ExprKind::Binary { op: BinaryOp::AndAlso, left, right } = rest.kind {
+            if let ExprKind::Let { .. } = right.kind {
+                return true;
+            }
+            rest = left;
+        }
+        matches!(rest.kind, ExprKind::Let { .. })
+    }
+
+    /// Whether it is `..` alone, as in `(first, ..) = triple;`.
+    pub fn is_rest(&self) -> bool {
+        matches!(self.kind, ExprKind::Range(Range { start: None, end: None, inclusive: false }))
     }
 
     /// Whether it ends in a brace, and so is a statement without a semicolon.
@@ -329,7 +425,7 @@ impl<'a> Expr<'a> {
 }
 
 impl<'a> ExprKind<'a> {
-    /// Visits the expressions directly inside this one that run when it does. That leaves out the
+    /// Visits the expressions directly inside this one that run with the kernel. That leaves out the
     /// constant expressions in types, patterns, attributes, items and the length of `[x; len]`.
     #[inline]
     pub fn for_each_child(&self, mut visit: impl FnMut(&'a Expr<'a>)) {
@@ -345,14 +441,23 @@ impl<'a> ExprKind<'a> {
             | Self::Cast { value: only, .. }
             | Self::Borrow { place: only, .. }
             | Self::Deref(only)
+            | Self::Try(only)
+            | Self::Let { value: only, .. }
+            | Self::Matches { value: only, .. }
+            | Self::Closure(&Closure { body: only, .. })
             | Self::Field { base: only, .. }
             | Self::Repeat { element: only, .. } => visit_all(&[only]),
             Self::Binary { left, right, .. } => visit_all(&[left, right]),
             Self::Index { base, index } => visit_all(&[base, index]),
             Self::Assign { place, value, .. } => visit_all(&[place, value]),
             Self::Break { value, .. } | Self::Return(value) => visit_all(value.as_slice()),
-            Self::Call { args, .. }
-            | Self::MethodCall { args, .. }
+            Self::Call { callee, args } => {
+                visit_all(&[callee]);
+                visit_all(args);
+            }
+            Self::MethodCall { args, .. }
+            | Self::Macro { args, .. }
+            | Self::Tuple(args)
             | Self::Vector { args, .. }
             | Self::Array(args) => visit_all(args),
             Self::Range(Range { start, end, .. }) => {
@@ -367,10 +472,13 @@ impl<'a> ExprKind<'a> {
             }
             Self::Block(block) => {
                 for statement in block.statements {
-                    if let StmtKind::Expr(expr) | StmtKind::Let { value: Some(expr), .. } =
-                        statement.kind
-                    {
-                        visit_all(&[expr]);
+                    match statement.kind {
+                        StmtKind::Expr(expr) => visit_all(&[expr]),
+                        StmtKind::Let(Let { value, otherwise, .. }) => {
+                            visit_all(value.as_slice());
+                            visit_all(otherwise.as_slice());
+                        }
+                        _ => {}
                     }
                 }
             }
@@ -381,6 +489,7 @@ impl<'a> ExprKind<'a> {
             Self::Match { selector, arms } => {
                 visit_all(&[selector]);
                 for arm in arms {
+                    visit_all(arm.guard.as_slice());
                     visit_all(&[arm.body]);
                 }
             }

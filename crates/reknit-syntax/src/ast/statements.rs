@@ -40,24 +40,29 @@ pub struct Stmt<'a> {
 pub enum StmtKind<'a> {
     /// A lone `;`. It also carries the marks that stand just before the end of a block.
     Empty,
-    /// `let pattern: ty = value;`.
-    Let {
-        pattern: &'a Pattern<'a>,
-        ty: Option<&'a TypeExpr<'a>>,
-        value: Option<&'a Expr<'a>>,
-    },
+    Let(Let<'a>),
     /// `shared pattern: ty;`.
     Shared {
         pattern: &'a Pattern<'a>,
         ty: &'a TypeExpr<'a>,
     },
-    /// A constant. Its name is visible from here to the end of the block.
+
     Item(&'a Item<'a>),
     Expr(&'a Expr<'a>),
     /// Text that did not parse, with the variables that it seems to declare.
     Error {
         declared: &'a [Name],
     },
+}
+
+/// `let pattern: ty = value else { otherwise };`.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct Let<'a> {
+    pub pattern: &'a Pattern<'a>,
+    pub ty: Option<&'a TypeExpr<'a>>,
+    pub value: Option<&'a Expr<'a>>,
+    pub otherwise: Option<&'a Expr<'a>>,
 }
 
 /// What may stand before a statement.

@@ -1,8 +1,17 @@
 //! The nodes for types as they are written.
 
-use reknit_ir::Span;
+use reknit_ir::{Scalar, Span};
 
-use super::{Expr, Path};
+use super::{Expr, GenericParam, Path};
+
+/// The scalar type that a name in the source stands for.
+pub fn scalar_named(name: &str) -> Option<Scalar> {
+    match name {
+        "usize" => Some(Scalar::U32),
+        "isize" => Some(Scalar::I32),
+        _ => Scalar::named(name),
+    }
+}
 
 /// A type in the source.
 #[derive(Clone, Copy, Debug)]
@@ -18,10 +27,16 @@ pub struct TypeExpr<'a> {
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs)]
 pub enum TypeKind<'a> {
-    /// `u32`, or the name of a struct.
+    /// `u32`, `Option<T>`, `T::Output` or `_`.
     Path(Path<'a>),
-    /// `vec3<f32>`.
-    Vector { size: u8, component: Path<'a> },
+    /// `vec3<f32>`. Only in a path such as `vec3::default` may the component be left out.
+    Vector { size: u8, component: Option<&'a TypeExpr<'a>> },
+    /// `(A, B)` or `()`.
+    Tuple(&'a [&'a TypeExpr<'a>]),
+    /// `impl Trait`, which is a generic parameter with no name.
+    Impl(&'a GenericParam<'a>),
+    /// A type that is missing, which has been reported.
+    Error,
     /// `[element; len]`.
     Array { element: &'a TypeExpr<'a>, len: &'a Expr<'a> },
     /// `[element]`.

@@ -5,6 +5,7 @@
 
 use cranelift_entity::EntityRef;
 use reknit_ir::Span;
+use rustc_hash::FxHashMap;
 
 use super::recovery::Recovery;
 use super::symbols::Interner;
@@ -19,15 +20,30 @@ pub struct Builder<'a> {
     pub sources: &'a Sources,
     /// The file that is being parsed.
     pub file: Span,
-    /// How many tokens the files before it have.
-    pub token_count: u32,
-    arena: &'a Arena,
-    /// Its `top_level` has only the items of the present file.
+    pub arena: &'a Arena,
     pub ast: Ast<'a>,
     pub interner: Interner<'a>,
     pub recovery: Recovery,
-    /// How many expressions there were when the last top-level item ended.
-    exprs_before_item: u32,
+    /// The items of the file of each `mod name;`, by the span of that name.
+    pub module_files: FxHashMap<Span, &'a [&'a Item<'a>]>,
+    /// How many expressions there were when the last item ended.
+    pub exprs_before_item: u32,
+}
+
+/// A path whose end the parser has not reached.
+pub struct GrowingPath<'a> {
+    root: Option<PathRoot<'a>>,
+    segments: Vec<Segment<'a>>,
+}
+
+impl<'a> GrowingPath<'a> {
+    /// Gives the last name its generic arguments.
+    pub fn with(mut self, args: &'a GenericArgs<'a>) -> Self {
+        if let Some(last) = self.segments.last_mut() {
+            last.args = Some(args);
+        }
+        self
+    }
 }
 
 /// One of the things that may stand before a statement, in any order.
@@ -38,7 +54,7 @@ pub enum Mark<'a> {
 }
 
 /// Takes the next id of a kind from the count of those so far.
-fn next_id<Id: EntityRef>(count: &mut u32) -> Id {
+pub fn next_id<Id: EntityRef>(count: &mut u32) -> Id {
     *count += 1;
     Id::new(*count as usize - 1)
 }
@@ -48,11 +64,11 @@ impl<'a> Builder<'a> {
         Self {
             sources,
             file: Span::default(),
-            token_count: 0,
             arena,
             ast: Ast::default(),
             interner: Interner::new(arena),
             recovery: Recovery::default(),
+            module_files: FxHashMap::default(),
             exprs_before_item: 0,
         }
     }
@@ -81,7 +97,7 @@ impl<'a> Builder<'a> {
     // ---- Names
 
     pub fn name(&mut self, start: usize, end: usize) -> Name {
-        let symbol = self.interner.intern(&self.sources.all()[start..end]);
+        let symbol = self.interner.intern(self.sources.text(span(start, end)));
         Name { symbol, span: span(start, end) }
     }
 
@@ -90,14 +106,32 @@ impl<'a> Builder<'a> {
         Name { span: span(start, end), ..self.name(start + 1, end) }
     }
 
-    fn segment(&mut self, name: Name) -> Segment {
-        Segment { id: next_id(&mut self.ast.counts.segments), name }
+    pub fn segment(&mut self, name: Name) -> Segment<'a> {
+        Segment { id: next_id(&mut self.ast.counts.segments), name, args: None }
     }
 
+    /// The path that is one name.
     #[inline]
-    pub fn path<const N: usize>(&mut self, names: [Name; N]) -> Path<'a> {
-        let segments = names.map(|name| self.segment(name));
-        Path { segments: self.keep(segments) }
+    pub fn path(&mut self, name: Name) -> Path<'a> {
+        let segment = self.segment(name);
+        Path { root: None, segments: self.keep([segment]) }
+    }
+
+    pub fn begin_path(&mut self, root: Option<PathRoot<'a>>, name: Name) -> GrowingPath<'a> {
+        GrowingPath { root, segments: vec![self.segment(name)] }
+    }
+
+    pub fn extend_path(&mut self, mut path: GrowingPath<'a>, name: Name) -> GrowingPath<'a> {
+        path.segments.push(self.segment(name));
+        path
+    }
+
+    pub fn end_path(&self, GrowingPath { root, segments }: GrowingPath<'a>) -> Path<'a> {
+        Path { root: root.map(|root| self.keep(root)), segments: self.list(&segments) }
+    }
+
+    pub fn generic_args(&self, list: &'a [GenericArg<'a>]) -> &'a GenericArgs<'a> {
+        self.keep(GenericArgs { list, depth: depth::of_generic_args(list) })
     }
 
     // ---- Expressions
@@ -115,7 +149,7 @@ impl<'a> Builder<'a> {
 
     /// An expression that is one name.
     pub fn variable(&mut self, name: Name) -> &'a Expr<'a> {
-        let path = self.path([name]);
+        let path = self.path(name);
         self.add_expr(name.span, ExprKind::Path(path), 0)
     }
 
@@ -149,11 +183,22 @@ impl<'a> Builder<'a> {
         self.add_expr(comparison.span, ExprKind::Error, 0)
     }
 
-    /// `receiver.name(args)`.
-    pub fn method_call(&self, receiver: &'a Expr, name: Name, args: &[&'a Expr]) -> ExprKind<'a> {
+    /// `receiver.method(args)`.
+    pub fn method_call(
+        &mut self,
+        start: usize,
+        end: usize,
+        receiver: &'a Expr,
+        method: Segment<'a>,
+        args: &[&'a Expr],
+    ) -> &'a Expr<'a> {
         let all = self.arena.alloc_slice_fill_copy(args.len() + 1, receiver);
         all[1..].copy_from_slice(args);
-        ExprKind::MethodCall { name, args: all }
+        self.expr(start, end, ExprKind::MethodCall { method: self.keep(method), args: all })
+    }
+
+    pub fn closure(&mut self, start: usize, end: usize, closure: Closure<'a>) -> &'a Expr<'a> {
+        self.expr(start, end, ExprKind::Closure(self.keep(closure)))
     }
 
     // ---- Types and patterns
@@ -166,32 +211,73 @@ impl<'a> Builder<'a> {
 
     pub fn pattern(&mut self, span: Span, kind: PatternKind<'a>) -> &'a Pattern<'a> {
         let id = next_id(&mut self.ast.counts.patterns);
-        self.keep(Pattern { id, span, kind })
+        let depth = depth::of_pattern(&kind);
+        self.note_depth(span, depth);
+        self.keep(Pattern { id, span, kind, depth })
     }
 
-    /// The pattern `name` or `mut name`. Its span is that of the name.
-    pub fn name_pattern(&mut self, mutable: bool, name: Name) -> &'a Pattern<'a> {
-        let segment = self.segment(name);
-        self.pattern(name.span, PatternKind::Name { mutable, segment })
-    }
-
-    /// A pattern in a `match` that was parsed as an expression, since it might have begun a range.
-    pub fn value_pattern(&mut self, value: &'a Expr) -> &'a Pattern<'a> {
-        match value.as_name() {
-            Some(_) if value.is_underscore() => self.pattern(value.span, PatternKind::Wildcard),
-            Some(name) => self.name_pattern(false, name),
-            None => self.pattern(value.span, PatternKind::Value(value)),
+    /// The pattern `name` or `name @ inner`, perhaps after `mut` or `ref`. Its span is the name's.
+    pub fn name_pattern(
+        &mut self,
+        mode: BindingMode,
+        name: Name,
+        inner: Option<&'a Pattern>,
+    ) -> &'a Pattern<'a> {
+        if name.symbol == Symbol::UNDERSCORE && mode == BindingMode::Plain && inner.is_none() {
+            return self.pattern(name.span, PatternKind::Wildcard);
         }
+        self.variable_pattern(mode, name, inner)
+    }
+
+    /// The same, but even `_` counts as a name.
+    pub fn variable_pattern(
+        &mut self,
+        mode: BindingMode,
+        name: Name,
+        inner: Option<&'a Pattern>,
+    ) -> &'a Pattern<'a> {
+        let segment = self.segment(name);
+        self.pattern(name.span, PatternKind::Name { mode, segment, inner })
+    }
+
+    pub fn value_pattern(&mut self, value: &'a Expr) -> &'a Pattern<'a> {
+        self.pattern(value.span, PatternKind::Value(value))
+    }
+
+    /// `(inner)`, which is `inner`. Only `(..)` is a tuple.
+    pub fn parenthesized_pattern(&mut self, inner: &'a Pattern) -> &'a Pattern<'a> {
+        if !inner.is_rest() {
+            return inner;
+        }
+        self.pattern(inner.span, PatternKind::Tuple(self.list(&[inner])))
+    }
+
+    /// `&inner`, or with two `signs`, `&&inner`. A `mut` belongs to the last of them.
+    pub fn reference_pattern(
+        &mut self,
+        span: Span,
+        signs: u32,
+        mutable: bool,
+        inner: &'a Pattern,
+    ) -> &'a Pattern<'a> {
+        let inner = self.pattern(span, PatternKind::Reference { mutable, inner });
+        if signs == 1 {
+            return inner;
+        }
+        self.pattern(span, PatternKind::Reference { mutable: false, inner })
     }
 
     /// The pattern that takes what any of one or more alternatives takes.
-    pub fn or_pattern(&mut self, alternatives: &[&'a Pattern]) -> &'a Pattern<'a> {
-        match *alternatives {
-            [first, .., last] => {
-                self.pattern(first.span.to(last.span), PatternKind::Or(self.list(alternatives)))
+    pub fn or_pattern(&mut self, written: &[&'a Pattern]) -> &'a Pattern<'a> {
+        let [first, .., last] = *written else { return written[0] };
+        let mut alternatives = Vec::new();
+        for &pattern in written {
+            match pattern.kind {
+                PatternKind::Or(inner) => alternatives.extend(inner),
+                _ => alternatives.push(pattern),
             }
-            _ => alternatives[0],
         }
+        self.pattern(first.span.to(last.span), PatternKind::Or(self.list(&alternatives)))
     }
 
     // ---- Statements
@@ -257,25 +343,8 @@ impl<'a> Builder<'a> {
         self.block(start, end, Vec::new(), Some(statement))
     }
 
-    // ---- Items
-
-    /// An item in a block.
-    pub fn inner_item(&mut self, name: Name, kind: ItemKind<'a>) -> &'a Item<'a> {
-        let id = self.ast.items.next_key();
-        let item =
-            self.keep(Item { id, attributes: &[], name, kind, has_syntax_errors: false, size: 0 });
-        self.ast.items.push(item);
-        item
-    }
-
-    /// Adds an item outside all functions.
-    pub fn top_level_item(&mut self, attributes: &'a [Attribute], name: Name, kind: ItemKind<'a>) {
-        let id = self.ast.items.next_key();
-        let has_syntax_errors = self.recovery.end_item();
-        let size = self.ast.counts.exprs - self.exprs_before_item;
-        self.exprs_before_item = self.ast.counts.exprs;
-        let item = self.keep(Item { id, attributes, name, kind, has_syntax_errors, size });
-        self.ast.items.push(item);
-        self.ast.top_level.push(item);
+    /// Notes a `#![…]`, which holds for the whole file.
+    pub fn inner_attribute(&mut self, attribute: Attribute<'a>) {
+        self.ast.file_attributes.push((attribute, self.file));
     }
 }

@@ -1,7 +1,9 @@
-//! `-D NAME=VALUE`, which gives one of the program's constants another value.
+//! `-D NAME=VALUE`, which gives one of the program's constants another value, or one of its aliases
+//! another type.
 //!
-//! Each `-D` is a small source file of its own, `const NAME: _ = VALUE;`, so that errors in the
-//! value can be shown like any others. Here its value is moved into the program's constant.
+//! Each `-D` is a small source file of its own, `const NAME: _ = VALUE;` or `type NAME = VALUE;`, so
+//! that errors in the value can be shown like any others. Here the value is moved into the program's
+//! item.
 
 use reknit_ir::Span;
 
@@ -16,30 +18,35 @@ pub fn apply<'a>(
     parsed: &[&'a Item<'a>],
     items: &mut [&'a Item<'a>],
 ) -> Result<(), Box<Diagnostic>> {
-    let [&Item { name, kind: ItemKind::Const { value: new_value, .. }, .. }] = *parsed else {
+    let [&Item { name, kind: new, .. }] = *parsed else {
         return Err(Diagnostic::error(file, "`-D` takes a name and one expression").into());
     };
     let text = builder.sources.text(name.span);
-    if let Some(item) = items.iter_mut().find(|item| item.name.symbol == name.symbol) {
-        match item.kind {
-            ItemKind::Const { ty, value, replaced } => {
-                let replaced = replaced.or(Some(value));
-                let kind = ItemKind::Const { ty, value: new_value, replaced };
-                *item = builder.keep(Item { kind, ..**item });
-                builder.ast.items[item.id] = item;
-                return Ok(());
+    for item in items.iter_mut().filter(|item| item.name.symbol == name.symbol) {
+        let kind = match (item.kind, new) {
+            (ItemKind::Const { ty, value, replaced }, ItemKind::Const { value: new_value, .. }) => {
+                ItemKind::Const { ty, value: new_value, replaced: replaced.or(value) }
             }
-            ItemKind::Override { .. } => {
+            (ItemKind::Alias { .. }, ItemKind::Alias { .. }) => new,
+            (ItemKind::Override { .. }, _) => {
                 let message = format!("`-D` cannot set `{text}`, which is an `override`");
                 let help =
                     format!("set it when the pipeline is made, or with `{text}=…` in `reknit run`");
                 return Err(Diagnostic::error(item.name.span, message).help(help).into());
             }
-            ItemKind::Function(_) | ItemKind::Struct(_) => {}
-        }
+            _ => continue,
+        };
+        *item = builder.keep(Item { kind, ..**item });
+        builder.ast.items[item.id] = item;
+        // The item that carried the value is no part of the program.
+        builder.ast.items[parsed[0].id] =
+            builder.keep(Item { kind: ItemKind::Use(&[]), ..*parsed[0] });
+        return Ok(());
     }
-    let message = format!("`-D` names `{text}`, and there is no such `const`");
-    let constants = items.iter().filter(|item| matches!(item.kind, ItemKind::Const { .. }));
+    let message = format!("`-D` names `{text}`, and there is no such `const` or `type`");
+    let constants = items
+        .iter()
+        .filter(|item| matches!(item.kind, ItemKind::Const { .. } | ItemKind::Alias { .. }));
     let names = constants.map(|item| builder.sources.text(item.name.span));
     Err(suggest(Diagnostic::error(None, message), text, names).into())
 }

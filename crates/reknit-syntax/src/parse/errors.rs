@@ -7,6 +7,7 @@
 use lalrpop_util::ParseError;
 use reknit_ir::Span;
 
+use crate::habits::Advice;
 use crate::lexer::{Token, span};
 use crate::{Diagnostic, Sources, habits};
 
@@ -35,7 +36,7 @@ pub fn explain(sources: &Sources, file: Span, error: Error) -> Diagnostic {
     let after = sources.text(Span { start: at.start.max(file.start), end: file.end });
     let habit = habits::in_syntax(before, after);
 
-    let could_end_statement = expected.contains(&";") && !expected.contains(&"let");
+    let could_end_statement = expected.contains(&";") && !expected.contains(&"shared");
     if could_end_statement
         && habit.is_none()
         && token != Some(Token::Unknown)
@@ -47,15 +48,16 @@ pub fn explain(sources: &Sources, file: Span, error: Error) -> Diagnostic {
     }
 
     let wanted = describe_expected(&expected);
+    if let Some(Advice { lack: Some(lack), help }) = habit {
+        return Diagnostic::error(at, lack).help(help);
+    }
     let error = Diagnostic::error(at, format!("expected {wanted}, found {found}"))
         .label(format!("expected {wanted}"));
     let is_keyword =
         token != Some(Token::Name) && text.starts_with(|c: char| c.is_ascii_lowercase());
-    if let Some(help) = habit {
+    if let Some(Advice { help, .. }) = habit {
         error.help(help)
-    } else if token == Some(Token::If) && expected.contains(&"=>") {
-        error.note("`match` has no guards").help("put the `if` inside the arm")
-    } else if is_keyword && expected.contains(&"name") && !expected.contains(&"number") {
+    } else if is_keyword && expected.contains(&"name") && !expected.contains(&"loop") {
         error.note(format!("{found} is a reserved word"))
     } else if token.is_none() && expected.contains(&"}") {
         error.note("a `{` is not closed")
@@ -101,11 +103,13 @@ fn printable(c: char) -> Vec<char> {
 fn describe_expected(expected: &[&str]) -> String {
     let has = |token: &str| expected.contains(&token);
     if has("kernel") {
-        return "`kernel`, `fn`, `struct`, `const`, `override` or `import`".into();
-    } else if has("let") {
+        return "an item, such as `kernel`, `fn` or `struct`".into();
+    } else if has("shared") {
         return "a statement".into();
-    } else if has("number") {
-        return if has("(") { "an expression" } else { "a pattern" }.into();
+    } else if has("loop") {
+        return "an expression".into();
+    } else if has("ref") && has("true") {
+        return "a pattern".into();
     } else if has("vec") {
         return "a type".into();
     }
@@ -117,7 +121,9 @@ fn describe_expected(expected: &[&str]) -> String {
     for &token in expected {
         let ends_operand =
             [";", ",", ")", "]", "}", "="].contains(&token) || token == "{" && is_in_head;
-        if follows_operand && !ends_operand {
+        // These are other names for `<`, `>` and `else`.
+        let is_repeated = ["<<", ">>", ">=", ">>=", "let else"].contains(&token);
+        if is_repeated || follows_operand && !ends_operand {
             continue;
         }
         let is_kind = matches!(token, "name" | "label" | "string");

@@ -6,7 +6,7 @@ use std::num::IntErrorKind;
 use reknit_ir::{Scalar, Span};
 
 use crate::Diagnostic;
-use crate::ast::ExprKind;
+use crate::ast::{ExprKind, scalar_named};
 
 /// The expression for the text of a number, which stands at `span`.
 pub fn read(text: &str, span: Span) -> Result<ExprKind<'static>, Box<Diagnostic>> {
@@ -63,7 +63,7 @@ fn read_any(text: &str, span: Span) -> Result<ExprKind<'static>, Box<Diagnostic>
     };
     let (digits, suffix) = rest.split_at(rest.find(|c| !is_digit(c)).unwrap_or(rest.len()));
     let has_fraction = radix == 10 && !digits.bytes().all(|byte| byte.is_ascii_digit());
-    let scalar = Scalar::named(suffix).filter(|scalar| match scalar.is_float() {
+    let scalar = scalar_named(suffix).filter(|scalar| match scalar.is_float() {
         true => radix == 10,
         false => scalar.is_int() && !has_fraction,
     });
@@ -90,7 +90,7 @@ fn read_any(text: &str, span: Span) -> Result<ExprKind<'static>, Box<Diagnostic>
 fn wrong_suffix(bare: &str, suffix: &str, span: Span) -> Diagnostic {
     let error = Diagnostic::error(span, "this number has a suffix that is not its type");
     let meant = match suffix.to_ascii_lowercase().as_str() {
-        "u" | "usize" => "u32",
+        "u" => "u32",
         "i" => "i32",
         "f" => "f32",
         "h" | "hf" => "f16",

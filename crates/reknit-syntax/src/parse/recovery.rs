@@ -40,8 +40,8 @@ pub struct Recovery {
 struct FileErrors {
     errors: Vec<Diagnostic>,
     recoveries: usize,
-    /// Whether there has been an error since the last item ended.
-    is_in_broken_item: bool,
+    /// Where the last error was.
+    last_error: Option<u32>,
     /// Whether the rest of a statement or an item is being skipped. Errors there are not reported.
     is_skipping: bool,
     /// Errors before this offset are not reported either, and the statements that end before it
@@ -52,7 +52,7 @@ struct FileErrors {
 impl Recovery {
     /// Notes an error after which the parser simply goes on.
     pub fn report(&mut self, error: Diagnostic) {
-        self.file.is_in_broken_item = true;
+        self.file.last_error = self.file.last_error.max(error.span().map(|span| span.start));
         if self.file.errors.len() < MOST_ERRORS {
             self.file.errors.push(error);
         }
@@ -71,9 +71,9 @@ impl Recovery {
         statement.end as usize <= self.file.doubtful_until
     }
 
-    /// Tells whether the item that has just ended has errors.
-    pub fn end_item(&mut self) -> bool {
-        std::mem::take(&mut self.file.is_in_broken_item)
+    /// Whether there has been an error in the present file, at an offset or after it.
+    pub fn has_error_since(&self, offset: u32) -> bool {
+        self.file.last_error >= Some(offset)
     }
 
     /// Gives the file's errors, and is ready for the next file.
@@ -104,6 +104,9 @@ impl<'a> Builder<'a> {
                         declared.push(name);
                     }
                 }
+                Token::Fn | Token::Struct | Token::Enum | Token::Impl | Token::Use => {
+                    is_in_declaration = false;
+                }
                 Token::Let | Token::Const | Token::Shared => {
                     // One that is not first stands in an inner block.
                     is_in_declaration = start == skipped.start as usize;
@@ -126,7 +129,8 @@ impl<'a> Builder<'a> {
     pub fn lose_item(&mut self, span: Span) {
         self.end_skipping(span);
         self.recovery.has_lost_items = true;
-        self.recovery.end_item();
+        // The error belongs to the text that is lost, even if it was found at the next item's keyword.
+        self.recovery.file.last_error = Some(span.start.saturating_sub(1));
     }
 
     /// The parser goes on as if a `;` stood before the token that it did not expect.
@@ -149,7 +153,7 @@ impl<'a> Builder<'a> {
         if file.errors.len() >= MOST_ERRORS || file.recoveries > MOST_RECOVERIES {
             return Err(Diagnostic::error(None, "too many syntax errors to go on").into());
         }
-        file.is_in_broken_item = true;
+        file.last_error = Some(at as u32);
         if !file.is_skipping && at >= file.doubtful_until {
             self.recovery.report(explain(self.sources, self.file, error));
         }

@@ -9,7 +9,7 @@ use crate::ast::{Arena, Symbol};
 pub struct Interner<'a> {
     /// The text of each symbol, in normal form.
     pub symbols: PrimaryMap<Symbol, &'a str>,
-    by_text: FxHashMap<&'a str, Symbol>,
+    pub by_text: FxHashMap<&'a str, Symbol>,
     /// Holds the normal forms that the source does not have.
     arena: &'a Arena,
 }
@@ -18,9 +18,15 @@ impl<'a> Interner<'a> {
     pub fn new(arena: &'a Arena) -> Self {
         let mut interner =
             Self { symbols: PrimaryMap::new(), by_text: FxHashMap::default(), arena };
-        let first = interner.intern("_");
-        debug_assert_eq!(first, Symbol::UNDERSCORE);
+        for text in Symbol::FIXED {
+            interner.intern(text);
+        }
         interner
+    }
+
+    /// The symbol for a text that is not in the source.
+    pub fn intern_copy(&mut self, text: &str) -> Symbol {
+        self.intern(self.arena.alloc_str(text))
     }
 
     /// The symbol for an identifier.

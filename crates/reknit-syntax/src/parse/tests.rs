@@ -11,7 +11,7 @@ fn with_tree(text: &str, look: impl FnOnce(&Sources, &Ast, usize)) {
 }
 
 fn statements<'a>(item: &Item<'a>) -> &'a [Stmt<'a>] {
-    match item.as_function().unwrap().body.kind {
+    match item.as_function().unwrap().body.unwrap().kind {
         ExprKind::Block(block) => block.statements,
         other => panic!("{other:?}"),
     }

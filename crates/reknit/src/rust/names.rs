@@ -2,8 +2,9 @@
 //! scope.
 //!
 //! A keyword such as `type` becomes `r#type`, and a name that Rust or the generated code has taken,
-//! such as `self`, becomes `self_`. The lexer has already put the names into the Unicode normal
-//! form in which Rust compares them.
+//! such as `self`, becomes `self_`. An instance such as `Pair<f32>` becomes `Pair_f32`, and the field
+//! `0` becomes `_0`. The lexer has already put the names into the Unicode normal form in which Rust
+//! compares them.
 
 use std::collections::HashSet;
 
@@ -22,14 +23,15 @@ pub fn spell(reserved: &[&str], names: impl IntoIterator<Item = impl AsRef<str>>
         NEVER.iter().chain(reserved).map(|&name| name.into()).collect();
     let mut names: Vec<String> = names.into_iter().map(|name| name.as_ref().to_owned()).collect();
     // All the free names are claimed first, so that a changed name never displaces one of them.
-    let mut clashing = Vec::new();
+    let mut changed = Vec::new();
     for name in &mut names {
-        if !taken.insert(name.clone()) {
-            clashing.push(name);
+        let wanted = identifier(name);
+        if wanted != *name || !taken.insert(name.clone()) {
+            *name = wanted;
+            changed.push(name);
         }
     }
-    for name in clashing {
-        name.push('_');
+    for name in changed {
         while !taken.insert(name.clone()) {
             name.push('_');
         }
@@ -40,6 +42,20 @@ pub fn spell(reserved: &[&str], names: impl IntoIterator<Item = impl AsRef<str>>
         }
     }
     names
+}
+
+/// The words of a name, joined by `_`.
+fn identifier(name: &str) -> String {
+    let is_between_words = |c: char| c.is_ascii() && !c.is_ascii_alphanumeric() && c != '_';
+    let words: Vec<_> = name.split(is_between_words).filter(|word| !word.is_empty()).collect();
+    let prefix = if name.starts_with(|c: char| c.is_ascii_digit()) { "_" } else { "" };
+    format!("{prefix}{}", words.join("_"))
+}
+
+#[test]
+fn instances_paths_and_positions_become_identifiers() {
+    let names = ["Pair<f32>", "Pair_f32", "a::Grid<[u32; 2], 3>", "0"];
+    assert_eq!(spell(&[], names), ["Pair_f32_", "Pair_f32", "a_Grid_u32_2_3", "_0"]);
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod driver;
 mod hosts;
 mod imports;
 mod inspect;
+mod modules;
 #[cfg(target_os = "linux")]
 mod output;
 mod overrides;

@@ -99,6 +99,7 @@ passes! {
     licm: |cx| _ = hoisted(cx);
     phi_to_select: |cx| { let (analyses, homes) = hoisted(cx); phi_to_select::run(cx, &analyses, &homes) };
     induction: |cx| { let (analyses, homes) = hoisted(cx); induction::run(cx, &analyses, &homes); dce::run(cx) };
+    select_to_phi: |cx| { select_to_phi::run(cx); dce::run(cx) };
     dce: dce::run;
     guards: guards::run;
 }

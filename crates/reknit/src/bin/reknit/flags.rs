@@ -50,7 +50,7 @@ pub struct Compiler {
     /// -Werror makes warnings errors
     #[arg(short = 'W', value_name = "error", value_parser = ["error"], hide_possible_values = true)]
     warnings: Option<String>,
-    /// Replace the value of a const
+    /// Replace the value of a const, or the type of an alias
     #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = define)]
     defines: Vec<(String, String)>,
     /// Make reads out of range give zero, and drop writes out of range
