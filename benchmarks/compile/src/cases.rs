@@ -57,7 +57,7 @@ impl Case {
     }
 }
 
-fn dispatch(groups: [u32; 2], buffers: &[&[u32]], push: &[u32]) -> Dispatch {
+pub fn dispatch(groups: [u32; 2], buffers: &[&[u32]], push: &[u32]) -> Dispatch {
     let bytes = |words: &[u32]| words.iter().flat_map(|word| word.to_le_bytes()).collect();
     let buffers = buffers.iter().map(|words| bytes(words)).collect();
     Dispatch {

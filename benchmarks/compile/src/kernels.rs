@@ -78,7 +78,7 @@ impl Twins {
             }
         }
         let allowed = (share * total as f64) as usize;
-        ensure!(differing <= allowed, "{differing} of {total} words differ from those of GLSL");
+        ensure!(differing <= allowed, "{differing} of {total} words differ from the peer's");
         Ok(differing)
     }
 

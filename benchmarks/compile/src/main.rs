@@ -1,8 +1,9 @@
-//! Measures reknit beside naga, glslang and spirv-opt, and prints Markdown tables.
+//! Measures reknit beside naga, Slang, glslang and spirv-opt, and prints Markdown tables.
 //! docs/performance.md has the method.
 
 mod abstraction;
 mod cases;
+mod generics;
 mod kernels;
 mod measure;
 mod paired;
@@ -21,7 +22,7 @@ use anyhow::{Context, Result, ensure};
 
 use programs::{Language, PROGRAMS};
 
-const SECTIONS: [&str; 5] = ["speed", "scaling", "size", "abstraction", "kernels"];
+const SECTIONS: [&str; 6] = ["speed", "generics", "scaling", "size", "abstraction", "kernels"];
 
 fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
@@ -35,7 +36,8 @@ fn main() -> Result<()> {
     };
     ensure!(
         sections.iter().all(|section| SECTIONS.contains(section)),
-        "usage: scripts/benchmark [speed] [scaling] [size] [abstraction] [kernels] | write FOLDER"
+        "usage: scripts/benchmark [speed] [generics] [scaling] [size] [abstraction] [kernels] \
+         | write FOLDER"
     );
 
     let folder = tempfile::tempdir()?;
@@ -43,6 +45,7 @@ fn main() -> Result<()> {
     for &section in sections {
         match section {
             "speed" => speed::speed(folder.path())?,
+            "generics" => generics::generics(folder.path())?,
             "scaling" => speed::scaling(folder.path())?,
             "size" => size::size()?,
             "abstraction" => abstraction::abstraction()?,

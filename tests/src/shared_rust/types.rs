@@ -35,12 +35,10 @@ impl fmt::Display for Ty {
 impl Generator {
     /// A type that nests at most this deep. Half are those of variables, so that these get used.
     pub(super) fn ty(&mut self, depth: u32) -> Ty {
-        if depth > 0 && self.rng.bool() {
-            if let Some(variable) = self.rng.choice(&self.in_sight) {
-                return variable.ty.clone();
-            }
+        match self.rng.choice(&self.in_sight) {
+            Some(variable) if depth > 0 && self.rng.bool() => variable.ty.clone(),
+            _ => self.new_type(depth),
         }
-        self.new_type(depth)
     }
 
     fn new_type(&mut self, depth: u32) -> Ty {

@@ -208,7 +208,9 @@ fn generic_code_that_grows_without_bound_is_refused() {
         )
     });
     let aliases = lines(40, |i| format!("type T{} = (T{i}, T{i});", i + 1));
+    let closures = lines(40, |i| format!("let d{i} = c{i}; let c{} = || c{i}() + d{i}();", i + 1));
     let cases = [
+        (format!("let c0 = || n; {closures} out[0] = c40();"), "too many captures"),
         (format!("{doubling} fn f40<const N: u64>() {{}} f0::<1>();"), "too many instances"),
         (
             "fn f<const N: u32>() { f::<{ N + 1 }>(); } f::<0>();".into(),

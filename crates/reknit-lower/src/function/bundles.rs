@@ -14,6 +14,10 @@ use super::Lowerer;
 use super::places::{Place, Root};
 use crate::version::{Access, Shape};
 
+/// How many parts a closure may have. Closures that each capture two others have exponentially many,
+/// and the functions here recurse on closures in closures.
+const MOST_CAPTURED: usize = 500;
+
 /// Where something of any type is. It is not read until that is asked for.
 #[derive(Clone)]
 pub(crate) enum Bundle {
@@ -161,7 +165,7 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     /// The place that a bundle is or refers to, which holds no reference. `ty` is the bundle's type.
-    pub(crate) fn into_place(&mut self, bundle: Bundle, ty: Ty) -> Place {
+    pub(crate) fn place_of(&mut self, bundle: Bundle, ty: Ty) -> Place {
         if let Bundle::Data(place) | Bundle::State(place) = self.follow(bundle) {
             return place;
         }
@@ -357,11 +361,28 @@ impl<'a> Lowerer<'a, '_> {
                 }
             });
         }
-        Bundle::Group(captures)
+        let closure = Bundle::Group(captures);
+        if closure.part_count() > MOST_CAPTURED {
+            let note = format!("the limit is {MOST_CAPTURED}, with those of the closures in it");
+            self.fail(
+                Diagnostic::error(expr.span, "this closure has too many captures").note(note),
+            );
+            return Bundle::Never;
+        }
+        closure
     }
 }
 
 impl Bundle {
+    /// How many places and groups it is made of.
+    fn part_count(&self) -> usize {
+        match self {
+            Self::Reference(reference) => reference.to.part_count(),
+            Self::Group(members) => 1 + members.iter().map(Self::part_count).sum::<usize>(),
+            Self::Data(_) | Self::State(_) | Self::Changing { .. } | Self::Never => 1,
+        }
+    }
+
     /// See [`Reference::variable`].
     pub fn variable(&self) -> Option<Local> {
         if let Self::Reference(reference) = self { reference.variable } else { None }

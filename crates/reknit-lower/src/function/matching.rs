@@ -28,7 +28,7 @@ impl<'a> Lowerer<'a, '_> {
         self.at(selector);
         if self.program.cases.contains_key(&expr.id) {
             let ty = self.program.types.peel(self.ty(selector));
-            let place = self.into_place(value.clone(), ty);
+            let place = self.place_of(value.clone(), ty);
             let is_enum = matches!(self.program.types[ty], TyKind::Named { .. });
             let number = if is_enum { self.tag(&place, ty) } else { self.read(&place) };
             if !is_enum

@@ -66,13 +66,13 @@ impl<'a> Lowerer<'a, '_> {
         let constant = match (pattern.kind, meaning) {
             (_, Meaning::Construct(item)) => {
                 if let ItemKind::Variant { .. } = self.program.ast.items[item].kind {
-                    let place = self.into_place(value.clone(), ty);
+                    let place = self.place_of(value.clone(), ty);
                     tests.push(self.is_variant(&place, ty, item));
                 }
                 return tests;
             }
             (PatternKind::Range(range), _) => {
-                let place = self.into_place(value.clone(), ty);
+                let place = self.place_of(value.clone(), ty);
                 let number = self.read(&place);
                 let below = if range.inclusive { Prim::Le } else { Prim::Lt };
                 for (bound, prim) in [(range.start, Prim::Ge), (range.end, below)] {
@@ -95,7 +95,7 @@ impl<'a> Lowerer<'a, '_> {
                 pattern.span,
             ));
         } else {
-            let place = self.into_place(value.clone(), ty);
+            let place = self.place_of(value.clone(), ty);
             let number = self.read(&place);
             let is_true = ty == Ty::BOOL && self.ir.as_int(constant) == Some(1);
             tests.push(if is_true { number } else { self.ir.prim(Prim::Eq, &[number, constant]) });
@@ -173,7 +173,7 @@ impl<'a> Lowerer<'a, '_> {
         let Some(start) = elements.iter().position(|element| element.is_rest()) else { return };
         let Some(local) = self.program.names.bindings[elements[start].id] else { return };
         let mut place =
-            self.into_place(value.clone(), self.concrete(self.program.patterns[&pattern.id].ty));
+            self.place_of(value.clone(), self.concrete(self.program.patterns[&pattern.id].ty));
         let (start, len) =
             (start as u32, self.ir.types.member_count(place.ty) + 1 - elements.len() as u32);
         let ty = self.concrete(self.program.locals[local].ty);

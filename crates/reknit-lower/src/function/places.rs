@@ -126,7 +126,7 @@ impl<'a> Lowerer<'a, '_> {
                 self.construct(ty, None, &values)
             }
             other => {
-                let place = self.into_place(other, ty);
+                let place = self.place_of(other, ty);
                 self.read(&place)
             }
         }
@@ -257,7 +257,7 @@ impl<'a> Lowerer<'a, '_> {
                     Bundle::Reference(reference) if let Bundle::Data(place) = &reference.to => {
                         place.clone()
                     }
-                    other => self.into_place(other.clone(), self.ty(expr)),
+                    other => self.place_of(other.clone(), self.ty(expr)),
                 }
             }
             // A reference is its place, so `*` has no code.
@@ -276,7 +276,7 @@ impl<'a> Lowerer<'a, '_> {
                     || matches!((kind, meaning), (ExprKind::Field { .. }, Meaning::Member(_))) =>
             {
                 let bundle = self.bundle(expr);
-                self.into_place(bundle, self.ty(expr))
+                self.place_of(bundle, self.ty(expr))
             }
             _ => {
                 let value = self.value(expr);

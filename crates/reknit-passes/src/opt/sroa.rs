@@ -18,7 +18,11 @@ pub(super) fn run(cx: &mut Context) -> bool {
     if !cx.facts.contents[cx.func].assembles {
         return false;
     }
-    let assembled = cx.function.insts().filter(|inst| is_assembly(cx.types, inst));
+    // A construction is in members already, so only a parameter of its type has anything to gain.
+    let params = cx.function.blocks.values().skip(1).flat_map(|block| &block.params);
+    let passed = set_of(params.map(|&param| cx.function[param].ty));
+    let may_gain = |inst: &&Inst| inst.op != Op::Construct || passed.contains(inst.ty);
+    let assembled = cx.function.insts().filter(|inst| is_assembly(cx.types, inst)).filter(may_gain);
     let is_small = |&ty: &Type| cx.types.member_count(ty) <= MOST_MEMBERS;
     let types = set_of(assembled.map(|inst| inst.ty).filter(is_small));
     if types.is_empty() {

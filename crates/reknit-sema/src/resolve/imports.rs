@@ -6,6 +6,7 @@
 use cranelift_entity::{EntitySet, entity_impl};
 use reknit_syntax::Diagnostic;
 use reknit_syntax::ast::{Import, Item, ItemKind, Name, Symbol, Visibility};
+use smallvec::SmallVec;
 
 use super::scopes::Entry;
 use super::{Definition, Namespace, Resolver, Scope, Scopes, duplicate};
@@ -287,7 +288,7 @@ impl<'a> Resolver<'a, '_> {
         namespace: Namespace,
         name: Name,
     ) -> Option<Definition> {
-        let around: Vec<Scope> = self.names.scopes.outwards(from).collect();
+        let around: SmallVec<[Scope; 4]> = self.names.scopes.outwards(from).collect();
         for scope in around.into_iter().chain([Scopes::PRELUDE]) {
             if let Some(found) = self.find(scope, namespace, name) {
                 return Some(found.definition);

@@ -1,0 +1,36 @@
+"""Keeps Slang's compiler warm: `slang.py LIBRARY SOURCE MODULE`.
+
+For each line of input it compiles SOURCE to MODULE, and prints the CPU seconds that this took. It calls the
+C interface of the library that slangpy ships, since slangpy itself makes SPIR-V only as part of a pipeline.
+"""
+
+import ctypes
+import sys
+import time
+from ctypes import c_char_p, c_size_t, c_void_p
+from pathlib import Path
+
+library, source, module = sys.argv[1:]
+slang = ctypes.CDLL(library)
+slang.spCreateSession.restype = c_void_p
+slang.spCreateCompileRequest.restype = c_void_p
+slang.spGetDiagnosticOutput.restype = c_char_p
+slang.spGetEntryPointCode.restype = c_void_p
+session = c_void_p(slang.spCreateSession(None))
+
+# With `-O0`, Slang does not run spirv-opt on its result.
+words = [source, "-target", "spirv", "-entry", "main", "-stage", "compute", "-O0", "-o", module]
+arguments = (c_char_p * len(words))(*(word.encode() for word in words))
+
+for _ in sys.stdin:
+    start = time.process_time()
+    request = c_void_p(slang.spCreateCompileRequest(session))
+    status = slang.spProcessCommandLineArguments(request, arguments, len(words))
+    if status < 0 or slang.spCompile(request) < 0:
+        sys.exit(slang.spGetDiagnosticOutput(request).decode())
+    size = c_size_t()
+    code = slang.spGetEntryPointCode(request, 0, ctypes.byref(size))
+    seconds = time.process_time() - start
+    Path(module).write_bytes(ctypes.string_at(code, size.value))
+    slang.spDestroyCompileRequest(request)
+    print(seconds, flush=True)
