@@ -20,7 +20,7 @@ fn every_form_survives_a_round_trip() {
 
 #[test]
 fn overrides_and_messages_survive_a_round_trip() {
-    let text = r"override o0: u32 = id 0 $N 4u32
+    let text = r#"override o0: u32 = id 0 $N 4u32
 override o1: u32 = 1u32
 override o2: u32 = add o0, o1
 var $tile: [[f32]] shared(o0, o2)
@@ -31,13 +31,15 @@ b0:
     v0: u32 = override o2
     v1: f32 = load $tile[0u32, 0u32]
     v2: f32 = precise add, v1, v1
-    print failure $\00\20of\20\00, v2, v0
+    print failure $"\00 of \00", v2, v0
     return
 }
-";
+"#;
     let module = parse(text).unwrap();
     verify(&module).unwrap();
     assert_eq!(module.to_string(), text);
+    let unquoted = text.replace(r#""\00 of \00""#, r"\00\20of\20\00");
+    assert_eq!(parse(&unquoted).unwrap().to_string(), text);
     for (right, wrong) in [("add o0, o1", "lt o0, o1"), ("(o0, o2)", "(o0)"), (", v2, v0", ", v2")]
     {
         assert!(verify(&parse(&text.replace(right, wrong)).unwrap()).is_err(), "{wrong}");
