@@ -42,7 +42,7 @@ pub fn program(
         let codes = bodies[func.as_u32() as usize].split("\nb").skip(1);
         let blocks = function.blocks.keys().zip(codes);
         let blocks = blocks.map(|(block, code)| describer.block(func, block, code)).collect();
-        let structure = Structure::new(&module.types, function, workarounds);
+        let structure = Structure::new(module, function, workarounds);
         let idle_exits =
             function.blocks.keys().filter(|&block| structure.has_idle_exit(block)).collect();
         let Structure { cfg, regions, tree, .. } = structure;

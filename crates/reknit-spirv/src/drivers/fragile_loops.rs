@@ -1,6 +1,6 @@
-//! Finds the loops whose results lavapipe 22.3 loses.
+//! Finds the loops whose results lavapipe 22.3 and SwiftShader lose.
 //!
-//! That driver keeps only phis apart by lane. It computes every other value again in each
+//! Such a driver keeps only phis apart by lane. It computes every other value again in each
 //! iteration, also for the lanes that have left. So in
 //!
 //! ```text
@@ -17,12 +17,17 @@
 //! the old value and the next, which it may then make by component, and those are no phis. A lane
 //! that got its next value before it left ends up with that.
 //!
+//! A local variable is no safer than a value, since the driver turns it into values first, after it
+//! has inlined the helpers.
+//!
 //! A loop with a result that is not safe gets an [idle exit](reknit_cfg::Listing::with_idle_exits).
 
 use std::cell::LazyCell;
 
 use reknit_cfg::{Block, Cfg, Dominators, Loop, LoopKind, Regions};
-use reknit_ir::{Function, Group, Homes, Op, Prim, Terminator, Type, TypeData, Types, Value};
+use reknit_ir::{
+    Function, Group, Homes, Inst, Module, Op, Prim, Space, Terminator, Type, TypeData, Types, Value,
+};
 
 /// What one walk over the function finds out about a loop.
 #[derive(Clone, Default)]
@@ -36,7 +41,8 @@ struct LoopSummary {
     results: Vec<LoopResult>,
 }
 
-/// A value that is defined in a loop and used outside it.
+/// A value that is defined in a loop and used outside it, or an instruction that may leave one in a
+/// local variable.
 #[derive(Clone, Copy)]
 struct LoopResult {
     value: Value,
@@ -57,15 +63,40 @@ fn holds_vector(types: &Types, ty: Type) -> bool {
     }
 }
 
+/// Whether an instruction may write a part of a local variable that a driver can turn into a value.
+fn may_assign_local(module: &Module, function: &Function, inst: &Inst) -> bool {
+    match inst.op {
+        Op::Store(var) if module.vars[var].space == Space::Local => {
+            let (path, _) = inst.path();
+            path.iter().all(|&index| function.as_const(index).is_some())
+        }
+        Op::Call { .. } => true,
+        _ => false,
+    }
+}
+
 /// The summary of each loop, by its number.
-fn summarize(function: &Function, homes: &Homes, cfg: &Cfg, regions: &Regions) -> Vec<LoopSummary> {
+fn summarize(
+    module: &Module,
+    function: &Function,
+    homes: &Homes,
+    cfg: &Cfg,
+    regions: &Regions,
+) -> Vec<LoopSummary> {
     let mut summaries = vec![LoopSummary::default(); regions.iter().len()];
     for &block in cfg.order() {
         let data = &function.blocks[block];
         if regions.innermost(block).is_some() {
             let has_barrier = cfg.is_convergent(block)
                 && data.insts.iter().any(|&inst| function[inst].op == Op::Prim(Prim::Barrier));
+            let assignment = data
+                .insts
+                .iter()
+                .find(|&&inst| may_assign_local(module, function, &function[inst]));
             for id in regions.around(block) {
+                if let Some(&value) = assignment {
+                    summaries[id.index()].results.push(LoopResult { value, home: block });
+                }
                 summaries[id.index()].has_barrier |= has_barrier;
                 // A switch cannot `break` from the loop directly. A block that is in the region but
                 // not in the loop itself is on an exit path.
@@ -99,7 +130,7 @@ fn summarize(function: &Function, homes: &Homes, cfg: &Cfg, regions: &Regions) -
 
 /// For each loop, by its number, whether it may lose a result.
 pub fn find(
-    types: &Types,
+    module: &Module,
     function: &Function,
     homes: &Homes,
     cfg: &Cfg,
@@ -108,7 +139,7 @@ pub fn find(
     if regions.iter().len() == 0 {
         return Vec::new();
     }
-    let summaries = summarize(function, homes, cfg, regions);
+    let summaries = summarize(module, function, homes, cfg, regions);
     let exits = regions.exits(cfg);
     let dominators = LazyCell::new(|| Dominators::new(cfg));
     let dominators = || &*dominators;
@@ -121,7 +152,7 @@ pub fn find(
         }
         let (first_exit, _) = exits[0];
         let check = LoopCheck {
-            types,
+            types: &module.types,
             function,
             homes,
             cfg,

@@ -1,7 +1,7 @@
 //! Structurizes a function, with the two workarounds that concern the shape of its loops.
 
 use reknit_cfg::{Block, Cfg, Graph, Listing, Regions, Structured, structurize};
-use reknit_ir::{Function, Homes, Op, Type, Types};
+use reknit_ir::{Function, Homes, Module, Op, Type};
 use reknit_passes::{Workaround, Workarounds};
 
 use super::fragile_loops;
@@ -21,8 +21,8 @@ pub struct Structure {
 }
 
 impl Structure {
-    /// Structurizes a function whose types are in `types`.
-    pub fn new(types: &Types, function: &Function, workarounds: Workarounds) -> Self {
+    /// Structurizes a function of `module`.
+    pub fn new(module: &Module, function: &Function, workarounds: Workarounds) -> Self {
         let cfg = match workarounds.has(Workaround::ScalarLatches) {
             true => Cfg::new(&WithScalarLatches(function)),
             false => Cfg::new(function),
@@ -32,7 +32,7 @@ impl Structure {
         let homes = function.homes();
         let mut idle_exits = Vec::new();
         if workarounds.has(Workaround::IdleExits) {
-            idle_exits = fragile_loops::find(types, function, &homes, &cfg, &regions);
+            idle_exits = fragile_loops::find(module, function, &homes, &cfg, &regions);
         }
         Self { cfg, regions, tree, homes, idle_exits }
     }

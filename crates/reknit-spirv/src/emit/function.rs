@@ -72,7 +72,7 @@ impl Emitter<'_> {
             );
             return Err(Error { span: Some(function[param].span), message });
         }
-        let structure = Structure::new(&self.module.types, function, self.options.workarounds);
+        let structure = Structure::new(self.module, function, self.options.workarounds);
         let listing = structure.listing();
         let Structure { cfg, regions, tree, .. } = &structure;
         debug_assert_eq!(reknit_cfg::check(cfg, regions, &listing), Ok(()), "{tree}");
