@@ -1,12 +1,13 @@
 //! One dispatch: its arguments, where it runs, and what it leaves in the buffers.
 
+use reknit::Narrow;
 use reknit_ir::host::{Dispatch, Interface};
 use reknit_ir::{Kernel, Scalar};
 use reknit_run::vulkan::Feature;
 use reknit_run::{Fault, Settings};
 
 use crate::number::{pack, unpack};
-use crate::{Number, Program, device, run_on_device, through_command};
+use crate::{Number, Program, device, is_through_wgpu, run_on_device, through_command};
 
 /// What runs a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +28,12 @@ impl Runner {
             _ => return true,
         };
         self != Self::Device || device().info().has(needed)
+    }
+
+    /// How it can hold bytes. SwiftShader and naga have no such type.
+    pub fn narrow(self) -> Narrow {
+        let lacks_bytes = || is_through_wgpu() || !device().info().has(Feature::StorageBuffer8);
+        if self == Self::Device && lacks_bytes() { Narrow::Packed } else { Narrow::Native }
     }
 }
 
@@ -55,6 +62,12 @@ impl<'a> Launch<'a> {
     /// Gives the next buffer, as the bits of scalars.
     pub fn bits(mut self, scalar: Scalar, bits: &[u64]) -> Self {
         self.dispatch.buffers.push(pack(scalar, bits));
+        self
+    }
+
+    /// Gives the next image or sampler, as the bytes that a dispatch has for it.
+    pub fn raw(mut self, bytes: &[u8]) -> Self {
+        self.dispatch.buffers.push(bytes.to_vec());
         self
     }
 
@@ -89,7 +102,7 @@ impl<'a> Launch<'a> {
         }
         let mut dispatch = self.dispatch.clone();
         if let Some(level) = through_command::chosen_level() {
-            through_command::run(self.program.source(), &level, &self.interface, &mut dispatch);
+            through_command::run(self.program, &level, &self.interface, &mut dispatch);
         } else {
             let result = run_on_device(self.program.words(), &self.interface, &mut dispatch);
             result.unwrap_or_else(|error| panic!("{error}"));

@@ -39,6 +39,10 @@ numbers! {
     u64: U64, u64;
     f16: F16, u16;
     f64: F64, u64;
+    i8: I8, u8;
+    u8: U8, u8;
+    i16: I16, u16;
+    u16: U16, u16;
 }
 
 /// The bytes that a scalar takes in a buffer, where `u32` stands in for `bool`.

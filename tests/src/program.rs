@@ -2,8 +2,8 @@
 
 use std::sync::OnceLock;
 
-use reknit::Options;
 use reknit::pipeline::{Session, Stopped, no_imports};
+use reknit::{Narrow, Options};
 use reknit_ir::{Module, Span};
 use reknit_run::Fault;
 use reknit_syntax::{Diagnostic, Format, Sources};
@@ -55,6 +55,13 @@ impl Program {
             module.unwrap_or_else(|_| panic!("{}", sources.render(&diagnostics, Format::Human)));
         let file = sources.files().next().expect("the source has been loaded");
         Self { module, sources, file, optimize: true, words: OnceLock::new() }
+            .with_narrow(Narrow::Native)
+    }
+
+    /// Chooses how numbers of 8 and 16 bits are held.
+    pub fn with_narrow(mut self, narrow: Narrow) -> Self {
+        reknit_passes::narrow::plan(&mut self.module, narrow);
+        Self { words: OnceLock::new(), ..self }
     }
 
     /// Chooses whether a device gets optimized code, as it does by default.

@@ -8,6 +8,7 @@ use std::process::Command;
 
 use reknit_ir::host::{BufferKind, Dispatch, Interface};
 
+use crate::Program;
 use crate::tools::REMEDY;
 
 /// The release build of the command.
@@ -22,15 +23,16 @@ pub(crate) fn chosen_level() -> Option<String> {
     std::env::var("REKNIT_COMMAND").ok()
 }
 
-/// Runs the kernel of `source` that `interface` describes, and updates its writable buffers.
-pub(crate) fn run(source: &str, level: &str, interface: &Interface, dispatch: &mut Dispatch) {
+/// Runs the kernel that `interface` describes, and updates its writable buffers.
+pub(crate) fn run(program: &Program, level: &str, interface: &Interface, dispatch: &mut Dispatch) {
     let folder = tempfile::tempdir().unwrap();
     let file_of = |name: &str| folder.path().join(format!("{name}.bin"));
-    std::fs::write(folder.path().join("test.rk"), source).unwrap();
+    std::fs::write(folder.path().join("test.rk"), program.source()).unwrap();
 
     let [x, y, z] = dispatch.groups;
     let mut command = Command::new(release_binary());
     command.current_dir(&folder).args(["run", "test.rk", "--on", "vulkan", level]);
+    command.args(["--narrow", program.module.narrow.name()]);
     command.args(["--entry", &interface.name, "--groups", &format!("{x},{y},{z}")]);
     for (buffer, bytes) in interface.buffers.iter().zip(&dispatch.buffers) {
         std::fs::write(file_of(&buffer.name), bytes).unwrap();

@@ -37,6 +37,40 @@ pub struct Binding {
     pub index: u32,
     /// The kind of buffer.
     pub kind: BufferKind,
+    /// Whether it must be bound as whole words of four bytes, because of `narrow = "packed"`.
+    pub is_packed: bool,
+    /// What it is, if it is an image or a texture.
+    pub image: Option<Image>,
+}
+
+/// The type of an image or of a texture.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Image {
+    /// The kind of view that is bound.
+    pub dimension: Dimension,
+    /// An image's format as wgpu names it, such as `Rgba8Unorm`. For a texture it is `f32`, `u32` or `i32`.
+    pub texel: &'static str,
+    /// An image's `VkFormat`; 0 for a texture, which may have any.
+    pub vk_format: u32,
+}
+
+/// The shape of an image or of a texture.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Dimension {
+    D1,
+    D2,
+    D3,
+    D2Array,
+    Cube,
+}
+
+/// The first fields of a struct that ends in a slice. In its buffer, the items follow with no gap.
+pub trait Header: bytemuck::Pod {
+    /// An element of the slice.
+    type Item: bytemuck::Pod;
 }
 
 /// How a kernel uses a buffer.
@@ -49,6 +83,16 @@ pub enum BufferKind {
     Write,
     /// A uniform buffer.
     Uniform,
+    /// A storage image that is only read.
+    ReadImage,
+    /// A storage image that may be written, and is never read.
+    WriteImage,
+    /// A storage image that is read, and may be written.
+    ReadWriteImage,
+    /// A sampled image.
+    Texture,
+    /// A sampler.
+    Sampler,
 }
 
 /// A specialization constant. Vulkan takes a `bool` in four bytes.
@@ -81,7 +125,22 @@ impl Kernel {
 impl Binding {
     #[doc(hidden)]
     pub const fn new(name: &'static str, set: u32, index: u32, kind: BufferKind) -> Self {
-        Self { name, set, index, kind }
+        Self { name, set, index, kind, is_packed: false, image: None }
+    }
+
+    #[doc(hidden)]
+    pub const fn packed(self) -> Self {
+        Self { is_packed: true, ..self }
+    }
+
+    #[doc(hidden)]
+    pub const fn with_image(
+        self,
+        dimension: Dimension,
+        texel: &'static str,
+        vk_format: u32,
+    ) -> Self {
+        Self { image: Some(Image { dimension, texel, vk_format }), ..self }
     }
 }
 

@@ -106,6 +106,39 @@ impl<'a> Builder<'a> {
         self.add(Op::Prim(prim), prim.signature().result.at(self.ty(left)), &[left, right])
     }
 
+    /// The same, where the second argument is the constant with these bits in every component.
+    pub fn binary_with(&mut self, prim: Prim, left: Value, bits: u64) -> Value {
+        let ty = self.ty(left);
+        let right = self.bits(ty, bits & ty.scalar().map_or(0, crate::Scalar::mask));
+        self.binary(prim, left, right)
+    }
+
+    /// `if condition { yes } else { no }`, by component.
+    pub fn select(&mut self, condition: Value, yes: Value, no: Value) -> Value {
+        self.prim(Prim::Select, &[no, yes, condition])
+    }
+
+    /// The components of a vector. A scalar is its own only component.
+    pub fn components(&mut self, value: Value) -> Args {
+        let ty = self.ty(value);
+        if ty.components() == 1 {
+            return Args::from_elem(value, 1);
+        }
+        (0..ty.components())
+            .map(|index| self.inst(Op::Extract(index), ty.component(), &[value]))
+            .collect()
+    }
+
+    /// The vector of two to four scalars, or the one scalar itself.
+    pub fn vector(&mut self, components: &[Value]) -> Value {
+        match self.ty(components[0]).scalar() {
+            Some(scalar) if components.len() > 1 => {
+                self.inst(Op::Construct, Type::of(scalar, components.len() as u32), components)
+            }
+            _ => components[0],
+        }
+    }
+
     /// `value as ty`.
     pub fn convert(&mut self, value: Value, ty: Type) -> Value {
         if self.ty(value) == ty { value } else { self.inst(Op::Convert, ty, &[value]) }
@@ -137,14 +170,24 @@ impl<'a> Builder<'a> {
     /// value that it had. This is a loop of compare-exchanges, for the operations that not every
     /// device has an instruction for. The builder ends up in the block after the loop.
     pub fn atomic_loop(&mut self, prim: Prim, var: Var, path: &[Value], operand: Value) -> Value {
-        let ty = self.ty(operand);
+        self.atomic_update(var, path, self.ty(operand), |b, old| b.prim(prim, &[old, operand]))
+    }
+
+    /// The same for any new value, which `update` works out from the old one, of type `ty`.
+    pub fn atomic_update(
+        &mut self,
+        var: Var,
+        path: &[Value],
+        ty: Type,
+        update: impl FnOnce(&mut Self, Value) -> Value,
+    ) -> Value {
         let first = self.access(Op::Atomic(Atomic::Load, var), ty, path, &[]);
         let retry = self.function.add_block();
         let done = self.function.add_block();
         let expected = self.function.add_param(retry, ty, self.span);
         self.jump(retry, &[first]);
         self.move_to(retry);
-        let new = self.prim(prim, &[expected, operand]);
+        let new = update(self, expected);
         let exchange = Op::Atomic(Atomic::CompareExchange, var);
         let found = self.access(exchange, ty, path, &[expected, new]);
         // The exchange compares bits, so this must too. As floats, a NaN would never be equal.

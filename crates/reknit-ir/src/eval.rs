@@ -20,6 +20,7 @@ pub fn pure(op: Op, first: Type, result: Type, args: &[Components]) -> Option<Co
     match op {
         Op::Convert => Some(vectors.each(|i| convert(scalar, to, a[i]))),
         Op::FromBits => Some(vectors.each(|i| a[i] & to.mask())),
+        Op::Bitcast => Some(vectors.bitcast(a, to)),
         Op::Prim(prim) if prim.acts_by_component() => {
             let mut out = [0; 4];
             for i in 0..vectors.len {
@@ -49,6 +50,17 @@ impl Vectors {
         component(prim, self.scalar, a, b, 0).unwrap_or_default()
     }
 
+    /// The components of type `to` that have the same bytes in memory.
+    fn bitcast(self, from: Components, to: Scalar) -> Components {
+        let (from_size, to_size) = (self.scalar.width() as usize / 8, to.width() as usize / 8);
+        let mut result = [0; 4];
+        for at in 0..self.len * from_size {
+            let byte = from[at / from_size] >> (at % from_size * 8) & 0xFF;
+            result[at / to_size] |= byte << (at % to_size * 8);
+        }
+        result
+    }
+
     fn dot(self, a: Components, b: Components) -> u64 {
         let product = |i: usize| self.binary(Prim::Mul, a[i], b[i]);
         (1..self.len).fold(product(0), |sum, i| self.binary(Prim::Add, sum, product(i)))
@@ -74,6 +86,12 @@ impl Vectors {
                 let product = |x: u64, y: u64| self.binary(Prim::Mul, x, y);
                 self.binary(Prim::Sub, product(a[j], b[k]), product(a[k], b[j]))
             }),
+            Prim::PackHalves => {
+                let [low, high] = [a[0], a[1]].map(|bits| convert(Scalar::F32, Scalar::F16, bits));
+                one(low | high << 16)
+            }
+            Prim::UnpackHalves => [a[0] & 0xFFFF, a[0] >> 16, 0, 0]
+                .map(|bits| convert(Scalar::F16, Scalar::F32, bits)),
             Prim::Any => one(a[..self.len].contains(&1).into()),
             Prim::All => one((!a[..self.len].contains(&0)).into()),
             _ if matches!(prim.family(), Family::Operator(_) | Family::Maths(_)) => {
@@ -219,7 +237,16 @@ fn maths(function: Maths, scalar: Scalar, a: u64, b: u64, c: u64) -> Option<u64>
         ReverseBits => a.reverse_bits() >> (64 - width),
         RotateLeft => rotate_left(amount),
         RotateRight => rotate_left((width - amount) % width),
-        Dot | Cross | Length | Distance | Normalize | Any | All => return None,
+        // The product of two `u64`s may pass `i128::MAX`, but its bits are right even then.
+        MulHigh => scalar.wrap(scalar.to_int(a).wrapping_mul(scalar.to_int(b)) >> width),
+        Dot4Packed => {
+            let byte = if scalar.is_signed() { Scalar::I8 } else { Scalar::U8 };
+            let at = |word: u64, shift: u32| byte.to_int(word >> shift & 0xFF);
+            scalar.wrap([0, 8, 16, 24].map(|shift| at(a, shift) * at(b, shift)).iter().sum())
+        }
+        Dot | Cross | Length | Distance | Normalize | Any | All | PackHalves | UnpackHalves => {
+            return None;
+        }
     })
 }
 

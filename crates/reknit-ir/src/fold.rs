@@ -15,7 +15,9 @@ pub fn fold(types: &Types, consts: &mut Consts, op: Op, ty: Type, args: &[Const]
     let index_in_arg = |arg: usize| Some(consts.component(*args.get(arg)?, 0)? as u32);
     // The arms that do not return give the members of a composite.
     let members: Vec<Const> = match op {
-        Op::Prim(_) | Op::Convert | Op::FromBits => return arithmetic(consts, op, ty, args),
+        Op::Prim(_) | Op::Convert | Op::FromBits | Op::Bitcast => {
+            return arithmetic(consts, op, ty, args);
+        }
         Op::Extract(member) => return consts.member(types, first, member),
         Op::ExtractAt => {
             let member = index_in_arg(1)?;

@@ -2,9 +2,9 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 
-use crate::host::{Buffer, BufferKind, Field, Interface, Layout, SharedVariable, Sizing};
+use crate::host::{Buffer, BufferKind, Field, Interface, Layout, Narrow, SharedVariable, Sizing};
 use crate::layout::{Extents, Rules};
-use crate::{Kernel, Module, Space, Span, Type, TypeData, Types};
+use crate::{Class, Kernel, Module, Space, Span, Type, TypeData, Types, Var};
 
 /// The limit on the size of all kernels' [`Layout`]s together. Each occurrence of a type in them is
 /// one part, and a name counts as one more for each 64 bytes.
@@ -48,11 +48,15 @@ fn count_parts(types: &Types) -> SecondaryMap<Type, usize> {
                 let fields = fields.iter().map(|(name, ty)| name.len() / 64 + parts[*ty]);
                 name.len() / 64 + fields.sum::<usize>()
             }
-            TypeData::Unit | TypeData::Scalar(_) | TypeData::Vector(..) => 0,
+            TypeData::Unit | TypeData::Scalar(_) | TypeData::Vector(..) | TypeData::Opaque(_) => 0,
         };
         parts[ty] = inner.min(MOST_PARTS) + 1;
     }
     parts
+}
+
+fn needs_sizing(module: &Module, var: Var) -> bool {
+    module.vars[var].space == Space::Shared || !module.overrides.lengths[var].is_empty()
 }
 
 /// Makes the [`Interface`]s of a module. It holds what is worked out once for all kernels.
@@ -60,16 +64,22 @@ struct Describer<'a> {
     module: &'a Module,
     std430: Extents,
     std140: Extents,
-    has_shared_memory: bool,
+    /// The sizes in shared memory.
+    shared: Extents,
+    /// Whether some variable is one that [`Sizing`] must know of.
+    has_sized_variables: bool,
 }
 
 impl<'a> Describer<'a> {
     fn new(module: &'a Module) -> Self {
+        let is_packed = module.narrow == Narrow::Packed;
+        let widened = if is_packed { module.widened() } else { Class::default() };
         Self {
             module,
             std430: Extents::new(&module.types, Rules::Std430),
             std140: Extents::new(&module.types, Rules::Std140),
-            has_shared_memory: module.vars.values().any(|var| var.space == Space::Shared),
+            shared: Extents::widened(&module.types, Rules::Std430, widened),
+            has_sized_variables: module.vars.keys().any(|var| needs_sizing(module, var)),
         }
     }
 
@@ -81,10 +91,13 @@ impl<'a> Describer<'a> {
             let Space::Buffer(binding) = data.space else { continue };
             let extents =
                 if binding.kind == BufferKind::Uniform { &self.std140 } else { &self.std430 };
-            buffers.push(Buffer::new(&*data.name, binding, self.layout(extents, data.ty)));
+            let is_packed =
+                module.narrow == Narrow::Packed && module.types.holds_any(data.ty, Class::NARROW);
+            let layout = self.layout(extents, data.ty);
+            buffers.push(Buffer { name: data.name.to_string(), binding, layout, is_packed });
         }
         let push = kernel.push.map_or(Type::UNIT, |var| module.vars[var].ty);
-        let needs_sizing = self.has_shared_memory || kernel.overridden.is_some();
+        let needs_sizing = self.has_sized_variables || kernel.overridden.is_some();
         Interface {
             name: module.name(kernel).into(),
             workgroup: kernel.workgroup,
@@ -107,6 +120,7 @@ impl<'a> Describer<'a> {
                 Layout::array(self.layout(extents, element), stride, Some(len))
             }
             TypeData::Slice(element) => Layout::array(self.layout(extents, element), stride, None),
+            TypeData::Opaque(opaque) => Layout::Opaque(opaque),
             TypeData::Struct(..) | TypeData::Unit => {
                 Layout::structure(types.name(ty), self.fields(extents, ty), extents[ty].size as u32)
             }
@@ -139,15 +153,20 @@ impl<'a> Describer<'a> {
         let mut used = EntitySet::new();
         for func in module.call_order([kernel.function]) {
             let vars = module.functions[func].insts().filter_map(|inst| inst.op.var());
-            used.extend(vars.filter(|&var| module.vars[var].space == Space::Shared));
+            used.extend(vars.filter(|&var| needs_sizing(module, var)));
         }
         let mut shared = Vec::new();
         for var in used.iter() {
-            let element = &self.std430[module.element(var)];
+            let element = &self.shared[module.element(var)];
+            let is_shared = module.vars[var].space == Space::Shared;
             shared.push(SharedVariable {
                 name: module.vars[var].name.clone(),
                 lengths: module.overrides.lengths[var].clone(),
-                element_bytes: element.size.next_multiple_of(element.align),
+                element_bytes: if is_shared {
+                    element.size.next_multiple_of(element.align)
+                } else {
+                    0
+                },
             });
         }
         Sizing::new(&module.overrides, kernel.overridden, shared)

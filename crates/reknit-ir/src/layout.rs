@@ -1,7 +1,7 @@
 //! Where the parts of a type lie in a buffer, by the std430 and std140 rules of Vulkan.
 
 use crate::host::BufferKind;
-use crate::{Scalar, Space, Type, TypeData, Types};
+use crate::{Class, Space, Type, TypeData, Types};
 
 /// A set of layout rules.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,7 +26,7 @@ impl Rules {
 /// The measures of one type, in bytes. A size too large for a `u64` is `u64::MAX`.
 #[derive(Clone, Debug, Default)]
 pub struct Extent {
-    /// Its size; 0 for a slice.
+    /// Its size; 0 for a slice, and for a struct that ends in one, the offset of that.
     pub size: u64,
     /// What its offset must be a multiple of.
     pub align: u64,
@@ -51,15 +51,20 @@ impl std::ops::Index<Type> for Extents {
 impl Extents {
     /// Measures every type. A `bool`, which no buffer holds, counts as four bytes.
     pub fn new(types: &Types, rules: Rules) -> Self {
+        Self::widened(types, rules, Class::default())
+    }
+
+    /// The same, where the scalars of a class count as four bytes too.
+    pub fn widened(types: &Types, rules: Rules, widened: Class) -> Self {
         let least_align = if rules == Rules::Std140 { 16 } else { 1 };
         let mut all = Self(Vec::with_capacity(types.iter().len()));
         // Each type comes after its members, so those have been measured.
         for ty in types.iter() {
             let extent = match &types[ty] {
-                TypeData::Unit => Extent { align: 1, ..Extent::default() },
+                TypeData::Unit | TypeData::Opaque(_) => Extent { align: 1, ..Extent::default() },
                 TypeData::Scalar(scalar) | TypeData::Vector(scalar, _) => {
-                    let stride =
-                        if *scalar == Scalar::Bool { 4 } else { u64::from(scalar.width() / 8) };
+                    let is_word = widened.or(Class::BOOL).contains(*scalar);
+                    let stride = if is_word { 4 } else { u64::from(scalar.width() / 8) };
                     let components = u64::from(ty.components());
                     // A vector of three is aligned as one of four.
                     let align = stride * components.next_power_of_two();
@@ -79,7 +84,10 @@ impl Extents {
                         whole.size = offset.saturating_add(field.size);
                         whole.align = whole.align.max(field.align);
                     }
-                    Extent { size: round_up(whole.size, whole.align), ..whole }
+                    if types.items(ty).is_none() {
+                        whole.size = round_up(whole.size, whole.align);
+                    }
+                    whole
                 }
             };
             all.0.push(extent);

@@ -6,7 +6,7 @@
 //! | module | holds |
 //! |---|---|
 //! | `entities` | the handles by which everything else is named |
-//! | `types`, `consts`, `prim` | types, constants, and the table of operators and built-ins |
+//! | `types`, `consts`, `prim`, `subgroup` | types, constants, and the table of operators and built-ins |
 //! | `code`, `message` | instructions, blocks and functions; the texts that they print |
 //! | `eval`, `fold`, `builder`, `ssa` | what operations compute, and how functions are built |
 //! | `overrides`, `host`, `module` | a whole program, and what its host sees |
@@ -28,13 +28,15 @@ mod overrides;
 pub mod prim;
 mod specialize;
 pub mod ssa;
+mod subgroup;
 mod text;
 mod types;
 mod verify;
 
 pub use builder::Builder;
 pub use code::{
-    Args, BlockData, Edge, Function, Homes, Inst, Op, Params, Switch, Terminator, Unroll, par,
+    Args, BlockData, Edge, Function, Homes, ImageOp, Inst, Op, Params, Switch, Terminator, Unroll,
+    par,
 };
 pub use consts::{Const, ConstData, Consts};
 pub use entities::{Func, Message, Slot, Span, Spec, Value, Var, set_of};
@@ -45,6 +47,7 @@ pub use module::{Kernel, Module, Space, VarData};
 pub use overrides::{Formula, Overrides};
 pub use prim::{Atomic, Group, Operand, Prim, Signature};
 pub use reknit_cfg::Block;
+pub use subgroup::{Fold, FoldedLanes};
 pub use text::{ParseError, parse};
-pub use types::{Class, Scalar, ScalarKind, Type, TypeData, Types};
+pub use types::{Class, Encoding, FormatRow, Scalar, ScalarKind, Type, TypeData, Types};
 pub use verify::{VerifyError, verify, verify_function};

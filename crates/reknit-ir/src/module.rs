@@ -2,16 +2,16 @@
 
 use cranelift_entity::{EntitySet, PrimaryMap};
 
-use crate::host::{Binding, Groups};
+use crate::host::{Binding, Groups, Narrow};
 use crate::{
-    Const, Consts, Func, Function, Inst, Message, MessageData, Op, Overrides, Span, Spec, Type,
-    Types, Var,
+    Class, Const, Consts, Func, Function, Inst, Message, MessageData, Op, Overrides, Span, Spec,
+    Type, Types, Var,
 };
 
 /// Where a variable lives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Space {
-    /// In a buffer that the host binds.
+    /// In a buffer that the host binds. Images, textures and samplers are here too.
     Buffer(Binding),
     /// In the push-constant block. The variable is a struct of a kernel's value parameters.
     Push,
@@ -35,6 +35,21 @@ pub struct VarData {
     pub space: Space,
     /// Where it is declared.
     pub span: Span,
+    /// If it is a *view*, the buffer whose bytes it sees as a slice of another type. It has that buffer's
+    /// binding. No other variables share memory.
+    pub viewed: Option<Var>,
+}
+
+impl VarData {
+    /// A variable that is no view.
+    pub fn new(name: impl Into<Box<str>>, ty: Type, space: Space, span: Span) -> Self {
+        Self { name: name.into(), ty, space, span, viewed: None }
+    }
+
+    /// Whether it is a buffer or an image that a kernel may change.
+    pub fn is_writable_buffer(&self) -> bool {
+        matches!(self.space, Space::Buffer(binding) if binding.kind.is_writable())
+    }
 }
 
 /// An entry point.
@@ -79,9 +94,23 @@ pub struct Module {
     pub overrides: Overrides,
     /// The texts that it prints.
     pub messages: PrimaryMap<Message, MessageData>,
+    /// How its buffers hold numbers of 8 and 16 bits.
+    pub narrow: Narrow,
+    /// Whether it is known only to move and convert `f16`s. It then needs no device that computes with them.
+    pub only_stores_halves: bool,
 }
 
 impl Module {
+    /// The scalars that a device is given as 32-bit ones, wherever their size does not show.
+    pub fn widened(&self) -> Class {
+        if self.only_stores_halves { Class::NARROW } else { Class::NARROW_INT }
+    }
+
+    /// The variable that owns the memory of another: the buffer of a view, and otherwise itself.
+    pub fn owner(&self, var: Var) -> Var {
+        self.vars[var].viewed.unwrap_or(var)
+    }
+
     /// The name of a kernel.
     pub fn name(&self, kernel: &Kernel) -> &str {
         &self.functions[kernel.function].name

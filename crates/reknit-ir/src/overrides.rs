@@ -16,7 +16,7 @@ use crate::types::host_scalar::Scalar as HostScalar;
 use crate::{Op, Prim, Scalar, Spec, Var, eval};
 
 /// A specialization constant.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Override {
     /// Its name.
@@ -51,7 +51,7 @@ impl Override {
 }
 
 /// Where the value of a [`Spec`] comes from.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Formula {
     /// From the host.
     Given(Override),
@@ -77,7 +77,7 @@ impl Formula {
 pub struct Overrides {
     /// The type and the formula of each.
     pub specs: PrimaryMap<Spec, (Scalar, Formula)>,
-    /// The shared variables that they size. Such a variable is a slice, perhaps of slices, and has
+    /// The shared and local variables that they size. Such a variable is a slice, perhaps of slices, and has
     /// a `u32` here for each level, outermost first.
     pub lengths: SecondaryMap<Var, Vec<Spec>>,
 }

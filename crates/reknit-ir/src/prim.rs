@@ -8,7 +8,7 @@
 use crate::{Class, Scalar, Type};
 
 /// The type of an argument or result, in terms of the operation's scalar or vector type `T`,
-/// which is that of its first argument.
+/// which is that of its first argument. If that is a `Spread`, then in source the widest argument gives `T`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operand {
     /// `T`.
@@ -25,6 +25,8 @@ pub enum Operand {
     Unsigned,
     /// This type, whatever `T` is.
     Fixed(Type),
+    /// A constant `u32`, the size of a cluster. In source it is a generic argument.
+    ClusterSize,
 }
 
 impl Operand {
@@ -36,6 +38,7 @@ impl Operand {
             Self::Each(scalar) => t.with(scalar),
             Self::Unsigned => t.scalar().map_or(t, |scalar| t.with(scalar.unsigned())),
             Self::Fixed(ty) => ty,
+            Self::ClusterSize => Type::U32,
         }
     }
 }
@@ -94,6 +97,8 @@ const COUNTS: Operand = Operand::Each(Scalar::U32);
 const UNIT: Operand = Operand::Fixed(Type::UNIT);
 const BOOL: Operand = Operand::Fixed(Type::BOOL);
 const U32: Operand = Operand::Fixed(Type::U32);
+const CLUSTER: Operand = Operand::ClusterSize;
+const PAIR: Operand = Operand::Fixed(Type::of(Scalar::F32, 2));
 const VEC3: Operand = Operand::Fixed(Type::of(Scalar::U32, 3));
 const VEC4: Operand = Operand::Fixed(Type::of(Scalar::U32, 4));
 
@@ -189,13 +194,14 @@ prims! {
     Maths {
         NUMBER 1..=4 (T) -> T: Abs "abs";
         SIGNED 1..=4 (T) -> T: Sign "sign";
-        NUMBER 1..=4 (T, T) -> T: Min "min", Max "max";
-        NUMBER 1..=4 (T, T, T) -> T: Clamp "clamp";
+        NUMBER 1..=4 (SPREAD, SPREAD) -> T: Min "min", Max "max";
+        NUMBER 1..=4 (SPREAD, SPREAD, SPREAD) -> T: Clamp "clamp";
         FLOAT 1..=4 (T) -> T: Floor "floor", Ceil "ceil", Round "round", Trunc "trunc",
             Fract "fract", Sqrt "sqrt", InverseSqrt "inverse_sqrt";
         NARROW_FLOAT 1..=4 (T) -> T: Exp "exp", Exp2 "exp2", Log "log", Log2 "log2", Sin "sin",
             Cos "cos", Tan "tan", Asin "asin", Acos "acos", Atan "atan", Tanh "tanh";
-        NARROW_FLOAT 1..=4 (T, T) -> T: Pow "pow", Atan2 "atan2";
+        NARROW_FLOAT 1..=4 (SPREAD, SPREAD) -> T: Pow "pow";
+        NARROW_FLOAT 1..=4 (T, T) -> T: Atan2 "atan2";
         FLOAT 1..=4 (T, T, T) -> T: Fma "fma";
         FLOAT 1..=4 (T, T, SPREAD) -> T: Mix "mix";
         NUMBER 2..=4 (T, T) -> ONE: Dot "dot";
@@ -210,7 +216,11 @@ prims! {
             TrailingZeros "trailing_zeros";
         INT 1..=4 (T) -> T: ReverseBits "reverse_bits";
         INT 1..=4 (T, AMOUNT) -> T: RotateLeft "rotate_left", RotateRight "rotate_right";
+        INT 1..=4 (T, T) -> T: MulHigh "mul_high";
+        WORD 1..=1 (T, T) -> T: Dot4Packed "dot4_packed";
         FLOAT 1..=4 (T) -> BITS: ToBits "to_bits";
+        F32 2..=2 (T) -> U32: PackHalves "pack2x16float";
+        U32 1..=1 (T) -> PAIR: UnpackHalves "unpack2x16float";
     }
     Position {
         ANY 1..=1 () -> VEC3: GlobalId "global_id", LocalId "local_id",
@@ -228,16 +238,27 @@ prims! {
     Subgroup {
         NUMBER 1..=4 (T) -> T: SubgroupAdd "subgroup_add", SubgroupMul "subgroup_mul",
             SubgroupMin "subgroup_min", SubgroupMax "subgroup_max",
-            SubgroupInclusiveAdd "subgroup_inclusive_add",
-            SubgroupExclusiveAdd "subgroup_exclusive_add";
+            SubgroupInclusiveAdd "subgroup_inclusive_add", SubgroupExclusiveAdd "subgroup_exclusive_add",
+            SubgroupInclusiveMul "subgroup_inclusive_mul", SubgroupExclusiveMul "subgroup_exclusive_mul",
+            SubgroupInclusiveMin "subgroup_inclusive_min", SubgroupExclusiveMin "subgroup_exclusive_min",
+            SubgroupInclusiveMax "subgroup_inclusive_max", SubgroupExclusiveMax "subgroup_exclusive_max";
         BITS 1..=4 (T) -> T: SubgroupAnd "subgroup_and", SubgroupOr "subgroup_or",
-            SubgroupXor "subgroup_xor";
+            SubgroupXor "subgroup_xor",
+            SubgroupInclusiveAnd "subgroup_inclusive_and", SubgroupExclusiveAnd "subgroup_exclusive_and",
+            SubgroupInclusiveOr "subgroup_inclusive_or", SubgroupExclusiveOr "subgroup_exclusive_or",
+            SubgroupInclusiveXor "subgroup_inclusive_xor", SubgroupExclusiveXor "subgroup_exclusive_xor";
+        NUMBER 1..=4 (T, CLUSTER) -> T:
+            SubgroupClusteredAdd "subgroup_clustered_add", SubgroupClusteredMul "subgroup_clustered_mul",
+            SubgroupClusteredMin "subgroup_clustered_min", SubgroupClusteredMax "subgroup_clustered_max";
+        BITS 1..=4 (T, CLUSTER) -> T:
+            SubgroupClusteredAnd "subgroup_clustered_and", SubgroupClusteredOr "subgroup_clustered_or",
+            SubgroupClusteredXor "subgroup_clustered_xor";
         BOOL 1..=1 (T) -> BOOL: SubgroupAll "subgroup_all", SubgroupAny "subgroup_any";
         ANY 1..=1 () -> BOOL: SubgroupElect "subgroup_elect";
         BOOL 1..=1 (T) -> VEC4: SubgroupBallot "subgroup_ballot";
         BOOL 1..=1 (T) -> U32: SubgroupCount "subgroup_count", SubgroupRank "subgroup_rank";
         ANY 1..=4 (T) -> T: SubgroupFirst "subgroup_first";
-        ANY 1..=4 (T, U32) -> T: SubgroupShuffle "subgroup_shuffle",
+        ANY 1..=4 (T, U32) -> T: SubgroupBroadcast "subgroup_broadcast", SubgroupShuffle "subgroup_shuffle",
             SubgroupShuffleXor "subgroup_shuffle_xor", SubgroupShuffleUp "subgroup_shuffle_up",
             SubgroupShuffleDown "subgroup_shuffle_down";
     }
@@ -256,6 +277,8 @@ impl Prim {
             Family::Operator(operator) => operator != Operator::Scale,
             Family::Maths(function) => match function {
                 Dot | Cross | Length | Distance | Normalize | Any | All => false,
+                PackHalves | UnpackHalves => false,
+                MulHigh | Dot4Packed => true,
                 Abs | Sign | Min | Max | Clamp | Floor | Ceil | Round | Trunc | Fract | Sqrt
                 | InverseSqrt | Exp | Exp2 | Log | Log2 | Sin | Cos | Tan | Asin | Acos | Atan
                 | Tanh | Pow | Atan2 | Fma | Mix | IsNan | Select | CountOnes | LeadingZeros

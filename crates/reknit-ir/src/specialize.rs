@@ -6,7 +6,7 @@ use crate::{Formula, Module, TypeData};
 
 impl Module {
     /// The module once some overrides are set, each by its id and its bits. Every override is then
-    /// a literal, and every shared variable an array.
+    /// a literal, and every variable that they size an array.
     pub fn specialized(&self, set: &[(u32, u64)]) -> Cow<'_, Self> {
         if self.overrides.specs.is_empty() {
             return Cow::Borrowed(self);

@@ -4,8 +4,8 @@
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use reknit_ir::{
-    Block, Const, Consts, Edge, Func, Function, Inst, Op, Space, Terminator, Type, Types, Value,
-    Var, VarData, fold,
+    Block, Const, Consts, Edge, Func, Function, Inst, Op, Overrides, Space, Terminator, Type,
+    Types, Value, Var, VarData, fold,
 };
 use reknit_passes::live_blocks;
 use reknit_sema::{Instance, Program};
@@ -54,7 +54,7 @@ impl Lowering {
         subject: Subject,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Option<Func> {
-        let Self { module, translations, constants } = self;
+        let Self { module, translations, constants, .. } = self;
         translations.declare_overrides(program, &mut module.overrides);
         let tables = &mut Tables {
             program,
@@ -99,7 +99,8 @@ impl Lowering {
             return None;
         }
         let func = self.lower_constant(program, instance, Subject::Constant, diagnostics)?;
-        let span = program.body_of(program.instances[instance].code)?.span;
+        let body = program.body_of(program.instances[instance].code)?;
+        let (span, is_computed) = (body.span, program.computed_constants.contains(body.id));
         let Constants { queue, steps, .. } = &mut self.constants;
         *steps += queue.shared.implied as u64 / MEMBERS_A_STEP;
         let mut machine = Machine {
@@ -107,6 +108,7 @@ impl Lowering {
             consts: &mut self.module.consts,
             functions: &queue.functions,
             vars: &queue.shared.vars,
+            overrides: is_computed.then_some(&self.module.overrides),
             frame: Frame::new(&queue.functions[func]),
             callers: Vec::new(),
             memory: FxHashMap::default(),
@@ -169,6 +171,8 @@ struct Machine<'f> {
     consts: &'f mut Consts,
     functions: &'f PrimaryMap<Func, Function>,
     vars: &'f PrimaryMap<Var, VarData>,
+    /// The overrides, if the constant may read their defaults.
+    overrides: Option<&'f Overrides>,
     frame: Frame<'f>,
     callers: Vec<Frame<'f>>,
     /// What each variable holds, once it has been touched.
@@ -251,6 +255,9 @@ impl<'f> Machine<'f> {
             let (path, _) = inst.path();
             let (path, stored) = args.split_at(path.len());
             return self.access(var, path, stored.first().copied());
+        }
+        if let Op::Override(spec) = inst.op {
+            return Some(self.consts.splat(inst.ty, self.overrides?.by_default(spec)));
         }
         // To change one member of a value is to copy all of it.
         if let Op::Insert(_) = inst.op {

@@ -1,9 +1,9 @@
 //! Makes the module: an entry point for each kernel, with a variable for each of its buffers and one for
 //! its push constants, and the functions that those reach.
 
-use cranelift_entity::{EntityRef, PrimaryMap};
+use cranelift_entity::{EntityRef, EntitySet, PrimaryMap};
 use reknit_ir::host::{Binding, BufferKind, Groups};
-use reknit_ir::{Func, Kernel, Module, Space, Span, TypeData, Var, VarData};
+use reknit_ir::{Func, ImageOp, Kernel, Module, Op, Space, Span, TypeData, Var, VarData};
 use reknit_sema::{Code, Instance, Program, Ty, TyKind};
 use reknit_syntax::Diagnostic;
 use reknit_syntax::ast::Param;
@@ -82,10 +82,33 @@ pub(crate) fn lower_kernels(
     module.vars = first(shared.vars, reached_vars);
     module.overrides = shared.overrides;
     module.messages = shared.messages;
+    mark_unread_images(module);
     diagnostics.extend(shared.errors);
     // Where the checker's rules for `par` find a fault, they say it better.
     if !diagnostics.iter().any(Diagnostic::is_error) {
         diagnostics.extend(shared.par_errors);
+    }
+}
+
+/// Gives the images that are never loaded their own kind, since far more formats allow that use.
+fn mark_unread_images(module: &mut Module) {
+    let is_written_image = |data: &VarData| matches!(data.space, Space::Buffer(binding) if binding.kind == BufferKind::ReadWriteImage);
+    if !module.vars.values().any(is_written_image) {
+        return;
+    }
+    let mut loaded = EntitySet::new();
+    for inst in module.functions.values().flat_map(|function| function.insts()) {
+        if let Op::Image(ImageOp::Load, image) = inst.op {
+            loaded.insert(image);
+        }
+    }
+    for (var, data) in &mut module.vars {
+        if is_written_image(data)
+            && !loaded.contains(var)
+            && let Space::Buffer(binding) = &mut data.space
+        {
+            binding.kind = BufferKind::WriteImage;
+        }
     }
 }
 
@@ -128,12 +151,7 @@ fn add_root(
         let binding =
             bindings.get(buffers.len()).copied().unwrap_or(Binding::new(0, 0, BufferKind::Write));
         let ty = tables.translations.ty(program, tables.types, referent);
-        let buffer = queue.shared.vars.push(VarData {
-            name: name.into(),
-            ty,
-            space: Space::Buffer(binding),
-            span,
-        });
+        let buffer = queue.shared.vars.push(VarData::new(name, ty, Space::Buffer(binding), span));
         buffers.push(buffer);
         let is_slice = matches!(program.types[referent], TyKind::Slice(_));
         shapes.push(Shape::whole(buffer, Access { is_mutable: mutable, is_slice }));
@@ -159,10 +177,5 @@ fn push_constants(
     }
     let type_name = format!("{}_values", program.ast.text(kernel.name));
     let ty = tables.types.intern(TypeData::Struct(type_name.into(), fields.into()));
-    Some(queue.shared.vars.push(VarData {
-        name: "values".into(),
-        ty,
-        space: Space::Push,
-        span: kernel.name.span,
-    }))
+    Some(queue.shared.vars.push(VarData::new("values", ty, Space::Push, kernel.name.span)))
 }

@@ -20,9 +20,10 @@ mod queue;
 mod translate;
 mod version;
 
-use reknit_ir::Module;
+use reknit_ir::{Formula, Module, Scalar, Spec};
 use reknit_sema::{ConstValue, Evaluate, Instance, Program};
 use reknit_syntax::Diagnostic;
+use rustc_hash::FxHashMap;
 
 use self::constant::Constants;
 use self::translate::Translations;
@@ -43,6 +44,8 @@ pub struct Lowering {
     module: Module,
     translations: Translations,
     constants: Constants,
+    /// Each node of the sizes' formulas, so that sizes which are written alike are the same.
+    formulas: FxHashMap<(Scalar, Formula), Spec>,
 }
 
 impl Lowering {

@@ -8,6 +8,8 @@
 //! enum Material { Matte(vec3<f32>), Metal(vec3<f32>, f32), Glass(f32) }     { tag: u32, vec3<f32>, f32 }
 //! ```
 //!
+//! A matrix is the array of its columns, which has the layout that GLSL gives a matrix.
+//!
 //! A type with no data, such as a unit struct, is `()`, and takes no member in another.
 
 use cranelift_entity::PrimaryMap;
@@ -62,6 +64,13 @@ impl Translations {
                 TypeData::Array(self.element(program, types, element), len)
             }
             TyKind::Slice(element) => TypeData::Slice(self.element(program, types, element)),
+            TyKind::Named { .. } if let Some(opaque) = program.opaque(ty) => {
+                TypeData::Opaque(opaque)
+            }
+            TyKind::Named { .. } if program.is_matrix(ty) => {
+                let columns = self.ty(program, types, program.member_types(ty, 0)[0]);
+                types[columns].clone()
+            }
             TyKind::Tuple(_) | TyKind::Named { .. } => {
                 return self.lay_out_fields(program, types, ty);
             }

@@ -4,7 +4,7 @@
 //! include_kernels!("blur.rk", target = "vulkan1.3", defines(RADIUS = "4"));
 //! ```
 
-use reknit::{Options, Target};
+use reknit::{Narrow, Options, Target};
 use syn::meta::ParseNestedMeta;
 use syn::parse::{Parse, ParseStream, Parser};
 use syn::{LitBool, LitStr, Result, Token};
@@ -40,14 +40,8 @@ fn set_option(options: &mut Options, option: &ParseNestedMeta) -> Result<()> {
         "remarks" => options.remarks = flag()?,
         "warnings_are_errors" => options.warnings_are_errors = flag()?,
         "entry" => options.entry = Some(text(option)?),
-        "target" => {
-            let name = text(option)?;
-            let Some(&target) = Target::ALL.iter().find(|target| target.name() == name) else {
-                let names: Vec<_> = Target::ALL.iter().map(|target| target.name()).collect();
-                return Err(option.error(format!("the targets are {names:?}")));
-            };
-            options.target = target;
-        }
+        "target" => options.target = one_of(option, "targets", Target::ALL, Target::name)?,
+        "narrow" => options.narrow = one_of(option, "modes", Narrow::ALL, Narrow::name)?,
         "defines" => option.parse_nested_meta(|define| {
             options.defines.push((name(&define)?, text(&define)?));
             Ok(())
@@ -55,11 +49,25 @@ fn set_option(options: &mut Options, option: &ParseNestedMeta) -> Result<()> {
         _ => {
             return Err(option.error(
                 "the options are `bounds_checks`, `debug`, `defines`, `entry`, \
-                 `maximal_reconvergence`, `optimize`, `remarks`, `target` and `warnings_are_errors`",
+                 `maximal_reconvergence`, `narrow`, `optimize`, `remarks`, `target` and `warnings_are_errors`",
             ));
         }
     }
     Ok(())
+}
+
+/// Reads the `= "name"` of one of some values, which an error calls `what`.
+fn one_of<T: Copy>(
+    option: &ParseNestedMeta,
+    what: &str,
+    all: &[T],
+    name: fn(T) -> &'static str,
+) -> Result<T> {
+    let given = text(option)?;
+    all.iter().copied().find(|&value| name(value) == given).ok_or_else(|| {
+        let names: Vec<_> = all.iter().map(|&value| name(value)).collect();
+        option.error(format!("the {what} are {names:?}"))
+    })
 }
 
 /// The name of an option or of a constant, without any `r#`.

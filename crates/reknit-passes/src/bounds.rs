@@ -4,14 +4,15 @@
 //! again right after it, so the same ones run together as before.
 
 use reknit_cfg::Cfg;
+use reknit_ir::host::Dimension;
 use reknit_ir::{
-    Args, BlockData, Builder, Edge, Inst, Module, Op, Prim, Spec, Terminator, Type, TypeData,
-    Value, Var, VarData,
+    Args, BlockData, Builder, Edge, ImageOp, Inst, Module, Op, Prim, Spec, Terminator, Type,
+    TypeData, Value, Var, VarData,
 };
 
 use crate::inline::is_header;
 
-/// Guards every index into memory or into a vector.
+/// Guards every index into memory, into an image or into a vector.
 pub fn check_bounds(module: &mut Module) {
     for func in module.live_functions() {
         let Module { types, consts, functions, vars, overrides, .. } = module;
@@ -31,6 +32,9 @@ pub fn check_bounds(module: &mut Module) {
                     (Op::ExtractAt | Op::InsertAt, _) => {
                         let len = b.bits(Type::U32, b.ty(inst.args[0]).components().into());
                         below(&mut b, inst.args[inst.args.len() - 1], len)
+                    }
+                    (Op::Image(operation @ (ImageOp::Load | ImageOp::Store), var), _) => {
+                        Some(texel_in_range(&mut b, operation, &inst.args, var, &vars[var]))
                     }
                     (_, Some(var)) => {
                         path_in_range(&mut b, &inst, var, &vars[var], &overrides.lengths[var])
@@ -77,6 +81,38 @@ fn path_in_range(
         }
         // Only a struct's members differ in type, and its index is always a constant.
         ty = b.types.member(ty, b.as_int(index).unwrap_or(0) as u32)?;
+    }
+    all
+}
+
+/// Whether an image has the texel that a load or a store with these arguments names.
+fn texel_in_range(
+    b: &mut Builder,
+    operation: ImageOp,
+    args: &[Value],
+    var: Var,
+    data: &VarData,
+) -> Value {
+    let at = args[0];
+    let size = b.inst(Op::Image(ImageOp::Size, var), b.ty(at), &[]);
+    let mut limits = b.components(size);
+    let mut all = b.bits(Type::BOOL, 1);
+    if let (ImageOp::Load, &[_, level]) = (operation, args) {
+        let levels = b.inst(Op::Image(ImageOp::Levels, var), Type::U32, &[]);
+        all = b.binary(Prim::Lt, level, levels);
+        // Each level is half as large as the one before it, but has as many layers.
+        let is_array = matches!(
+            b.types[data.ty],
+            TypeData::Opaque(opaque) if matches!(opaque.texels(), Some((Dimension::D2Array, _)))
+        );
+        for limit in limits.iter_mut().take(if is_array { 2 } else { 3 }) {
+            let halved = b.binary(Prim::Shr, *limit, level);
+            *limit = b.binary_with(Prim::Max, halved, 1);
+        }
+    }
+    for (coordinate, limit) in b.components(at).into_iter().zip(limits) {
+        let holds = b.binary(Prim::Lt, coordinate, limit);
+        all = b.binary(Prim::And, all, holds);
     }
     all
 }

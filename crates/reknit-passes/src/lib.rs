@@ -6,12 +6,14 @@
 //! | [`par`] | divides `par` loops among workgroups, subgroups and lanes |
 //! | [`check_bounds`] | guards every index, for `--bounds-checks` |
 //! | [`optimize`] | makes the code smaller and faster |
+//! | [`narrow`] | rewrites the numbers of 8 and 16 bits into what a device has |
 //! | [`inline()`] | replaces calls with their callees, for the passes that choose which |
 //! | [`Workaround`] | names the faults of drivers that the passes and the emitter steer clear of |
 
 pub mod analysis;
 mod bounds;
 mod inline;
+pub mod narrow;
 mod opt;
 pub mod par;
 mod remark;

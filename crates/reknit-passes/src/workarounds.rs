@@ -57,6 +57,8 @@ workarounds! {
         "For Metal, naga makes a subgroup's barrier one of the workgroup, which may then hang.",
     NagaScopes "naga-scopes":
         "naga loses the operand of an atomic or a subgroup operation that comes from an ended loop.",
+    NagaMatrices "naga-matrices":
+        "naga refuses an array among the push constants, and a matrix is an array of columns.",
     NagaConstants "naga-constants":
         "naga refuses an infinity or a NaN as a constant.",
     NagaSubgroups "naga-subgroups":

@@ -1,6 +1,7 @@
 //! Runs reknit kernels, in an interpreter or on a Vulkan device.
 
 pub mod data;
+pub mod image;
 mod interpreter;
 pub mod vulkan;
 

@@ -1,7 +1,7 @@
 //! Ties the operators and built-in functions of the source to the operations of the IR, whose table
 //! says what types each takes.
 
-use reknit_ir::{Atomic, Class, Group, Prim, Scalar};
+use reknit_ir::{Atomic, Class, Group, ImageOp, Prim, Scalar};
 use reknit_syntax::ast::{BinaryOp, UnaryOp};
 
 /// A function that the language has without a definition.
@@ -12,8 +12,32 @@ pub enum BuiltIn {
     Atomic(Atomic),
     Print,
     Assert,
-    /// The value of any type that is all zeros. Only the library can name it.
+    Intrinsic(Intrinsic),
+}
+
+/// A function that only the library can name. It takes any arguments, and its result has the type that its
+/// place asks for, so it is the library's function around it that gives it types.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Intrinsic {
+    /// The value that is all zeros.
     Zeroed,
+    /// The scalar or the vector with the bits of the argument.
+    SameBits,
+    /// An operation of the IR on the image or the texture that is the first argument.
+    Image(ImageOp),
+    /// The IR's sample, of the texture and the sampler that are the first two.
+    Sample,
+}
+
+impl Intrinsic {
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "zeroed" => Self::Zeroed,
+            "same_bits" => Self::SameBits,
+            "image_sample" => Self::Sample,
+            _ => Self::Image(ImageOp::named(name)?),
+        })
+    }
 }
 
 impl BuiltIn {
@@ -28,11 +52,15 @@ impl BuiltIn {
         }
     }
 
-    /// The names of all of them.
+    /// The names of all of them, and of the library's functions that need no `use`.
     pub(crate) fn names() -> impl Iterator<Item = &'static str> {
         let prims = Prim::ALL.iter().filter(|prim| prim.group() != Group::Operator);
         let atomics = Atomic::ALL.map(|(_, name)| name);
-        prims.map(|prim| prim.name()).chain(atomics).chain(["assert", "print"])
+        prims
+            .map(|prim| prim.name())
+            .chain(atomics)
+            .chain(["assert", "print"])
+            .chain(reknit_syntax::global_names())
     }
 }
 
@@ -54,6 +82,10 @@ pub(crate) fn is_rusts_own(prim: Prim) -> bool {
         "select",
         "any",
         "all",
+        "mul_high",
+        "dot4_packed",
+        "pack2x16float",
+        "unpack2x16float",
     ];
     prim.group() == Group::Maths && !lacking.contains(&prim.name())
 }

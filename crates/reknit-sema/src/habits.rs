@@ -1,7 +1,7 @@
 //! Advice for a name that is not found, if it is one that people bring from GLSL, HLSL, WGSL, CUDA
 //! or Rust.
 
-use reknit_syntax::habits::{NO_NARROW_INTEGERS, type_spelling};
+use reknit_syntax::habits::type_spelling;
 
 use crate::BuiltIn;
 
@@ -20,7 +20,16 @@ const NAMES: &[&str] = &[
     "gl_SubgroupID:subgroup_id()",
     "gl_SubgroupSize warpSize:subgroup_size()",
     "subgroupBroadcastFirst WaveReadLaneFirst:subgroup_first",
-    "subgroupBroadcast __shfl_sync:subgroup_shuffle",
+    "__shfl_sync WaveReadLaneAt:subgroup_shuffle",
+    "bitfieldExtract:extract_bits",
+    "bitfieldInsert:insert_bits",
+    "umulExtended imulExtended __umulhi __mulhi:mul_high",
+    "dot4I8Packed dot4U8Packed dotPacked4x8EXT __dp4a:dot4_packed",
+    "packHalf2x16:pack2x16float",
+    "unpackHalf2x16:unpack2x16float",
+    "packUnorm4x8:pack4x8unorm",
+    "unpackUnorm4x8:unpack4x8unorm",
+    "transmute:bitcast::<U>(x)",
     "WaveActiveSum:subgroup_add",
     "__ballot_sync:subgroup_ballot",
     "atomicCompSwap atomicCAS atomicCompareExchangeWeak:atomic_compare_exchange",
@@ -31,11 +40,6 @@ const NAMES: &[&str] = &[
     "rsqrt:inverse_sqrt",
     "lerp:mix",
     "frac:fract",
-    "sinh:(exp(x) - exp(-x)) / 2.0",
-    "cosh:(exp(x) + exp(-x)) / 2.0",
-    "log10:log2(x) * 0.30103",
-    "reflect:i - 2.0 * dot(n, i) * n",
-    "saturate:clamp(x, 0.0, 1.0)",
     "count_zeros:x.count_zeros()",
     "leading_ones:leading_zeros(!x)",
     "trailing_ones:trailing_zeros(!x)",
@@ -57,7 +61,7 @@ const LACKING: &[&str] = &[
     "Iterator IntoIterator iter:there is no `Iterator` trait; take a slice, and write a `for` loop",
     "Cell RefCell Mutex cell:there is no borrow checker, so take a `&mut` reference",
     "Index IndexMut Deref DerefMut Drop:this trait is not in the library; write a method",
-    "bitcast:a float has `x.to_bits()` and `f32::from_bits(x)`, and `as` keeps an integer's bits",
+    "char:there are no characters; a byte is a `u8`",
     "atomic_nand:loop on `atomic_compare_exchange`",
 ];
 
@@ -70,11 +74,7 @@ fn look_up(table: &[&'static str], name: &str) -> Option<&'static str> {
 
 /// What to know about a foreign name that has no [`spelling`] here.
 pub fn advice(name: &str) -> Option<&'static str> {
-    match name {
-        "u8" | "i8" | "u16" | "i16" | "char" | "uchar" | "short" | "ushort" | "int8_t"
-        | "uint8_t" | "int16_t" | "uint16_t" => Some(NO_NARROW_INTEGERS),
-        _ => look_up(LACKING, name),
-    }
+    look_up(LACKING, name)
 }
 
 /// Whether `written` is a mistyped `built_in`, and not the name of something else.

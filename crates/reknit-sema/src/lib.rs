@@ -18,7 +18,7 @@ mod program;
 mod resolve;
 mod types;
 
-pub use built_ins::{BuiltIn, NumberConstant, prim_of, prim_of_unary};
+pub use built_ins::{BuiltIn, Intrinsic, NumberConstant, prim_of, prim_of_unary};
 pub use check::{Evaluate, check, literal_out_of_range};
 pub use instance::{Code, Instance, InstanceData, Target};
 pub use par::{LocalReferent, check_par_instance};

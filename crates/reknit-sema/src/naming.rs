@@ -25,6 +25,11 @@ impl Program<'_> {
                 let comma = if self.types[members].len() == 1 { "," } else { "" };
                 format!("({}{comma})", self.type_names(&self.types[members]))
             }
+            TyKind::Named { args, .. }
+                if let Some(name) = self.matrix_name(ty, &self.types[args]) =>
+            {
+                name
+            }
             TyKind::Named { item, args } => {
                 self.item_path(item) + &self.args_text(item, &self.types[args], "")
             }
@@ -44,10 +49,22 @@ impl Program<'_> {
             }
             TyKind::Unknown(Unknown::Integer) => "{integer}".into(),
             TyKind::Unknown(Unknown::Float) => "{float}".into(),
-            TyKind::Const(ConstValue::Interned(_))
+            TyKind::Const(ConstValue::Interned(_) | ConstValue::Computed(_))
             | TyKind::Unknown(Unknown::Any)
             | TyKind::Error => "_".into(),
         }
+    }
+
+    /// The name of a matrix as programs write it. Its arguments are its scalar, its column and its row.
+    fn matrix_name(&self, ty: Ty, args: &[Ty]) -> Option<String> {
+        let &[scalar, column, row] = args else { return None };
+        let (TyKind::Vector { size: rows, .. }, TyKind::Vector { size: columns, .. }) =
+            (self.types[column], self.types[row])
+        else {
+            return None;
+        };
+        let shape = if rows == columns { rows.to_string() } else { format!("{columns}x{rows}") };
+        self.is_matrix(ty).then(|| format!("mat{shape}<{}>", self.type_name(scalar)))
     }
 
     /// The names of some types, with commas between them.

@@ -4,11 +4,11 @@
 //! In a generic body the tables hold generic types. [`Program::ty_in`] gives what they come to.
 
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl};
-use reknit_ir::host::Binding;
+use reknit_ir::host::{Binding, Opaque};
 use reknit_ir::{MessageData, Prim, Scalar, Span, Spec};
 use reknit_syntax::ast::{
     Ast, Closure, Expr, ExprId, ExprKind, GenericId, ItemId, ItemKind, Name, Pattern, PatternId,
-    PatternKind, Range, Symbol,
+    PatternKind, Range, Symbol, TypeKind,
 };
 use rustc_hash::FxHashMap;
 
@@ -66,6 +66,8 @@ pub struct Program<'a> {
     pub closures: FxHashMap<ExprId, ClosureInfo<'a>>,
     /// The constant expressions that have instances.
     pub(crate) constants: FxHashMap<ExprId, &'a Expr<'a>>,
+    /// Those that are the value of a `const` and depend on overrides.
+    pub computed_constants: EntitySet<ExprId>,
     /// The code with an `unreachable!` in it.
     pub has_unreachable: EntitySet<ExprId>,
     /// The arrays that a `for` goes over by value and surely does not change, which need no copy.
@@ -77,8 +79,10 @@ pub struct Program<'a> {
     /// For each `match` that tests no more than one number or one enum's variant, which values go to
     /// which arm.
     pub cases: FxHashMap<ExprId, Vec<Case>>,
-    /// For each shared variable that an override sizes, the lengths of its slices, outermost first.
+    /// For each variable that an override sizes, the lengths of its slices, outermost first.
     pub lengths: FxHashMap<Local, Vec<Ty>>,
+    /// The size of the clusters in each call such as `subgroup_clustered_add::<4>(x)`.
+    pub cluster_sizes: FxHashMap<ExprId, Ty>,
     /// The text of each `print` and `assert`, with one hole for each value.
     pub messages: FxHashMap<ExprId, MessageData>,
     /// For each piece of code, its `par` loops that are in the body of no other.
@@ -126,12 +130,14 @@ impl<'a> Program<'a> {
             locals: locals.collect(),
             closures: FxHashMap::default(),
             constants: FxHashMap::default(),
+            computed_constants: EntitySet::new(),
             has_unreachable: EntitySet::new(),
             steady_arrays: EntitySet::new(),
             uniform: EntitySet::new(),
             unroll: FxHashMap::default(),
             cases: FxHashMap::default(),
             lengths: FxHashMap::default(),
+            cluster_sizes: FxHashMap::default(),
             messages: FxHashMap::default(),
             par_loops: FxHashMap::default(),
             lent_mutably: EntitySet::new(),
@@ -161,6 +167,43 @@ impl<'a> Program<'a> {
     /// Where a struct or a variant has the field with this name.
     pub fn field_index(&self, item: ItemId, name: Symbol) -> Option<u32> {
         self.field_indices.get(&(item, name)).copied()
+    }
+
+    /// The name of the library's struct that a type is an instance of, if it is.
+    pub fn library_struct(&self, ty: Ty) -> Option<&'a str> {
+        let TyKind::Named { item, .. } = self.types[ty] else { return None };
+        let name = self.ast.items[item].name;
+        reknit_syntax::is_in_library(name.span).then(|| self.ast.text(name))
+    }
+
+    /// Whether a type is a matrix. That is a struct of the library, whose one field is the array of its
+    /// columns. The compiler lets it be indexed, and lays it out as that array.
+    pub fn is_matrix(&self, ty: Ty) -> bool {
+        self.library_struct(ty) == Some("Matrix")
+    }
+
+    /// The image, the texture or the sampler that a type is. Those too are structs of the library.
+    pub fn opaque(&self, ty: Ty) -> Option<Opaque> {
+        let name = self.library_struct(ty)?;
+        let TyKind::Named { args, .. } = self.types[ty] else { return None };
+        match self.types[args].first().map(|&argument| (argument, self.types[argument])) {
+            None => Opaque::named(name, ""),
+            Some((_, TyKind::Scalar(channel))) => Opaque::named(name, channel.name()),
+            Some((format, _)) => Opaque::named(name, self.library_struct(format)?),
+        }
+    }
+
+    /// Whether a type is a slice, or a struct whose last field is written as one. Only a place has such a
+    /// type, never a value.
+    pub fn is_unsized(&self, ty: Ty) -> bool {
+        match self.types[ty] {
+            TyKind::Slice(_) => true,
+            TyKind::Named { item, .. } => {
+                let last = self.ast.items[item].fields().and_then(|fields| fields.list.last());
+                last.is_some_and(|field| matches!(field.ty.kind, TypeKind::Slice(_)))
+            }
+            _ => false,
+        }
     }
 
     /// Whether some code has a `par` loop of its own.
@@ -257,7 +300,8 @@ pub enum Meaning {
     NumberConstant(NumberConstant, Ty),
     /// A path that names an override.
     Override(OverrideId),
-    /// A call of a helper, a method or a closure, or an operator that goes through its trait. The
+    /// A call of a helper, a method or a closure, or an operator that goes through its trait. A
+    /// path that names a [computed](ConstValue::Computed) constant is one too. The
     /// number is its position among the calls of its body, and each instance has a
     /// [target](crate::Target) for it.
     Call(u32),
@@ -267,6 +311,8 @@ pub enum Meaning {
     Construct(ItemId),
     /// `a.len()`.
     Len,
+    /// `a.view::<U>()`.
+    View,
     /// `f32::from_bits(x)`.
     FromBits,
     /// The field of a struct, the member of a tuple, or the one component of a vector, with this index.
@@ -408,7 +454,9 @@ impl Size {
             ConstValue::Formula { formula, default } => {
                 Self { default: default as u32, formula: Some(formula) }
             }
-            ConstValue::Interned(_) => unreachable!("a size is an integer"),
+            ConstValue::Interned(_) | ConstValue::Computed(_) => {
+                unreachable!("a size is an integer")
+            }
         }
     }
 }

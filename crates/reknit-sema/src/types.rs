@@ -166,6 +166,8 @@ pub enum ConstValue {
     Interned(Const),
     /// A size that depends on overrides, with the bits that it has when the host sets none.
     Formula { formula: Spec, default: u64 },
+    /// A `const` that depends on overrides. Each use of it is a call of this expression.
+    Computed(ExprId),
 }
 
 /// What is worked out once for each type, since a walk over it could take exponential time.

@@ -20,6 +20,25 @@ macro_rules! features {
     };
 }
 
+impl Feature {
+    /// How a kernel can do without it, where there is a way.
+    pub fn way_round(self) -> Option<&'static str> {
+        use Feature::*;
+        Some(match self {
+            Int8 | Int16 | StorageBuffer8 | UniformBuffer8 | PushConstant8 | StorageBuffer16
+            | UniformBuffer16 | PushConstant16 | IntegerDotProduct => {
+                "compile with `--narrow packed`"
+            }
+            Float16 => "compute in `f32`, and keep `f16` for storage",
+            SubgroupClustered => "combine the lanes with `subgroup_shuffle_xor`",
+            ExtendedImageFormats | ImageReadWithoutFormat | ImageWriteWithoutFormat => {
+                "use a format that every device has, such as `Rgba8Unorm` or `R32Float`"
+            }
+            _ => return None,
+        })
+    }
+}
+
 features! {
     Int16 = "shaderInt16",
     Int64 = "shaderInt64",
@@ -43,4 +62,12 @@ features! {
     Maintenance4 = "maintenance4",
     NonSemanticInfo = "VK_KHR_shader_non_semantic_info",
     NullDescriptor = "nullDescriptor",
+    Int8 = "shaderInt8",
+    StorageBuffer8 = "storageBuffer8BitAccess",
+    UniformBuffer8 = "uniformAndStorageBuffer8BitAccess",
+    PushConstant8 = "storagePushConstant8",
+    IntegerDotProduct = "shaderIntegerDotProduct",
+    ExtendedImageFormats = "shaderStorageImageExtendedFormats",
+    ImageReadWithoutFormat = "shaderStorageImageReadWithoutFormat",
+    ImageWriteWithoutFormat = "shaderStorageImageWriteWithoutFormat",
 }

@@ -92,6 +92,16 @@ impl Needs {
         self.features.insert(match Capability::from_u32(number) {
             // Which feature 64-bit atomics need depends on where they point.
             Some(C::Shader | C::Matrix | C::Int64Atomics) => return,
+            // Every device has these.
+            Some(C::ImageQuery | C::Image1D | C::Sampled1D) => return,
+            Some(C::StorageImageExtendedFormats) => Feature::ExtendedImageFormats,
+            Some(C::StorageImageReadWithoutFormat) => Feature::ImageReadWithoutFormat,
+            Some(C::StorageImageWriteWithoutFormat) => Feature::ImageWriteWithoutFormat,
+            Some(C::Int8) => Feature::Int8,
+            Some(C::StorageBuffer8BitAccess) => Feature::StorageBuffer8,
+            Some(C::UniformAndStorageBuffer8BitAccess) => Feature::UniformBuffer8,
+            Some(C::StoragePushConstant8) => Feature::PushConstant8,
+            Some(C::DotProduct | C::DotProductInput4x8BitPacked) => Feature::IntegerDotProduct,
             Some(C::Int16) => Feature::Int16,
             Some(C::Int64) => Feature::Int64,
             Some(C::Float16) => Feature::Float16,
@@ -117,6 +127,8 @@ impl Needs {
         self.features.insert(match name {
             // These are part of Vulkan 1.1.
             "SPV_KHR_storage_buffer_storage_class" | "SPV_KHR_16bit_storage" => return,
+            // Its capabilities say which features it needs.
+            "SPV_KHR_8bit_storage" => return,
             "SPV_KHR_maximal_reconvergence" => Feature::MaximalReconvergence,
             "SPV_KHR_non_semantic_info" => Feature::NonSemanticInfo,
             _ => return self.unknown.push(format!("the extension {name}")),

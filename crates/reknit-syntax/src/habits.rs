@@ -12,6 +12,10 @@ pub fn type_spelling(name: &str) -> Option<String> {
         "float" => "f32",
         "double" => "f64",
         "half" | "float16_t" => "f16",
+        "int8_t" => "i8",
+        "uchar" | "uint8_t" => "u8",
+        "short" | "int16_t" => "i16",
+        "ushort" | "uint16_t" => "u16",
         "long" | "int64_t" => "i64",
         "ulong" | "uint64_t" => "u64",
         _ => return vector_spelling(name),
@@ -30,10 +34,6 @@ fn vector_spelling(name: &str) -> Option<String> {
     };
     Some(format!("vec{}<{scalar}>", &name[size..=size]))
 }
-
-/// What to do about an integer type of 8 or 16 bits.
-pub const NO_NARROW_INTEGERS: &str = "there are no integers of 8 or 16 bits; keep several in a \
-    word, and take them out with shifts and masks";
 
 /// What to say about a syntax error beyond what the parser expected.
 pub(crate) struct Advice {
@@ -167,7 +167,7 @@ fn other_spelling(&Around { after, last, next, .. }: &Around) -> Option<String> 
             r#"write `import "path.rk";` outside functions and modules, or `mod name;`"#
         }
         (_, "") => return None,
-        ("char" | "uchar" | "short" | "ushort", _) => NO_NARROW_INTEGERS,
+        ("char", _) => "write `let name: u8 = …;`, or `i8` for a byte with a sign",
         _ => return in_c_declaration(last, next),
     };
     Some(help.into())

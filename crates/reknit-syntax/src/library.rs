@@ -19,21 +19,68 @@ pub struct File {
     pub names: &'static str,
     /// The modules that it needs itself.
     pub needs: &'static [&'static str],
+    /// Whether the items with those names need no `use`. To a program they are then like built-ins.
+    pub is_global: bool,
 }
 
 macro_rules! file {
+    (global $module:literal, $needs:expr, $names:literal) => {
+        File { is_global: true, ..file!($module, $needs, $names) }
+    };
     ($module:literal, $needs:expr, $names:literal) => {
         File {
             module: $module,
             text: include_str!(concat!("../std/", $module, ".rk")),
             names: $names,
             needs: &$needs,
+            is_global: false,
         }
     };
 }
 
 /// Every file, each before those that it needs.
 pub const FILES: &[File] = &[
+    file!(
+        global "matrix",
+        ["vector", "ops", "array"],
+        "mat2 mat3 mat4 mat2x2 mat2x3 mat2x4 mat3x2 mat3x3 mat3x4 mat4x2 mat4x3 mat4x4 \
+        transpose determinant inverse"
+    ),
+    file!(
+        global "graphics",
+        ["vector", "ops"],
+        "saturate step smoothstep degrees radians reflect refract face_forward"
+    ),
+    file!(global "exponents", ["vector"], "is_inf ldexp frexp modf log10"),
+    file!(global "hyperbolic", ["vector"], "sinh cosh asinh acosh atanh"),
+    file!(global "bits", ["vector", "marker"], "bitcast extract_bits insert_bits dot4"),
+    file!(
+        global "pack",
+        [],
+        "pack4x8unorm pack4x8snorm pack2x16unorm pack2x16snorm \
+        unpack4x8unorm unpack4x8snorm unpack2x16unorm unpack2x16snorm"
+    ),
+    file!(
+        global "lanes",
+        ["vector"],
+        "subgroup_all_equal subgroup_rotate quad_broadcast quad_swap_x quad_swap_y quad_swap_diagonal"
+    ),
+    file!(
+        global "texture",
+        ["image"],
+        "Sampler Texture1d Texture2d Texture3d Texture2dArray TextureCube"
+    ),
+    file!(
+        global "image",
+        ["num"],
+        "Image1d Image2d Image3d Image2dArray \
+        R8Unorm R8Snorm R8Uint R8Sint Rg8Unorm Rg8Snorm Rg8Uint Rg8Sint Rgba8Unorm Rgba8Snorm \
+        Rgba8Uint Rgba8Sint Bgra8Unorm Rgb10a2Unorm Rgb10a2Uint R16Unorm R16Snorm R16Uint \
+        R16Sint R16Float Rg16Unorm Rg16Snorm Rg16Uint Rg16Sint Rg16Float Rgba16Unorm \
+        Rgba16Snorm Rgba16Uint Rgba16Sint Rgba16Float R32Uint R32Sint R32Float Rg32Uint \
+        Rg32Sint Rg32Float Rgba32Uint Rgba32Sint Rgba32Float Rg11b10Ufloat"
+    ),
+    file!("vector", ["num"], "Components"),
     file!("checked", ["option", "wrapping"], "checked_add checked_sub checked_mul checked_div"),
     file!(
         "wrapping",
@@ -74,6 +121,11 @@ const START: u32 = 1 << 30;
 
 /// How far apart the files begin.
 const STRIDE: u32 = 1 << 20;
+
+/// The names of the functions and types in the files that are [global](File::is_global).
+pub fn global_names() -> impl Iterator<Item = &'static str> {
+    FILES.iter().filter(|file| file.is_global).flat_map(|file| file.names.split(' '))
+}
 
 /// Whether a span is in a file of the library.
 pub fn is_in_library(span: Span) -> bool {
@@ -124,13 +176,15 @@ mod tests {
 
     /// The methods of other files are reached through a type or a trait that the program must name.
     #[test]
-    fn each_method_of_numbers_and_slices_loads_its_file() {
+    fn each_global_function_and_each_method_of_numbers_and_slices_loads_its_file() {
         let mut count = 0;
         for file in FILES {
-            if !["checked", "wrapping", "integer", "float", "slice"].contains(&file.module) {
-                continue;
-            }
-            for rest in file.text.split("pub fn ").skip(1) {
+            let start = match file.module {
+                "checked" | "wrapping" | "integer" | "float" | "slice" => "pub fn ",
+                _ if file.is_global => "\npub fn ",
+                _ => continue,
+            };
+            for rest in file.text.split(start).skip(1) {
                 let method = rest.split(['(', '<']).next().unwrap();
                 assert!(file.names.split(' ').any(|name| name == method), "{method}");
                 count += 1;

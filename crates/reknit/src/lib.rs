@@ -29,6 +29,7 @@ mod report;
 mod rust;
 
 pub use options::Options;
+pub use reknit_ir::host::Narrow;
 pub use reknit_passes::Workaround;
 pub use reknit_spirv::{Feature, Target};
 pub use reknit_syntax::{Format, Loader, Location, Severity};
@@ -37,8 +38,8 @@ pub use report::{Diagnostics, Error, Message};
 /// What the host sees of a kernel: its parameters, with their bindings and byte layouts.
 pub mod host {
     pub use reknit_ir::host::{
-        Binding, Buffer, BufferKind, Field, Groups, Interface, Layout, Override, Scalar, SizeError,
-        Sizes,
+        Binding, Buffer, BufferKind, Dimension, Field, Groups, Interface, Layout, Opaque, Override,
+        Scalar, SizeError, Sizes, TexelFormat,
     };
 }
 

@@ -3,7 +3,7 @@
 
 use reknit_passes::Workarounds;
 
-use crate::{Target, Workaround};
+use crate::{Narrow, Target, Workaround};
 
 /// How to compile. Start from the default and set fields, since more may be added.
 ///
@@ -32,6 +32,8 @@ pub struct Options {
     pub defines: Vec<(String, String)>,
     /// Whether a read out of range gives zero and a write out of range is dropped; off by default.
     pub bounds_checks: bool,
+    /// How the module gets at numbers of 8 and 16 bits in buffers; by the device's own features by default.
+    pub narrow: Narrow,
     /// Whether to embed the source with its line numbers, and to send `print` and failed checks to
     /// debug printf; off by default.
     pub debug: bool,
@@ -54,6 +56,7 @@ impl Default for Options {
             warnings_are_errors: false,
             defines: Vec::new(),
             bounds_checks: false,
+            narrow: Narrow::Native,
             debug: false,
             no_workarounds: Vec::new(),
             interpreted: false,

@@ -9,6 +9,7 @@ use std::io;
 use reknit_ir::host::Interface;
 use reknit_ir::{Function, Module};
 use reknit_lower::{Lowering, Settings};
+use reknit_passes::narrow;
 use reknit_passes::par::Division;
 use reknit_spirv::{SourceFile, foreign};
 use reknit_syntax::ast::Ast;
@@ -153,7 +154,9 @@ impl<'a> Session<'a> {
         self.guard_bounds(&mut module);
         if let Some(sequential) = &mut sequential {
             self.guard_bounds(sequential);
+            sequential.narrow = self.options.narrow;
         }
+        narrow::plan(&mut module, self.options.narrow);
         let kernels = self.interfaces(&module)?;
 
         let words = match goal {
@@ -282,8 +285,15 @@ impl<'a> Session<'a> {
 
     /// The back end, for a module with at least one kernel.
     pub fn optimize_and_emit(&mut self, module: &mut Module) -> Result<Vec<u32>, Stopped> {
+        let has_narrow_types = narrow::has_work(module);
+        if has_narrow_types {
+            narrow::split(module);
+        }
         if self.options.optimize {
             self.optimize(module);
+        }
+        if has_narrow_types {
+            self.lower_narrow_types(module)?;
         }
         self.emit(module)
     }
@@ -300,6 +310,22 @@ impl<'a> Session<'a> {
             }
             self.diagnostics.push(diagnostic);
         }
+    }
+
+    /// Rewrites the numbers of 8 and 16 bits into what a device has.
+    fn lower_narrow_types(&mut self, module: &mut Module) -> Result<(), Stopped> {
+        let optimizer = self.options.optimize.then(|| self.options.workarounds());
+        narrow::lower(module, optimizer).map_err(|narrow::WideAtomic(span)| {
+            let error = Diagnostic::error(
+                span,
+                "with `--narrow packed`, this buffer has no 64-bit atomics",
+            )
+            .note("a buffer that holds narrow numbers, or that has a view, is made of 32-bit words")
+            .help("keep the 64-bit numbers in a buffer of their own");
+            self.stop(error)
+        })?;
+        verify(module, "the lowering of narrow types");
+        Ok(())
     }
 
     /// Structurizes each function, and writes the SPIR-V module.

@@ -5,7 +5,7 @@ use reknit_ir::ScalarKind;
 use serde_json::{Value, json};
 
 use crate::Compiled;
-use crate::host::{Buffer, BufferKind, Field, Groups, Interface, Layout, Override};
+use crate::host::{Buffer, BufferKind, Field, Groups, Interface, Layout, Opaque, Override};
 
 /// The version of the format. It goes up only if a key is removed or changes its meaning.
 const VERSION: u32 = 1;
@@ -65,16 +65,30 @@ fn kernel_json(kernel: &Interface) -> Value {
 
 fn buffer_json(buffer: &Buffer) -> Value {
     let binding = buffer.binding;
-    let descriptor =
-        if binding.kind == BufferKind::Uniform { "uniform_buffer" } else { "storage_buffer" };
-    json!({
+    let descriptor = match binding.kind {
+        BufferKind::Uniform => "uniform_buffer",
+        BufferKind::ReadImage | BufferKind::WriteImage | BufferKind::ReadWriteImage => {
+            "storage_image"
+        }
+        BufferKind::Texture => "sampled_image",
+        BufferKind::Sampler => "sampler",
+        _ => "storage_buffer",
+    };
+    let mut described = json!({
         "name": buffer.name,
         "set": binding.set,
         "binding": binding.index,
         "descriptor": descriptor,
-        "writable": binding.kind == BufferKind::Write,
+        "writable": binding.kind.is_writable(),
         "type": layout_json(&buffer.layout),
-    })
+    });
+    if descriptor == "storage_image" {
+        described["readable"] = (binding.kind != BufferKind::WriteImage).into();
+    }
+    if buffer.is_packed {
+        described["packed"] = true.into();
+    }
+    described
 }
 
 fn fields_json(fields: &[Field]) -> Value {
@@ -102,6 +116,17 @@ fn layout_json(layout: &Layout) -> Value {
         Layout::Struct { name, fields, .. } => {
             json!({"kind": "struct", "size": size, "name": name, "fields": fields_json(fields)})
         }
+        Layout::Opaque(Opaque::Image(dimension, format)) => json!({
+            "kind": "image",
+            "size": size,
+            "dimension": dimension.name(),
+            "format": format.name(),
+            "vk_format": format.vk_format(),
+        }),
+        Layout::Opaque(Opaque::Texture(dimension, scalar)) => {
+            json!({"kind": "texture", "size": size, "dimension": dimension.name(), "scalar": scalar.name()})
+        }
+        Layout::Opaque(Opaque::Sampler) => json!({"kind": "sampler", "size": size}),
         _ => unreachable!("the compiler gives no other layout"),
     }
 }

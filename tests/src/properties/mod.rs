@@ -11,9 +11,9 @@ use std::hash::BuildHasher;
 use std::sync::{LazyLock, Mutex};
 
 pub use data::data;
-pub use programs::{Compared, compare, program};
+pub use programs::{Compared, compare, compare_as, program};
 use reknit::pipeline::{self, Goal, Program};
-use reknit::{Format, Options, Target};
+use reknit::{Format, Narrow, Options, Target};
 use reknit_spirv::foreign;
 
 use crate::foreign::words;
@@ -29,6 +29,7 @@ pub fn source(bytes: &[u8]) -> bool {
     options.target = Target::ALL[usize::from(flags >> 4) % 3];
     (options.optimize, options.bounds_checks) = (flags & 1 == 0, flags & 2 != 0);
     (options.debug, options.remarks) = (flags & 4 != 0, flags & 8 != 0);
+    options.narrow = if bytes.len().is_multiple_of(2) { Narrow::Native } else { Narrow::Packed };
     let (result, format) = (compile(bytes, &options), FORMATS[bytes.len() % 3]);
     match &result {
         Ok(program) => _ = program.sources.render(&program.warnings, format),

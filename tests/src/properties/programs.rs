@@ -1,11 +1,12 @@
 //! The property of generated programs: accepted implies valid, and one result at every level.
 
 use fastrand::Rng;
-use reknit::Options;
 use reknit::pipeline::{self, Goal};
+use reknit::{Narrow, Options};
 use reknit_ir::host::{Dispatch, Interface, Layout};
 use reknit_ir::{Module, Scalar};
 use reknit_run::data::to_text;
+use reknit_run::image::Shape;
 use reknit_run::vulkan::Needs;
 use reknit_run::{Fault, Settings};
 
@@ -34,17 +35,31 @@ pub fn program(bytes: &[u8]) -> bool {
     compare(&Typed::new(bytes), false) != Compared::Refused
 }
 
-/// Validates a program at both levels and compares its results, on the device too if asked.
+/// Validates a program at both levels and compares its results, on the device too if asked. One with
+/// narrow numbers is compared with `--narrow packed` too.
 pub fn compare(typed: &Typed, on_device: bool) -> Compared {
+    let native = compare_as(typed, Narrow::Native, on_device);
+    let has_narrow_numbers =
+        ["u8", "i8", "u16", "i16", "f16", "view"].iter().any(|ty| typed.source.contains(ty));
+    if has_narrow_numbers {
+        native.max(compare_as(typed, Narrow::Packed, on_device))
+    } else {
+        native
+    }
+}
+
+/// The same for one way to hold narrow numbers. The expected result is that of the source, whichever it is.
+pub fn compare_as(typed: &Typed, narrow: Narrow, on_device: bool) -> Compared {
     let Typed { source, options, .. } = typed;
-    let _shown = ShownOnPanic(typed);
+    let _shown = ShownOnPanic(typed, narrow);
     let level = |optimize| {
         let mut options = options.clone();
-        options.optimize = optimize;
+        (options.optimize, options.narrow) = (optimize, narrow);
         compile(source.as_bytes(), &options)
     };
     let Ok(plain) = level(false) else { return Compared::Refused };
-    let optimized = level(true).expect("the optimizer adds no error");
+    let optimized =
+        level(true).unwrap_or_else(|error| panic!("the optimizer adds an error: {error}"));
     if !typed.is_determined {
         return Compared::Valid;
     }
@@ -82,7 +97,11 @@ pub fn compare(typed: &Typed, on_device: bool) -> Compared {
     let expected = expected.replace("-0.0", "0.0");
     for (level, words) in [("-O0", &plain.words), ("the optimizer", &optimized.words)] {
         let mut dispatch = input.clone();
-        run_on_device(words, kernel, &mut dispatch).unwrap();
+        match run_on_device(words, kernel, &mut dispatch) {
+            // docs/wgpu.md has a table of what it does not read.
+            Err(why) if why.starts_with("naga refuses") => return Compared::Interpreted,
+            result => result.unwrap(),
+        }
         let found = to_text(kernel, &dispatch, &[]).replace("-0.0", "0.0");
         assert_eq!(found, expected, "on {}, with {level}", device().info().name);
     }
@@ -99,14 +118,17 @@ fn fits_device(words: &[u32], kernel: &Interface) -> bool {
     kernel.push_size <= 128 && needs.features.iter().all(|&feature| device().info().has(feature))
 }
 
-/// One workgroup, slices of three elements, and bytes that are often at the ends of their range.
+/// The length of each slice. With it, any buffer is whole words.
+const ELEMENTS: u32 = 4;
+
+/// One workgroup, short slices, and bytes that are often at the ends of their range.
 fn input(kernel: &Interface, floats: Floats) -> Dispatch {
     let mut rng = Rng::with_seed(1);
     let mut value = |layout: &Layout| {
-        let size = match *layout {
-            Layout::Array { stride, len, .. } => stride * len.unwrap_or(3),
-            _ => layout.size().unwrap(),
-        };
+        if let Layout::Opaque(ty) = *layout {
+            return Shape::new(ty, [3, 2, 1], 1).unwrap().zeros().unwrap();
+        }
+        let size = size(layout);
         let word = |_| [0, 1, 5, 1 << 31, u32::MAX, rng.u32(..), rng.u32(..)][rng.usize(..7)];
         let mut bytes: Vec<u8> =
             (0..size).map(word).flat_map(u32::to_le_bytes).take(size as usize).collect();
@@ -115,7 +137,12 @@ fn input(kernel: &Interface, floats: Floats) -> Dispatch {
         }
         bytes
     };
-    let buffers = kernel.buffers.iter().map(|buffer| value(&buffer.layout)).collect();
+    let mut buffers = Vec::new();
+    for buffer in &kernel.buffers {
+        let mut bytes = value(&buffer.layout);
+        bytes.resize(bytes.len().next_multiple_of(4), 0);
+        buffers.push(bytes);
+    }
     let mut push = vec![0; kernel.push_size as usize];
     // The first value is `zero`.
     for field in &kernel.values[1..] {
@@ -123,6 +150,16 @@ fn input(kernel: &Interface, floats: Floats) -> Dispatch {
         push[field.offset as usize..][..bytes.len()].copy_from_slice(&bytes);
     }
     Dispatch { groups: [1; 3], buffers, push, overrides: Vec::new() }
+}
+
+fn size(layout: &Layout) -> u32 {
+    match layout {
+        Layout::Array { stride, len: None, .. } => stride * ELEMENTS,
+        Layout::Struct { fields, size: header, .. } if layout.size().is_none() => {
+            header + size(&fields[fields.len() - 1].layout)
+        }
+        _ => layout.size().unwrap(),
+    }
 }
 
 /// Gives each float in the bytes of a layout a small whole value.
@@ -138,7 +175,7 @@ fn make_floats_exact(layout: &Layout, bytes: &mut [u8], rng: &mut Rng) {
         &Layout::Scalar(scalar) => fill(scalar.inner(), 1),
         &Layout::Vector(scalar, len) => fill(scalar.inner(), len),
         Layout::Array { element, stride, len, .. } => {
-            for index in 0..len.unwrap_or(3) {
+            for index in 0..len.unwrap_or(ELEMENTS) {
                 make_floats_exact(element, &mut bytes[(index * stride) as usize..], rng);
             }
         }
@@ -151,12 +188,12 @@ fn make_floats_exact(layout: &Layout, bytes: &mut [u8], rng: &mut Rng) {
     }
 }
 
-struct ShownOnPanic<'a>(&'a Typed);
+struct ShownOnPanic<'a>(&'a Typed, Narrow);
 
 impl Drop for ShownOnPanic<'_> {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            eprintln!("{:?}\n{}", self.0.options, self.0.source);
+            eprintln!("{:?}, as {:?}\n{}", self.0.options, self.1, self.0.source);
         }
     }
 }

@@ -19,7 +19,9 @@ impl Generator<'_> {
         let rounding = self.word("floor ceil round trunc");
         let mut any = || self.expr(&ty, d);
         let (a, b) = (any(), any());
-        match self.below(12) {
+        match self.below(14) {
+            12 if len > 1 => format!("{rounding}(mat2x{len}({a}, {b}) * vec2(0.5, -0.25))"),
+            13 if len == 2 => format!("{rounding}(sign({b}) * transpose(mat2({a}, {b})) * 0.5)"),
             0 | 1 => format!("{rounding}(({a} {} {b}) * 0.5)", self.word("+ -")),
             2 | 3 => format!("{rounding}({a} * {b} * 0.03125)"),
             4 => format!("{rounding}(fma({a}, {b}, {}) * 0.03125)", self.expr(&ty, d)),

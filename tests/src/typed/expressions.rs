@@ -1,6 +1,6 @@
 //! Expressions of a given type.
 
-use reknit_ir::Scalar;
+use reknit_ir::{Class, Scalar};
 
 use super::types::{BOOL, Ty, U32};
 use super::{Generator, Home, Lanes, Place};
@@ -9,6 +9,9 @@ impl Generator<'_> {
     pub(super) fn expr(&mut self, ty: &Ty, depth: usize) -> String {
         let Some(d) = depth.checked_sub(1) else { return self.leaf(ty) };
         match (self.below(16), ty) {
+            (2, &Ty::Numbers(Scalar::U32, len)) if self.has_image => {
+                format!("image.load({}).{}", self.coordinates(d), &"wzyx"[..len])
+            }
             (0..3, _) => self.leaf(ty),
             (3, _) => {
                 let (condition, a, b) = (self.expr(&BOOL, d), self.expr(ty, d), self.expr(ty, d));
@@ -61,6 +64,8 @@ impl Generator<'_> {
             Scalar::Bool => return self.word("true false").into(),
             Scalar::U32 | Scalar::U64 => self.word("1 0 2 3 7 8 31 32 63 64 255 65536 MAX"),
             Scalar::I32 | Scalar::I64 => self.word("1 0 2 3 7 32 -1 -2 -8 768 MIN MAX"),
+            Scalar::U8 | Scalar::U16 => self.word("1 0 2 3 7 8 15 16 128 255 MAX"),
+            Scalar::I8 | Scalar::I16 => self.word("1 0 2 3 7 16 -1 -2 -8 127 MIN MAX"),
             _ if self.is_exact(scalar) => {
                 self.word("1.0 0.0 -0.0 2.0 3.0 -1.0 -7.0 16.0 31.0 -31.0")
             }
@@ -169,10 +174,11 @@ impl Generator<'_> {
             6 => ("min max", &[&ty, &ty]),
             7 => ("clamp", &[&ty, &ty, &ty]),
             8 if len == 1 => ("dot", &[&vector, &vector]),
-            9 if !matches!(scalar, Scalar::U32 | Scalar::U64) => ("abs sign -", &[&ty]),
+            9 if Class::SIGNED.contains(scalar) => ("abs sign -", &[&ty]),
             10 if self.lanes != Lanes::Par => (
                 "subgroup_add subgroup_mul subgroup_min subgroup_max subgroup_first \
-                 subgroup_inclusive_add subgroup_exclusive_add",
+                 subgroup_inclusive_add subgroup_exclusive_add subgroup_inclusive_mul \
+                 subgroup_exclusive_mul subgroup_inclusive_min subgroup_exclusive_max",
                 &[&ty],
             ),
             11 if self.lanes != Lanes::Par => {
@@ -213,22 +219,45 @@ impl Generator<'_> {
     fn bits(&mut self, scalar: Scalar, len: usize, d: usize) -> String {
         let (ty, other) = (Ty::Numbers(scalar, len), Ty::Numbers(self.integer(), len));
         let has_lanes = self.lanes != Lanes::Par;
-        let (names, args): (_, &[&Ty]) = match self.below(10) {
+        let (names, args): (_, &[&Ty]) = match self.below(14) {
+            10 => ("mul_high", &[&ty, &ty]),
+            11 => ("extract_bits", &[&ty, &U32, &U32]),
+            12 => ("insert_bits", &[&ty, &ty, &U32, &U32]),
+            13 => return self.bit_cast(scalar, len, d),
             1 => ("rotate_left rotate_right", &[&ty, &other]),
             2 | 3 if scalar == Scalar::U32 => {
                 ("count_ones leading_zeros trailing_zeros", &[&other])
             }
             4 if has_lanes => ("subgroup_and subgroup_or subgroup_xor", &[&ty]),
             5 if has_lanes && ty == U32 => ("subgroup_count subgroup_rank", &[&BOOL]),
+            4 if matches!(ty, Ty::Numbers(Scalar::I32, 1))
+                && self.numbers.contains(&Scalar::I8) =>
+            {
+                let bytes = Ty::Numbers(Scalar::I8, 4);
+                return self.apply("dot4", &[&bytes, &bytes], d);
+            }
             6 if has_lanes && ty == U32 => ("local_index subgroup_id num_subgroups", &[]),
             6 if has_lanes && ty == Ty::Numbers(Scalar::U32, 3) => {
                 ("global_id local_id workgroup_id num_workgroups workgroup_size", &[])
             }
-            7..10 if has_lanes && len == 1 => return self.atomic(&ty, d),
+            7..10 if has_lanes && len == 1 && Class::ATOMIC.contains(scalar) => {
+                return self.atomic(&ty, d);
+            }
             _ => ("! reverse_bits", &[&ty]),
         };
         let name = self.word(names);
         format!("({})", self.apply(name, args, d))
+    }
+
+    /// The bits of other integers that have the same size together.
+    fn bit_cast(&mut self, scalar: Scalar, len: usize, d: usize) -> String {
+        let width = scalar.width() as usize * len;
+        let count_of = |other: Scalar| width / other.width() as usize;
+        let fits =
+            |other: Scalar| width.is_multiple_of(other.width() as usize) && count_of(other) <= 4;
+        let from = self.number_where(|other| other.is_int() && fits(other));
+        let value = self.expr(&Ty::Numbers(from, count_of(from)), d);
+        format!("bitcast::<{}>({value})", Ty::Numbers(scalar, len))
     }
 
     pub(super) fn atomic(&mut self, ty: &Ty, d: usize) -> String {
@@ -237,7 +266,7 @@ impl Generator<'_> {
         let Some(Place { text, .. }) = place else { return self.leaf(ty) };
         let value = self.expr(ty, d);
         match self.word(if is_float {
-            "add"
+            "add min max exchange"
         } else {
             "add sub min max and or xor exchange load swap"
         }) {

@@ -1,11 +1,16 @@
 //! Structs, constants, overrides, helpers and the kernel.
 
+use reknit_ir::Class;
+
 use super::types::{Ty, U32};
 use super::{Generator, Helper, Home, Lanes, Place};
 
 impl Generator<'_> {
     pub(super) fn program(&mut self) -> String {
-        let items = [self.some(3, Self::structure), self.some(3, Self::constant)].concat();
+        let mut items = [self.some(3, Self::structure), self.some(3, Self::constant)].concat();
+        if self.has_overridden_arrays {
+            items += &self.overridden_length();
+        }
         self.scope.push(Place {
             text: "zero".into(),
             ty: U32,
@@ -26,7 +31,9 @@ impl Generator<'_> {
 
     fn constant(&mut self) -> String {
         let (text, ty) = (self.name().to_uppercase(), self.ty(false));
-        let keyword = if ty.parts().is_empty() && self.one_in(2) { "override" } else { "const" };
+        let may_be_set =
+            matches!(ty, Ty::Numbers(scalar, 1) if !Class::NARROW_INT.contains(scalar));
+        let keyword = if may_be_set && self.one_in(2) { "override" } else { "const" };
         let item = format!("{keyword} {text}: {ty} = {};\n", self.literal(&ty));
         self.scope.push(Place { text, ty, home: Home::Constant, is_mutable: false });
         item
@@ -76,7 +83,9 @@ impl Generator<'_> {
         for _ in 0..=self.below(4) {
             self.param(true, &mut text);
         }
-        text += ") {\n";
+        let items = self.special_params(&mut text);
+        text = format!("{items}{text}) {{\n");
+        self.views();
         if self.lanes != Lanes::Par {
             text += &self.some(2, Self::shared);
         }
@@ -110,7 +119,8 @@ fn observe(place: &str, ty: &Ty, text: &mut String) {
         Ty::Numbers(_, len) | Ty::Array(_, len) => {
             observe(&format!("{place}[{}]", len - 1), &ty.parts()[0], text);
         }
-        _ => {
+        Ty::Slice(element) => observe(&format!("{place}[{place}.len() - 1]"), element, text),
+        Ty::Struct(..) => {
             for (i, field) in ty.parts().iter().enumerate() {
                 observe(&format!("{place}.f{i}"), field, text);
             }

@@ -5,6 +5,7 @@
 
 mod exact_floats;
 mod expressions;
+mod gpu_data;
 mod items;
 mod statements;
 mod types;
@@ -77,6 +78,10 @@ struct Generator<'a> {
     numbers: &'static [Scalar],
     floats: Floats,
     checks_bounds: bool,
+    /// Whether overrides size some local arrays, which naga does not read.
+    has_overridden_arrays: bool,
+    /// Whether the kernel, which is being written, has an image.
+    has_image: bool,
     structs: Vec<Ty>,
     helpers: Vec<Helper>,
     scope: Vec<Place>,
@@ -90,21 +95,36 @@ struct Generator<'a> {
     names: usize,
 }
 
-const NUMBERS: [Scalar; 7] =
-    [Scalar::U32, Scalar::I32, Scalar::U64, Scalar::I64, Scalar::F32, Scalar::F64, Scalar::F16];
+const NUMBERS: [Scalar; 11] = {
+    use Scalar::*;
+    [U32, I32, U64, I64, F32, F64, F16, U8, I8, U16, I16]
+};
 
 /// The types that every device has.
-const NARROW: [Scalar; 3] = [Scalar::U32, Scalar::I32, Scalar::F32];
+const WORDS: [Scalar; 3] = [Scalar::U32, Scalar::I32, Scalar::F32];
+
+/// Those, and the integers that `--narrow packed` brings to every device.
+const NARROW: [Scalar; 7] =
+    [Scalar::U32, Scalar::U8, Scalar::I8, Scalar::U16, Scalar::I16, Scalar::I32, Scalar::F32];
 
 impl Typed {
     /// The program that these choices give.
     pub fn new(bytes: &[u8]) -> Self {
+        let sets =
+            [&NUMBERS[..2], &NUMBERS[..4], &WORDS, &NUMBERS[..5], &NUMBERS[..7], &NARROW, &NUMBERS];
+        Self::with_one_of(&sets, bytes)
+    }
+
+    /// The same, with one of these sets of types.
+    fn with_one_of(sets: &[&'static [Scalar]], bytes: &[u8]) -> Self {
         let mut g = Generator {
             bytes: bytes.iter(),
             lanes: Lanes::One,
             numbers: &NUMBERS,
             floats: Floats::None,
             checks_bounds: false,
+            has_overridden_arrays: false,
+            has_image: false,
             structs: Vec::new(),
             helpers: Vec::new(),
             scope: Vec::new(),
@@ -115,11 +135,12 @@ impl Typed {
             names: 0,
         };
         g.lanes = g.pick(&[Lanes::One, Lanes::One, Lanes::Many, Lanes::Par]);
-        g.numbers = g.pick(&[&NUMBERS[..2], &NUMBERS[..4], &NARROW, &NUMBERS[..5], &NUMBERS]);
+        g.numbers = g.pick(sets);
         if g.numbers.contains(&Scalar::F32) {
             g.floats = g.pick(&[Floats::Exact, Floats::Any]);
         }
         g.checks_bounds = g.one_in(4);
+        g.has_overridden_arrays = sets.contains(&&NUMBERS[..]) && g.one_in(4);
         let mut options = Options::default();
         options.target = g.pick(&[Target::Vulkan1_1, Target::Vulkan1_2, Target::Vulkan1_3]);
         (options.bounds_checks, options.debug) = (g.checks_bounds, g.one_in(4));
@@ -130,9 +151,20 @@ impl Typed {
 
     /// The program of a seed.
     pub fn seeded(seed: u64) -> Self {
-        let mut rng = fastrand::Rng::with_seed(seed);
-        Self::new(&(0..rng.usize(100..1000)).map(|_| rng.u8(..)).collect::<Vec<_>>())
+        Self::new(&choices(seed))
     }
+
+    /// A program of 8-bit, 16-bit and 32-bit types, which every device runs with `--narrow packed`.
+    pub fn narrow(seed: u64) -> Self {
+        let mut typed = Self::with_one_of(&[&NARROW[..3], &NARROW[..6], &NARROW], &choices(seed));
+        (typed.options.target, typed.options.debug) = (Target::Vulkan1_1, false);
+        typed
+    }
+}
+
+fn choices(seed: u64) -> Vec<u8> {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    (0..rng.usize(100..1000)).map(|_| rng.u8(..)).collect()
 }
 
 impl Generator<'_> {

@@ -1,7 +1,8 @@
 //! Statements, and the bodies of functions.
 
-use reknit_ir::Scalar;
+use reknit_ir::{Class, Scalar};
 
+use super::gpu_data::TEXEL;
 use super::types::{BOOL, Ty, U32};
 use super::{Floats, Generator, Home, Lanes, Place};
 
@@ -18,6 +19,9 @@ impl Generator<'_> {
     }
 
     fn declaration(&mut self) -> String {
+        if self.has_overridden_arrays && self.one_in(3) {
+            return self.overridden_array();
+        }
         let (text, ty) = (self.name(), self.ty(false));
         let statement = format!("let mut {text}: {ty} = {};\n", self.expr(&ty, 2));
         self.scope.push(Place { text, ty, home: Home::Local, is_mutable: true });
@@ -58,13 +62,18 @@ impl Generator<'_> {
             16 if self.lanes != Lanes::Par => {
                 // A sum would leave the range of exact floats.
                 let takes_f32 = self.floats == Floats::Any;
-                let scalar = self.number_where(|it| it.is_int() || it == Scalar::F32 && takes_f32);
+                let scalar = self.number_where(|it| {
+                    Class::ATOMIC.contains(it) || it == Scalar::F32 && takes_f32
+                });
                 let ty = Ty::Numbers(scalar, 1);
                 format!("_ = {};\n", self.atomic(&ty, 1))
             }
             17 => {
                 let ty = Ty::Numbers(self.number(), 1 + self.below(4));
                 format!("print(\"{{}}\", {});\n", self.expr(&ty, 1))
+            }
+            0 | 18 if self.has_image => {
+                format!("image.store({}, {});\n", self.coordinates(1), self.expr(&TEXEL, 2))
             }
             _ => self.assignment(),
         }
@@ -77,7 +86,21 @@ impl Generator<'_> {
         while matches!(ty, Ty::Slice(_)) || !ty.parts().is_empty() && self.one_in(2) {
             ty = self.pick(&ty.parts());
         }
-        let Some(place) = self.place(&ty, |place| place.is_mutable) else { return String::new() };
+        let Some(mut place) = self.place(&ty, |place| place.is_mutable) else {
+            return String::new();
+        };
+        // Some of a vector's components, in any order.
+        if let Ty::Numbers(scalar, len @ 2..) = ty
+            && self.one_in(4)
+        {
+            let mut unused = vec!['x', 'y', 'z', 'w'][..len].to_vec();
+            place.text.push('.');
+            let count = 2 + self.below(len - 1);
+            for _ in 0..count {
+                place.text.push(unused.remove(self.below(unused.len())));
+            }
+            ty = Ty::Numbers(scalar, count);
+        }
         let (operator, value) = match ty {
             Ty::Numbers(scalar, len)
                 if scalar != Scalar::Bool && !self.is_exact(scalar) && self.one_in(2) =>

@@ -2,7 +2,8 @@
 
 use std::process::Command;
 
-use reknit_ir::host::Dispatch;
+use reknit_ir::host::{Dispatch, Layout, Opaque};
+use reknit_run::image::Shape;
 use reknit_tests::{Driver, device, release_binary};
 
 use crate::consumers::suite;
@@ -27,7 +28,7 @@ fn swiftshader_gives_the_same_results() {
         // This needs more than 256 lanes in a workgroup.
         "reductions_in_several_rounds",
     ];
-    let tests = ["::on_device::", "differential::slice_of", "comments_of_the_suite_hold"];
+    let tests = ["::on_device::", "::slice_of", "comments_of_the_suite_hold"];
     Driver::swiftshader().rerun_except(&tests, &beyond_it);
 }
 
@@ -42,10 +43,17 @@ fn each_kernel_of_the_suite_becomes_a_pipeline() {
     for file in suite() {
         for kernel in &file.compiled.kernels {
             // The inputs are only checked; nothing runs.
-            let sizes = kernel.buffers.iter().map(|buffer| buffer.layout.size().unwrap_or(0));
+            let least = |layout: &Layout| match *layout {
+                Layout::Opaque(Opaque::Sampler) => vec![0; 2],
+                Layout::Opaque(ty) => {
+                    let shape = Shape::new(ty, [1; 3], 1).or(Shape::new(ty, [1, 1, 6], 1));
+                    shape.unwrap().zeros().unwrap()
+                }
+                _ => vec![0; layout.size().unwrap_or(4) as usize],
+            };
             let dispatch = Dispatch {
                 groups: [1; 3],
-                buffers: sizes.map(|size| vec![0; size as usize]).collect(),
+                buffers: kernel.buffers.iter().map(|buffer| least(&buffer.layout)).collect(),
                 push: vec![0; kernel.push_size as usize],
                 overrides: Vec::new(),
             };

@@ -182,7 +182,7 @@ fn local_variables_are_limited_in_a_whole_module() {
     for function in functions.values_mut() {
         let mut b = Builder::new(types, consts, function);
         for _ in 0..524_288 / 2 {
-            let var = VarData { name: "".into(), ty: Type::U32, space: Space::Local, span: b.span };
+            let var = VarData::new("", Type::U32, Space::Local, b.span);
             b.inst(Op::Load(vars.push(var)), Type::U32, &[]);
         }
     }

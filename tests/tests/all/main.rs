@@ -29,6 +29,8 @@ mod drivers;
 mod emitted;
 mod faults;
 mod foreign;
+mod gpu_data;
+mod images;
 mod large;
 mod layout;
 mod memory_order;

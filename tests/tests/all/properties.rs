@@ -2,7 +2,8 @@
 //! their other tests.
 
 use fastrand::Rng;
-use reknit_tests::properties::{self, Compared, compare, samples};
+use reknit::Narrow;
+use reknit_tests::properties::{self, Compared, compare, compare_as, samples};
 use reknit_tests::typed::{Floats, Typed};
 
 /// How many of `count` damaged samples are accepted. Damage drops, adds or replaces a word.
@@ -36,6 +37,14 @@ fn damaged_data_is_refused_or_reads_back() {
 fn the_samples_of_ir_and_spirv_are_accepted() {
     assert!(samples::ir().iter().all(|sample| properties::ir(sample)));
     assert!(samples::spirv().iter().all(|sample| properties::spirv(sample)));
+}
+
+/// SwiftShader and wgpu run it too.
+#[test]
+fn slice_of_packed_programs_gives_the_bytes_of_the_source() {
+    let outcomes = (0..60).map(|seed| compare_as(&Typed::narrow(seed), Narrow::Packed, true));
+    let on_device = outcomes.filter(|&outcome| outcome == Compared::OnDevice).count();
+    assert!(on_device > 20, "{on_device}");
 }
 
 #[test]

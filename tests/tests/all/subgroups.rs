@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use reknit_tests::{Program, Runner};
+use reknit_run::vulkan::Feature;
+use reknit_tests::{Program, Runner, device, is_through_wgpu, left_out};
 
 /// No subgroup size above 2 divides it, so the last subgroup is partly filled.
 const LANES: usize = 202;
@@ -21,9 +22,11 @@ impl Lane {
 }
 
 /// The interpreter stands for every size that a subgroup may have.
-fn sizes(runner: Runner) -> Vec<Runner> {
+fn sizes(runner: Runner, least: u32) -> Vec<Runner> {
     match runner {
-        Runner::Interpreter(_) => (0..=7).map(|log| Runner::Interpreter(1 << log)).collect(),
+        Runner::Interpreter(_) => {
+            (least.ilog2()..=7).map(|log| Runner::Interpreter(1 << log)).collect()
+        }
         Runner::Device => vec![runner],
     }
 }
@@ -32,6 +35,10 @@ type Reference<'a> = &'a dyn Fn(&[Lane], Lane) -> u32;
 
 /// Each case sets `r` from a random `x`. The reference gets the lanes of the subgroup, in order.
 fn check(runner: Runner, cases: &[(&str, Reference)]) {
+    check_from_size(runner, 1, cases);
+}
+
+fn check_from_size(runner: Runner, least_size: u32, cases: &[(&str, Reference)]) {
     let cases_in_source = cases.iter().enumerate().map(|(index, (statements, _))| {
         format!("{{ let mut r = 0u32; {statements} out[{index} * {LANES} + me] = r; }}\n")
     });
@@ -55,7 +62,7 @@ fn check(runner: Runner, cases: &[(&str, Reference)]) {
     let input: Vec<u32> = (0..LANES).map(|_| rng.u32(..)).collect();
     let launch =
         program.launch("k", &[]).buffer(&input).zeros(2 * LANES).zeros(cases.len() * LANES);
-    for runner in sizes(runner) {
+    for runner in sizes(runner, least_size) {
         let output = launch.run(runner);
         let (places, out) = (output.get::<u32>(1), output.get::<u32>(2));
         let lane = |i: usize| Lane { id: places[2 * i + 1], x: input[i] };
@@ -88,6 +95,11 @@ fn xs(lanes: &[Lane]) -> impl Iterator<Item = u32> {
     lanes.iter().map(|lane| lane.x)
 }
 
+/// The `x` of each lane below one.
+fn before(lanes: &[Lane], end: u32) -> impl Iterator<Item = u32> {
+    lanes.iter().filter(move |lane| lane.id < end).map(|lane| lane.x)
+}
+
 /// The `x` of a lane, or 0 if there is none.
 fn at(lanes: &[Lane], id: u32) -> u32 {
     lanes.iter().find(|lane| lane.id == id).map_or(0, |lane| lane.x)
@@ -113,6 +125,16 @@ const REDUCTIONS: &[(&str, Reference)] = &[
     ("r = subgroup_add(vec3(1, 2, x)).z;", &|all, _| sum(all, |_| true)),
     ("r = subgroup_inclusive_add(x);", &|all, me| sum(all, |l| l.id <= me.id)),
     ("r = subgroup_exclusive_add(x);", &|all, me| sum(all, |l| l.id < me.id)),
+    ("r = subgroup_inclusive_mul(x | 1);", &|all, me| {
+        before(all, me.id + 1).fold(1, |p, x| p.wrapping_mul(x | 1))
+    }),
+    ("r = subgroup_exclusive_mul(x | 1);", &|all, me| {
+        before(all, me.id).fold(1, |p, x| p.wrapping_mul(x | 1))
+    }),
+    ("r = subgroup_add(x as u8) as u32;", &|all, _| sum(all, |_| true) & 0xFF),
+    ("r = subgroup_all_equal(vec2(7, x % 64 / 63)) as u32;", &|all, me| {
+        xs(all).all(|x| x % 64 / 63 == me.x % 64 / 63).into()
+    }),
     ("r = subgroup_all(x % 16 != 0) as u32;", &|all, _| xs(all).all(|x| x % 16 != 0).into()),
     ("r = subgroup_any(x % 16 == 0) as u32;", &|all, _| xs(all).any(|x| x % 16 == 0).into()),
     ("r = subgroup_elect() as u32;", &|all, me| (all[0].id == me.id).into()),
@@ -121,6 +143,38 @@ const REDUCTIONS: &[(&str, Reference)] = &[
     ("r = subgroup_rank(odd);", &|all, me| count(all, |l| l.odd() && l.id < me.id)),
     ("r = subgroup_ballot(odd)[x / 2 % 4];", &|all, me| ballot(all, me.x / 2 % 4)),
 ];
+
+/// The scans other than sums and products.
+const SCANS: &[(&str, Reference)] = &[
+    ("r = subgroup_inclusive_min(x);", &|all, me| before(all, me.id + 1).fold(!0, u32::min)),
+    ("r = subgroup_exclusive_min(x);", &|all, me| before(all, me.id).fold(!0, u32::min)),
+    ("r = subgroup_inclusive_max(x);", &|all, me| before(all, me.id + 1).fold(0, u32::max)),
+    ("r = subgroup_exclusive_max(x as i32) as u32;", &|all, me| {
+        before(all, me.id).fold(i32::MIN, |most, x| most.max(x as i32)) as u32
+    }),
+    ("r = subgroup_inclusive_and(x);", &|all, me| before(all, me.id + 1).fold(!0, |r, x| r & x)),
+    ("r = subgroup_exclusive_and(x);", &|all, me| before(all, me.id).fold(!0, |r, x| r & x)),
+    ("r = subgroup_inclusive_or(x);", &|all, me| before(all, me.id + 1).fold(0, |r, x| r | x)),
+    ("r = subgroup_exclusive_or(x);", &|all, me| before(all, me.id).fold(0, |r, x| r | x)),
+    ("r = subgroup_inclusive_xor(x);", &|all, me| before(all, me.id + 1).fold(0, |r, x| r ^ x)),
+    ("r = subgroup_exclusive_xor(odd) as u32;", &|all, me| {
+        before(all, me.id).fold(0, |r, x| r ^ x) % 2
+    }),
+    // The lowest lane gets the identity of the narrow type, and not that of the word that holds it.
+    ("r = subgroup_exclusive_min(x as i8) as u32;", &|all, me| {
+        before(all, me.id).fold(i8::MAX, |least, x| least.min(x as i8)) as u32
+    }),
+    ("r = subgroup_exclusive_and(x as u16) as u32;", &|all, me| {
+        before(all, me.id).fold(0xFFFF, |r, x| r & x)
+    }),
+];
+
+fn scans(runner: Runner) {
+    if runner == Runner::Device && is_through_wgpu() {
+        return left_out("the scans that naga does not read");
+    }
+    check(runner, SCANS);
+}
 
 fn reductions(runner: Runner) {
     check(runner, REDUCTIONS);
@@ -185,6 +239,77 @@ fn shuffles(runner: Runner) {
         ),
     ];
     check(runner, cases);
+}
+
+/// These read other lanes by their position, so they are asked only where all of a quad, or of the
+/// subgroup, is there.
+fn quads_and_rotations(runner: Runner) {
+    fn in_quad(all: &[Lane], me: Lane, source: u32) -> u32 {
+        if (me.id | 3) < all.len() as u32 { at(all, source) } else { 0 }
+    }
+    let whole_quad =
+        |call: &str| format!("if lane_id() | 3 < subgroup_count(true) {{ r = {call}; }}");
+    let calls = [
+        "quad_swap_x(x)",
+        "quad_swap_y(x)",
+        "quad_swap_diagonal(vec2(0, x)).y",
+        "quad_broadcast(x, 2)",
+    ];
+    let [x, y, diagonal, broadcast] = calls.map(whole_quad);
+    let cases: &[(&str, Reference)] = &[
+        (&x, &|all, me| in_quad(all, me, me.id ^ 1)),
+        (&y, &|all, me| in_quad(all, me, me.id ^ 2)),
+        (&diagonal, &|all, me| in_quad(all, me, me.id ^ 3)),
+        (&broadcast, &|all, me| in_quad(all, me, me.id / 4 * 4 + 2)),
+        ("r = subgroup_broadcast(x, 0);", &|all, _| at(all, 0)),
+        ("r = subgroup_broadcast(x, subgroup_count(true) - 1);", &|all, _| all[all.len() - 1].x),
+        (
+            "if subgroup_count(true) == subgroup_size() && subgroup_size() > 16 { r = subgroup_rotate(x, 35); }",
+            &|all, me| {
+                if matches!(all.len(), 32 | 64 | 128) {
+                    at(all, (me.id + 35) % all.len() as u32)
+                } else {
+                    0
+                }
+            },
+        ),
+        (
+            "if subgroup_count(true) == subgroup_size() && subgroup_size() == 4 { r = subgroup_rotate(x, 7); }",
+            &|all, me| if all.len() == 4 { at(all, (me.id + 7) % 4) } else { 0 },
+        ),
+    ];
+    check(runner, cases);
+}
+
+fn clusters(runner: Runner) {
+    let has_clusters = || device().info().has(Feature::SubgroupClustered) && !is_through_wgpu();
+    if runner == Runner::Device && !has_clusters() {
+        return left_out("clustered operations, where the driver or naga lacks them");
+    }
+    fn cluster(all: &[Lane], me: Lane, size: u32) -> impl Iterator<Item = u32> {
+        all.iter().filter(move |lane| lane.id / size == me.id / size).map(|lane| lane.x)
+    }
+    let cases: &[(&str, Reference)] = &[
+        ("r = subgroup_clustered_add::<4>(x);", &|all, me| {
+            cluster(all, me, 4).fold(0, u32::wrapping_add)
+        }),
+        ("r = subgroup_clustered_mul::<2>(x);", &|all, me| {
+            cluster(all, me, 2).fold(1, u32::wrapping_mul)
+        }),
+        ("r = subgroup_clustered_min::<4>(x);", &|all, me| cluster(all, me, 4).fold(!0, u32::min)),
+        ("r = subgroup_clustered_max::<1>(x);", &|_, me| me.x),
+        ("r = subgroup_clustered_and::<4>(x);", &|all, me| {
+            cluster(all, me, 4).fold(!0, |r, x| r & x)
+        }),
+        ("r = subgroup_clustered_or::<2>(x);", &|all, me| {
+            cluster(all, me, 2).fold(0, |r, x| r | x)
+        }),
+        ("r = subgroup_clustered_xor::<4>(x as u8) as u32;", &|all, me| {
+            cluster(all, me, 4).fold(0, |r, x| r ^ x) & 0xFF
+        }),
+    ];
+    // A cluster may not be larger than the subgroup.
+    check_from_size(runner, 4, cases);
 }
 
 /// naga 29 and 30 panic unless such an operand is copied.
@@ -271,6 +396,9 @@ on_both!(
     reductions_leave_out_inactive_lanes,
     elections,
     shuffles,
+    quads_and_rotations,
+    scans,
+    clusters,
     operands_from_a_loop_or_an_arm_that_has_ended,
     lanes_meet_by_the_rule,
     positions

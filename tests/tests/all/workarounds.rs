@@ -36,6 +36,21 @@ fn the_manual_lists_each() {
     }
 }
 
+/// Only the current naga needs that one.
+#[cfg(feature = "wgpu")]
+#[test]
+fn naga_refuses_a_matrix_among_the_values_without_its_workaround() {
+    use wgpu::naga::front::spv::Frontend;
+    use wgpu::naga::valid::{Capabilities, ValidationFlags, Validator};
+
+    let is_valid = |off| {
+        let words = compile(Workaround::NagaMatrices, true, off);
+        let module = Frontend::new(words.into_iter(), &Default::default()).parse().unwrap();
+        Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).is_ok()
+    };
+    assert!(is_valid(&[]) && !is_valid(&[Workaround::NagaMatrices]));
+}
+
 #[cfg(feature = "wgpu")]
 #[test]
 fn naga_refuses_the_programs_without_its_workarounds() {

@@ -30,6 +30,8 @@ pub enum Op {
     Convert,
     /// The float with the bits of an unsigned integer.
     FromBits,
+    /// The scalar or vector with the bits of another of the same size. The first component has the low bits.
+    Bitcast,
     /// A vector, array or struct from its members. A vector may be made of smaller vectors.
     Construct,
     /// A member of a vector, array or struct.
@@ -47,10 +49,19 @@ pub enum Op {
     /// Writes the last argument to memory at the path.
     Store(Var),
     /// Acts on memory at the path, with the last [`Atomic::operands`] arguments. Only a load
-    /// and a compare-exchange may act on an `f32`.
+    /// and the two exchanges may act on an `f32`.
     Atomic(Atomic, Var),
-    /// The number of elements in a slice.
+    /// The number of elements in the slice that a buffer is or ends in.
     Len(Var),
+    /// Acts on an image or a texture.
+    Image(ImageOp, Var),
+    /// The filtered value of a texture at `f32` coordinates and at an `f32` level.
+    Sample {
+        /// The texture.
+        texture: Var,
+        /// The sampler.
+        sampler: Var,
+    },
     /// Calls a function.
     Call {
         /// The function.
@@ -62,6 +73,35 @@ pub enum Op {
     Get(Slot),
     /// Writes its argument to a slot. It must be removed in the same way.
     Set(Slot),
+}
+
+/// An operation on an image or a texture. Its coordinates and its level are `u32`s.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ImageOp {
+    /// The size of its first level.
+    Size,
+    /// How many levels a texture has.
+    Levels,
+    /// The texel at some coordinates, and for a texture, in a level.
+    Load,
+    /// Writes the second argument to the texel at the first.
+    Store,
+}
+
+impl ImageOp {
+    /// Every operation with its name in the text form, in the order of the discriminants.
+    pub const ALL: [(Self, &str); 4] = [
+        (Self::Size, "image_size"),
+        (Self::Levels, "image_levels"),
+        (Self::Load, "image_load"),
+        (Self::Store, "image_store"),
+    ];
+
+    /// The operation with this name.
+    pub fn named(name: &str) -> Option<Self> {
+        let (operation, _) = Self::ALL.into_iter().find(|&(_, spelling)| spelling == name)?;
+        Some(operation)
+    }
 }
 
 impl Op {
@@ -80,7 +120,7 @@ impl Op {
         match self {
             Self::Prim(prim) => matches!(prim.group(), Group::Fence | Group::Barrier),
             Self::Store(_) | Self::Atomic(..) | Self::Call { .. } | Self::Set(_) => true,
-            Self::Print(_) => true,
+            Self::Print(_) | Self::Image(ImageOp::Store, _) => true,
             _ => false,
         }
     }
@@ -90,10 +130,11 @@ impl Op {
         if let Self::Precise(prim) = self { Self::Prim(prim) } else { self }
     }
 
-    /// The variable that it names.
+    /// The variable that it names. Of a sample's two, that is the texture.
     pub fn var(self) -> Option<Var> {
         match self {
             Self::Load(var) | Self::Store(var) | Self::Atomic(_, var) | Self::Len(var) => Some(var),
+            Self::Image(_, var) | Self::Sample { texture: var, .. } => Some(var),
             _ => None,
         }
     }
@@ -118,6 +159,7 @@ impl Inst {
         let operands = match self.op {
             Op::Store(_) => 1,
             Op::Atomic(atomic, _) => atomic.operands(),
+            Op::Image(..) | Op::Sample { .. } => self.args.len(),
             _ => 0,
         };
         self.args.split_at(self.args.len().saturating_sub(operands))

@@ -8,4 +8,4 @@ pub mod par;
 
 pub use block::{BlockData, Edge, Params, Switch, Terminator, Unroll};
 pub use function::{Function, Homes};
-pub use inst::{Args, Inst, Op};
+pub use inst::{Args, ImageOp, Inst, Op};

@@ -5,6 +5,7 @@ mod sizing;
 pub(crate) use self::sizing::{SharedVariable, Sizing};
 pub use crate::overrides::Override;
 pub use crate::types::host_scalar::Scalar;
+pub use crate::types::opaque::{Dimension, Opaque, TexelFormat};
 
 /// A kernel as the host calls it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -83,7 +84,7 @@ pub enum Groups {
     OneSuffices,
 }
 
-/// A reference parameter of a kernel.
+/// A reference parameter of a kernel: a buffer, or an image, a texture or a sampler.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Buffer {
@@ -93,12 +94,39 @@ pub struct Buffer {
     pub binding: Binding,
     /// What it holds.
     pub layout: Layout,
+    /// Whether it holds narrow numbers under [`Narrow::Packed`]. It must then be bound as whole words of
+    /// four bytes, and a slice's length counts that padding.
+    pub is_packed: bool,
+}
+
+/// How a module gets at the numbers of 8 and 16 bits in its buffers. The bytes are the same either way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Narrow {
+    /// By the device's own loads and stores, which are optional features.
+    #[default]
+    Native,
+    /// As parts of 32-bit words, which every device can do.
+    Packed,
+}
+
+impl Narrow {
+    /// Both.
+    pub const ALL: &[Self] = &[Self::Native, Self::Packed];
+
+    /// Its name for `--narrow`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Native => "native",
+            Self::Packed => "packed",
+        }
+    }
 }
 
 impl Buffer {
     /// A buffer with these parts.
     pub fn new(name: impl Into<String>, binding: Binding, layout: Layout) -> Self {
-        Self { name: name.into(), binding, layout }
+        Self { name: name.into(), binding, layout, is_packed: false }
     }
 }
 
@@ -131,6 +159,23 @@ pub enum BufferKind {
     Write,
     /// A uniform buffer.
     Uniform,
+    /// A storage image that is only read.
+    ReadImage,
+    /// A storage image that may be written, and is never read.
+    WriteImage,
+    /// A storage image that is read, and may be written.
+    ReadWriteImage,
+    /// A sampled image.
+    Texture,
+    /// A sampler.
+    Sampler,
+}
+
+impl BufferKind {
+    /// Whether the kernel may change it.
+    pub fn is_writable(self) -> bool {
+        matches!(self, Self::Write | Self::WriteImage | Self::ReadWriteImage)
+    }
 }
 
 /// A type with the place of each of its parts, in bytes.
@@ -158,9 +203,11 @@ pub enum Layout {
         name: String,
         /// The fields, in source order.
         fields: Vec<Field>,
-        /// The size, with the padding at the end.
+        /// The size, with the padding at the end. If the last field is a slice, it is that field's offset.
         size: u32,
     },
+    /// An image, a texture or a sampler, whose bytes only the driver knows.
+    Opaque(Opaque),
 }
 
 impl Layout {
@@ -174,13 +221,17 @@ impl Layout {
         Self::Struct { name: name.into(), fields, size }
     }
 
-    /// Its size in bytes; `None` for a slice.
+    /// Its size in bytes; `None` for a slice, a struct that ends in one, and what is opaque.
     pub fn size(&self) -> Option<u32> {
         match *self {
             Self::Scalar(scalar) => Some(scalar.width() / 8),
             Self::Vector(scalar, len) => Some(scalar.width() / 8 * len),
             Self::Array { stride, len, .. } => len.map(|len| len.saturating_mul(stride)),
-            Self::Struct { size, .. } => Some(size),
+            Self::Struct { size, ref fields, .. } => match fields.last() {
+                Some(Field { layout: Self::Array { len: None, .. }, .. }) => None,
+                _ => Some(size),
+            },
+            Self::Opaque(_) => None,
         }
     }
 }

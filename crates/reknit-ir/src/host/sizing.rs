@@ -10,7 +10,7 @@ pub(crate) struct Sizing {
     overrides: Overrides,
     /// The workgroup's size, if it depends on overrides.
     workgroup: Option<[Spec; 3]>,
-    /// The shared variables that the kernel uses.
+    /// The shared variables that the kernel uses, and its local ones that overrides size.
     shared: Vec<SharedVariable>,
 }
 
@@ -20,7 +20,8 @@ pub(crate) struct SharedVariable {
     pub name: Box<str>,
     /// The length of each level of array that overrides size, outermost first.
     pub lengths: Vec<Spec>,
-    /// The bytes of what those arrays hold, or of the whole if there are none.
+    /// The bytes of what those arrays hold, or of the whole if there are none. A local variable has 0,
+    /// and is here only so that its lengths are checked.
     pub element_bytes: u64,
 }
 

@@ -10,8 +10,8 @@ use super::parse::Parser;
 use super::tokens::{Parsed, numbered};
 use crate::par::{Level, ParMark, Reduction};
 use crate::{
-    Args, Atomic, Block, BlockData, Edge, Function, Inst, MessageData, Op, Prim, Slot, Span,
-    Switch, Terminator, Type, Unroll, Value,
+    Args, Atomic, Block, BlockData, Edge, Function, ImageOp, Inst, MessageData, Op, Prim, Slot,
+    Span, Switch, Terminator, Type, Unroll, Value,
 };
 
 /// A function as far as it has been read.
@@ -59,7 +59,8 @@ fn placeholder() -> Inst {
 
 /// The operation with this name, if nothing but its arguments follows the name.
 fn op_without_immediate(name: &str) -> Option<Op> {
-    let others = [Op::Convert, Op::FromBits, Op::Construct, Op::ExtractAt, Op::InsertAt];
+    let others =
+        [Op::Convert, Op::FromBits, Op::Bitcast, Op::Construct, Op::ExtractAt, Op::InsertAt];
     Prim::named(name).map(Op::Prim).or(others.into_iter().find(|op| op.name() == name))
 }
 
@@ -221,6 +222,8 @@ impl Parser<'_> {
             "load" => Op::Load(self.var()?),
             "store" => Op::Store(self.var()?),
             "len" => Op::Len(self.var()?),
+            "sample" => Op::Sample { texture: self.var()?, sampler: self.var()? },
+            _ if let Some(operation) = ImageOp::named(name) => Op::Image(operation, self.var()?),
             "precise" => Op::Precise(self.cursor.take("an operation", Prim::named)?),
             "override" => Op::Override(self.spec()?),
             "print" => {

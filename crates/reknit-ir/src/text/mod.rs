@@ -40,6 +40,7 @@
 //! - The header of a `par` loop ends with its mark, as in `par(gang, worker) $i reduce(add, max):`.
 //! - Overrides are declared as `override o0: u32 = id 0 $N 64u32`, `override o1: u32 = 2u32` and
 //!   `override o2: u32 = mul o0, o1`, and give sizes as `shared(o2)` and `overridden(o0, o1, o1)`.
+//! - A view is declared as `var $bytes: [u8] buffer(0, 0) write views $out`.
 //! - `//` begins a comment.
 
 mod body;
@@ -51,12 +52,20 @@ mod tokens;
 pub use parse::parse;
 pub use tokens::ParseError;
 
-use crate::Op;
 use crate::host::{BufferKind, Groups};
+use crate::{ImageOp, Op};
 
 /// The word for each kind of buffer, in the order of the discriminants.
-const BUFFER_KINDS: [(BufferKind, &str); 3] =
-    [(BufferKind::Read, "read"), (BufferKind::Write, "write"), (BufferKind::Uniform, "uniform")];
+const BUFFER_KINDS: [(BufferKind, &str); 8] = [
+    (BufferKind::Read, "read"),
+    (BufferKind::Write, "write"),
+    (BufferKind::Uniform, "uniform"),
+    (BufferKind::ReadImage, "read_image"),
+    (BufferKind::WriteImage, "write_image"),
+    (BufferKind::ReadWriteImage, "read_write_image"),
+    (BufferKind::Texture, "texture"),
+    (BufferKind::Sampler, "sampler"),
+];
 
 /// The word that ends a kernel's declaration. The default, [`Groups::Given`], has none.
 const GROUPS: [(Groups, &str); 2] =
@@ -77,6 +86,7 @@ impl Op {
             Self::Print(_) => "print",
             Self::Convert => "convert",
             Self::FromBits => "from_bits",
+            Self::Bitcast => "bitcast",
             Self::Construct => "construct",
             Self::Extract(_) => "extract",
             Self::Insert(_) => "insert",
@@ -87,6 +97,8 @@ impl Op {
             Self::Store(_) => "store",
             Self::Atomic(atomic, _) => atomic.name(),
             Self::Len(_) => "len",
+            Self::Image(operation, _) => ImageOp::ALL[operation as usize].1,
+            Self::Sample { .. } => "sample",
             Self::Call { .. } => "call",
             Self::Get(_) => "get",
             Self::Set(_) => "set",

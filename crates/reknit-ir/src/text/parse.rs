@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::tokens::{Cursor, ParseError, Parsed, Token};
 use super::{BUFFER_KINDS, GROUPS};
-use crate::host::{Binding, Groups};
+use crate::host::{Binding, Groups, Opaque};
 use crate::{Const, Func, Kernel, Module, Scalar, Space, Span, Type, TypeData, Var, VarData};
 
 /// How deep types may nest. It bounds all recursion on types and constants.
@@ -124,9 +124,11 @@ impl Parser<'_> {
         let token = self.cursor.peek();
         let name = self.cursor.name('$')?;
         self.cursor.expect(":")?;
-        let ty = self.ty()?;
+        let is_opaque = self.cursor.peek().starts_with(char::is_uppercase);
+        let ty = if is_opaque { self.opaque()? } else { self.ty()? };
         let space = self.space()?;
-        let var = self.module.vars.push(VarData { name, ty, space, span: Span::default() });
+        let viewed = if self.cursor.eat("views") { Some(self.var()?) } else { None };
+        let var = self.module.vars.push(VarData { name, ty, space, span: Span::default(), viewed });
         let lengths = self.list(["(", ")"], Self::spec)?;
         if !lengths.is_empty() {
             self.module.overrides.lengths[var] = lengths;
@@ -135,6 +137,15 @@ impl Parser<'_> {
             Some(_) => Err(self.cursor.error("the variable is declared twice")),
             None => Ok(()),
         }
+    }
+
+    /// `Sampler`, or a type such as `Image2d<R32Float>`.
+    fn opaque(&mut self) -> Parsed<Type> {
+        let name = self.cursor.take("a type", Some)?;
+        let arguments = self.list(["<", ">"], |parser| parser.cursor.take("a format", Some))?;
+        let opaque = Opaque::named(name, &arguments.concat())
+            .ok_or_else(|| self.cursor.error("there is no such type"))?;
+        Ok(self.module.types.intern(TypeData::Opaque(opaque)))
     }
 
     fn space(&mut self) -> Parsed<Space> {
@@ -280,8 +291,7 @@ fn literal(token: &str) -> Option<(Scalar, u64)> {
     if let Ok(truth) = token.parse::<bool>() {
         return Some((Scalar::Bool, truth.into()));
     }
-    // The name of every type of number has three characters.
-    let (digits, suffix) = token.split_at_checked(token.len().checked_sub(3)?)?;
+    let (digits, suffix) = token.split_at(token.rfind(['i', 'u', 'f'])?);
     let scalar = Scalar::named(suffix)?;
     let bits = match scalar {
         Scalar::F16 | Scalar::F32 => scalar.round(digits.parse::<f32>().ok()?.into()),

@@ -142,13 +142,17 @@ impl<'a> ModulePrinter<'a> {
                     format!("buffer({}, {}) {kind}", binding.set, binding.index)
                 }
                 Space::Push => "push".into(),
-                Space::Shared => {
-                    format!("shared{}", between("(", &self.module.overrides.lengths[var], ")"))
-                }
+                Space::Shared => "shared".into(),
                 Space::Local => "local".into(),
                 Space::Constant(constant) => format!("constant {}", self.constant(constant)),
             };
-            writeln!(f, "var {}: {} {space}", self.vars[var], self.types[data.ty])?;
+            let viewed = between(" views ", data.viewed.map(|buffer| &self.vars[buffer]), "");
+            let lengths = between("(", &self.module.overrides.lengths[var], ")");
+            writeln!(
+                f,
+                "var {}: {} {space}{viewed}{lengths}",
+                self.vars[var], self.types[data.ty]
+            )?;
         }
         Ok(())
     }
@@ -262,6 +266,10 @@ impl<'a> FunctionPrinter<'a> {
 
     /// What follows the name of an operation: its immediate, if it has one, and then its arguments.
     fn operands(&self, inst: &Inst) -> String {
+        if let Op::Sample { texture, sampler } = inst.op {
+            let [texture, sampler] = [texture, sampler].map(|var| &self.names.vars[var]);
+            return format!(" {texture} {sampler}{}", self.values(", ", &inst.args, ""));
+        }
         if let Some(var) = inst.op.var() {
             let (path, operands) = inst.path();
             let path = self.values("[", path, "]");

@@ -23,12 +23,32 @@ impl Class {
     pub const SIGNED: Self = Self::SIGNED_INT.or(Self::FLOAT);
     /// Integers and `bool`.
     pub const BITS: Self = Self::INT.or(Self::BOOL);
+    /// The integers of 8 and 16 bits.
+    pub const NARROW_INT: Self = Self::of(&[Scalar::I8, Scalar::U8, Scalar::I16, Scalar::U16]);
+    /// The numbers of 8 and 16 bits, which not every device has.
+    pub const NARROW: Self = Self::NARROW_INT.or(Self::only(Scalar::F16));
+    /// The integers of 32 bits.
+    pub const WORD: Self = Self::of(&[Scalar::I32, Scalar::U32]);
+    /// The integers that atomics take.
+    pub const ATOMIC: Self = Self::WORD.or(Self::of(&[Scalar::I64, Scalar::U64]));
+    /// `u32` alone.
+    pub const U32: Self = Self::only(Scalar::U32);
+    /// `f32` alone.
+    pub const F32: Self = Self::only(Scalar::F32);
     /// Every scalar.
     pub const ANY: Self = Self::NUMBER.or(Self::BOOL);
 
     /// The set with just this type.
     pub const fn only(scalar: Scalar) -> Self {
         Self(1 << scalar as u32)
+    }
+
+    /// The set with just these types.
+    const fn of(scalars: &[Scalar]) -> Self {
+        match scalars {
+            [] => Self(0),
+            [first, rest @ ..] => Self::only(*first).or(Self::of(rest)),
+        }
     }
 
     /// All types of a kind. A `const fn` has neither `for` nor `==` on an enum.
@@ -52,6 +72,11 @@ impl Class {
     /// Whether every type of another set is in this one.
     pub fn includes(self, other: Self) -> bool {
         self.or(other) == self
+    }
+
+    /// Whether some type is in both sets.
+    pub fn meets(self, other: Self) -> bool {
+        self.0 & other.0 != 0
     }
 
     /// Whether the type is in the set.

@@ -18,6 +18,10 @@ pub enum Scalar {
     U64,
     F16,
     F64,
+    I8,
+    U8,
+    I16,
+    U16,
 }
 
 #[doc(hidden)]
@@ -32,6 +36,10 @@ impl From<Inner> for Scalar {
             Inner::U64 => Self::U64,
             Inner::F16 => Self::F16,
             Inner::F64 => Self::F64,
+            Inner::I8 => Self::I8,
+            Inner::U8 => Self::U8,
+            Inner::I16 => Self::I16,
+            Inner::U16 => Self::U16,
         }
     }
 }
@@ -54,6 +62,10 @@ impl Scalar {
             Self::U64 => Inner::U64,
             Self::F16 => Inner::F16,
             Self::F64 => Inner::F64,
+            Self::I8 => Inner::I8,
+            Self::U8 => Inner::U8,
+            Self::I16 => Inner::I16,
+            Self::U16 => Inner::U16,
         }
     }
 
@@ -87,7 +99,7 @@ impl Scalar {
         self.inner().is_float()
     }
 
-    /// The unsigned type that holds this type's bits: `u32`, or `u64` for 64-bit types.
+    /// The unsigned type that holds this type's bits. It is as wide, but `u32` for `bool` and `f16`.
     pub fn unsigned(self) -> Self {
         self.inner().unsigned().into()
     }

@@ -6,12 +6,15 @@
 
 mod class;
 pub(crate) mod host_scalar;
+pub(crate) mod opaque;
 mod scalar;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
 pub use self::class::Class;
+use self::opaque::Opaque;
+pub use self::opaque::{Encoding, FormatRow};
 pub use self::scalar::{Scalar, ScalarKind};
 
 /// A type. Scalars and vectors have fixed handles, so they need no table to be read.
@@ -47,6 +50,11 @@ impl Type {
         if self.0 < NUMERIC_TYPES { self.0 % 4 + 1 } else { 1 }
     }
 
+    /// How many bits a scalar or a vector has in all.
+    pub fn width(self) -> Option<u32> {
+        Some(self.scalar()?.width() * self.components())
+    }
+
     /// The type with as many components, of another scalar.
     pub fn with(self, scalar: Scalar) -> Self {
         Self::of(scalar, self.components())
@@ -77,8 +85,10 @@ pub enum TypeData {
     Array(Type, u32),
     /// As many elements as a buffer holds. Only a variable has this type, never a value.
     Slice(Type),
-    /// A name, and one or more named fields.
+    /// A name, and one or more named fields. If the last is a slice, only a buffer has this type.
     Struct(Box<str>, Box<[(Box<str>, Type)]>),
+    /// An image, a texture or a sampler. Only a variable has this type.
+    Opaque(Opaque),
 }
 
 /// A type, with some answers about it that would otherwise take a walk over all its members.
@@ -158,6 +168,7 @@ impl Types {
             TypeData::Unit => return Type::UNIT,
             TypeData::Scalar(scalar) => return scalar.into(),
             TypeData::Vector(scalar, components) => return Type::of(scalar, components),
+            TypeData::Opaque(_) => {}
             TypeData::Array(element, len) => info.add_members(&self.entries[element], len),
             TypeData::Slice(element) => info.add_members(&self.entries[element], 1),
             TypeData::Struct(_, ref fields) => {
@@ -181,7 +192,7 @@ impl Types {
         match &self[ty] {
             TypeData::Vector(_, len) | TypeData::Array(_, len) => *len,
             TypeData::Struct(_, fields) => fields.len() as u32,
-            TypeData::Unit | TypeData::Scalar(_) | TypeData::Slice(_) => 0,
+            TypeData::Unit | TypeData::Scalar(_) | TypeData::Slice(_) | TypeData::Opaque(_) => 0,
         }
     }
 
@@ -191,8 +202,22 @@ impl Types {
             TypeData::Vector(scalar, _) => Some((*scalar).into()),
             TypeData::Array(element, _) | TypeData::Slice(element) => Some(*element),
             TypeData::Struct(_, fields) => fields.get(index as usize).map(|&(_, field)| field),
-            TypeData::Unit | TypeData::Scalar(_) => None,
+            TypeData::Unit | TypeData::Scalar(_) | TypeData::Opaque(_) => None,
         }
+    }
+
+    /// The slice that a type is, or that is its last field.
+    pub fn items(&self, ty: Type) -> Option<Type> {
+        let last = match &self[ty] {
+            TypeData::Struct(_, fields) => fields.last()?.1,
+            _ => ty,
+        };
+        matches!(self[last], TypeData::Slice(_)).then_some(last)
+    }
+
+    /// Whether only a variable can have the type, and no value.
+    pub fn is_unsized(&self, ty: Type) -> bool {
+        self.items(ty).is_some() || matches!(self[ty], TypeData::Opaque(_))
     }
 
     /// Like [`Types::member`], but `None` unless the type is known to have a member at that index.
@@ -225,6 +250,11 @@ impl Types {
         self.entries[ty].scalars.contains(scalar)
     }
 
+    /// Whether any scalar of a class occurs in the type.
+    pub fn holds_any(&self, ty: Type, class: Class) -> bool {
+        self.entries[ty].scalars.meets(class)
+    }
+
     /// The type as it is written in source.
     pub fn name(&self, ty: Type) -> String {
         match &self[ty] {
@@ -234,6 +264,7 @@ impl Types {
             TypeData::Array(element, len) => format!("[{}; {len}]", self.name(*element)),
             TypeData::Slice(element) => format!("[{}]", self.name(*element)),
             TypeData::Struct(name, _) => name.to_string(),
+            TypeData::Opaque(opaque) => opaque.to_string(),
         }
     }
 }

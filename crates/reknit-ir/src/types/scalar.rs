@@ -20,6 +20,10 @@ pub enum Scalar {
     U64,
     F16,
     F64,
+    I8,
+    U8,
+    I16,
+    U16,
 }
 
 /// What the bits of a scalar stand for.
@@ -44,8 +48,10 @@ struct Row {
 
 impl Scalar {
     /// Every scalar type, in the order of the discriminants.
-    pub const ALL: [Self; 8] =
-        [Self::Bool, Self::I32, Self::U32, Self::F32, Self::I64, Self::U64, Self::F16, Self::F64];
+    pub const ALL: [Self; 12] = {
+        use Scalar::*;
+        [Bool, I32, U32, F32, I64, U64, F16, F64, I8, U8, I16, U16]
+    };
 
     const fn row(self) -> Row {
         use ScalarKind::{Bool, Float, Signed, Unsigned};
@@ -58,6 +64,10 @@ impl Scalar {
             Self::U64 => Row { name: "u64", kind: Unsigned, width: 64 },
             Self::F16 => Row { name: "f16", kind: Float, width: 16 },
             Self::F64 => Row { name: "f64", kind: Float, width: 64 },
+            Self::I8 => Row { name: "i8", kind: Signed, width: 8 },
+            Self::U8 => Row { name: "u8", kind: Unsigned, width: 8 },
+            Self::I16 => Row { name: "i16", kind: Signed, width: 16 },
+            Self::U16 => Row { name: "u16", kind: Unsigned, width: 16 },
         }
     }
 
@@ -101,11 +111,13 @@ impl Scalar {
         self.kind() == ScalarKind::Float
     }
 
-    /// The unsigned type that holds this type's bits.
+    /// The unsigned type that holds this type's bits. For an `f16` that is `u32`, as `to_bits` gives.
     pub fn unsigned(self) -> Self {
         match self {
             Self::Bool | Self::I32 | Self::U32 | Self::F16 | Self::F32 => Self::U32,
             Self::I64 | Self::U64 | Self::F64 => Self::U64,
+            Self::I8 | Self::U8 => Self::U8,
+            Self::I16 | Self::U16 => Self::U16,
         }
     }
 
@@ -140,9 +152,7 @@ impl Scalar {
         match self {
             Self::F16 => f16::from_bits(bits as u16).to_f64_const(),
             Self::F32 => f32::from_bits(bits as u32).into(),
-            Self::F64 | Self::Bool | Self::I32 | Self::U32 | Self::I64 | Self::U64 => {
-                f64::from_bits(bits)
-            }
+            _ => f64::from_bits(bits),
         }
     }
 
@@ -153,9 +163,7 @@ impl Scalar {
         match self {
             Self::F16 => f16::from_f64_const(value).to_bits().into(),
             Self::F32 => (value as f32).to_bits().into(),
-            Self::F64 | Self::Bool | Self::I32 | Self::U32 | Self::I64 | Self::U64 => {
-                value.to_bits()
-            }
+            _ => value.to_bits(),
         }
     }
 

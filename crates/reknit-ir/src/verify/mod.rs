@@ -12,7 +12,8 @@ use std::fmt;
 use cranelift_entity::SecondaryMap;
 
 use self::flow::BlockError;
-use crate::{Func, Kernel, Module, Space, Type, TypeData, Types, Var, layout};
+use crate::host::{BufferKind, Opaque};
+use crate::{Func, Kernel, Module, Space, Type, TypeData, Types, Var, VarData, layout};
 
 /// A broken rule, and where.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -98,7 +99,8 @@ fn in_function(module: &Module, func: Func, error: BlockError) -> VerifyError {
 fn check_members(types: &Types, ty: Type) -> Check {
     match types[ty] {
         TypeData::Struct(_, ref fields) => {
-            for &(_, field) in fields {
+            let sized = fields.len() - usize::from(types.items(ty).is_some());
+            for &(_, field) in &fields[..sized] {
                 typing::check_value_type(types, field)?;
             }
             Ok(())
@@ -108,7 +110,7 @@ fn check_members(types: &Types, ty: Type) -> Check {
         TypeData::Array(element, _) | TypeData::Slice(element) => {
             typing::check_value_type(types, element)
         }
-        TypeData::Unit | TypeData::Scalar(_) | TypeData::Vector(..) => Ok(()),
+        TypeData::Unit | TypeData::Scalar(_) | TypeData::Vector(..) | TypeData::Opaque(_) => Ok(()),
     }
 }
 
@@ -119,11 +121,35 @@ fn check_variable(module: &Module, var: Var) -> Check {
     // The slices that overrides size have been checked with the overrides.
     let ty = module.element(var);
     ensure!(ty != Type::UNIT, "it holds `()`");
-    let is_slice = matches!(types[ty], TypeData::Slice(_));
-    ensure!(!is_slice || matches!(space, Space::Buffer(_)), "only a buffer may be a slice");
-    let holds_slices =
-        types.member(ty, 0).is_some_and(|member| matches!(types[member], TypeData::Slice(_)));
-    ensure!(!holds_slices, "it holds slices that have no length");
+    ensure!(
+        !types.is_unsized(ty) || matches!(space, Space::Buffer(_)),
+        "only a buffer may be a slice"
+    );
+    let element = types.items(ty).and_then(|items| types.member(items, 0));
+    ensure!(
+        !element.is_some_and(|element| types.is_unsized(element)),
+        "it holds slices that have no length"
+    );
+    if let Space::Buffer(binding) = space {
+        use BufferKind::*;
+        let suits = match types[ty] {
+            TypeData::Opaque(Opaque::Image(..)) => {
+                matches!(binding.kind, ReadImage | WriteImage | ReadWriteImage)
+            }
+            TypeData::Opaque(Opaque::Texture(..)) => binding.kind == Texture,
+            TypeData::Opaque(Opaque::Sampler) => binding.kind == Sampler,
+            _ => matches!(binding.kind, Read | Write | Uniform),
+        };
+        ensure!(suits, "its binding does not suit its type");
+    }
+    if let Some(buffer) = module.vars[var].viewed {
+        let is_owner = |owner: &VarData| owner.viewed.is_none() && owner.space == space;
+        ensure!(
+            module.vars.get(buffer).is_some_and(is_owner),
+            "it views no buffer with its binding"
+        );
+        ensure!(matches!(types[ty], TypeData::Slice(_)), "a view is a slice");
+    }
     let seen_by_host = layout::Rules::of(space).is_some();
     ensure!(!seen_by_host || !types.holds(ty, crate::Scalar::Bool), "the host sees a `bool`");
     match space {

@@ -18,7 +18,11 @@ pub(super) fn check(module: &Module) -> Check {
         let mut ty = data.ty;
         for len in &module.overrides.lengths[var] {
             ty = match module.types[ty] {
-                TypeData::Slice(element) if is_size(len) && data.space == Space::Shared => element,
+                TypeData::Slice(element)
+                    if is_size(len) && matches!(data.space, Space::Shared | Space::Local) =>
+                {
+                    element
+                }
                 _ => return Err(format!("{len} cannot be a length in `{}`", data.name)),
             };
         }

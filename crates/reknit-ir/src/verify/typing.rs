@@ -6,8 +6,11 @@
 use std::iter::{empty, repeat_n};
 
 use super::{Check, ensure};
-use crate::host::BufferKind;
-use crate::{Atomic, Function, Inst, Module, Op, Scalar, Space, Type, TypeData, Types, Value, Var};
+use crate::host::{BufferKind, Dimension, Opaque};
+use crate::{
+    Atomic, Class, Function, ImageOp, Inst, Module, Op, Operand, Scalar, Space, Type, TypeData,
+    Types, Value, Var,
+};
 
 pub(super) fn expect_type(types: &Types, expected: Type, found: Type) -> Check {
     ensure!(
@@ -21,7 +24,7 @@ pub(super) fn expect_type(types: &Types, expected: Type, found: Type) -> Check {
 
 /// Checks a type that a parameter or an argument has.
 pub(super) fn check_value_type(types: &Types, ty: Type) -> Check {
-    let is_value = !matches!(types[ty], TypeData::Unit | TypeData::Slice(_));
+    let is_value = ty != Type::UNIT && !types.is_unsized(ty);
     ensure!(is_value, "`{}` is not the type of a value", types.name(ty));
     Ok(())
 }
@@ -90,6 +93,12 @@ pub(super) fn check_inst(module: &Module, function: &Function, inst: &Inst) -> C
             check_arguments(types, function, &inst.args, params)?;
             let accepted = signature.params.is_empty() || signature.accepts(first);
             ensure!(accepted, "it does not take `{}`", types.name(first));
+            if signature.params.last() == Some(&Operand::ClusterSize) {
+                ensure!(
+                    function.as_const(inst.args[1]).is_some(),
+                    "the cluster's size is no constant"
+                );
+            }
             signature.result.at(first)
         }
         Op::Convert => {
@@ -102,6 +111,16 @@ pub(super) fn check_inst(module: &Module, function: &Function, inst: &Inst) -> C
         Op::FromBits => {
             let float = ty.scalar().filter(|to| to.is_float()).ok_or_else(refused)?;
             takes(&[ty.with(float.unsigned())])?;
+            ty
+        }
+        Op::Bitcast => {
+            takes(&[first])?;
+            let is_number = |ty: Type| ty.scalar().is_some_and(|scalar| scalar != Scalar::Bool);
+            ensure!(
+                is_number(first) && is_number(ty) && first.width() == ty.width(),
+                "{}",
+                refused()
+            );
             ty
         }
         Op::Construct if ty.components() > 1 => {
@@ -149,9 +168,24 @@ pub(super) fn check_inst(module: &Module, function: &Function, inst: &Inst) -> C
         }
         Op::Len(var) => {
             check_arguments(types, function, &inst.args, empty())?;
-            ensure!(matches!(types[module.vars[var].ty], TypeData::Slice(_)), "it needs a slice");
-            ensure!(module.vars[var].space != Space::Shared, "the length is an override");
+            ensure!(types.items(module.vars[var].ty).is_some(), "it needs a slice");
+            ensure!(module.overrides.lengths[var].is_empty(), "the length is an override");
             Type::U32
+        }
+        Op::Image(operation, var) => {
+            let (params, result) = image_signature(module, operation, var)?;
+            takes(&params)?;
+            result
+        }
+        Op::Sample { texture, sampler } => {
+            let [texture, sampler] = [texture, sampler].map(|var| &types[module.vars[var].ty]);
+            let TypeData::Opaque(Opaque::Texture(dimension, crate::host::Scalar::F32)) = texture
+            else {
+                return Err("it needs a texture of `f32`s".into());
+            };
+            ensure!(*sampler == TypeData::Opaque(Opaque::Sampler), "it needs a sampler");
+            takes(&[Type::of(Scalar::F32, dimension.coordinates()), Type::F32])?;
+            Type::of(Scalar::F32, 4)
         }
         Op::Call { callee, .. } => {
             let callee = &module.functions[callee];
@@ -161,6 +195,27 @@ pub(super) fn check_inst(module: &Module, function: &Function, inst: &Inst) -> C
         }
     };
     expect_type(types, gives, ty)
+}
+
+/// The types of the arguments and of the result of an operation on an image, if the variable allows it.
+fn image_signature(module: &Module, operation: ImageOp, var: Var) -> Check<(Vec<Type>, Type)> {
+    use BufferKind::{ReadImage, ReadWriteImage, Texture, WriteImage};
+    let data = &module.vars[var];
+    let refusal = || format!("`{}` does not allow it", data.name);
+    let (&TypeData::Opaque(opaque), Space::Buffer(binding)) = (&module.types[data.ty], data.space)
+    else {
+        return Err(refusal());
+    };
+    let (dimension, texel) = opaque.texels().ok_or_else(refusal)?;
+    let at = dimension.size_type();
+    Ok(match (operation, binding.kind) {
+        (ImageOp::Size, _) => (vec![], at),
+        (ImageOp::Levels, Texture) => (vec![], Type::U32),
+        (ImageOp::Load, Texture) if dimension != Dimension::Cube => (vec![at, Type::U32], texel),
+        (ImageOp::Load, ReadImage | ReadWriteImage) => (vec![at], texel),
+        (ImageOp::Store, WriteImage | ReadWriteImage) => (vec![at, texel], Type::UNIT),
+        _ => return Err(refusal()),
+    })
 }
 
 /// Checks a load, a store or an atomic operation, and gives the type of its result.
@@ -186,9 +241,11 @@ fn check_access(module: &Module, function: &Function, inst: &Inst, var: Var) -> 
     if let Op::Atomic(atomic, _) = inst.op {
         let shared = matches!(var.space, Space::Buffer(_) | Space::Shared);
         ensure!(shared, "`{}` is not in a buffer or in shared memory", var.name);
-        let is_int = place.components() == 1 && place.scalar().is_some_and(Scalar::is_int);
-        let on_bits =
-            place == Type::F32 && matches!(atomic, Atomic::Load | Atomic::CompareExchange);
+        let is_int = place.components() == 1
+            && types.holds_any(place, Class::ATOMIC)
+            && place.scalar().is_some();
+        let on_bits = place == Type::F32
+            && matches!(atomic, Atomic::Load | Atomic::Exchange | Atomic::CompareExchange);
         ensure!(is_int || on_bits, "it does not take `{}`", types.name(place));
     }
     Ok(gives)

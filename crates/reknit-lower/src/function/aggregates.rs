@@ -30,6 +30,8 @@ impl<'a> Lowerer<'a, '_> {
     /// Narrows a place of type `ty` to a field, a member, an element or a component.
     pub(crate) fn step_to_member(&mut self, place: &mut Place, ty: Ty, variant: u32, index: u32) {
         let member = match self.program.types[ty] {
+            // A matrix is its one field.
+            TyKind::Named { .. } if self.program.is_matrix(ty) => return,
             TyKind::Tuple(_) | TyKind::Named { .. } => {
                 self.layout(ty).members[variant as usize][index as usize]
             }
@@ -79,6 +81,8 @@ impl<'a> Lowerer<'a, '_> {
     pub(crate) fn construct(&mut self, ty: Ty, item: Option<ItemId>, fields: &[Value]) -> Value {
         if ty == Ty::UNIT {
             return self.unit;
+        } else if self.program.is_matrix(ty) {
+            return fields[0];
         }
         let variant = item.map_or(0, |item| self.variant_of(item));
         let layout = self.layout(ty);

@@ -5,7 +5,8 @@
 //! captures. Where a bundle must pass to a callee or meet another at a join, it is split into a
 //! [shape](super::shapes) and some values.
 
-use reknit_ir::{Args, Inst, Op, Slot, Space, Type, TypeData, Value};
+use reknit_ir::host::{Binding, BufferKind};
+use reknit_ir::{Args, Inst, Op, Slot, Space, Type, TypeData, Value, VarData};
 use reknit_sema::{Local, LocalKind, Meaning, Ty, TyKind};
 use reknit_syntax::Diagnostic;
 use reknit_syntax::ast::{Expr, ExprKind};
@@ -90,6 +91,10 @@ impl<'a> Lowerer<'a, '_> {
                 )
             }
             (ExprKind::Closure(_), _) => self.closure(expr),
+            (ExprKind::MethodCall { args, .. }, Meaning::View) => {
+                let view = self.view(expr, args[0]);
+                self.conform(view, ty)
+            }
             _ => {
                 let handle = self.control(expr);
                 self.handles.remove(&handle).unwrap_or(Bundle::Never)
@@ -173,6 +178,13 @@ impl<'a> Lowerer<'a, '_> {
         let mut ty = self.translate(self.program.types.peel(ty));
         if let TypeData::Slice(element) = self.ir.types[ty] {
             ty = self.ir.types.intern(TypeData::Array(element, 1));
+        }
+        if self.ir.types.is_unsized(ty) {
+            // Only a buffer can have this type. The error keeps the module from being used.
+            self.fail_if_run(Diagnostic::error(self.ir.span, "this reference leads nowhere"));
+            let space = Space::Buffer(Binding::new(0, 0, BufferKind::Write));
+            let var = self.shared.vars.push(VarData::new("nowhere", ty, space, self.ir.span));
+            return self.memory(var);
         }
         let zero = self.zero(ty);
         self.in_memory(self.whole(zero), true)
@@ -346,6 +358,17 @@ impl<'a> Lowerer<'a, '_> {
                 }
                 Bundle::Changing { .. } | Bundle::Reference(_) | Bundle::Never => {
                     self.snapshot(home)
+                }
+                _ if info.syntax.is_move
+                    && !stays
+                    && self.program.lengths.contains_key(&capture.local) =>
+                {
+                    let error = Diagnostic::error(
+                        expr.span,
+                        "`move` cannot copy an array that an override sizes",
+                    );
+                    self.fail(error.also(data.name.span, "this one").help("remove `move`"));
+                    return Bundle::Never;
                 }
                 _ if info.syntax.is_move && !stays => {
                     let copy = self.snapshot(home);

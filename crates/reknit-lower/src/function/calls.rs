@@ -1,8 +1,8 @@
 //! Calls of helpers, closures and built-in functions.
 
 use reknit_ir::layout::Rules;
-use reknit_ir::{Args, Atomic, Op, Prim, Space, Type, Value, Var};
-use reknit_sema::{BuiltIn, Code, Instance, Meaning, Target, prim_of, prim_of_unary};
+use reknit_ir::{Args, Atomic, Op, Operand, Prim, Space, Type, Value, Var};
+use reknit_sema::{BuiltIn, Code, Instance, Meaning, Target, Ty, prim_of, prim_of_unary};
 use reknit_syntax::ast::{BinaryOp, Expr, ExprKind};
 use reknit_syntax::{Diagnostic, is_in_library};
 
@@ -18,9 +18,8 @@ impl<'a> Lowerer<'a, '_> {
         match self.program.meaning(expr) {
             Meaning::Call(number) => self.call_target(expr, self.target_of(number), args),
             Meaning::Construct(item) => self.construct_from(expr, Some(item), args),
-            Meaning::BuiltIn(BuiltIn::Zeroed) => {
-                let ty = self.type_of(expr);
-                self.zero(ty)
+            Meaning::BuiltIn(BuiltIn::Intrinsic(intrinsic)) => {
+                self.call_intrinsic(expr, intrinsic, args)
             }
             Meaning::BuiltIn(BuiltIn::Prim(prim)) => self.call_prim(expr, prim, args),
             Meaning::BuiltIn(BuiltIn::Atomic(atomic)) => self.call_atomic(expr, atomic, args),
@@ -44,8 +43,14 @@ impl<'a> Lowerer<'a, '_> {
 
     fn call_prim(&mut self, expr: &Expr, prim: Prim, args: &[&'a Expr<'a>]) -> Value {
         let mut values: Args = args.iter().map(|arg| self.value(arg)).collect();
-        let first_ty = values.first().map_or(Type::UNIT, |&first| self.ir.ty(first));
+        let mut first_ty = values.first().map_or(Type::UNIT, |&first| self.ir.ty(first));
         self.at(expr);
+        match prim.signature().params {
+            // As in `max(0.0, v)`, the first argument may be the scalar.
+            [Operand::Spread, ..] => first_ty = self.type_of(expr),
+            [_, Operand::ClusterSize] => values.push(self.cluster_size(expr)),
+            _ => {}
+        }
         // The source may give one scalar for all components, and an amount of any integer type.
         for (value, param) in values.iter_mut().zip(prim.signature().params) {
             let (found, wanted) = (self.ir.ty(*value), param.at(first_ty));
@@ -59,6 +64,17 @@ impl<'a> Lowerer<'a, '_> {
         let result = self.ir.prim(prim, &values);
         self.mark_if_precise(result);
         result
+    }
+
+    fn cluster_size(&mut self, call: &Expr) -> Value {
+        let size = self.constant(self.program.cluster_sizes[&call.id], Ty::U32);
+        if let Some(lanes) =
+            self.ir.as_int(size).filter(|&lanes| lanes > 128 || lanes.count_ones() != 1)
+        {
+            let message = format!("a cluster has 1, 2, 4, 8, 16, 32, 64 or 128 lanes, not {lanes}");
+            self.fail(Diagnostic::error(call.span, message));
+        }
+        size
     }
 
     fn call_atomic(&mut self, expr: &Expr, atomic: Atomic, args: &[&'a Expr<'a>]) -> Value {
@@ -84,9 +100,14 @@ impl<'a> Lowerer<'a, '_> {
 
     fn atomic(&mut self, atomic: Atomic, place: &Place, ty: Type, operands: &[Value]) -> Value {
         match place.root {
-            // Not every device can add floats atomically, but each can compare and exchange.
-            Root::Memory(var) if place.ty == Type::F32 => {
-                self.ir.atomic_loop(Prim::Add, var, &place.path, operands[0])
+            // Not every device has atomics on floats, but each can compare and exchange their bits.
+            Root::Memory(var) if place.ty == Type::F32 && atomic != Atomic::Exchange => {
+                let prim = match atomic {
+                    Atomic::Min => Prim::Min,
+                    Atomic::Max => Prim::Max,
+                    _ => Prim::Add,
+                };
+                self.ir.atomic_loop(prim, var, &place.path, operands[0])
             }
             Root::Memory(var) => self.ir.access(Op::Atomic(atomic, var), ty, &place.path, operands),
             Root::Choice(choice) => self.for_each_choice(choice, place, ty, |this, chosen| {
@@ -154,12 +175,7 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     /// The type that a target takes at a position.
-    pub(crate) fn param_type(
-        &self,
-        target: Target,
-        position: usize,
-        arg: &Expr,
-    ) -> reknit_sema::Ty {
+    pub(crate) fn param_type(&self, target: Target, position: usize, arg: &Expr) -> Ty {
         let param = match target {
             Target::Instance(instance) => {
                 self.program.instances[instance].params.get(position).copied()

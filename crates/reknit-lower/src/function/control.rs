@@ -10,8 +10,7 @@ use reknit_syntax::ast::{self, Expr, ExprId, ExprKind, Label, Pattern, Stmt, Stm
 
 use super::Lowerer;
 use super::bundles::Bundle;
-use super::places::{Home, Root};
-use crate::translate::size_formula;
+use super::places::Home;
 
 /// A loop or labelled block around the point that is being lowered.
 #[derive(Clone, Copy)]
@@ -127,15 +126,7 @@ impl<'a> Lowerer<'a, '_> {
         } else {
             self.variable(data.name, ty, Space::Shared)
         };
-        if let (Some(lengths), Root::Memory(var)) = (self.program.lengths.get(&local), place.root)
-            && self.shared.overrides.lengths[var].is_empty()
-        {
-            for &len in lengths {
-                let size = Size::of(self.constant_value(len));
-                let formula = size_formula(&mut self.shared.overrides, size);
-                self.shared.overrides.lengths[var].push(formula);
-            }
-        }
+        self.record_lengths(local, &place);
         self.set_home(local, Home { bundle: Bundle::Data(place), is_assigned: None });
     }
 

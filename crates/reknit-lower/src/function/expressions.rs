@@ -160,6 +160,7 @@ impl<'a> Lowerer<'a, '_> {
                 self.at(expr).inst(op, ty, &[])
             }
             Meaning::Construct(item) => self.construct_from(expr, Some(item), &[]),
+            Meaning::Call(_) => self.call(expr, &[]),
             // The name of a function, whose type says all there is to it.
             _ => self.unit,
         }
@@ -182,6 +183,7 @@ impl<'a> Lowerer<'a, '_> {
                 self.ir.bits(ty, bits)
             }
             ConstValue::Interned(constant) => self.ir.constant(constant),
+            ConstValue::Computed(_) => unreachable!("its uses are calls"),
         }
     }
 

@@ -60,10 +60,11 @@ impl Lowerer<'_, '_> {
             }
         }
         let vars = &mut self.shared.vars;
-        let var =
-            *self.shared.declared.entry(key).or_insert_with(|| {
-                vars.push(VarData { name: name.into(), ty, space, span: shown })
-            });
+        let var = *self
+            .shared
+            .declared
+            .entry(key)
+            .or_insert_with(|| vars.push(VarData::new(name, ty, space, shown)));
         self.memory(var)
     }
 
@@ -105,8 +106,7 @@ impl Lowerer<'_, '_> {
         let value = self.read(&place);
         if !mutable && let Some(constant) = self.ir.function.as_const(value) {
             let space = Space::Constant(constant);
-            let data =
-                VarData { name: "table".into(), ty: place.ty, space, span: self.shown_span() };
+            let data = VarData::new("table", place.ty, space, self.shown_span());
             let var =
                 *self.shared.tables.entry(constant).or_insert_with(|| self.shared.vars.push(data));
             return self.memory(var);
@@ -173,6 +173,7 @@ impl Lowerer<'_, '_> {
         };
         let count = self.ir.types.member_count(a.ty);
         if matches!(self.ir.types[a.ty], TypeData::Array(..)) && self.is_long(a.ty) {
+            let count = self.u32(count);
             self.counted_loop(count, visit_member);
         } else if self.afford(OPERANDS_A_MEMBER * count as usize) {
             for position in 0..count {
@@ -185,7 +186,8 @@ impl Lowerer<'_, '_> {
     /// An array with one value in all elements, made by a loop.
     pub(crate) fn fill(&mut self, ty: Type, value: Value) -> Value {
         let array = self.temporary(ty);
-        self.counted_loop(self.ir.types.member_count(ty), |this, index| {
+        let len = self.len(&array);
+        self.counted_loop(len, |this, index| {
             let mut element = array.clone();
             this.step(&mut element, index);
             this.write(&element, value);
@@ -194,11 +196,11 @@ impl Lowerer<'_, '_> {
     }
 
     /// Adds `for index in 0..count`, with the code that `body` adds.
-    fn counted_loop(&mut self, count: u32, body: impl FnOnce(&mut Self, Value)) {
+    pub(crate) fn counted_loop(&mut self, count: Value, body: impl FnOnce(&mut Self, Value)) {
         let header = self.new_block();
         let inside = self.new_block();
         let done = self.new_block();
-        let [zero, one, count] = [0, 1, count].map(|number| self.u32(number));
+        let [zero, one] = [0, 1].map(|number| self.u32(number));
         let index = self.ir.function.add_param(header, Type::U32, self.ir.span);
         self.ir.jump(header, &[zero]);
 

@@ -15,6 +15,7 @@ mod entry;
 mod equality;
 mod expressions;
 pub mod faults;
+mod intrinsics;
 mod iterators;
 mod matching;
 mod memory;
@@ -24,8 +25,11 @@ mod par;
 mod patterns;
 mod places;
 mod shapes;
+mod sized_by_overrides;
 mod slices;
 mod switch;
+mod swizzles;
+mod views;
 
 use cranelift_entity::PrimaryMap;
 use reknit_cfg::Cfg;
@@ -65,7 +69,9 @@ pub(crate) struct Shared {
     declared: FxHashMap<Declaration, Var>,
     /// The variable that holds each constant which is indexed or borrowed.
     tables: FxHashMap<Const, Var>,
-    /// The module's, which get the lengths of the shared variables that they size.
+    /// The variable through which each buffer is viewed as each type of slice.
+    views: FxHashMap<(Var, Type), Var>,
+    /// The module's, which get the lengths of the variables that they size.
     pub overrides: Overrides,
     /// What each function is a version of, and the other way round.
     pub versions: PrimaryMap<Func, Version>,
@@ -88,6 +94,7 @@ impl Shared {
             vars: PrimaryMap::new(),
             declared: FxHashMap::default(),
             tables: FxHashMap::default(),
+            views: FxHashMap::default(),
             overrides: Overrides::default(),
             versions: PrimaryMap::new(),
             functions: FxHashMap::default(),

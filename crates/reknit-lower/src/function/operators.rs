@@ -46,6 +46,9 @@ impl<'a> Lowerer<'a, '_> {
             return self.update_reduction(expr, update);
         }
         let prim = op.and_then(prim_of);
+        if op.is_some() && matches!(self.program.meaning(target), Meaning::Swizzle(_)) {
+            return self.update_swizzle(expr, prim, target, source);
+        }
         if let Meaning::Call(_) = self.program.meaning(expr) {
             self.call(expr, &[target, source]);
             return;
@@ -77,7 +80,7 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     #[inline]
-    fn right_operand(&mut self, prim: Option<Prim>, expr: &'a Expr<'a>) -> Value {
+    pub(crate) fn right_operand(&mut self, prim: Option<Prim>, expr: &'a Expr<'a>) -> Value {
         match prim {
             Some(Prim::Div | Prim::Rem) => self.divisor(expr),
             _ => self.value(expr),

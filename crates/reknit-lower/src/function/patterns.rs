@@ -308,6 +308,9 @@ impl<'a> Lowerer<'a, '_> {
                 self.return_value(otherwise, Some(result));
                 self.ir.block = rest;
             }
+            (Some(local), Some(value), None) if self.program.lengths.contains_key(&local) => {
+                self.declare_sized_array(local, value);
+            }
             (Some(local), Some(value), None) if !self.is_indirect_local(local) => {
                 let value = self.value(value);
                 self.ir.span = span;

@@ -214,6 +214,12 @@ impl<'a> Lowerer<'a, '_> {
                     .filter_map(|field| Some((index(field.name)?, field.value)))
                     .collect()
             }
+            (_, Meaning::Swizzle(_)) => {
+                let value = self.value_of(value, ty);
+                let components = self.picked_components(target);
+                self.at(assignment);
+                return self.write_components(&components, value);
+            }
             _ => return self.assign_whole(assignment, target, value),
         };
         for (index, member) in members {

@@ -33,10 +33,12 @@ impl<'a> Lowerer<'a, '_> {
     /// The length of the place that an expression came to, if it is a constant to the author. That
     /// of a slice is not, even in an instance where the slice stands for an array.
     pub(crate) fn written_len(&self, expr: &Expr, place: &Place) -> Option<u32> {
-        match (place.window, self.program.types[self.program.types.peel(self.ty(expr))]) {
+        let ty = self.program.types.peel(self.ty(expr));
+        match (place.window, self.program.types[ty]) {
             (Some(window), _) => window.written_len,
             (None, TyKind::Array { len, .. }) => self.program.types.length(len),
             (None, TyKind::Vector { size, .. }) => Some(size),
+            (None, _) if self.program.is_matrix(ty) => Some(self.ir.types.member_count(place.ty)),
             (None, _) => None,
         }
     }

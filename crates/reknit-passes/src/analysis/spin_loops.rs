@@ -13,7 +13,9 @@
 
 use cranelift_entity::SecondaryMap;
 use reknit_cfg::{Block, LoopKind, Loops};
-use reknit_ir::{Func, Function, Group, Inst, Module, Op, Space, Span, Value, Var, set_of};
+use reknit_ir::{
+    Func, Function, Group, ImageOp, Inst, Module, Op, Space, Span, Value, Var, set_of,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A loop that waits on a plain load.
@@ -111,7 +113,11 @@ impl SpinLoopFinder<'_> {
     /// The variance of an instruction whose arguments are fixed.
     fn own_variance(&self, inst: &Inst, writes: &Written) -> Variance {
         match inst.op {
-            Op::Load(var) if writes.anything || writes.vars.contains(&var) => Variance::Changing,
+            Op::Load(var) | Op::Image(ImageOp::Load, var)
+                if writes.anything || writes.vars.contains(&self.module.owner(var)) =>
+            {
+                Variance::Changing
+            }
             Op::Load(var) => match self.module.vars[var].space {
                 Space::Buffer(_) | Space::Shared => Variance::Reloaded(inst.span),
                 Space::Push | Space::Local | Space::Constant(_) => Variance::Fixed,
@@ -129,7 +135,9 @@ impl SpinLoopFinder<'_> {
         let mut writes = Written::default();
         for &value in body.iter().flat_map(|&block| &function.blocks[block].insts) {
             match function[value].op {
-                Op::Store(var) | Op::Atomic(_, var) => _ = writes.vars.insert(var),
+                Op::Store(var) | Op::Atomic(_, var) | Op::Image(ImageOp::Store, var) => {
+                    writes.vars.insert(self.module.owner(var));
+                }
                 Op::Prim(prim) => {
                     writes.anything |= matches!(prim.group(), Group::Barrier | Group::Fence);
                 }

@@ -5,7 +5,7 @@
 //! instructions share one copy.
 
 use reknit_cfg::{Cfg, Dominators, Loop, LoopKind, Loops};
-use reknit_ir::{Block, Function, Op, Span, Var};
+use reknit_ir::{Block, Function, Span, Var};
 use rustc_hash::FxHashSet;
 
 use super::context::Context;
@@ -58,7 +58,7 @@ impl Analyses {
 
 /// The memory that may change while each loop runs.
 pub(super) struct Writes {
-    /// For each loop, the variables that its stores and atomics write, inner loops included.
+    /// For each loop, the [owners](Context::owner) of what its stores and atomics write, inner loops included.
     pub vars: Vec<Vec<Var>>,
     /// For each loop, whether a call, a barrier or a fence may change all that is not private.
     pub all: Vec<bool>,
@@ -79,7 +79,7 @@ impl Writes {
                 }
                 // What one loop is known to write, so are all those around it.
                 for id in analyses.loops.around(block) {
-                    let is_new = writes.add(id, op);
+                    let is_new = writes.add(id, op.var().map(|var| cx.owner(var)));
                     if !is_new {
                         break;
                     }
@@ -89,9 +89,9 @@ impl Writes {
         writes
     }
 
-    /// Notes that a loop runs an operation with an effect, and tells whether that adds anything.
-    fn add(&mut self, id: Loop, op: Op) -> bool {
-        let Some(var) = op.var() else {
+    /// Notes that a loop writes a variable, or has some other effect, and tells whether that adds anything.
+    fn add(&mut self, id: Loop, written: Option<Var>) -> bool {
+        let Some(var) = written else {
             return !std::mem::replace(&mut self.all[id.index()], true);
         };
         let is_new = self.pairs.insert((id, var));
@@ -103,6 +103,6 @@ impl Writes {
 
     /// Whether a variable may change while a loop runs.
     pub fn may_change(&self, cx: &Context, id: Loop, var: Var) -> bool {
-        self.all[id.index()] && !cx.is_private(var) || self.pairs.contains(&(id, var))
+        self.all[id.index()] && !cx.is_private(var) || self.pairs.contains(&(id, cx.owner(var)))
     }
 }

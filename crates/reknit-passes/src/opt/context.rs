@@ -5,10 +5,9 @@
 //! further methods.
 
 use cranelift_entity::PrimaryMap;
-use reknit_ir::host::BufferKind;
 use reknit_ir::{
-    Args, Block, Const, ConstData, Consts, Func, Function, Group, Inst, Op, Prim, Scalar, Space,
-    Span, Type, TypeData, Types, Value, Var, VarData, fold,
+    Args, Block, Const, ConstData, Consts, Func, Function, Group, ImageOp, Inst, Op, Prim, Scalar,
+    Space, Span, Type, TypeData, Types, Value, Var, VarData, fold,
 };
 use smallvec::SmallVec;
 
@@ -140,10 +139,16 @@ impl Context<'_> {
     /// because the host must not let it overlap one that is written.
     pub fn is_read_only(&self, var: Var) -> bool {
         match self.vars[var].space {
-            Space::Buffer(binding) => binding.kind != BufferKind::Write,
+            Space::Buffer(binding) => !binding.kind.is_writable(),
             Space::Push | Space::Constant(_) => true,
             Space::Shared | Space::Local => false,
         }
+    }
+
+    /// The buffer of a view, and any other variable itself. Two variables share memory only if this is the
+    /// same for both.
+    pub fn owner(&self, var: Var) -> Var {
+        self.vars[var].viewed.unwrap_or(var)
     }
 
     /// Whether no other lane and no other function can reach the variable. A helper that takes a
@@ -161,8 +166,9 @@ impl Context<'_> {
             }
             Op::Convert | Op::FromBits | Op::Construct | Op::Swizzle(_) | Op::Len(_) => true,
             Op::Extract(_) | Op::Insert(_) | Op::ExtractAt | Op::InsertAt => true,
-            Op::Precise(_) | Op::Override(_) => true,
-            Op::Load(var) => self.is_read_only(var),
+            Op::Precise(_) | Op::Override(_) | Op::Bitcast => true,
+            Op::Image(ImageOp::Size | ImageOp::Levels, _) | Op::Sample { .. } => true,
+            Op::Load(var) | Op::Image(ImageOp::Load, var) => self.is_read_only(var),
             Op::Call { callee, convergent } => !convergent && self.facts.effects[callee].is_pure(),
             _ => false,
         }

@@ -184,7 +184,14 @@ fn is_overwritten(cx: &Context, value: Value, later: &mut Vec<Value>) -> bool {
             later.push(value);
         }
         Op::Load(var) => later.retain(|&store| {
-            path_into(var, store).is_none_or(|other| !may_overlap(cx, other, path))
+            match path_into(var, store) {
+                Some(other) => !may_overlap(cx, other, path),
+                // Through a view, it may read any part of its buffer.
+                None => {
+                    cx.function[store].op.var().map(|stored| cx.owner(stored))
+                        != Some(cx.owner(var))
+                }
+            }
         }),
         _ => later.clear(),
     }

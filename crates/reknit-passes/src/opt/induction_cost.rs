@@ -7,7 +7,7 @@
 //!
 //! A [`Plan`] gives the cost of one set of kept variables, and a local search finds a cheap set.
 
-use reknit_ir::Scalar;
+use reknit_ir::{Scalar, ScalarKind};
 
 use super::affine::{Amount, ExitTest, Family, MOST_VARIABLES};
 use super::context::Context;
@@ -262,6 +262,6 @@ impl Family {
 
 /// The number nearest to zero that has these bits.
 pub(super) fn signed(scalar: Scalar, bits: u64) -> i128 {
-    let signed_type = if scalar.width() == 64 { Scalar::I64 } else { Scalar::I32 };
+    let signed_type = Scalar::with(ScalarKind::Signed, scalar.width()).unwrap_or(scalar);
     signed_type.to_int(bits)
 }

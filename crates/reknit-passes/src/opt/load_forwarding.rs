@@ -6,7 +6,7 @@
 //! dominate. So at a join it knows only what no earlier block has changed. The writes of a loop
 //! come later in the walk than its header, so what the loop changes is forgotten there.
 //!
-//! Different variables never overlap. An atomic changes its variable. A barrier, a fence or a call
+//! A view may overlap any part of its buffer, and other variables never overlap. An atomic changes its variable. A barrier, a fence or a call
 //! with effects changes all variables that are not [private](Context::is_private).
 
 use reknit_cfg::LoopKind;
@@ -21,6 +21,7 @@ pub(super) const MOST_PLACES: usize = 8;
 
 /// A place in a variable, and the value that it is known to hold.
 struct KnownPlace {
+    var: Var,
     path: Args,
     value: Value,
     /// The block of the access that showed it. It is known only in the blocks that this dominates.
@@ -41,7 +42,7 @@ pub(super) enum Redundant {
 pub(super) struct Memory<'a> {
     analyses: &'a Analyses,
     writes: &'a Writes,
-    /// For each variable, oldest first. What is out of date is dropped at its next access.
+    /// For each [owner](Context::owner), oldest first. What is out of date is dropped at its next access.
     places: FxHashMap<Var, Vec<KnownPlace>>,
     /// A clock that ticks for each place that is remembered. To forget many variables at once is
     /// only to note the time.
@@ -102,7 +103,7 @@ impl<'a> Memory<'a> {
             return self.access(cx, block, value, var);
         }
         if let Some(var) = op.var() {
-            self.forget(var);
+            self.forget(cx.owner(var));
         } else if cx.has_effect(op) {
             self.others_forgotten_at = self.time;
         }
@@ -120,21 +121,21 @@ impl<'a> Memory<'a> {
         let forgotten_at =
             if cx.is_private(var) { self.private_forgotten_at } else { self.others_forgotten_at };
         let dominators = &self.analyses.dominators;
-        let places = self.places.entry(var).or_default();
+        let places = self.places.entry(cx.owner(var)).or_default();
         places.retain(|old| old.time > forgotten_at && dominators.dominates(old.block, block));
 
         let (path, operands) = cx.function[access].path();
         let stored = operands.first().copied();
-        let held = value_at(places, path);
+        let held = value_at(places, var, path);
         if stored.is_some() {
             if held == stored {
                 return Some(Redundant::Store);
             }
-            places.retain(|old| !may_overlap(cx, &old.path, path));
+            places.retain(|old| old.var == var && !may_overlap(cx, &old.path, path));
         } else if let Some(held) = held {
             return Some(Redundant::Load(held));
         } else if let Some((&last, outer_path)) = path.split_last()
-            && let Some(whole) = value_at(places, outer_path)
+            && let Some(whole) = value_at(places, var, outer_path)
             && let Some(index) = cx.bits(last)
             && index < cx.types.member_count(cx.function[whole].ty).into()
         {
@@ -150,14 +151,20 @@ impl<'a> Memory<'a> {
         }
         self.time += 1;
         let value = stored.unwrap_or(access);
-        places.push(KnownPlace { path: Args::from_slice(path), value, block, time: self.time });
+        places.push(KnownPlace {
+            var,
+            path: Args::from_slice(path),
+            value,
+            block,
+            time: self.time,
+        });
         None
     }
 }
 
 /// The value that the place with exactly this path is known to hold.
-fn value_at(places: &[KnownPlace], path: &[Value]) -> Option<Value> {
-    places.iter().find(|place| place.path[..] == *path).map(|place| place.value)
+fn value_at(places: &[KnownPlace], var: Var, path: &[Value]) -> Option<Value> {
+    places.iter().find(|place| place.var == var && place.path[..] == *path).map(|place| place.value)
 }
 
 /// An index as `base + offset`, in wrapping arithmetic. A constant has no base.

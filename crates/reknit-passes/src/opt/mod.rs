@@ -92,6 +92,14 @@ pub fn optimize(
     }
 }
 
+/// Runs `dce` alone, on every function.
+pub(crate) fn eliminate_dead_code(module: &mut Module, workarounds: Workarounds) {
+    let facts = ModuleFacts::new(module, workarounds);
+    for func in module.functions.keys() {
+        Optimizer { module, facts: &facts, func, remarks: None }.run("dce", dce::run);
+    }
+}
+
 /// Runs the passes on one function.
 struct Optimizer<'a> {
     module: &'a mut Module,

@@ -50,7 +50,7 @@ impl Context<'_> {
             let simpler = match (inst.op, &inst.args[..]) {
                 (Op::Prim(Prim::Select), &[no, yes, test]) => self.select(inst.ty, no, yes, test),
                 (Op::Prim(prim), &[a, b]) => self.binary(prim, inst.ty, a, b),
-                (op @ (Op::Prim(_) | Op::Convert | Op::FromBits), &[a]) => {
+                (op @ (Op::Prim(_) | Op::Convert | Op::FromBits | Op::Bitcast), &[a]) => {
                     self.unary(op, inst.ty, a)
                 }
                 _ => self.simplify_members(inst),
@@ -108,6 +108,8 @@ impl Context<'_> {
             (Op::Prim(Not), Op::Prim(Lt)) if from.is_int() => prim(Le, &[inner.args[1], x]),
             (Op::Prim(Not), Op::Prim(Le)) if from.is_int() => prim(Lt, &[inner.args[1], x]),
             (Op::FromBits, Op::Prim(ToBits)) if from == to => same(x),
+            (Op::Bitcast, Op::Bitcast) if self.function[x].ty == ty => same(x),
+            (Op::Bitcast, Op::Bitcast) => inst(op, &[x]),
             (Op::Prim(ToBits), Op::FromBits) if via != Scalar::F16 => same(x),
             // Two conversions are one if the type between has all the bits that are left in the end.
             (Op::Convert, Op::Convert)

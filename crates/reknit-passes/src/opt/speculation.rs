@@ -11,7 +11,7 @@
 //!
 //! the square root may leave its branch, and the conversion may not.
 
-use reknit_ir::{Group, Inst, Op, Prim, Scalar, Value};
+use reknit_ir::{Group, ImageOp, Inst, Op, Prim, Scalar, Value};
 
 use super::context::Context;
 
@@ -25,6 +25,8 @@ impl Context<'_> {
         match inst.op {
             // The branch may be what keeps an index in range, here or in the callee.
             Op::ExtractAt | Op::InsertAt | Op::Call { .. } => false,
+            // A sample is never out of range, but it is dear.
+            Op::Image(ImageOp::Load, _) | Op::Sample { .. } => false,
             Op::Load(var) => self.is_read_only(var) && self.is_in_range(var, &inst.args),
             Op::Convert if gives_integer && self.is_float(inst.args[0]) => {
                 self.is_no_poison(inst.args[0], REACH)
@@ -53,14 +55,17 @@ impl Context<'_> {
         let inst = &self.function[value];
         let is_total = match inst.op.plain() {
             Op::Const(_) => return !self.is_undefined(value),
-            Op::Override(_) | Op::Len(_) => return true,
+            Op::Override(_) | Op::Len(_) | Op::Image(ImageOp::Size | ImageOp::Levels, _) => {
+                return true;
+            }
             Op::Load(var) => return self.is_read_only(var),
             Op::Prim(Div | Rem) => !self.is_float(value),
             Op::Prim(Abs | Sign | Floor | Ceil | Round | Trunc | Select | ToBits) => true,
             // Which of two floats is less is not defined for a NaN.
             Op::Prim(Min | Max | Clamp) => !self.is_float(value),
             Op::Prim(prim) => matches!(prim.group(), Group::Operator | Group::Position),
-            Op::Convert | Op::FromBits | Op::Construct | Op::Extract(_) | Op::Swizzle(_) => true,
+            Op::Convert | Op::FromBits | Op::Bitcast => true,
+            Op::Construct | Op::Extract(_) | Op::Swizzle(_) => true,
             _ => false,
         };
         is_total

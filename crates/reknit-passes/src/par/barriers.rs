@@ -184,8 +184,9 @@ fn touches_by_block(
         let is_in_exit = exits.contains(block);
         // Stores, atomics and the folds of an exit are the leader's. A plain load is every lane's,
         // unless the leader of a subgroup also writes the buffer, and can pass the value on.
-        let is_plain_load =
-            touch.kind == TouchKind::Read && matches!(inst.op, Op::Load(_)) && !is_in_exit;
+        let is_plain_load = touch.kind == TouchKind::Read
+            && matches!(inst.op, Op::Load(_) | Op::Image(..))
+            && !is_in_exit;
         let toucher = if !is_plain_load {
             Toucher::Leader
         } else if tree.team(context) == Team::Subgroup

@@ -135,15 +135,17 @@ fn redefine(b: &mut Builder, value: Value, found: Value) {
     b.function.blocks[next].params.push(value);
 }
 
-/// Appends an instruction to the current block. An atomic addition to an `f32`, which
+/// Appends an instruction to the current block. An atomic sum, minimum or maximum of `f32`s, which
 /// [`super::gather`] made of a compare-exchange loop, becomes that loop again.
 fn emit(lanes: &mut Lanes, value: Value) {
     let b = &mut lanes.b;
     let inst = b.function[value].clone();
-    if let Inst { op: Op::Atomic(Atomic::Add, var), ty: Type::F32, .. } = inst {
+    if let Inst { op: Op::Atomic(atomic, var), ty: Type::F32, .. } = inst
+        && let Some(prim) = super::effects::operation_of(atomic)
+    {
         b.span = inst.span;
         let (path, operands) = inst.path();
-        let found = b.atomic_loop(Prim::Add, var, path, operands[0]);
+        let found = b.atomic_loop(prim, var, path, operands[0]);
         redefine(b, value, found);
     } else {
         b.function.blocks[b.block].insts.push(value);

@@ -4,9 +4,9 @@
 //! whether a loop can be `gang`. Buffers that are only read cannot cause a race, and are left out.
 
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
-use reknit_ir::host::BufferKind;
 use reknit_ir::{
-    Atomic, Func, Function, Inst, Module, Op, Prim, Space, Span, Value, Var, VarData, set_of,
+    Atomic, Func, Function, ImageOp, Inst, Module, Op, Prim, Space, Span, Value, Var, VarData,
+    set_of,
 };
 
 /// The atomics that fold a value in, so that their order does not matter.
@@ -25,7 +25,7 @@ pub fn atomic_for(operation: Prim) -> Option<Atomic> {
 }
 
 /// The operation with which an atomic folds a value in, if it does.
-fn operation_of(fold: Atomic) -> Option<Prim> {
+pub fn operation_of(fold: Atomic) -> Option<Prim> {
     FOLDS.into_iter().find(|&(_, atomic)| atomic == fold).map(|(prim, _)| prim)
 }
 
@@ -51,16 +51,19 @@ impl Touch {
     pub fn of(module: &Module, inst: &Inst, is_used: bool) -> Option<Self> {
         let (buffer, kind) = match inst.op {
             Op::Load(var) | Op::Atomic(Atomic::Load, var) => (var, TouchKind::Read),
-            Op::Store(var) => (var, TouchKind::Write),
+            Op::Image(ImageOp::Load, var) => (var, TouchKind::Read),
+            Op::Store(var) | Op::Image(ImageOp::Store, var) => (var, TouchKind::Write),
             Op::Atomic(atomic, var) => match operation_of(atomic) {
                 Some(prim) if !is_used => (var, TouchKind::Fold(prim)),
                 _ => (var, TouchKind::Write),
             },
             _ => return None,
         };
-        let is_writable =
-            matches!(module.vars[buffer].space, Space::Buffer(at) if at.kind == BufferKind::Write);
-        is_writable.then_some(Self { buffer, kind, span: inst.span })
+        // Folds through views of two widths would not commute.
+        let is_view = module.vars[buffer].viewed.is_some();
+        let kind = if is_view && kind != TouchKind::Read { TouchKind::Write } else { kind };
+        let touch = Self { buffer: module.owner(buffer), kind, span: inst.span };
+        module.vars[buffer].is_writable_buffer().then_some(touch)
     }
 
     /// Whether it changes the buffer, as a fold does too.

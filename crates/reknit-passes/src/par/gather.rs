@@ -89,7 +89,7 @@ pub fn gather(module: &mut Module, kernel: Func, summaries: &Summaries) -> Optio
     too_large
 }
 
-/// Turns what [`atomic_loop`](reknit_ir::Builder::atomic_loop) makes of adding to an `f32` into one
+/// Turns what [`atomic_loop`](reknit_ir::Builder::atomic_loop) makes of updating an `f32` into one
 /// instruction, which a leader can run alone. [`super::beside`] makes the loop again. The loop is:
 ///
 /// ```text
@@ -113,13 +113,15 @@ fn contract_float_atomic(function: &mut Function, block: Block) {
     let [old] = retry.params[..] else { return };
     let [sum, exchange, ..] = retry.insts[..] else { return };
     let Terminator::Branch(_, [done, _]) = &retry.terminator else { return };
+    let Op::Prim(prim) = function[sum].op else { return };
+    let Some(atomic) = super::effects::atomic_for(prim) else { return };
     let to_done = Terminator::Jump(done.clone());
 
     // `old` is the loop's result, so it becomes the new instruction, and its uses need not change.
     let (path, _) = function[exchange].path();
     let operand = function[sum].args.get(1);
     function.values[old].args = path.iter().chain(operand).copied().collect();
-    function.values[old].op = Op::Atomic(Atomic::Add, var);
+    function.values[old].op = Op::Atomic(atomic, var);
     let data = &mut function.blocks[block];
     data.insts.pop();
     data.insts.push(old);

@@ -265,7 +265,13 @@ impl<'a> Lanes<'a> {
         *self.shared.entry(array).or_insert_with(|| {
             let name = "partials".into();
             let ty = self.b.types.intern(TypeData::Array(array.element, array.len));
-            self.vars.push(VarData { name, ty, space: Space::Shared, span: self.b.span })
+            self.vars.push(VarData {
+                name,
+                ty,
+                space: Space::Shared,
+                span: self.b.span,
+                viewed: None,
+            })
         })
     }
 

@@ -7,10 +7,10 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use reknit_ir::host::Scalar;
-use reknit_ir::host::{Dispatch, Interface, Layout, Override};
+use reknit_ir::host::{Dispatch, Interface, Layout, Opaque, Override};
 
 use super::shape::{self, ParamShape};
-use super::{Error, Format, cells, list, npy, number, quote, text};
+use super::{Error, Format, cells, images, list, npy, number, quote, text};
 
 /// Reads `X[,Y[,Z]]`, the number of workgroups.
 pub fn parse_groups(text: &str) -> Result<[u32; 3], Error> {
@@ -85,8 +85,18 @@ impl<'a> Assignments<'a> {
         let missing: Vec<_> =
             names.into_iter().filter(|name| !parameters.contains_key(name)).collect();
         if let Some(first) = missing.first() {
-            let is_buffer = interface.buffers.iter().any(|buffer| buffer.name == *first);
-            let example = format!("`{first}={}`", if is_buffer { "zeros:N" } else { "1" });
+            let example = match interface
+                .buffers
+                .iter()
+                .find(|buffer| buffer.name == *first)
+                .map(|buffer| &buffer.layout)
+            {
+                Some(Layout::Opaque(Opaque::Sampler)) => "linear",
+                Some(Layout::Opaque(_)) => "zeros:WxH",
+                Some(_) => "zeros:N",
+                None => "1",
+            };
+            let example = format!("`{first}={example}`");
             return Err(format!("`{kernel}` needs {}, as in {example}", list(missing)));
         }
         Ok(Self { parameters, overrides })
@@ -115,8 +125,11 @@ pub(super) fn value(
     text: &str,
     directory: &Path,
 ) -> Result<Vec<u8>, String> {
-    let shape = ParamShape::of(layout);
     let text = text.trim();
+    if let Layout::Opaque(ty) = *layout {
+        return images::value(ty, text, directory).map_err(|cause| format!("`{name}`: {cause}"));
+    }
+    let shape = ParamShape::of(layout);
     let count = |text: &str| {
         let count = text.replace('_', "").parse::<usize>();
         count.map_err(|_| format!("{} is not a number of elements", quote(text)))
@@ -158,8 +171,13 @@ fn read_list(name: &str, layout: &Layout, text: &str) -> Result<Vec<u8>, String>
 fn read_file(shape: ParamShape, name: &str, path: &Path) -> Result<Vec<u8>, String> {
     let bytes = std::fs::read(path).map_err(|error| error.to_string())?;
     match Format::of(path) {
-        Format::Raw if !bytes.len().is_multiple_of(shape.stride) => {
-            let (size, stride) = (bytes.len(), shape.stride);
+        Format::Raw if bytes.len() < shape.header_size => Err(format!(
+            "expected at least the {} bytes of the header, found {}",
+            shape.header_size,
+            bytes.len()
+        )),
+        Format::Raw if !(bytes.len() - shape.header_size).is_multiple_of(shape.stride) => {
+            let (size, stride) = (bytes.len() - shape.header_size, shape.stride);
             Err(format!("{size} bytes are not whole elements of {stride} bytes, padding included"))
         }
         Format::Raw => match shape.len.map(|len| len * shape.stride) {

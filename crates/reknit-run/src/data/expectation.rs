@@ -4,8 +4,11 @@ use std::path::Path;
 
 use reknit_ir::host::{Dispatch, Interface, Scalar};
 
-use super::shape::{self, ParamShape};
-use super::{arguments, output};
+use reknit_ir::Encoding;
+
+use super::output::{self, Numbers, image_shape};
+use super::{arguments, shape};
+use crate::image::{Shape, show_size};
 
 /// The most differences that a failure shows. The rest are only counted.
 const SHOWN: usize = 4;
@@ -19,7 +22,8 @@ pub(super) struct Expectation {
     pub name: String,
     /// Written like the value of an argument.
     pub value: String,
-    /// How far a float may be off: this much, times the expected magnitude where that is above 1.
+    /// How far a float may be off: this much, times the expected magnitude where that is above 1. For a
+    /// code of an image that stands for a fraction, it is how far that fraction may be off.
     pub tolerance: f64,
 }
 
@@ -33,25 +37,51 @@ impl Expectation {
     ) -> Result<(), String> {
         let name = &self.name;
         let (buffer, found) = output::result(interface, dispatch, name)?;
-        let expected = arguments::value(name, &buffer.layout, &self.value, directory)?;
-        let shape = ParamShape::of(&buffer.layout);
-        if expected.len() != found.len() {
-            let [expected, found] = [expected.len(), found.len()].map(|size| size / shape.stride);
+        let image = image_shape(buffer, found);
+        let found = Numbers::of(buffer, found);
+        // A plain list of an image's codes need not say the size.
+        let is_plain = image.is_none() || !self.value.contains(['@', ':']);
+        let layout = if is_plain { &found.layout } else { &buffer.layout };
+        let mut expected = arguments::value(name, layout, &self.value, directory)?;
+        if let (Some(image), false) = (image, is_plain) {
+            if let Some(other) =
+                image_shape(buffer, &expected).filter(|other| other.size != image.size)
+            {
+                return Err(format!(
+                    "`{name}` is {}, but {} is expected",
+                    show_size(image.size),
+                    show_size(other.size)
+                ));
+            }
+            expected = Numbers::of(buffer, &expected).bytes.into_owned();
+        }
+        let shape = found.shape();
+        if expected.len() != found.bytes.len() {
+            let [expected, found] =
+                [&expected, &*found.bytes].map(|bytes| shape.elements_in(bytes));
             return Err(format!("`{name}` has {found} elements, but {expected} are expected"));
         }
 
         let mut shown = Vec::new();
         let mut more = 0_usize;
-        let pairs = shape.decode(&expected).zip(shape.decode(found));
+        let pairs = shape.decode(&expected).zip(shape.decode(&found.bytes));
+        let (layout, code_slack) =
+            (&found.layout, image.map_or(0.0, |image| self.code_slack(image)));
         for (index, ((scalar, expected), (_, found))) in pairs.enumerate() {
-            if self.accepts(scalar, expected, found) {
+            if self.accepts(scalar, expected, found, code_slack) {
                 continue;
             }
             if shown.len() == SHOWN {
                 more += 1;
                 continue;
             }
-            let path = shape::path(&buffer.layout, index);
+            let path = match image {
+                Some(image) => {
+                    image.show_texel(index / shape.width)
+                        + &shape::path(shape.element, index % shape.width)
+                }
+                None => shape::path(layout, index),
+            };
             let (found, expected) = (scalar.show(found), scalar.show(expected));
             shown.push(format!("{name}{path} is {found}, expected {expected}"));
         }
@@ -64,11 +94,21 @@ impl Expectation {
         }
     }
 
-    /// Whether the bits that were found are close enough. Only a finite float has a tolerance, and
-    /// any NaN matches any other.
-    fn accepts(&self, scalar: Scalar, expected: u64, found: u64) -> bool {
+    /// How far the integer codes of an image may be off.
+    fn code_slack(&self, image: Shape) -> f64 {
+        let row = image.format.row();
+        match row.encoding {
+            Encoding::Unorm => self.tolerance * (2f64.powi(row.bits[0] as i32) - 1.0),
+            Encoding::Snorm => self.tolerance * (2f64.powi(row.bits[0] as i32 - 1) - 1.0),
+            Encoding::Uint | Encoding::Sint | Encoding::Float => 0.0,
+        }
+    }
+
+    /// Whether the bits that were found are close enough. An integer may be off by `code_slack`. Of the
+    /// floats only a finite one has a tolerance, and any NaN matches any other.
+    fn accepts(&self, scalar: Scalar, expected: u64, found: u64, code_slack: f64) -> bool {
         if !scalar.is_float() {
-            return expected == found;
+            return scalar.to_int(expected).abs_diff(scalar.to_int(found)) as f64 <= code_slack;
         }
         let (expected, found) = (scalar.to_float(expected), scalar.to_float(found));
         if expected.is_finite() {

@@ -9,10 +9,13 @@ mod cells;
 mod comments;
 mod doubts;
 mod expectation;
+mod images;
 mod json;
 mod npy;
 mod number;
 mod output;
+mod picture;
+mod png;
 mod shape;
 mod table;
 #[cfg(test)]

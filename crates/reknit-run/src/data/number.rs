@@ -50,9 +50,10 @@ pub(super) fn parse(text: &str, scalar: Scalar) -> Result<u64, String> {
     Ok(bits)
 }
 
-/// The bits of the number `index` itself, which is what `iota:N` has at that index.
+/// The bits of the number `index` itself, which is what `iota:N` has at that index. An integer wraps around.
 pub(super) fn nth(index: usize, scalar: Scalar) -> Result<u64, String> {
-    let bits = if scalar.is_float() { scalar.round(index as f64) } else { index as u64 };
+    let bits =
+        if scalar.is_float() { scalar.round(index as f64) } else { scalar.wrap(index as i128) };
     if scalar.is_float() && scalar.to_float(bits).is_infinite() {
         return Err(format!("{index} is too large for `{}`", scalar.name()));
     }

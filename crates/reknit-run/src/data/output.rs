@@ -1,12 +1,15 @@
 //! Writes a kernel's results as text, as JSON, or as the contents of a data file. Every number is
 //! written so that it reads back as the same value.
 
+use std::borrow::Cow;
 use std::path::Path;
 
-use reknit_ir::host::{Buffer, BufferKind, Dispatch, Interface, Scalar};
+use reknit_ir::host::{Buffer, Dispatch, Interface, Layout, Scalar};
 
+use super::picture::Picture;
 use super::shape::ParamShape;
-use super::{Error, list, npy, quote};
+use super::{Error, images, list, npy, png, quote};
+use crate::image::Shape;
 
 /// The kinds of data file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,16 +25,54 @@ pub enum Format {
     Csv,
     /// One element a line, with spaces between its numbers.
     Text,
+    /// A PNG file, for an image. A buffer is written as text.
+    Png,
+}
+
+/// A result as numbers. Those of an image are the codes of its texels.
+pub(super) struct Numbers<'a> {
+    pub layout: Cow<'a, Layout>,
+    pub bytes: Cow<'a, [u8]>,
+}
+
+impl<'a> Numbers<'a> {
+    pub fn of(buffer: &'a Buffer, bytes: &'a [u8]) -> Self {
+        let Some(shape) = image_shape(buffer, bytes) else {
+            return Self { layout: Cow::Borrowed(&buffer.layout), bytes: bytes.into() };
+        };
+        let picture = Picture::codes_of(shape, bytes);
+        let (scalar, channels) = (picture.scalar, picture.channels as u32);
+        let texel =
+            if channels == 1 { Layout::Scalar(scalar) } else { Layout::Vector(scalar, channels) };
+        let layout = Layout::array(texel, channels * scalar.width() / 8, None);
+        Self { layout: Cow::Owned(layout), bytes: picture.to_bytes().into() }
+    }
+
+    pub fn shape(&self) -> ParamShape<'_> {
+        ParamShape::of(&self.layout)
+    }
+
+    /// All of them, each written by `show`, with commas between them.
+    fn list(&self, show: fn(Scalar, u64) -> String) -> String {
+        join(self.shape().decode(&self.bytes), show, ", ")
+    }
+}
+
+/// The shape of a result that is an image.
+pub(super) fn image_shape(buffer: &Buffer, bytes: &[u8]) -> Option<Shape> {
+    let Layout::Opaque(ty) = buffer.layout else { return None };
+    Some(Shape::of(ty, bytes).expect("a dispatch that has run has whole images"))
 }
 
 impl Format {
-    /// The format that the extension stands for: `.npy`, `.bin`, `.json`, `.csv`, or else text.
+    /// The format that the extension stands for: `.npy`, `.bin`, `.json`, `.csv`, `.png`, or else text.
     pub fn of(path: &Path) -> Self {
         match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
             Some("npy") => Self::Npy,
             Some("bin") => Self::Raw,
             Some("json") => Self::Json,
             Some("csv") => Self::Csv,
+            Some("png") => Self::Png,
             _ => Self::Text,
         }
     }
@@ -44,7 +85,7 @@ pub fn to_text(interface: &Interface, dispatch: &Dispatch, except: &[&str]) -> S
         if except.contains(&&*buffer.name) {
             continue;
         }
-        let numbers = join(ParamShape::of(&buffer.layout), bytes, Scalar::show, ", ");
+        let numbers = Numbers::of(buffer, bytes).list(Scalar::show);
         // An empty list would not read back as a value.
         let value = if numbers.is_empty() { "zeros:0" } else { &numbers };
         text += &format!("{} = {value}\n", buffer.name);
@@ -56,7 +97,7 @@ pub fn to_text(interface: &Interface, dispatch: &Dispatch, except: &[&str]) -> S
 /// `"Infinity"` and `"-Infinity"`, so those are strings.
 pub fn to_json(interface: &Interface, dispatch: &Dispatch) -> String {
     let member = |(buffer, bytes): (&Buffer, &[u8])| {
-        let numbers = join(ParamShape::of(&buffer.layout), bytes, json_number, ", ");
+        let numbers = Numbers::of(buffer, bytes).list(json_number);
         format!("{}: [{numbers}]", json_string(&buffer.name))
     };
     format!("{{{}}}\n", results(interface, dispatch).map(member).collect::<Vec<_>>().join(", "))
@@ -70,17 +111,24 @@ pub fn export(
     format: Format,
 ) -> Result<Vec<u8>, Error> {
     let (buffer, bytes) = result(interface, dispatch, name)?;
-    let shape = ParamShape::of(&buffer.layout);
+    let numbers = Numbers::of(buffer, bytes);
     let lines = |separator| {
-        let line = |element| join(shape, element, Scalar::show, separator) + "\n";
-        bytes.chunks_exact(shape.stride.max(1)).map(line).collect::<String>().into()
+        let line = |row: Vec<_>| join(row.into_iter(), Scalar::show, separator) + "\n";
+        numbers.shape().rows(&numbers.bytes).map(line).collect::<String>().into()
     };
-    Ok(match format {
-        Format::Npy => npy::write(shape, bytes),
-        Format::Raw => bytes.into(),
-        Format::Json => format!("[{}]\n", join(shape, bytes, json_number, ", ")).into(),
-        Format::Csv => lines(","),
-        Format::Text => lines(" "),
+    Ok(match (format, image_shape(buffer, bytes)) {
+        (Format::Png, Some(shape)) => {
+            let picture =
+                Picture::for_png(shape, bytes).map_err(|cause| format!("`{name}`: {cause}"))?;
+            png::write(&picture)?
+        }
+        (Format::Npy, Some(shape)) => images::to_npy(shape, bytes),
+        (Format::Npy, None) => npy::write(numbers.shape(), bytes),
+        (Format::Raw, Some(_)) => bytes[Shape::HEADER..].into(),
+        (Format::Raw, None) => bytes.into(),
+        (Format::Json, _) => format!("[{}]\n", numbers.list(json_number)).into(),
+        (Format::Csv, _) => lines(","),
+        (Format::Text | Format::Png, _) => lines(" "),
     })
 }
 
@@ -102,18 +150,17 @@ fn results<'a>(
     dispatch: &'a Dispatch,
 ) -> impl Iterator<Item = (&'a Buffer, &'a [u8])> {
     let all = interface.buffers.iter().zip(dispatch.buffers.iter().map(Vec::as_slice));
-    all.filter(|(buffer, _)| buffer.binding.kind == BufferKind::Write)
+    all.filter(|(buffer, _)| buffer.binding.kind.is_writable())
 }
 
-/// The numbers in `bytes`, each written by `show`, with `separator` between them.
+/// Some numbers, each written by `show`, with `separator` between them.
 fn join(
-    shape: ParamShape,
-    bytes: &[u8],
+    numbers: impl Iterator<Item = (Scalar, u64)>,
     show: fn(Scalar, u64) -> String,
     separator: &str,
 ) -> String {
     let mut text = String::new();
-    for (scalar, bits) in shape.decode(bytes) {
+    for (scalar, bits) in numbers {
         if !text.is_empty() {
             text += separator;
         }

@@ -6,13 +6,13 @@
 
 use std::convert::Infallible;
 
-use reknit_ir::host::Layout;
-use reknit_ir::host::Scalar;
+use reknit_ir::host::{Field, Layout, Scalar};
 
 /// Vulkan states a buffer's range in 32 bits.
 const MAX_BYTES: usize = u32::MAX as usize;
 
-/// A parameter seen as a sequence of elements. Anything but an array or a slice is one element.
+/// A parameter seen as a sequence of elements. Anything but an array or a slice is one element, but
+/// for a struct that ends in a slice: its elements are that slice's, and the other fields are a *header*.
 #[derive(Clone, Copy)]
 pub(super) struct ParamShape<'a> {
     pub element: &'a Layout,
@@ -22,20 +22,65 @@ pub(super) struct ParamShape<'a> {
     pub width: usize,
     /// How many elements there are; `None` for a slice.
     pub len: Option<usize>,
+    /// The struct that ends in the slice, if there is one. As a layout it has only the header's numbers.
+    pub header: Option<&'a Layout>,
+    /// The bytes before the first element.
+    pub header_size: usize,
 }
 
 impl<'a> ParamShape<'a> {
     pub fn of(layout: &'a Layout) -> Self {
+        if let Layout::Struct { fields, size, .. } = layout
+            && let (Some(items), None) = (fields.last(), layout.size())
+        {
+            return Self {
+                header: Some(layout),
+                header_size: *size as usize,
+                ..Self::of(&items.layout)
+            };
+        }
         let (element, stride, len) = match layout {
             Layout::Array { element, stride, len, .. } => (&**element, *stride, *len),
             _ => (layout, layout.size().unwrap_or(0), Some(1)),
         };
         let len = len.map(|len| len as usize);
-        Self { element, stride: stride as usize, width: width(element), len }
+        Self {
+            element,
+            stride: stride as usize,
+            width: width(element),
+            len,
+            header: None,
+            header_size: 0,
+        }
+    }
+
+    /// The struct that ends in the slice, with an array of so many elements in the slice's place.
+    pub fn sized(&self, elements: usize) -> Option<Layout> {
+        let Layout::Struct { name, fields, .. } = self.header? else { return None };
+        let mut fields = fields.clone();
+        let Field { layout: items, .. } = fields.last_mut()?;
+        *items = Layout::array(self.element.clone(), self.stride as u32, Some(elements as u32));
+        Some(Layout::structure(name, fields, (self.header_size + elements * self.stride) as u32))
+    }
+
+    /// How many whole elements some bytes hold.
+    pub fn elements_in(&self, bytes: &[u8]) -> usize {
+        bytes.len().saturating_sub(self.header_size) / self.stride.max(1)
     }
 
     /// How many elements `count` numbers make. It is an error if they do not fit the parameter.
     pub fn elements(&self, count: usize) -> Result<usize, String> {
+        if let Some(header) = self.header.map(width) {
+            let rest = count.checked_sub(header).filter(|rest| rest.is_multiple_of(self.width));
+            let wanted = || {
+                format!(
+                    "the header has {} and an item has {}, but found {count}",
+                    numbers(header),
+                    self.width
+                )
+            };
+            return Ok(rest.ok_or_else(wanted)? / self.width);
+        }
         match self.len {
             Some(len) if len * self.width == count => Ok(len),
             Some(len) => Err(format!("expected {}, found {count}", numbers(len * self.width))),
@@ -48,7 +93,11 @@ impl<'a> ParamShape<'a> {
     /// share of one, as for a matrix. But rows of four are not `vec3`s, even where the total divides
     /// by three.
     pub fn check_row(&self, row: usize) -> Result<(), String> {
-        if row > 1 && !row.is_multiple_of(self.width) && !self.width.is_multiple_of(row) {
+        if row > 1
+            && self.header.is_none()
+            && !row.is_multiple_of(self.width)
+            && !self.width.is_multiple_of(row)
+        {
             return Err(format!("a row has {row} numbers, but an element has {}", self.width));
         }
         Ok(())
@@ -59,7 +108,9 @@ impl<'a> ParamShape<'a> {
         if let Some(len) = self.len.filter(|&len| len != elements) {
             return Err(format!("the number of elements must be {len}, but is {elements}"));
         }
-        let size = elements.checked_mul(self.stride).filter(|&size| size <= MAX_BYTES);
+        let size =
+            elements.checked_mul(self.stride).and_then(|size| size.checked_add(self.header_size));
+        let size = size.filter(|&size| size <= MAX_BYTES);
         let size = size.ok_or("a buffer must be smaller than 4 GiB")?;
         let mut bytes = Vec::new();
         bytes.try_reserve_exact(size).map_err(|_| format!("no memory for {size} bytes"))?;
@@ -76,8 +127,8 @@ impl<'a> ParamShape<'a> {
     ) -> Result<Vec<u8>, String> {
         let mut bytes = self.zeros(elements)?;
         let mut index = 0;
-        for element in 0..elements {
-            walk(self.element, element * self.stride, &mut |offset, scalar| {
+        for (layout, start) in self.parts(elements) {
+            walk(layout, start, &mut |offset, scalar| {
                 let size = size(scalar);
                 let bits = number(index, scalar)?.to_le_bytes();
                 bytes[offset..][..size].copy_from_slice(&bits[..size]);
@@ -88,13 +139,20 @@ impl<'a> ParamShape<'a> {
         Ok(bytes)
     }
 
-    /// The type and the bits of each number of the whole elements in `bytes`.
-    pub fn decode(self, bytes: &'a [u8]) -> impl Iterator<Item = (Scalar, u64)> {
-        bytes.chunks_exact(self.stride.max(1)).flat_map(move |element| {
+    /// The header if there is one, and so many elements, each with its offset.
+    fn parts(self, elements: usize) -> impl Iterator<Item = (&'a Layout, usize)> {
+        let elements =
+            (0..elements).map(move |index| (self.element, self.header_size + index * self.stride));
+        self.header.map(|header| (header, 0)).into_iter().chain(elements)
+    }
+
+    /// The type and the bits of each number, for the header and for each whole element in `bytes`.
+    pub fn rows(self, bytes: &'a [u8]) -> impl Iterator<Item = Vec<(Scalar, u64)>> {
+        self.parts(self.elements_in(bytes)).map(move |(layout, start)| {
             let mut numbers = Vec::with_capacity(self.width);
-            let Ok(()) = walk::<Infallible>(self.element, 0, &mut |offset, scalar| {
+            let Ok(()) = walk::<Infallible>(layout, start, &mut |offset, scalar| {
                 let mut bits = [0; 8];
-                bits[..size(scalar)].copy_from_slice(&element[offset..][..size(scalar)]);
+                bits[..size(scalar)].copy_from_slice(&bytes[offset..][..size(scalar)]);
                 numbers.push((scalar, u64::from_le_bytes(bits)));
                 Ok(())
             });
@@ -102,9 +160,18 @@ impl<'a> ParamShape<'a> {
         })
     }
 
-    /// The types of an element's numbers, each once.
+    /// The same as one list.
+    pub fn decode(self, bytes: &'a [u8]) -> impl Iterator<Item = (Scalar, u64)> {
+        self.rows(bytes).flatten()
+    }
+
+    /// The types of its numbers, each once.
     pub fn scalars(&self) -> Vec<Scalar> {
-        Scalar::ALL.into_iter().filter(|&scalar| holds(self.element, scalar)).collect()
+        reknit_ir::Scalar::ALL
+            .into_iter()
+            .map(Scalar::from)
+            .filter(|&scalar| holds(self.header.unwrap_or(self.element), scalar))
+            .collect()
     }
 }
 
@@ -125,8 +192,8 @@ pub(super) fn path(layout: &Layout, mut index: usize) -> String {
         Layout::Struct { fields, .. } => {
             for field in fields {
                 match index.checked_sub(width(&field.layout)) {
-                    Some(rest) => index = rest,
-                    None => return format!(".{}{}", field.name, path(&field.layout, index)),
+                    Some(rest) if field.layout.size().is_some() => index = rest,
+                    _ => return format!(".{}{}", field.name, path(&field.layout, index)),
                 }
             }
             unreachable!("the index is below the struct's width")
@@ -143,7 +210,7 @@ pub(super) fn numbers(count: usize) -> String {
     format!("{count} number{}", if count == 1 { "" } else { "s" })
 }
 
-/// How many numbers a value of this layout has. A slice, which only a whole parameter can be, has none.
+/// How many numbers a value of this layout has. A slice counts as having none.
 pub(super) fn width(layout: &Layout) -> usize {
     match layout {
         Layout::Scalar(_) => 1,

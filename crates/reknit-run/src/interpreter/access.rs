@@ -52,7 +52,7 @@ impl Machine<'_> {
             let storage = &self.memory.storage.as_slice()[index];
             regs[dst] = Word { bits: storage.read(base + offset, size), poison: None };
             if storage.writable {
-                self.record_access(cursor, place.var, base + offset, AccessKind::Read, true)?;
+                self.record_scalar(cursor, place.var, base + offset, size, AccessKind::Read, true)?;
             }
             dst += 1;
         }
@@ -67,7 +67,7 @@ impl Machine<'_> {
             if let Some(poison) = word.poison {
                 return Err(self.poisoned(cursor, poison, "a store"));
             }
-            self.record_access(cursor, place.var, base + offset, AccessKind::Write, false)?;
+            self.record_scalar(cursor, place.var, base + offset, size, AccessKind::Write, false)?;
             self.memory.storage[place.var.as_u32() as usize].write(base + offset, size, word.bits);
         }
         Ok(())
@@ -109,7 +109,7 @@ impl Machine<'_> {
             return Ok(old);
         }
         let kind = if new.is_some() { AccessKind::AtomicWrite } else { AccessKind::AtomicRead };
-        self.record_access(cursor, place.var, offset, kind, atomic != Atomic::Store)?;
+        self.record_scalar(cursor, place.var, offset, size, kind, atomic != Atomic::Store)?;
 
         // The scalar carries what its writers had released. A store drops that with the old value.
         // Any other operation reads the old value, so it picks the clock up and leaves it in place.
@@ -126,9 +126,27 @@ impl Machine<'_> {
         Ok(old)
     }
 
-    /// Checks an access to a scalar that the kernel can write, and adds it to the scalar's history.
+    /// Records an access to a scalar of `size` bytes. In a buffer with views another scalar may overlap just
+    /// a part of it, so there each part is recorded.
+    fn record_scalar(
+        &mut self,
+        cursor: Cursor,
+        var: Var,
+        offset: usize,
+        size: usize,
+        kind: AccessKind,
+        reads: bool,
+    ) -> Outcome {
+        let part = self.memory.storage[var.as_u32() as usize].part_size().unwrap_or(size);
+        for start in (offset..offset + size).step_by(part) {
+            self.record_access(cursor, var, start, kind, reads)?;
+        }
+        Ok(())
+    }
+
+    /// Checks an access to what the kernel can write, and adds it to the history at its offset.
     /// `reads` says whether it uses the old value, as every access but a store does.
-    fn record_access(
+    pub fn record_access(
         &mut self,
         cursor: Cursor,
         var: Var,

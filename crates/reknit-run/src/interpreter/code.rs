@@ -9,7 +9,9 @@ use std::rc::Rc;
 
 use reknit_ir::{Atomic, Message, Op, Prim, Scalar, Span, Type, Var};
 
+use super::images::TexelPlace;
 use super::independence::ParEvent;
+use crate::image::Sampler;
 
 /// The index of a register.
 pub type Reg = usize;
@@ -105,6 +107,7 @@ pub struct Path {
 
 /// A part of a variable in memory.
 pub struct Place {
+    /// The variable that holds the bytes. For a view that is its buffer, and only the path names the view.
     pub var: Var,
     pub path: Path,
     /// Its scalars, in the order of the registers that they are loaded into.
@@ -155,7 +158,7 @@ pub struct ConvergentOp {
     /// The type of the first argument.
     pub ty: Type,
     pub dst: Reg,
-    /// The value, and for a shuffle, the argument that selects the source lane.
+    /// The value, and the argument that selects a shuffle's source lane or gives the size of a cluster.
     pub args: [Reg; 2],
     pub site: Site,
 }
@@ -196,6 +199,12 @@ pub enum MicroOp {
     /// An atomic operation. `args` are its first and last operands, which differ only for a
     /// compare-exchange.
     Atomic { atomic: Atomic, scalar: Scalar, dst: Reg, args: [Reg; 2], place: Place },
+    /// Reads a texel.
+    LoadTexel { dst: Reg, place: TexelPlace },
+    /// Writes a texel.
+    StoreTexel { src: Reg, place: TexelPlace },
+    /// Samples a texture.
+    Sample { dst: Reg, place: TexelPlace, sampler: Sampler },
     /// Shows a message, with these registers in its holes.
     Print(Message, Vec<(Scalar, Reg)>),
     /// Orders the lane's accesses to memory; see [`super::order`].

@@ -5,8 +5,8 @@
 //! [`super::flow`] walks the blocks, and decodes their terminators.
 
 use reknit_ir::{
-    Formula, Func, Function, Group, Inst, Kernel, Module, Op, Prim, Scalar, Space, Span, Type,
-    TypeData, Value, Var,
+    Formula, Func, Function, Group, ImageOp, Inst, Kernel, Module, Op, Prim, Scalar, Space, Span,
+    Type, TypeData, Value, Var,
 };
 use rustc_hash::FxHashMap;
 
@@ -15,6 +15,7 @@ use super::code::{
     ConvergentOp, Index, Label, MicroOp, POSITIONS, Path, Place, Program, Reg, Site, Word,
     position_register,
 };
+use super::images::TexelPlace;
 use super::memory::{Memory, flatten};
 
 /// The most lanes in a workgroup; devices allow about a thousand.
@@ -190,7 +191,7 @@ impl Decoder<'_, '_> {
             op @ Op::Prim(prim) if !prim.acts_by_component() => {
                 self.push(MicroOp::Vector { op, arg_ty, result_ty: ty, dst, args: [a, b] })
             }
-            op @ Op::FromBits => {
+            op @ (Op::FromBits | Op::Bitcast) => {
                 self.push(MicroOp::Vector { op, arg_ty, result_ty: ty, dst, args: [a, a] })
             }
             Op::Prim(prim) => {
@@ -237,6 +238,31 @@ impl Decoder<'_, '_> {
             }
             // The buffers are known already, so a length is a constant.
             Op::Len(var) => self.program.registers[dst].bits = self.memory.len(var),
+            Op::Image(operation, var) => {
+                let shape = self.memory.shape(var);
+                let place = |level| TexelPlace { var, shape, at: a, level };
+                match operation {
+                    ImageOp::Size => {
+                        for i in components {
+                            self.program.registers[dst + i].bits = shape.size[i].into();
+                        }
+                    }
+                    ImageOp::Levels => self.program.registers[dst].bits = shape.levels.into(),
+                    ImageOp::Load => {
+                        self.push(MicroOp::LoadTexel { dst, place: place(regs.get(1).copied()) })
+                    }
+                    ImageOp::Store => self.push(MicroOp::StoreTexel { src: b, place: place(None) }),
+                }
+            }
+            Op::Sample { texture, sampler } => {
+                let place = TexelPlace {
+                    var: texture,
+                    shape: self.memory.shape(texture),
+                    at: a,
+                    level: Some(b),
+                };
+                self.push(MicroOp::Sample { dst, place, sampler: self.memory.sampler(sampler) });
+            }
             Op::Call { callee, .. } => {
                 let Callee { entry, params, result } = self.callees[&callee].clone();
                 for i in 0..regs.len() {
@@ -286,7 +312,11 @@ impl Decoder<'_, '_> {
         }
         self.memory.allocate(var)?;
         let path = self.path(function, Some(var), 0, var_ty, indices)?;
-        let place = Place { var, path, scalars: self.memory.scalars(var, accessed_ty) };
+        let place = Place {
+            var: self.module.owner(var),
+            path,
+            scalars: self.memory.scalars(var, accessed_ty),
+        };
         self.push(match (inst.op, accessed_ty.scalar()) {
             (Op::Atomic(atomic, _), Some(scalar)) => {
                 MicroOp::Atomic { atomic, scalar, dst, args, place }

@@ -150,6 +150,15 @@ impl<'p> Machine<'p> {
                         regs[dst] = old.into();
                     }
                 }
+                MicroOp::LoadTexel { dst, ref place } => {
+                    self.load_texel(cursor, regs, place, dst)?
+                }
+                MicroOp::StoreTexel { src, ref place } => {
+                    self.store_texel(cursor, regs, place, src)?
+                }
+                MicroOp::Sample { dst, ref place, sampler } => {
+                    self.sample(cursor, regs, place, sampler, dst)?
+                }
                 MicroOp::Print(message, ref args) => self.print(cursor, regs, message, args)?,
                 MicroOp::Fence => {
                     self.steps += FENCE_STEPS;

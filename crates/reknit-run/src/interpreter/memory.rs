@@ -7,7 +7,7 @@
 use std::borrow::Cow;
 use std::rc::Rc;
 
-use reknit_ir::host::{BufferKind, Dispatch};
+use reknit_ir::host::{Dispatch, Opaque};
 use reknit_ir::layout::{Extents, Rules};
 use reknit_ir::{Const, ConstData, Kernel, Module, Scalar, Space, Span, Type, TypeData, Var};
 use rustc_hash::FxHashMap;
@@ -15,6 +15,7 @@ use rustc_hash::FxHashMap;
 use super::Fault;
 use super::code::ScalarBytes;
 use super::races::History;
+use crate::image::{self, Sampler, Shape};
 
 /// The most bytes in one shared variable or constant table.
 const MAX_BYTES: u64 = 1 << 26;
@@ -31,25 +32,26 @@ pub struct Storage {
     pub writable: bool,
     /// There is one history for every `1 << history_shift` bytes, so no two scalars share one.
     history_shift: u32,
+    has_views: bool,
     /// The histories. A page is empty until one of its scalars is accessed.
     pages: Vec<Vec<History>>,
 }
 
 impl Storage {
-    /// The bits of a little-endian scalar. Its size is even, so it is read two bytes at a time.
+    /// The bits of a little-endian scalar.
     pub fn read(&self, offset: usize, size: usize) -> u64 {
-        let bytes = self.bytes.as_slice();
-        let mut bits = 0;
-        let mut end = offset + size;
-        while end > offset {
-            end -= 2;
-            bits = bits << 16 | (bytes[end + 1] as u64) << 8 | bytes[end] as u64;
-        }
-        bits
+        let mut bits = [0; 8];
+        bits[..size].copy_from_slice(&self.bytes[offset..offset + size]);
+        u64::from_le_bytes(bits)
     }
 
     pub fn write(&mut self, offset: usize, size: usize, bits: u64) {
         self.bytes[offset..offset + size].copy_from_slice(&bits.to_le_bytes()[..size]);
+    }
+
+    /// In a buffer with views, the bytes that share one history.
+    pub fn part_size(&self) -> Option<usize> {
+        self.has_views.then_some(1 << self.history_shift)
     }
 
     /// The history of the scalar at an offset.
@@ -68,8 +70,7 @@ pub struct Memory<'m> {
     pub module: &'m Module,
     /// The contents of each variable, by its number.
     pub storage: Vec<Storage>,
-    /// Each buffer's variable, and the dispatch's vector that its bytes were taken from.
-    buffers: Vec<(Var, &'m mut Vec<u8>)>,
+    buffers: Vec<LentBuffer<'m>>,
     /// The layout of each type everywhere but in uniform buffers.
     std430: Extents,
     /// The layout of each type in uniform buffers.
@@ -78,11 +79,21 @@ pub struct Memory<'m> {
     scalars: FxHashMap<(Option<Rules>, Type), Rc<[ScalarBytes]>>,
 }
 
+/// A buffer of the dispatch.
+struct LentBuffer<'m> {
+    var: Var,
+    /// The vector that its bytes were taken from.
+    home: &'m mut Vec<u8>,
+    /// How many those were, before any padding.
+    len: usize,
+}
+
 impl Drop for Memory<'_> {
     /// Gives the buffers back to the dispatch, after a fault too.
     fn drop(&mut self) {
-        for (var, bytes) in &mut self.buffers {
-            std::mem::swap(*bytes, &mut self.storage[var.as_u32() as usize].bytes);
+        for LentBuffer { var, home, len } in &mut self.buffers {
+            std::mem::swap(*home, &mut self.storage[var.as_u32() as usize].bytes);
+            home.truncate(*len);
         }
     }
 }
@@ -100,7 +111,8 @@ impl<'m> Memory<'m> {
             let message = format!("`{name}` takes {wanted} buffers, but the dispatch has {given}");
             return Err(Fault::new(message, Span::default()));
         }
-        let (wanted, given) = (module.interface(kernel).push_size as usize, inputs.push.len());
+        let interface = module.interface(kernel);
+        let (wanted, given) = (interface.push_size as usize, inputs.push.len());
         if given < wanted {
             let message =
                 format!("`{name}` takes {wanted} bytes of values, but the dispatch has {given}");
@@ -117,7 +129,9 @@ impl<'m> Memory<'m> {
         if let Some(var) = kernel.push {
             memory.install(var, inputs.push.clone());
         }
-        for (&var, bytes) in kernel.buffers.iter().zip(&mut inputs.buffers) {
+        for ((&var, bytes), buffer) in
+            kernel.buffers.iter().zip(&mut inputs.buffers).zip(&interface.buffers)
+        {
             let data = &module.vars[var];
             let name = &data.name;
             let (wanted, given) = (memory.extents(var)[data.ty].size, bytes.len());
@@ -125,8 +139,15 @@ impl<'m> Memory<'m> {
                 let message = format!("`{name}` takes {wanted} bytes, but its buffer has {given}");
                 return Err(Fault::new(message, data.span));
             }
+            if let TypeData::Opaque(ty) = module.types[data.ty] {
+                image::check(ty, bytes)
+                    .map_err(|cause| Fault::new(format!("`{name}`: {cause}"), data.span))?;
+            }
+            if buffer.is_packed {
+                bytes.resize(given.next_multiple_of(4), 0);
+            }
             memory.install(var, std::mem::take(bytes));
-            memory.buffers.push((var, bytes));
+            memory.buffers.push(LentBuffer { var, home: bytes, len: given });
         }
         Ok(memory)
     }
@@ -135,13 +156,29 @@ impl<'m> Memory<'m> {
     fn install(&mut self, var: Var, bytes: Vec<u8>) {
         let data = &self.module.vars[var];
         let shared = data.space == Space::Shared;
-        let writable =
-            shared || matches!(data.space, Space::Buffer(b) if b.kind == BufferKind::Write);
-        let history_shift = if self.module.types.holds(data.ty, Scalar::F16) { 1 } else { 2 };
+        let writable = shared || data.is_writable_buffer();
+        let types = &self.module.types;
+        let views = self
+            .module
+            .vars
+            .values()
+            .filter(|view| writable && !shared && view.viewed == Some(var));
+        let has_views = views.clone().next().is_some();
+        let is_held =
+            |scalar: &Scalar| views.clone().chain([data]).any(|each| types.holds(each.ty, *scalar));
+        let sizes = Scalar::ALL
+            .into_iter()
+            .filter(is_held)
+            .map(|scalar| self.std430[scalar.into()].size as usize);
+        let least_size = match types[data.ty] {
+            TypeData::Opaque(Opaque::Image(_, format)) => image::texel::size(format),
+            _ => sizes.min().unwrap_or(4),
+        };
+        let history_shift = least_size.ilog2();
         let page_count = if writable { (bytes.len() >> history_shift).div_ceil(PAGE) } else { 0 };
         let pages = std::iter::repeat_with(Vec::new).take(page_count).collect();
         self.storage[var.as_u32() as usize] =
-            Storage { bytes, shared, writable, history_shift, pages };
+            Storage { bytes, shared, writable, history_shift, has_views, pages };
     }
 
     /// Makes room for a shared variable or a constant table, unless that has been done. It does
@@ -176,10 +213,30 @@ impl<'m> Memory<'m> {
         }
     }
 
-    /// The number of elements in a slice.
+    fn bytes(&self, var: Var) -> &[u8] {
+        &self.storage[self.module.owner(var).as_u32() as usize].bytes
+    }
+
+    /// The number of elements in the slice that a buffer is or ends in.
     pub fn len(&self, var: Var) -> u64 {
-        let stride = self.extents(var)[self.module.vars[var].ty].stride;
-        (self.storage[var.as_u32() as usize].bytes.len() as u64).checked_div(stride).unwrap_or(0)
+        let (ty, extents) = (self.module.vars[var].ty, self.extents(var));
+        let stride = self.module.types.items(ty).map_or(0, |items| extents[items].stride);
+        (self.bytes(var).len() as u64)
+            .saturating_sub(extents[ty].size)
+            .checked_div(stride)
+            .unwrap_or(0)
+    }
+
+    /// The shape of an image or a texture of the kernel.
+    pub fn shape(&self, var: Var) -> Shape {
+        let TypeData::Opaque(ty) = self.module.types[self.module.vars[var].ty] else {
+            unreachable!("it is an image")
+        };
+        Shape::of(ty, self.bytes(var)).expect("the inputs have been checked")
+    }
+
+    pub fn sampler(&self, var: Var) -> Sampler {
+        Sampler::of(self.bytes(var)).expect("the inputs have been checked")
     }
 
     /// The offset and size of each scalar in a part of `var` that has type `ty`.
@@ -215,6 +272,10 @@ impl<'m> Memory<'m> {
         let data = &self.module.vars[var];
         let mut name = data.name.to_string();
         let mut ty = data.ty;
+        if let TypeData::Opaque(_) = types[ty] {
+            let shape = self.shape(var);
+            return name + &shape.show_texel((offset - Shape::HEADER) / shape.texel_size());
+        }
         let mut offset = offset as u64;
         // Each round goes into the member that holds the offset, until the type is a scalar.
         loop {
@@ -226,6 +287,8 @@ impl<'m> Memory<'m> {
             let Some(member) = types.member(ty, index as u32) else { return name };
             name += &match &types[ty] {
                 TypeData::Struct(_, fields) => Cow::from(format!(".{}", fields[index as usize].0)),
+                // A view can reach the padding after a vector too.
+                TypeData::Vector(_, len) if index >= u64::from(*len) => return name,
                 TypeData::Vector(..) => [".x", ".y", ".z", ".w"][index as usize].into(),
                 _ => format!("[{index}]").into(),
             };

@@ -10,6 +10,7 @@
 //! | [`decode`], [`flow`] | turn the IR into the micro-operations of [`code`] |
 //! | [`workgroup`] | decides which lanes run together |
 //! | [`lane`], [`subgroup`], [`access`] | run the micro-operations, on the state in [`machine`] and [`memory`] |
+//! | [`images`], [`sampling`] | run those on images and textures |
 //! | [`races`], [`order`], [`clock`] | find data races |
 //! | [`independence`] | finds iterations of `par` loops that depend on each other |
 
@@ -19,12 +20,14 @@ mod code;
 mod decode;
 mod fault;
 mod flow;
+mod images;
 mod independence;
 mod lane;
 mod machine;
 mod memory;
 mod order;
 mod races;
+mod sampling;
 mod subgroup;
 #[cfg(test)]
 mod tests;

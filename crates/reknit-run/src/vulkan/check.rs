@@ -6,11 +6,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use reknit_ir::host::{Buffer, BufferKind, Dispatch, Interface};
+use ash::vk::{self, DescriptorType};
+use reknit_ir::host::{Buffer, BufferKind, Dispatch, Interface, Layout, Opaque};
 
-use super::Error;
-use super::Needs;
 use super::adapter::Adapter;
+use super::image::create_info;
+use super::pipeline::descriptor_type;
+use super::{Device, Error, Feature, Needs};
+use crate::image::{self, Sampler, Shape};
 
 /// Drivers size their tables by the highest binding number, and Vulkan states no limit.
 const MAX_BINDING: u64 = 65_535;
@@ -29,7 +32,11 @@ pub(super) fn inputs(interface: &Interface, dispatch: &Dispatch) -> Result<(), E
         )));
     }
     let mut bound = HashMap::new();
-    for buffer in &interface.buffers {
+    for (buffer, bytes) in interface.buffers.iter().zip(&dispatch.buffers) {
+        if let Layout::Opaque(ty) = buffer.layout {
+            image::check(ty, bytes)
+                .map_err(|cause| Error::Input(format!("`{}`: {cause}", buffer.name)))?;
+        }
         let (set, index) = (buffer.binding.set, buffer.binding.index);
         if let Some(first) = bound.insert((set, index), &buffer.name) {
             let second = &buffer.name;
@@ -43,19 +50,30 @@ pub(super) fn inputs(interface: &Interface, dispatch: &Dispatch) -> Result<(), E
 
 /// Checks that the device has all that the run needs. The error names everything that it lacks.
 pub(super) fn support(
-    adapter: &Adapter,
+    device: &Device,
     needs: &Needs,
     interface: &Interface,
     dispatch: &Dispatch,
 ) -> Result<(), Error> {
     let sizes =
         interface.sizes(&dispatch.overrides).map_err(|error| Error::Input(error.to_string()))?;
+    let adapter = &device.adapter;
     let mut check = SupportCheck { adapter, lacks: Vec::new() };
     check.features(needs);
     check.workgroups(sizes.workgroup, dispatch.groups);
     check.memory_sizes(sizes.shared_bytes.unwrap_or(needs.shared_bytes), interface.push_size);
-    for (buffer, bytes) in interface.buffers.iter().zip(&dispatch.buffers) {
+    let arguments = || interface.buffers.iter().zip(&dispatch.buffers);
+    let mut samplers =
+        arguments().filter(|(buffer, _)| buffer.layout == Layout::Opaque(Opaque::Sampler));
+    let is_filtered =
+        samplers.any(|(_, bytes)| Sampler::of(bytes).is_ok_and(|sampler| sampler.is_linear));
+    for (buffer, bytes) in arguments() {
         check.buffer(buffer, bytes.len() as u64);
+        if let Layout::Opaque(ty) = buffer.layout
+            && let Ok(shape) = Shape::of(ty, bytes)
+        {
+            check.image(&device.instance, buffer, shape, is_filtered);
+        }
     }
     check.descriptors(&interface.buffers);
 
@@ -93,7 +111,9 @@ impl SupportCheck<'_> {
         }
         for &feature in &needs.features {
             if !info.has(feature) {
-                self.lacks.push(format!("it lacks the feature {feature}"));
+                let way_round =
+                    feature.way_round().map(|way| format!("; {way}")).unwrap_or_default();
+                self.lacks.push(format!("it lacks the feature {feature}{way_round}"));
             }
         }
         for what in &needs.unknown {
@@ -131,46 +151,166 @@ impl SupportCheck<'_> {
     fn buffer(&mut self, buffer: &Buffer, size: u64) {
         let Adapter { limits, max_allocation, max_buffer, .. } = self.adapter;
         let what = format!("the size of `{}`", buffer.name);
-        if buffer.binding.kind == BufferKind::Uniform {
-            self.limit(&what, size, "maxUniformBufferRange", limits.max_uniform_buffer_range);
-        } else {
-            self.limit(&what, size, "maxStorageBufferRange", limits.max_storage_buffer_range);
+        match buffer.binding.kind {
+            BufferKind::Uniform => {
+                self.limit(&what, size, "maxUniformBufferRange", limits.max_uniform_buffer_range)
+            }
+            BufferKind::Read | BufferKind::Write => {
+                self.limit(&what, size, "maxStorageBufferRange", limits.max_storage_buffer_range);
+            }
+            _ => {}
         }
         self.limit(&what, size, "maxMemoryAllocationSize", *max_allocation);
         self.limit(&what, size, "maxBufferSize", *max_buffer);
+        // Without a null descriptor, an empty buffer is bound as one byte.
+        let has_bytes =
+            matches!(buffer.layout, Layout::Array { stride: 1, .. }) && !buffer.is_packed;
+        if size == 0 && has_bytes && !self.adapter.info.has(Feature::NullDescriptor) {
+            let name = &buffer.name;
+            self.lacks.push(format!(
+                "`{name}` is empty, which needs nullDescriptor or `--narrow packed`"
+            ));
+        }
         let what = format!("the binding of `{}`", buffer.name);
         self.limit(&what, buffer.binding.index, "the runner's limit", MAX_BINDING);
+    }
+
+    /// Checks the format and the size of an image or a texture. `is_filtered` says that the run has a
+    /// linear sampler.
+    fn image(
+        &mut self,
+        instance: &ash::Instance,
+        parameter: &Buffer,
+        shape: Shape,
+        is_filtered: bool,
+    ) {
+        let (physical, name, format) =
+            (self.adapter.physical, &parameter.name, shape.format.name());
+        let info = create_info(shape, parameter.binding.kind);
+        // SAFETY: the device belongs to the instance, and Vulkan 1.0 has all these values.
+        let (abilities, limits) = unsafe {
+            let vk::ImageCreateInfo { format, image_type, tiling, usage, flags, .. } = info;
+            (
+                instance
+                    .get_physical_device_format_properties(physical, format)
+                    .optimal_tiling_features,
+                instance.get_physical_device_image_format_properties(
+                    physical, format, image_type, tiling, usage, flags,
+                ),
+            )
+        };
+        let Ok(limits) = limits else {
+            let way_round = "every device has `Rgba8Unorm`, `Rgba16Float` and `R32Float`";
+            return self
+                .lacks
+                .push(format!("it lacks the format {format} for `{name}`; {way_round}"));
+        };
+        let most = limits.max_extent;
+        self.limit(
+            &format!("the width of `{name}`"),
+            info.extent.width,
+            "its maxExtent",
+            most.width,
+        );
+        self.limit(
+            &format!("the height of `{name}`"),
+            info.extent.height,
+            "its maxExtent",
+            most.height,
+        );
+        self.limit(
+            &format!("the depth of `{name}`"),
+            info.extent.depth,
+            "its maxExtent",
+            most.depth,
+        );
+        let what = format!("the number of layers of `{name}`");
+        self.limit(&what, info.array_layers, "its maxArrayLayers", limits.max_array_layers);
+        self.limit(
+            &format!("the number of levels of `{name}`"),
+            info.mip_levels,
+            "its maxMipLevels",
+            limits.max_mip_levels,
+        );
+        let is_sampled = matches!(parameter.layout, Layout::Opaque(Opaque::Texture(_, scalar)) if scalar.is_float());
+        if is_sampled
+            && is_filtered
+            && !abilities.contains(vk::FormatFeatureFlags::SAMPLED_IMAGE_FILTER_LINEAR)
+        {
+            self.lacks.push(format!(
+                "it cannot filter {format}, which the runner gives `{name}`; use `nearest`"
+            ));
+        }
     }
 
     /// Checks how many descriptor sets, descriptors and allocations the buffers take.
     fn descriptors(&mut self, buffers: &[Buffer]) {
         let Adapter { limits, max_per_set, .. } = self.adapter;
         let mut per_set = BTreeMap::<u64, u64>::new();
-        let (mut storage, mut uniform) = (0_u64, 0_u64);
         for buffer in buffers {
             *per_set.entry(buffer.binding.set.into()).or_default() += 1;
-            match buffer.binding.kind {
-                BufferKind::Uniform => uniform += 1,
-                _ => storage += 1,
-            }
         }
         // The pipeline has every set up to the highest, whether it is used or not.
         let sets = per_set.keys().last().map_or(0, |highest| highest + 1);
         let fullest = per_set.into_values().max().unwrap_or(0);
-        let all = storage + uniform;
+        let all = buffers.len() as u64;
 
         let mut count = |what: &str, count: u64, name: &str, most: u32| {
             self.limit(&format!("the number of {what}"), count, name, most);
         };
         count("descriptor sets", sets, "maxBoundDescriptorSets", limits.max_bound_descriptor_sets);
-        let most = limits.max_per_stage_descriptor_storage_buffers;
-        count("storage buffers", storage, "maxPerStageDescriptorStorageBuffers", most);
-        let most = limits.max_descriptor_set_storage_buffers;
-        count("storage buffers", storage, "maxDescriptorSetStorageBuffers", most);
-        let most = limits.max_per_stage_descriptor_uniform_buffers;
-        count("uniform buffers", uniform, "maxPerStageDescriptorUniformBuffers", most);
-        let most = limits.max_descriptor_set_uniform_buffers;
-        count("uniform buffers", uniform, "maxDescriptorSetUniformBuffers", most);
+        // Each type of descriptor, with the end of its limits' names, and its limits for a stage and for all sets.
+        let types = [
+            (
+                DescriptorType::STORAGE_BUFFER,
+                "storage buffers",
+                "StorageBuffers",
+                [
+                    limits.max_per_stage_descriptor_storage_buffers,
+                    limits.max_descriptor_set_storage_buffers,
+                ],
+            ),
+            (
+                DescriptorType::UNIFORM_BUFFER,
+                "uniform buffers",
+                "UniformBuffers",
+                [
+                    limits.max_per_stage_descriptor_uniform_buffers,
+                    limits.max_descriptor_set_uniform_buffers,
+                ],
+            ),
+            (
+                DescriptorType::STORAGE_IMAGE,
+                "images",
+                "StorageImages",
+                [
+                    limits.max_per_stage_descriptor_storage_images,
+                    limits.max_descriptor_set_storage_images,
+                ],
+            ),
+            (
+                DescriptorType::SAMPLED_IMAGE,
+                "textures",
+                "SampledImages",
+                [
+                    limits.max_per_stage_descriptor_sampled_images,
+                    limits.max_descriptor_set_sampled_images,
+                ],
+            ),
+            (
+                DescriptorType::SAMPLER,
+                "samplers",
+                "Samplers",
+                [limits.max_per_stage_descriptor_samplers, limits.max_descriptor_set_samplers],
+            ),
+        ];
+        for (ty, what, name, [in_stage, in_sets]) in types {
+            let found =
+                buffers.iter().filter(|buffer| descriptor_type(buffer.binding) == ty).count()
+                    as u64;
+            count(what, found, &format!("maxPerStageDescriptor{name}"), in_stage);
+            count(what, found, &format!("maxDescriptorSet{name}"), in_sets);
+        }
         count("buffers", all, "maxPerStageResources", limits.max_per_stage_resources);
         count("buffers in a set", fullest, "maxPerSetDescriptors", *max_per_set);
         // Each buffer may have a staging buffer too.

@@ -4,12 +4,12 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use ash::vk;
-use reknit_ir::host::{BufferKind, Dispatch, Interface};
+use reknit_ir::host::{Dispatch, Interface};
 
 use super::Needs;
 use super::adapter::{Adapter, DeviceInfo, DeviceKind, adapters};
+use super::argument::Argument;
 use super::instance::Instance;
-use super::memory::Argument;
 use super::pipeline::Pipeline;
 use super::{Error, Feature, Timing, check, submit};
 
@@ -26,8 +26,8 @@ pub struct Device {
     pub(super) queue: Mutex<vk::Queue>,
     /// Whether buffers live in memory that the host reaches only by copying.
     pub(super) staged: bool,
-    /// It is held so that it outlives `raw`.
-    _instance: Instance,
+    /// It must outlive `raw`.
+    pub(super) instance: Instance,
 }
 
 impl Device {
@@ -52,7 +52,7 @@ impl Device {
         // SAFETY: the device was created with one queue of this family.
         let queue = Mutex::new(unsafe { raw.get_device_queue(adapter.family, 0) });
         let staged = !matches!(adapter.info.kind, DeviceKind::Integrated | DeviceKind::Cpu);
-        Ok(Self { raw, adapter, queue, staged, _instance: instance })
+        Ok(Self { raw, adapter, queue, staged, instance })
     }
 
     /// What the device is and has.
@@ -79,7 +79,7 @@ impl Device {
         let arguments = self.arguments(interface, dispatch)?;
         let device_time = submit::dispatch(self, &pipeline, &arguments, dispatch)?;
         for (argument, bytes) in arguments.iter().zip(&mut dispatch.buffers) {
-            if argument.binding.kind == BufferKind::Write {
+            if argument.binding.kind.is_writable() {
                 argument.read(bytes)?;
             }
         }
@@ -110,7 +110,7 @@ impl Device {
         check::inputs(interface, dispatch)?;
         let needs =
             Needs::of(words, &interface.name).map_err(|error| Error::Input(error.message))?;
-        check::support(&self.adapter, &needs, interface, dispatch)?;
+        check::support(self, &needs, interface, dispatch)?;
         let start = Instant::now();
         let pipeline = Pipeline::new(&self.raw, words, interface, &dispatch.overrides)?;
         Ok((pipeline, start.elapsed()))
@@ -123,7 +123,7 @@ impl Device {
         dispatch: &Dispatch,
     ) -> Result<Vec<Argument<'_>>, Error> {
         std::iter::zip(&interface.buffers, &dispatch.buffers)
-            .map(|(buffer, bytes)| Argument::new(self, buffer.binding, bytes))
+            .map(|(buffer, bytes)| Argument::new(self, buffer, bytes))
             .collect()
     }
 }

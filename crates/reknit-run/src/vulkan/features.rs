@@ -15,6 +15,8 @@ use super::error::{Error, failed};
 pub(super) struct Features {
     core: vk::PhysicalDeviceFeatures,
     storage16: vk::PhysicalDevice16BitStorageFeatures<'static>,
+    storage8: Option<vk::PhysicalDevice8BitStorageFeatures<'static>>,
+    dot_product: Option<vk::PhysicalDeviceShaderIntegerDotProductFeatures<'static>>,
     float16: Option<vk::PhysicalDeviceShaderFloat16Int8Features<'static>>,
     atomics: Option<vk::PhysicalDeviceShaderAtomicInt64Features<'static>>,
     extended: Option<vk::PhysicalDeviceShaderSubgroupExtendedTypesFeatures<'static>>,
@@ -54,6 +56,8 @@ impl Features {
         let mut features = Self {
             core: Default::default(),
             storage16: Default::default(),
+            storage8: has(khr::_8bit_storage::NAME, v12).then(Default::default),
+            dot_product: has(khr::shader_integer_dot_product::NAME, v13).then(Default::default),
             float16: has(khr::shader_float16_int8::NAME, v12).then(Default::default),
             atomics: has(khr::shader_atomic_int64::NAME, v12).then(Default::default),
             extended: has(khr::shader_subgroup_extended_types::NAME, v12).then(Default::default),
@@ -72,6 +76,10 @@ impl Features {
         features.core = vk::PhysicalDeviceFeatures {
             // Keeps a kernel's bad index inside its buffer. A software driver shares our memory.
             robust_buffer_access: all.robust_buffer_access,
+            shader_storage_image_extended_formats: all.shader_storage_image_extended_formats,
+            shader_storage_image_read_without_format: all.shader_storage_image_read_without_format,
+            shader_storage_image_write_without_format: all
+                .shader_storage_image_write_without_format,
             shader_int16: all.shader_int16,
             shader_int64: all.shader_int64,
             shader_float64: all.shader_float64,
@@ -99,7 +107,7 @@ impl Features {
                 }
             )*};
         }
-        link!(float16, atomics, extended, maximal, maintenance4, robustness);
+        link!(storage8, dot_product, float16, atomics, extended, maximal, maintenance4, robustness);
         chain
     }
 
@@ -109,7 +117,16 @@ impl Features {
         use vk::SubgroupFeatureFlags as Flags;
         let operation = |flag| vk::Bool32::from(subgroup.contains(flag));
         let atomics = self.atomics.unwrap_or_default();
+        let storage8 = self.storage8.unwrap_or_default();
         let table = [
+            (Int8, self.float16.unwrap_or_default().shader_int8),
+            (StorageBuffer8, storage8.storage_buffer8_bit_access),
+            (UniformBuffer8, storage8.uniform_and_storage_buffer8_bit_access),
+            (PushConstant8, storage8.storage_push_constant8),
+            (IntegerDotProduct, self.dot_product.unwrap_or_default().shader_integer_dot_product),
+            (ExtendedImageFormats, self.core.shader_storage_image_extended_formats),
+            (ImageReadWithoutFormat, self.core.shader_storage_image_read_without_format),
+            (ImageWriteWithoutFormat, self.core.shader_storage_image_write_without_format),
             (Int16, self.core.shader_int16),
             (Int64, self.core.shader_int64),
             (Float16, self.float16.unwrap_or_default().shader_float16),

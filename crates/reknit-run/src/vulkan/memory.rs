@@ -1,117 +1,28 @@
-//! Puts a kernel's buffers into device memory, and reads the results back.
-//!
-//! On a device that shares the host's memory, the host maps the very buffer that the kernel uses.
-//! On any other, the host maps a second buffer, the *staging* buffer, and [`super::submit`] records
-//! the copies between the two.
+//! Allocates device memory, and makes buffers in it that the host may be able to map.
 
 use ash::vk::{self, BufferUsageFlags as Usage, MemoryPropertyFlags as Memory};
-use reknit_ir::host::{Binding, BufferKind};
 
+use super::Device;
 use super::error::{Error, failed};
 use super::owned::Owned;
-use super::{Device, Feature};
 
-/// One reference parameter on the device.
-pub(super) struct Argument<'d> {
-    pub binding: Binding,
-    /// What the kernel sees.
-    buffer: Buffer<'d>,
-    /// What the host sees, where that is not `buffer`.
-    staging: Option<Buffer<'d>>,
-    /// The size of the contents in bytes, which may be 0.
-    len: u64,
-}
-
-/// The two buffers of a staged argument, and the range to copy between them.
-pub(super) struct StagedCopy {
-    pub host: vk::Buffer,
-    pub device: vk::Buffer,
-    pub range: vk::BufferCopy,
-}
-
-impl<'d> Argument<'d> {
-    /// Makes a buffer that holds `bytes` once the copy in [`Self::staged`] has run.
-    pub fn new(device: &'d Device, binding: Binding, bytes: &[u8]) -> Result<Self, Error> {
-        let len = bytes.len() as u64;
-        let transfer = Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
-        let usage = match binding.kind {
-            BufferKind::Uniform => Usage::UNIFORM_BUFFER,
-            _ => Usage::STORAGE_BUFFER,
-        };
-        let mappable = Memory::HOST_VISIBLE | Memory::HOST_COHERENT;
-        let (buffer, staging) = if device.staged && len > 0 {
-            (
-                Buffer::new(device, len, usage | transfer, Memory::empty(), Memory::DEVICE_LOCAL)?,
-                Some(Buffer::new(device, len, transfer, mappable, Memory::HOST_CACHED)?),
-            )
-        } else {
-            (Buffer::new(device, len, usage, mappable, Memory::DEVICE_LOCAL)?, None)
-        };
-        let argument = Self { binding, buffer, staging, len };
-        argument.mapped(|memory| {
-            // SAFETY: the mapping is at least `len` bytes long, and is not `bytes`.
-            unsafe { memory.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) }
-        })?;
-        Ok(argument)
-    }
-
-    /// Fetches the contents, after the dispatch and its copies have finished.
-    pub fn read(&self, bytes: &mut [u8]) -> Result<(), Error> {
-        assert_eq!(bytes.len() as u64, self.len);
-        self.mapped(|memory| {
-            // SAFETY: the mapping is at least `len` bytes long, and is not `bytes`.
-            unsafe { memory.copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) }
-        })
-    }
-
-    /// What to copy before and after the dispatch, if the argument has a staging buffer.
-    pub fn staged(&self) -> Option<StagedCopy> {
-        Some(StagedCopy {
-            host: self.staging.as_ref()?.handle.get(),
-            device: self.buffer.handle.get(),
-            range: vk::BufferCopy::default().size(self.len),
-        })
-    }
-
-    /// What to bind, so that `OpArrayLength` gives the slice's length.
-    ///
-    /// Vulkan forbids an empty range. A null descriptor has length 0 by definition. Without that
-    /// feature, one byte is less than any element.
-    pub fn descriptor(&self) -> vk::DescriptorBufferInfo {
-        let info = vk::DescriptorBufferInfo::default();
-        if self.len == 0 && self.buffer.device.info().has(Feature::NullDescriptor) {
-            info.range(vk::WHOLE_SIZE)
-        } else {
-            info.buffer(self.buffer.handle.get()).range(self.len.max(1))
-        }
-    }
-
-    /// Maps the buffer that the host sees, and gives `copy` its address.
-    fn mapped(&self, copy: impl FnOnce(*mut u8)) -> Result<(), Error> {
-        let buffer = self.staging.as_ref().unwrap_or(&self.buffer);
-        let raw = &buffer.device.raw;
-        let memory = buffer.memory.get();
-        // SAFETY: this buffer's memory is host-visible and coherent, and is mapped only here.
-        unsafe {
-            let start = raw.map_memory(memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty());
-            copy(start.map_err(failed("vkMapMemory"))?.cast());
-            raw.unmap_memory(memory);
-        }
-        Ok(())
-    }
-}
+/// What memory must be for [`Buffer::write`] and [`Buffer::read`].
+pub(super) const MAPPABLE: Memory =
+    Memory::from_raw(Memory::HOST_VISIBLE.as_raw() | Memory::HOST_COHERENT.as_raw());
 
 /// A buffer with an allocation of its own.
-struct Buffer<'d> {
-    device: &'d Device,
+pub(super) struct Buffer<'d> {
+    pub device: &'d Device,
     handle: Owned<'d, vk::Buffer>,
     memory: Owned<'d, vk::DeviceMemory>,
+    /// The size of its contents in bytes, which may be 0.
+    pub len: u64,
+    is_mappable: bool,
 }
 
 impl<'d> Buffer<'d> {
-    /// Allocates from memory that has the `needed` properties. Memory that has the `preferred` ones
-    /// too is tried first.
-    fn new(
+    /// Makes a buffer in memory as [`allocate`] chooses it.
+    pub fn new(
         device: &'d Device,
         len: u64,
         usage: Usage,
@@ -127,26 +38,85 @@ impl<'d> Buffer<'d> {
         };
         // SAFETY: the buffer belongs to the device.
         let requirements = unsafe { raw.get_buffer_memory_requirements(handle.get()) };
-
-        for index in memory_types(&device.adapter.memory, &requirements, needed, preferred) {
-            let info = vk::MemoryAllocateInfo::default()
-                .allocation_size(requirements.size)
-                .memory_type_index(index);
-            // SAFETY: the size fits the type's heap, and a run waits for its work.
-            let memory = match unsafe {
-                let made = raw.allocate_memory(&info, None);
-                Owned::new(raw, "vkAllocateMemory", made, ash::Device::free_memory)
-            } {
-                Err(Error::OutOfMemory) => continue,
-                result => result?,
-            };
-            // SAFETY: the buffer is unbound, and the memory meets its requirements.
-            unsafe { raw.bind_buffer_memory(handle.get(), memory.get(), 0) }
-                .map_err(failed("vkBindBufferMemory"))?;
-            return Ok(Self { device, handle, memory });
-        }
-        Err(Error::OutOfMemory)
+        let memory = allocate(device, &requirements, needed, preferred)?;
+        // SAFETY: the buffer is unbound, and the memory meets its requirements.
+        unsafe { raw.bind_buffer_memory(handle.get(), memory.get(), 0) }
+            .map_err(failed("vkBindBufferMemory"))?;
+        Ok(Self { device, handle, memory, len, is_mappable: needed.contains(MAPPABLE) })
     }
+
+    /// Makes a buffer that the host maps, and that the device copies from and to.
+    pub fn staging(device: &'d Device, len: u64) -> Result<Self, Error> {
+        Self::new(
+            device,
+            len,
+            Usage::TRANSFER_SRC | Usage::TRANSFER_DST,
+            MAPPABLE,
+            Memory::HOST_CACHED,
+        )
+    }
+
+    pub fn get(&self) -> vk::Buffer {
+        self.handle.get()
+    }
+
+    /// Fills it with `bytes`, and with zeros after them.
+    pub fn write(&self, bytes: &[u8]) -> Result<(), Error> {
+        let padding = (self.len as usize).checked_sub(bytes.len()).expect("the bytes fit");
+        self.mapped(|memory| {
+            // SAFETY: the mapping is at least `len` bytes long, and is not `bytes`.
+            unsafe {
+                memory.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+                memory.add(bytes.len()).write_bytes(0, padding);
+            }
+        })
+    }
+
+    /// Fetches its first bytes.
+    pub fn read(&self, bytes: &mut [u8]) -> Result<(), Error> {
+        assert!(bytes.len() as u64 <= self.len);
+        self.mapped(|memory| {
+            // SAFETY: the mapping is at least `len` bytes long, and is not `bytes`.
+            unsafe { memory.copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) }
+        })
+    }
+
+    /// Maps it, and gives `copy` its address.
+    fn mapped(&self, copy: impl FnOnce(*mut u8)) -> Result<(), Error> {
+        assert!(self.is_mappable);
+        let (raw, memory) = (&self.device.raw, self.memory.get());
+        // SAFETY: the memory is host-visible and coherent, and is mapped only here.
+        unsafe {
+            let start = raw.map_memory(memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty());
+            copy(start.map_err(failed("vkMapMemory"))?.cast());
+            raw.unmap_memory(memory);
+        }
+        Ok(())
+    }
+}
+
+/// Allocates from memory that has the `needed` properties. Memory that has the `preferred` ones too is
+/// tried first.
+pub(super) fn allocate<'d>(
+    device: &'d Device,
+    requirements: &vk::MemoryRequirements,
+    needed: Memory,
+    preferred: Memory,
+) -> Result<Owned<'d, vk::DeviceMemory>, Error> {
+    for index in memory_types(&device.adapter.memory, requirements, needed, preferred) {
+        let info = vk::MemoryAllocateInfo::default()
+            .allocation_size(requirements.size)
+            .memory_type_index(index);
+        // SAFETY: the size fits the type's heap, and a run waits for its work.
+        let memory = unsafe {
+            let made = device.raw.allocate_memory(&info, None);
+            Owned::new(&device.raw, "vkAllocateMemory", made, ash::Device::free_memory)
+        };
+        if !matches!(memory, Err(Error::OutOfMemory)) {
+            return memory;
+        }
+    }
+    Err(Error::OutOfMemory)
 }
 
 /// The indices of the memory types that meet the requirements and have the `needed` properties.

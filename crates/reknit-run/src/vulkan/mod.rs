@@ -12,10 +12,12 @@
 #![warn(clippy::undocumented_unsafe_blocks)]
 
 mod adapter;
+mod argument;
 mod check;
 mod device;
 mod error;
 mod features;
+mod image;
 mod instance;
 mod memory;
 mod owned;

@@ -6,8 +6,8 @@ use std::ffi::CString;
 use ash::vk;
 use reknit_ir::host::{Binding, BufferKind, Interface};
 
+use super::argument::{Argument, Descriptor};
 use super::error::{Error, failed};
-use super::memory::Argument;
 use super::owned::Owned;
 
 /// A pipeline with one descriptor set for each number up to the highest that the kernel uses.
@@ -105,12 +105,15 @@ impl<'d> Pipeline<'d> {
         let handles = unsafe { raw.allocate_descriptor_sets(&info) }
             .map_err(failed("vkAllocateDescriptorSets"))?;
         for argument in arguments {
-            let buffer = [argument.descriptor()];
+            let descriptor = argument.descriptor();
             let write = vk::WriteDescriptorSet::default()
                 .dst_set(handles[argument.binding.set as usize])
                 .dst_binding(argument.binding.index)
-                .descriptor_type(descriptor_type(argument.binding))
-                .buffer_info(&buffer);
+                .descriptor_type(descriptor_type(argument.binding));
+            let write = match &descriptor {
+                Descriptor::Buffer(info) => write.buffer_info(std::slice::from_ref(info)),
+                Descriptor::Image(info) => write.image_info(std::slice::from_ref(info)),
+            };
             // SAFETY: the set has this binding with this type, and the range is within the limits.
             unsafe { raw.update_descriptor_sets(&[write], &[]) };
         }
@@ -162,8 +165,13 @@ fn set_layout<'d>(
     }
 }
 
-fn descriptor_type(binding: Binding) -> vk::DescriptorType {
+pub(super) fn descriptor_type(binding: Binding) -> vk::DescriptorType {
     match binding.kind {
+        BufferKind::ReadImage | BufferKind::WriteImage | BufferKind::ReadWriteImage => {
+            vk::DescriptorType::STORAGE_IMAGE
+        }
+        BufferKind::Texture => vk::DescriptorType::SAMPLED_IMAGE,
+        BufferKind::Sampler => vk::DescriptorType::SAMPLER,
         BufferKind::Uniform => vk::DescriptorType::UNIFORM_BUFFER,
         _ => vk::DescriptorType::STORAGE_BUFFER,
     }

@@ -7,11 +7,11 @@ use std::sync::PoisonError;
 use std::time::Duration;
 
 use ash::vk::{self, AccessFlags as Access, PipelineStageFlags as Stage};
-use reknit_ir::host::{BufferKind, Dispatch};
+use reknit_ir::host::Dispatch;
 
 use super::Device;
+use super::argument::Argument;
 use super::error::{Error, failed};
-use super::memory::Argument;
 use super::owned::Owned;
 use super::pipeline::{Pipeline, Sets};
 
@@ -107,8 +107,8 @@ unsafe fn record(
         let once = vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT;
         raw.begin_command_buffer(commands, &vk::CommandBufferBeginInfo::default().flags(once))
             .map_err(failed("vkBeginCommandBuffer"))?;
-        for copy in arguments.iter().filter_map(Argument::staged) {
-            raw.cmd_copy_buffer(commands, copy.host, copy.device, &[copy.range]);
+        for argument in arguments {
+            argument.record_upload(raw, commands);
         }
         barrier(copy_writes, kernel_uses);
 
@@ -128,9 +128,8 @@ unsafe fn record(
         write_timestamp(1);
         barrier(kernel_writes, copy_reads);
 
-        let written = arguments.iter().filter(|a| a.binding.kind == BufferKind::Write);
-        for copy in written.filter_map(Argument::staged) {
-            raw.cmd_copy_buffer(commands, copy.device, copy.host, &[copy.range]);
+        for argument in arguments.iter().filter(|argument| argument.binding.kind.is_writable()) {
+            argument.record_download(raw, commands);
         }
         // The host reads what the kernel wrote, or for a staged buffer, what the copy wrote.
         barrier(kernel_writes, host_reads);

@@ -30,9 +30,11 @@ use crate::types::{Ty, TyKind, Unknown};
 pub(super) enum BodyKind {
     Function,
     Constant,
+    /// The value of a `const` outside any `impl`: a constant that may name overrides.
+    FreeConstant,
     /// The default of an override, which is a constant too.
     OverrideDefault,
-    /// The size of a workgroup or of a shared array: a constant that may name overrides.
+    /// The size of a workgroup or of a variable: an integer that may name overrides.
     Size,
     /// No code, but types: a signature, an item's bounds, or the types of an instance.
     #[default]
@@ -314,6 +316,13 @@ impl<'a> Checker<'a, '_> {
             }
             let ty = self.tally(data.ty, span, census);
             self.program.locals[local].ty = ty;
+            // Of an array that overrides size, only the elements are held to the rule.
+            let mut ty = ty;
+            for _ in self.program.lengths.get(&local).into_iter().flatten() {
+                if let TyKind::Slice(element) = self.program.types[ty] {
+                    ty = element;
+                }
+            }
             if !ty.is_basic() {
                 self.body.rules.push(Rule::FitsVariable { ty, name: data.name });
             }

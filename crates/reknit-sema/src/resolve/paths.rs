@@ -7,7 +7,7 @@ use reknit_syntax::ast::{
 use reknit_syntax::{Diagnostic, MOST_SUGGESTIONS, is_in_library, suggest};
 
 use super::{Definition, Local, Namespace, Resolver, Scope, Scopes, not_found};
-use crate::built_ins::BuiltIn;
+use crate::built_ins::{BuiltIn, Intrinsic};
 use crate::habits;
 
 /// The namespaces in which a path is looked up, in order.
@@ -200,8 +200,11 @@ impl<'a> Resolver<'a, '_> {
         match (namespace, self.ast.text(name)) {
             // As a value or a function, `Self` builds a struct.
             (_, "Self") => Some(self.locals.look_up(Namespace::Type, Symbol::SELF_TYPE)?.0),
-            (Namespace::Function, "zeroed") if is_in_library(name.span) => {
-                Some(Definition::BuiltIn(BuiltIn::Zeroed))
+            (Namespace::Function, text)
+                if is_in_library(name.span)
+                    && let Some(intrinsic) = Intrinsic::named(text) =>
+            {
+                Some(Definition::BuiltIn(BuiltIn::Intrinsic(intrinsic)))
             }
             (Namespace::Function, text) => BuiltIn::named(text).map(Definition::BuiltIn),
             (Namespace::Type, "_") => Some(Definition::Inferred),

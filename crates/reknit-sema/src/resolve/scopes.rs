@@ -14,7 +14,7 @@ use super::{Namespace, Resolver, duplicate};
 pub struct Scope(u32);
 entity_impl!(Scope, "scope");
 
-/// The items of the library that need no `use`.
+/// The items of the library that need no `use`, beside those of its global files.
 const PRELUDE: [&str; 18] = [
     "Option",
     "Some",
@@ -130,7 +130,10 @@ impl<'a> Resolver<'a, '_> {
         for item in self.ast.library.iter().flat_map(|module| module.members()) {
             let variants = if let ItemKind::Enum(variants) = item.kind { variants } else { &[] };
             for &item in variants.iter().chain([item]) {
-                if PRELUDE.contains(&self.ast.text(item.name)) {
+                let name = self.ast.text(item.name);
+                if PRELUDE.contains(&name)
+                    || reknit_syntax::global_names().any(|global| global == name)
+                {
                     self.add_item(Scopes::PRELUDE, item);
                 }
             }

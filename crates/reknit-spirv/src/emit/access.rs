@@ -26,9 +26,12 @@ impl FunctionEmitter<'_, '_> {
     pub(super) fn access(&mut self, value: Value, var: Var) -> Word {
         let inst = &self.function[value];
         if let Op::Len(_) = inst.op {
+            // The slice is the last member of its block.
+            let module = self.emitter.module;
+            let member = module.types.member_count(module.vars[var].ty).saturating_sub(1);
             return self
                 .emitter
-                .raw(Spv::ArrayLength, Type::U32, &[self.emitter.ids.variables[var], 0])
+                .raw(Spv::ArrayLength, Type::U32, &[self.emitter.ids.variables[var], member])
                 .id;
         }
         let (path, operands) = inst.path();

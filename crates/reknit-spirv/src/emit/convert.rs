@@ -108,8 +108,8 @@ impl Emitter<'_> {
         self.compare_with(Op::UGreaterThan, size, x.scalar().round(f64::INFINITY))
     }
 
-    /// The bits of a float. The language has no 16-bit integers, so an `f16` is paired with a zero,
-    /// and the pair is cast to a `u32`.
+    /// The bits of a float. A 16-bit integer would need a feature of its own, so an `f16` is paired with
+    /// a zero, and the pair is cast to a `u32`.
     pub(super) fn float_to_bits(&mut self, x: Val) -> Val {
         if x.scalar() != Scalar::F16 {
             return self.bitcast(x, x.scalar().unsigned());

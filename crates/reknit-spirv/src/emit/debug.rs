@@ -146,8 +146,8 @@ impl FunctionEmitter<'_, '_> {
         for &arg in &inst.args {
             let val = self.val(arg);
             let (shown, hole) = match val.scalar() {
-                Scalar::I32 => (Type::I32, "%d"),
-                Scalar::U32 | Scalar::Bool => (Type::U32, "%u"),
+                Scalar::I8 | Scalar::I16 | Scalar::I32 => (Type::I32, "%d"),
+                Scalar::U8 | Scalar::U16 | Scalar::U32 | Scalar::Bool => (Type::U32, "%u"),
                 Scalar::I64 => (val.ty, "%ld"),
                 Scalar::U64 => (val.ty, "%lu"),
                 Scalar::F16 | Scalar::F32 | Scalar::F64 => (Type::F32, "%g"),

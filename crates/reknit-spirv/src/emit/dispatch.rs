@@ -3,7 +3,7 @@
 //! An operation that is a single instruction of SPIR-V, such as taking a member of a struct, is
 //! written here. The others are handed to the file for their family.
 
-use reknit_ir::prim::{Family, Fence, Maths};
+use reknit_ir::prim::{Family, Fence, Maths, Subgroup};
 use reknit_ir::{Inst, Op, Prim, Scalar, Value};
 use smallvec::SmallVec;
 use spirv::{Op as Spv, Word};
@@ -36,6 +36,8 @@ impl FunctionEmitter<'_, '_> {
             Op::Load(var) | Op::Store(var) | Op::Atomic(_, var) | Op::Len(var) => {
                 self.access(value, var)
             }
+            Op::Image(operation, var) => self.image(operation, var, inst),
+            Op::Sample { texture, sampler } => self.sample(texture, sampler, inst),
             Op::Convert => {
                 let x = self.val(inst.args[0]);
                 self.emitter.convert(x, inst.ty).id
@@ -69,13 +71,13 @@ impl FunctionEmitter<'_, '_> {
                 operands.insert(0, self.emitter.ids.functions[callee]);
                 self.emitter.raw(Spv::FunctionCall, inst.ty, &operands).id
             }
-            Op::Const(_) | Op::Param | Op::Get(_) | Op::Set(_) => {
+            Op::Const(_) | Op::Param | Op::Get(_) | Op::Set(_) | Op::Bitcast => {
                 unreachable!("{:?} does not stand in a finished block", inst.op)
             }
         }
     }
 
-    fn args(&mut self, inst: &Inst) -> SmallVec<[Word; 8]> {
+    pub(super) fn args(&mut self, inst: &Inst) -> SmallVec<[Word; 8]> {
         inst.args.iter().map(|&arg| self.arg(arg)).collect()
     }
 
@@ -127,7 +129,13 @@ impl FunctionEmitter<'_, '_> {
                 self.emitter.maths(function, inst.ty, &args).id
             }
             Family::Position(position) => self.position(position, inst.ty).id,
-            Family::Subgroup(operation) => {
+            Family::Subgroup(mut operation) => {
+                // Before SPIR-V 1.5, and for naga, the lane of a broadcast must be a constant.
+                if operation == Subgroup::SubgroupBroadcast
+                    && self.function.as_const(inst.args[1]).is_none()
+                {
+                    operation = Subgroup::SubgroupShuffle;
+                }
                 let args: Vec<Val> = inst.args.iter().map(|&arg| self.val_in_scope(arg)).collect();
                 self.subgroup(operation, inst.ty, &args).id
             }

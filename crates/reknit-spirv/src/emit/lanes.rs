@@ -93,11 +93,18 @@ impl FunctionEmitter<'_, '_> {
         }
     }
 
+    /// The kinds of memory that the host binds, and that a kernel of this module may write.
+    fn bound_memory(&self) -> MemorySemantics {
+        let mut kinds = MemorySemantics::UNIFORM_MEMORY;
+        kinds.set(MemorySemantics::IMAGE_MEMORY, self.emitter.usage.writes_images);
+        kinds
+    }
+
     /// Orders a lane's accesses to buffers and to shared memory, as the whole device sees them.
     pub(super) fn fence(&mut self) {
         let semantics = MemorySemantics::ACQUIRE_RELEASE
             | MemorySemantics::WORKGROUP_MEMORY
-            | MemorySemantics::UNIFORM_MEMORY;
+            | self.bound_memory();
         let operands =
             [self.u32_constant(Scope::Device as Word), self.u32_constant(semantics.bits())];
         self.emitter.stream.inst(Op::MemoryBarrier, &operands);
@@ -108,7 +115,7 @@ impl FunctionEmitter<'_, '_> {
         let mut semantics = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::WORKGROUP_MEMORY;
         // Ordering buffers too is dearer, so it is asked for only where lanes share one.
         if self.emitter.usage.orders_buffers.contains(self.func) {
-            semantics |= MemorySemantics::UNIFORM_MEMORY;
+            semantics |= self.bound_memory();
         }
         let scope = match barrier {
             Barrier::Barrier => Scope::Workgroup,

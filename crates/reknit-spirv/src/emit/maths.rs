@@ -36,6 +36,10 @@ impl Emitter<'_> {
             Maths::Round if scalar == Scalar::F64 && self.has(Workaround::RoundF64) => {
                 return self.round_f64(a);
             }
+            Maths::MulHigh => return self.mul_high(a, args[1]),
+            Maths::Dot4Packed => return self.dot4_packed(a, args[1]),
+            Maths::PackHalves => Glsl::PackHalf2x16,
+            Maths::UnpackHalves => Glsl::UnpackHalf2x16,
             Maths::Tanh => return self.tanh(a),
             Maths::IsNan => return self.is_nan(a),
             Maths::ToBits => return self.float_to_bits(a),

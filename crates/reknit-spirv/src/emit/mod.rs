@@ -18,11 +18,13 @@ mod debug;
 mod dispatch;
 mod forms;
 mod function;
+mod images;
 mod lanes;
 mod maths;
 mod naga_constants;
 mod naga_scopes;
 mod overrides;
+mod products;
 mod subgroups;
 mod types;
 mod usage;
@@ -55,7 +57,8 @@ const MOST_LOCALS: usize = 524_287;
 const WORDS_A_VALUE: usize = 5;
 const WORDS_A_BLOCK: usize = 24;
 
-/// Gives the words of the module. It fails only where SPIR-V has a limit.
+/// Gives the words of a module, whose [narrow types](reknit_passes::narrow) have been lowered. It fails only
+/// where SPIR-V has a limit.
 pub fn emit(module: &Module, options: &Options) -> Result<Vec<u32>, Error> {
     emit_with_sources(module, options, &[])
 }
@@ -127,6 +130,10 @@ struct Declared {
     function_types: FxHashMap<Vec<Word>, Word>,
     /// The `Block` structs that wrap the contents of a buffer, by the type of those.
     blocks: FxHashMap<Word, Word>,
+    /// The structs of two members of one type, by that type.
+    pairs: FxHashMap<Word, Word>,
+    /// The types of a texture with its sampler, by that of the texture.
+    sampled_images: FxHashMap<Word, Word>,
     /// The constants of the IR.
     constants: SecondaryMap<Const, Word>,
     /// The `u32` constants that are small enough to be values of the structurizer's label, indexed
@@ -321,6 +328,16 @@ impl<'a> Emitter<'a> {
             .iter()
             .map(|&capability| instruction(Op::Capability, [capability.into()]));
         self.head.capabilities = capabilities.collect();
+        let byte_storage = [
+            Capability::StorageBuffer8BitAccess,
+            Capability::UniformAndStorageBuffer8BitAccess,
+            Capability::StoragePushConstant8,
+        ];
+        if (major, minor) < (1, 5)
+            && byte_storage.iter().any(|each| self.capabilities.contains(each))
+        {
+            self.head.extensions.push(instruction(Op::Extension, ["SPV_KHR_8bit_storage".into()]));
+        }
         if self.options.maximal_reconvergence {
             self.head
                 .extensions

@@ -4,7 +4,7 @@
 //! count of a ballot, nor a reduction or a shuffle of `bool`s, so those are built from others.
 
 use reknit_ir::prim::{Position, Subgroup};
-use reknit_ir::{Block, Function, Kernel, Prim, Scalar, Type, Value};
+use reknit_ir::{Block, Fold, FoldedLanes, Function, Kernel, Prim, Scalar, Type, Value};
 use reknit_passes::Workaround;
 use spirv::{Capability, GroupOperation, Op, Scope, Word};
 
@@ -15,64 +15,68 @@ impl FunctionEmitter<'_, '_> {
     /// Writes a subgroup operation whose result has the type `ty`.
     pub(super) fn subgroup(&mut self, operation: Subgroup, ty: Type, args: &[Val]) -> Val {
         use Capability::*;
-        use GroupOperation::{ExclusiveScan, InclusiveScan, Reduce};
+        use GroupOperation::{ExclusiveScan, Reduce};
         use Subgroup::*;
         if self.emitter.has(Workaround::NagaSubgroups)
             && let Some(result) = self.subgroup_for_naga(operation, ty, args)
         {
             return result;
         }
-        let scalar = args.first().map_or(Scalar::U32, |arg| arg.scalar());
-        let arithmetic =
-            |ops: ByKind<Op>, how| (ops.of(scalar), GroupNonUniformArithmetic, Some(how));
-        let add = ByKind::number(Op::GroupNonUniformIAdd, Op::GroupNonUniformFAdd);
-        let (op, capability, how) = match operation {
-            SubgroupAdd => arithmetic(add, Reduce),
-            SubgroupInclusiveAdd => arithmetic(add, InclusiveScan),
-            SubgroupExclusiveAdd => arithmetic(add, ExclusiveScan),
-            SubgroupMul => {
-                arithmetic(ByKind::number(Op::GroupNonUniformIMul, Op::GroupNonUniformFMul), Reduce)
-            }
-            SubgroupMin => {
-                let (unsigned, signed) = (Op::GroupNonUniformUMin, Op::GroupNonUniformSMin);
-                arithmetic(ByKind::ordered(unsigned, signed, Op::GroupNonUniformFMin), Reduce)
-            }
-            SubgroupMax => {
-                let (unsigned, signed) = (Op::GroupNonUniformUMax, Op::GroupNonUniformSMax);
-                arithmetic(ByKind::ordered(unsigned, signed, Op::GroupNonUniformFMax), Reduce)
-            }
-            SubgroupAnd => {
-                let ops =
-                    ByKind::bits(Op::GroupNonUniformBitwiseAnd, Op::GroupNonUniformLogicalAnd);
-                arithmetic(ops, Reduce)
-            }
-            SubgroupOr => {
-                let ops = ByKind::bits(Op::GroupNonUniformBitwiseOr, Op::GroupNonUniformLogicalOr);
-                arithmetic(ops, Reduce)
-            }
-            SubgroupXor => {
-                let ops =
-                    ByKind::bits(Op::GroupNonUniformBitwiseXor, Op::GroupNonUniformLogicalXor);
-                arithmetic(ops, Reduce)
-            }
-            SubgroupAll => (Op::GroupNonUniformAll, GroupNonUniformVote, None),
-            SubgroupAny => (Op::GroupNonUniformAny, GroupNonUniformVote, None),
-            SubgroupElect => (Op::GroupNonUniformElect, GroupNonUniform, None),
-            SubgroupBallot => (Op::GroupNonUniformBallot, GroupNonUniformBallot, None),
+        let (op, capability) = match operation {
+            SubgroupAll => (Op::GroupNonUniformAll, GroupNonUniformVote),
+            SubgroupAny => (Op::GroupNonUniformAny, GroupNonUniformVote),
+            SubgroupElect => (Op::GroupNonUniformElect, GroupNonUniform),
+            SubgroupBallot => (Op::GroupNonUniformBallot, GroupNonUniformBallot),
             SubgroupCount => return self.count_ballot(Reduce, args),
             SubgroupRank => return self.count_ballot(ExclusiveScan, args),
-            SubgroupFirst => (Op::GroupNonUniformBroadcastFirst, GroupNonUniformBallot, None),
-            SubgroupShuffle => (Op::GroupNonUniformShuffle, GroupNonUniformShuffle, None),
-            SubgroupShuffleXor => (Op::GroupNonUniformShuffleXor, GroupNonUniformShuffle, None),
-            SubgroupShuffleUp => {
-                (Op::GroupNonUniformShuffleUp, GroupNonUniformShuffleRelative, None)
-            }
-            SubgroupShuffleDown => {
-                (Op::GroupNonUniformShuffleDown, GroupNonUniformShuffleRelative, None)
+            SubgroupFirst => (Op::GroupNonUniformBroadcastFirst, GroupNonUniformBallot),
+            SubgroupBroadcast => (Op::GroupNonUniformBroadcast, GroupNonUniformBallot),
+            SubgroupShuffle => (Op::GroupNonUniformShuffle, GroupNonUniformShuffle),
+            SubgroupShuffleXor => (Op::GroupNonUniformShuffleXor, GroupNonUniformShuffle),
+            SubgroupShuffleUp => (Op::GroupNonUniformShuffleUp, GroupNonUniformShuffleRelative),
+            SubgroupShuffleDown => (Op::GroupNonUniformShuffleDown, GroupNonUniformShuffleRelative),
+            _ => {
+                return self
+                    .fold(operation.fold().expect("the others are reductions and scans"), args);
             }
         };
         self.emitter.require(capability);
-        self.group_instruction(op, how, ty, args)
+        self.group_instruction(op, None, ty, args)
+    }
+
+    fn fold(&mut self, fold: Fold, args: &[Val]) -> Val {
+        let ops = match fold.operation {
+            Prim::Add => ByKind::number(Op::GroupNonUniformIAdd, Op::GroupNonUniformFAdd),
+            Prim::Mul => ByKind::number(Op::GroupNonUniformIMul, Op::GroupNonUniformFMul),
+            Prim::Min => ByKind::ordered(
+                Op::GroupNonUniformUMin,
+                Op::GroupNonUniformSMin,
+                Op::GroupNonUniformFMin,
+            ),
+            Prim::Max => ByKind::ordered(
+                Op::GroupNonUniformUMax,
+                Op::GroupNonUniformSMax,
+                Op::GroupNonUniformFMax,
+            ),
+            Prim::And => ByKind::bits(Op::GroupNonUniformBitwiseAnd, Op::GroupNonUniformLogicalAnd),
+            Prim::Or => ByKind::bits(Op::GroupNonUniformBitwiseOr, Op::GroupNonUniformLogicalOr),
+            Prim::Xor => ByKind::bits(Op::GroupNonUniformBitwiseXor, Op::GroupNonUniformLogicalXor),
+            other => unreachable!("no subgroup operation combines by `{}`", other.name()),
+        };
+        let (how, capability) = match fold.lanes {
+            FoldedLanes::All => (GroupOperation::Reduce, Capability::GroupNonUniformArithmetic),
+            FoldedLanes::UpToOwn => {
+                (GroupOperation::InclusiveScan, Capability::GroupNonUniformArithmetic)
+            }
+            FoldedLanes::BelowOwn => {
+                (GroupOperation::ExclusiveScan, Capability::GroupNonUniformArithmetic)
+            }
+            FoldedLanes::Cluster => {
+                (GroupOperation::ClusteredReduce, Capability::GroupNonUniformClustered)
+            }
+        };
+        self.emitter.require(capability);
+        self.group_instruction(ops.of(args[0].scalar()), Some(how), args[0].ty, args)
     }
 
     /// An instruction with the subgroup as its scope. `how` chooses between a reduction and a scan,

@@ -18,6 +18,12 @@ pub(super) struct Form {
     pub rules: Option<Rules>,
     /// Whether each `f32` is a `u32`, as a compare-exchange needs.
     pub holds_bits: bool,
+    /// Whether each matrix is a struct of its columns, and not an array.
+    pub spreads_matrices: bool,
+}
+
+fn is_float_vector(ty: Type) -> bool {
+    ty.components() > 1 && ty.scalar().is_some_and(Scalar::is_float)
 }
 
 impl Emitter<'_> {
@@ -32,6 +38,7 @@ impl Emitter<'_> {
     /// A type in the given form.
     pub(super) fn type_in(&mut self, ty: Type, mut form: Form) -> Word {
         form.holds_bits &= self.module.types.holds(ty, Scalar::F32);
+        form.spreads_matrices &= self.module.types.has_array(ty);
         // Scalars and vectors have no offsets or strides, so the rules make no difference to them.
         if ty.scalar().is_some() || form == Form::default() {
             return self.ty(if form.holds_bits { ty.with(Scalar::U32) } else { ty });
@@ -52,6 +59,23 @@ impl Emitter<'_> {
             TypeData::Vector(scalar, n) => {
                 let component = self.ty(scalar.into());
                 self.declare(Op::TypeVector, None, [Operand::IdRef(component), literal(n)])
+            }
+            TypeData::Opaque(opaque) => self.new_opaque(opaque),
+            TypeData::Array(column, len @ 2..=4)
+                if form.spreads_matrices && is_float_vector(column) =>
+            {
+                let column = Operand::IdRef(self.type_in(column, form));
+                let id = self.declare(Op::TypeStruct, None, vec![column; len as usize]);
+                let stride = self.extents[Rules::Std430 as usize][ty].stride as u32;
+                for member in 0..len {
+                    self.decorate(
+                        id,
+                        Some(member),
+                        Decoration::Offset,
+                        Some(literal(member * stride)),
+                    );
+                }
+                id
             }
             TypeData::Array(element, _) | TypeData::Slice(element) => {
                 let element = Operand::IdRef(self.type_in(element, form));
@@ -80,6 +104,9 @@ impl Emitter<'_> {
         match scalar {
             Scalar::Bool | Scalar::I32 | Scalar::U32 | Scalar::F32 => {}
             Scalar::I64 | Scalar::U64 => self.require(Capability::Int64),
+            // These are only loaded and stored, so it is their variables that need capabilities.
+            Scalar::I8 | Scalar::U8 | Scalar::I16 | Scalar::U16 => {}
+            Scalar::F16 if self.module.only_stores_halves => {}
             Scalar::F16 => self.require(Capability::Float16),
             Scalar::F64 => self.require(Capability::Float64),
         }

@@ -13,7 +13,9 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use reknit_cfg::Cfg;
-use reknit_ir::{Atomic, Func, Function, Group, Inst, Kernel, Module, Op, Prim, Scalar, Type, Var};
+use reknit_ir::{
+    Atomic, Func, Function, Group, ImageOp, Inst, Kernel, Module, Op, Prim, Scalar, Type, Var,
+};
 
 /// How many functions name a variable.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -24,7 +26,8 @@ pub(super) enum Users {
     Several,
 }
 
-/// How one variable is used.
+/// How one variable is used. What concerns its memory, and not its type, is noted for its
+/// [owner](Module::owner).
 #[derive(Clone, Default)]
 pub(super) struct VariableUsage {
     pub users: Users,
@@ -39,6 +42,8 @@ pub(super) struct VariableUsage {
     is_written_early: bool,
     /// Whether it is a buffer through which the lanes of its kernel may pass data to each other.
     is_channel: bool,
+    /// Whether some access goes through a view of it.
+    pub has_views: bool,
     /// Whether some access takes all of it.
     pub is_whole: bool,
     /// Whether an atomic acts on a float in it. Its floats are then declared as integers.
@@ -57,6 +62,7 @@ pub(super) struct Usage {
     /// Whether some load or store takes an array or a struct.
     pub copies_aggregates: bool,
     pub has_atomics: bool,
+    pub writes_images: bool,
     pub has_subgroup_operations: bool,
     /// Whether some instruction asks which of two `i64`s is less.
     pub orders_i64: bool,
@@ -80,8 +86,7 @@ impl Usage {
         for (index, kernel) in module.kernels.iter().enumerate() {
             usage.kernels[kernel.function] = Some(index);
         }
-        let functions =
-            module.visit_live(|func, inst| usage.note(func, &module.functions[func], inst));
+        let functions = module.visit_live(|func, inst| usage.note(module, func, inst));
         if !usage.synchronising.is_empty() {
             usage.find_channels(module, &functions);
         }
@@ -89,7 +94,8 @@ impl Usage {
     }
 
     /// Records what one instruction uses.
-    fn note(&mut self, func: Func, function: &Function, inst: &Inst) {
+    fn note(&mut self, module: &Module, func: Func, inst: &Inst) {
+        let function = &module.functions[func];
         match inst.op {
             Op::Prim(Prim::Lt | Prim::Le | Prim::Gt | Prim::Ge) => {
                 self.orders_i64 |= function[inst.args[0]].ty.scalar() == Some(Scalar::I64);
@@ -97,29 +103,44 @@ impl Usage {
             Op::Prim(prim) if is_barrier_or_fence(prim) => _ = self.synchronising.insert(func),
             Op::Prim(prim) => self.has_subgroup_operations |= prim.group() == Group::Subgroup,
             Op::Call { callee, .. } => self.callees[func].push(callee),
+            Op::Sample { texture, sampler } => {
+                self.note_user(func, texture);
+                self.note_user(func, sampler);
+            }
             op => {
                 if let Some(var) = op.var() {
-                    self.note_access(func, function, inst, var);
+                    self.note_user(func, var);
+                    self.note_access(function, inst, var, module.owner(var));
                 }
             }
         }
     }
 
-    fn note_access(&mut self, func: Func, function: &Function, inst: &Inst, var: Var) {
+    fn note_user(&mut self, func: Func, var: Var) {
         let usage = &mut self.of[var];
-        let (path, operands) = inst.path();
         if usage.last_user != Some(func) {
             usage.last_user = Some(func);
             usage.users = if usage.users == Users::None { Users::One } else { Users::Several };
             self.vars[func].push(var);
         }
-        usage.is_plain |= matches!(inst.op, Op::Load(_) | Op::Store(_));
-        usage.is_read |= matches!(inst.op, Op::Load(_) | Op::Atomic(..));
-        usage.is_written |= matches!(inst.op, Op::Store(_))
-            || matches!(inst.op, Op::Atomic(op, _) if op != Atomic::Load);
-        self.has_atomics |= matches!(inst.op, Op::Atomic(..));
-        usage.is_whole |= path.is_empty();
-        usage.holds_bits |= matches!(inst.op, Op::Atomic(..)) && inst.ty == Type::F32;
+    }
+
+    fn note_access(&mut self, function: &Function, inst: &Inst, var: Var, owner: Var) {
+        let is_load = matches!(inst.op, Op::Load(_) | Op::Image(ImageOp::Load, _));
+        let is_store = matches!(inst.op, Op::Store(_) | Op::Image(ImageOp::Store, _));
+        let is_atomic = matches!(inst.op, Op::Atomic(..));
+        let memory = &mut self.of[owner];
+        memory.has_views |= var != owner;
+        memory.is_plain |= is_load || is_store;
+        memory.is_read |= is_load || is_atomic;
+        memory.is_written |= is_store || matches!(inst.op, Op::Atomic(op, _) if op != Atomic::Load);
+        self.has_atomics |= is_atomic;
+        self.writes_images |= matches!(inst.op, Op::Image(ImageOp::Store, _));
+
+        let (path, operands) = inst.path();
+        let usage = &mut self.of[var];
+        usage.is_whole |= path.is_empty() && !matches!(inst.op, Op::Len(_));
+        usage.holds_bits |= is_atomic && inst.ty == Type::F32;
         // The type that is accessed: that of the value that is written, or else of the result.
         let ty = operands.first().map_or(inst.ty, |&operand| function[operand].ty);
         self.copies_aggregates |= ty.scalar().is_none();
@@ -132,7 +153,7 @@ impl Usage {
             if self.callees[func].iter().any(|&callee| self.synchronising.contains(callee)) {
                 self.synchronising.insert(func);
             }
-            self.note_early_writes(func, &module.functions[func]);
+            self.note_early_writes(module, func);
         }
         for kernel in &module.kernels {
             if self.synchronising.contains(kernel.function) {
@@ -161,7 +182,8 @@ impl Usage {
 
     /// Finds the stores that a barrier or a fence may follow. In a helper that is every store,
     /// since its caller may go on to one.
-    fn note_early_writes(&mut self, func: Func, function: &Function) {
+    fn note_early_writes(&mut self, module: &Module, func: Func) {
+        let function = &module.functions[func];
         let may_synchronise = |op: Op| match op {
             Op::Prim(prim) => is_barrier_or_fence(prim),
             Op::Call { callee, .. } => self.synchronising.contains(callee),
@@ -186,7 +208,9 @@ impl Usage {
             let mut is_early = is_followed[block.index()];
             for &value in function.blocks[block].insts.iter().rev() {
                 match function[value].op {
-                    Op::Store(var) => self.of[var].is_written_early |= is_early,
+                    Op::Store(var) | Op::Image(ImageOp::Store, var) => {
+                        self.of[module.owner(var)].is_written_early |= is_early;
+                    }
                     op => is_early |= may_synchronise(op),
                 }
             }

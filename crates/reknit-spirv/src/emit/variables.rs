@@ -5,7 +5,8 @@
 
 use reknit_ir::host::{Binding, BufferKind};
 use reknit_ir::layout::Rules;
-use reknit_ir::{Scalar, Space, TypeData, Var};
+use reknit_ir::{Scalar, Space, Type, TypeData, Var};
+use reknit_passes::Workaround;
 use rspirv::dr::Operand;
 use spirv::{Capability, Decoration, Op, StorageClass, Word};
 
@@ -19,7 +20,10 @@ impl Emitter<'_> {
     pub(super) fn class(&self, var: Var) -> StorageClass {
         match self.module.vars[var].space {
             Space::Buffer(Binding { kind: BufferKind::Uniform, .. }) => StorageClass::Uniform,
-            Space::Buffer(_) => StorageClass::StorageBuffer,
+            Space::Buffer(Binding { kind: BufferKind::Read | BufferKind::Write, .. }) => {
+                StorageClass::StorageBuffer
+            }
+            Space::Buffer(_) => StorageClass::UniformConstant,
             Space::Push => StorageClass::PushConstant,
             Space::Shared => StorageClass::Workgroup,
             Space::Local if self.usage.of[var].users != Users::Several => StorageClass::Function,
@@ -32,6 +36,9 @@ impl Emitter<'_> {
         Form {
             rules: Rules::of(self.module.vars[var].space),
             holds_bits: self.usage.of[var].holds_bits,
+            // Only constant indices lead into a matrix there, since each value parameter is loaded whole.
+            spreads_matrices: self.module.vars[var].space == Space::Push
+                && self.has(Workaround::NagaMatrices),
         }
     }
 
@@ -51,7 +58,9 @@ impl Emitter<'_> {
         }
         let data = &self.module.vars[var];
         let class = self.class(var);
+        self.require_narrow_storage(data.ty, class);
         let ty = match data.space {
+            _ if class == StorageClass::UniformConstant => self.ty(data.ty),
             Space::Buffer(_) | Space::Push => self.block_type(var),
             _ => self.sized_type(var),
         };
@@ -71,10 +80,19 @@ impl Emitter<'_> {
         if let Space::Buffer(binding) = data.space {
             self.decorate(id, None, Decoration::DescriptorSet, Some(binding.set.into()));
             self.decorate(id, None, Decoration::Binding, Some(binding.index.into()));
-            if binding.kind == BufferKind::Read {
-                self.decorate(id, None, Decoration::NonWritable, None);
+            match binding.kind {
+                BufferKind::Read | BufferKind::ReadImage => {
+                    self.decorate(id, None, Decoration::NonWritable, None)
+                }
+                BufferKind::WriteImage => self.decorate(id, None, Decoration::NonReadable, None),
+                _ => {}
             }
-            if self.usage.is_coherent(var) {
+            // A driver takes two variables to be apart unless it is told otherwise.
+            let owner = self.module.owner(var);
+            if self.usage.of[owner].has_views && binding.kind.is_writable() {
+                self.decorate(id, None, Decoration::Aliased, None);
+            }
+            if self.usage.is_coherent(owner) {
                 self.decorate(id, None, Decoration::Coherent, None);
             }
         }
@@ -82,17 +100,29 @@ impl Emitter<'_> {
         id
     }
 
+    /// Asks for what it takes to keep the numbers of 8 and 16 bits in a type in memory of a class.
+    fn require_narrow_storage(&mut self, ty: Type, class: StorageClass) {
+        use Capability::*;
+        for scalar in Scalar::ALL.into_iter().filter(|&scalar| self.module.types.holds(ty, scalar))
+        {
+            self.require(match (scalar.width(), class) {
+                (8, StorageClass::StorageBuffer) => StorageBuffer8BitAccess,
+                (8, StorageClass::Uniform) => UniformAndStorageBuffer8BitAccess,
+                (8, StorageClass::PushConstant) => StoragePushConstant8,
+                (8, _) => Int8,
+                (16, StorageClass::StorageBuffer) => StorageBuffer16BitAccess,
+                (16, StorageClass::Uniform) => UniformAndStorageBuffer16BitAccess,
+                (16, StorageClass::PushConstant) => StoragePushConstant16,
+                (16, _) if scalar.is_int() => Int16,
+                _ => continue,
+            });
+        }
+    }
+
     /// The type of a buffer or of the push constants, which must be a struct decorated as `Block`.
     fn block_type(&mut self, var: Var) -> Word {
         let data = &self.module.vars[var];
         let form = self.form(var);
-        if self.module.types.holds(data.ty, Scalar::F16) {
-            self.require(match self.class(var) {
-                StorageClass::PushConstant => Capability::StoragePushConstant16,
-                StorageClass::Uniform => Capability::UniformAndStorageBuffer16BitAccess,
-                _ => Capability::StorageBuffer16BitAccess,
-            });
-        }
         if let TypeData::Struct(_, fields) = &self.module.types[data.ty]
             && !self.is_wrapped(var)
         {

@@ -98,7 +98,8 @@ fn wrong_suffix(bare: &str, suffix: &str, span: Span) -> Diagnostic {
         "l" | "ll" | "li" => "i64",
         "ul" | "ull" | "lu" => "u64",
         _ => {
-            let help = "integers take `i32`, `u32`, `i64` or `u64`; floats `f16`, `f32` or `f64`";
+            let help =
+                "integers take `i8` to `i64`, or `u8` to `u64`; floats `f16`, `f32` or `f64`";
             return error.help(help);
         }
     };

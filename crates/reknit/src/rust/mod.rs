@@ -28,7 +28,7 @@ use reknit_ir::Scalar;
 
 use self::names::spell;
 use self::types::{RustStruct, Structs, alignment, scalar_type};
-use crate::host::{Buffer, Interface, Layout, Override};
+use crate::host::{Buffer, Interface, Layout, Opaque, Override};
 
 /// The names that the generated code uses in the type namespace, and which a struct or a kernel
 /// must therefore not hide. The last is used by bytemuck's derives.
@@ -83,6 +83,14 @@ fn write_file(out: &mut String, words: &[u32], kernels: &[Interface]) -> Result 
         writeln!(out, "{DERIVES}")?;
         for RustStruct { rust_name, layout } in &structs.list {
             let Layout::Struct { name, fields, size, .. } = layout else { continue };
+            if layout.size().is_none() {
+                writeln!(
+                    out,
+                    "\n/// The {size} bytes of the struct `{name}` that come before its items."
+                )?;
+                structs.define_header(out, rust_name, fields, *size)?;
+                continue;
+            }
             writeln!(out, "\n/// The struct `{name}`, of {size} bytes.")?;
             structs.define(out, rust_name, fields, *size, "")?;
         }
@@ -132,9 +140,13 @@ fn write_kernel(out: &mut String, kernel: &Interface, structs: &Structs) -> Resu
     writeln!(out, "use ::reknit_host::{{Binding, BufferKind, Kernel}};\n{DERIVES}\n")?;
     writeln!(out, "/// What its pipeline is made from.\npub const KERNEL: Kernel = Kernel::new(")?;
     writeln!(out, "    super::WORDS,\n    c{name:?},\n    {workgroup:?},\n    &[")?;
-    for Buffer { name, binding, .. } in buffers {
+    for buffer @ Buffer { name, binding, .. } in buffers {
         let (set, index, kind) = (binding.set, binding.index, binding.kind);
-        writeln!(out, "        Binding::new({name:?}, {set}, {index}, BufferKind::{kind:?}),")?;
+        let details = binding_details(buffer);
+        writeln!(
+            out,
+            "        Binding::new({name:?}, {set}, {index}, BufferKind::{kind:?}){details},"
+        )?;
     }
     writeln!(out, "    ],\n    {values_size},\n);")?;
     if !values.is_empty() {
@@ -147,6 +159,18 @@ fn write_kernel(out: &mut String, kernel: &Interface, structs: &Structs) -> Resu
         write_module(out, "pub mod types", |out| write_buffer_types(out, buffers, structs))?;
     }
     Ok(())
+}
+
+/// The calls that tell a `Binding` what its constructor does not.
+fn binding_details(buffer: &Buffer) -> String {
+    let (dimension, texel, vk_format) = match buffer.layout {
+        Layout::Opaque(Opaque::Image(dimension, format)) => {
+            (dimension, format.name(), format.vk_format())
+        }
+        Layout::Opaque(Opaque::Texture(dimension, scalar)) => (dimension, scalar.name(), 0),
+        _ => return if buffer.is_packed { ".packed()".into() } else { String::new() },
+    };
+    format!(".with_image(::reknit_host::Dimension::{dimension:?}, {texel:?}, {vk_format})")
 }
 
 /// Writes `Buffers<T>`, with which a host names each buffer instead of counting bindings.
@@ -169,6 +193,9 @@ fn write_buffers_struct(out: &mut String, buffers: &[Buffer]) -> Result {
 fn write_buffer_types(out: &mut String, buffers: &[Buffer], structs: &Structs) -> Result {
     let aliases = spell(&RESERVED, buffers.iter().map(|buffer| &buffer.name));
     for (buffer, alias) in buffers.iter().zip(aliases) {
+        if let Layout::Opaque(_) = buffer.layout {
+            continue;
+        }
         let ty = structs.rust_type(&buffer.layout, "super::super::");
         writeln!(out, "/// For `{}`.\npub type {alias} = {ty};", buffer.name)?;
     }
@@ -185,9 +212,7 @@ fn write_overrides(out: &mut String, overrides: &[Override]) -> Result {
             Scalar::Bool => (*bits != 0).to_string(),
             Scalar::F32 | Scalar::F64 => format!("{ty}::from_bits({bits:#x})"),
             Scalar::F16 => bits.to_string(),
-            Scalar::I32 | Scalar::U32 | Scalar::I64 | Scalar::U64 => {
-                scalar.to_int(*bits).to_string()
-            }
+            _ => scalar.to_int(*bits).to_string(),
         };
         writeln!(out, "/// `{name}`, which is {} unless set.", scalar.show(*bits))?;
         writeln!(out, "pub const {rust_name}: ::reknit_host::Override<{ty}> =")?;

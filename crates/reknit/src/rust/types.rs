@@ -99,6 +99,20 @@ impl<'a> Structs<'a> {
         }
     }
 
+    /// Defines a struct with all the fields but the last, which is a slice.
+    pub fn define_header(
+        &self,
+        out: &mut String,
+        name: &str,
+        fields: &[Field],
+        size: u32,
+    ) -> Result {
+        let (items, header) = fields.split_last().expect("it ends in a slice");
+        self.define(out, name, header, size, "")?;
+        writeln!(out, "\nimpl ::reknit_host::Header for {name} {{")?;
+        writeln!(out, "    type Item = {};\n}}", self.rust_type(&items.layout, ""))
+    }
+
     /// Defines a struct of `size` bytes with its `Default`, and asserts its layout. `path` is as
     /// for [`Self::rust_type`].
     pub fn define(
@@ -123,7 +137,17 @@ impl<'a> Structs<'a> {
             writeln!(out, "    /// Padding.\n    pub {name}: [u8; {bytes}],")
         };
 
-        writeln!(out, "#[repr(C)]\n#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]")?;
+        // A header ends where its items begin, which may be before Rust would end it.
+        let packing = match size
+            % fields.iter().map(|field| widest_scalar(&field.layout)).max().unwrap_or(1)
+        {
+            0 => String::new(),
+            _ => format!(", packed({})", 1 << size.trailing_zeros()),
+        };
+        writeln!(
+            out,
+            "#[repr(C{packing})]\n#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]"
+        )?;
         writeln!(out, "#[bytemuck(crate = \"::reknit_host::bytemuck\")]\npub struct {name} {{")?;
         let mut end = 0;
         for (Field { offset, layout, .. }, member) in fields.iter().zip(members) {
@@ -151,16 +175,30 @@ impl<'a> Structs<'a> {
 
 /// The Rust type of a scalar. Stable Rust has no `f16`, so that is given as its bits.
 pub fn scalar_type(scalar: Scalar) -> &'static str {
-    use reknit_ir::Scalar::{Bool, F16, F32, F64, I32, I64, U32, U64};
-    match scalar.inner() {
-        F16 => "u16",
-        Bool | I32 | U32 | F32 | I64 | U64 | F64 => scalar.name(),
+    match scalar {
+        Scalar::F16 => "u16",
+        // A released program may have a struct or a kernel of these names, which would hide the plain ones.
+        Scalar::I8 => "::core::primitive::i8",
+        Scalar::I16 => "::core::primitive::i16",
+        _ => scalar.name(),
     }
 }
 
 /// The alignment of these fields together, in std430.
 pub fn alignment(fields: &[Field]) -> u32 {
     fields.iter().map(|field| layout_alignment(&field.layout)).max().unwrap_or(1)
+}
+
+/// The bytes of the widest number in a layout, to which Rust aligns it.
+fn widest_scalar(layout: &Layout) -> u32 {
+    match layout {
+        Layout::Scalar(scalar) | Layout::Vector(scalar, _) => scalar.width() / 8,
+        Layout::Array { element, .. } => widest_scalar(element),
+        Layout::Struct { fields, .. } => {
+            fields.iter().map(|field| widest_scalar(&field.layout)).max().unwrap_or(1)
+        }
+        _ => 1,
+    }
 }
 
 fn layout_alignment(layout: &Layout) -> u32 {

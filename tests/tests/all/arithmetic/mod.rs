@@ -1,6 +1,7 @@
 //! Every operator, maths function and conversion, for every scalar type, alone and in vectors, on
 //! pairs of edge values that arrive at run time.
 
+mod library;
 mod precision;
 mod reference;
 
@@ -55,6 +56,10 @@ fn cases(t: Type, scalar: Scalar, types: &[Scalar]) -> Vec<Case> {
     for &prim in Prim::ALL {
         let row = prim.signature();
         if !matches!(row.group, Group::Operator | Group::Maths) || !row.accepts(t) {
+            continue;
+        }
+        // These two change the number of components, and are tested with the library's packing.
+        if matches!(prim, Prim::PackHalves | Prim::UnpackHalves) {
             continue;
         }
         // As in Rust, source cannot negate an unsigned number.
@@ -140,14 +145,15 @@ fn check(runner: Runner, scalar: Scalar, n: usize) {
         operands.extend(reference::ordinary(scalar, 48));
     }
     let lanes = operands.len() / n;
-    let program = Program::new(&kernel(t, scalar, &cases, lanes, &types));
+    let source = kernel(t, scalar, &cases, lanes, &types);
+    let program = Program::new(&source).with_narrow(runner.narrow());
     let input: Vec<u64> = operands.iter().flat_map(|operands| &operands[..3]).copied().collect();
     let flags: Vec<u32> = operands.iter().map(|operands| operands[3] as u32).collect();
     let mut launch = program.launch("k", &[lanes.div_ceil(64)]).bits(scalar, &input).buffer(&flags);
     for output in Scalar::ALL {
         let results = cases.iter().filter(|case| case.result.scalar() == Some(output));
         let count: usize = results.map(|case| case.result.components() as usize * lanes).sum();
-        launch = launch.bits(output, &vec![0x5555; count.next_multiple_of(2).max(2)]);
+        launch = launch.bits(output, &vec![0x5555; count.next_multiple_of(4).max(4)]);
     }
     let output = launch.run(runner);
     let mut results = Scalar::ALL.map(|s| output.bits(2 + s as usize, s).into_iter());
@@ -190,4 +196,7 @@ macro_rules! scalars {
     };
 }
 
-scalars!(bools: Bool, i32s: I32, u32s: U32, f32s: F32, i64s: I64, u64s: U64, f16s: F16, f64s: F64);
+scalars!(
+    bools: Bool, i8s: I8, u8s: U8, i16s: I16, u16s: U16, i32s: I32, u32s: U32, i64s: I64, u64s: U64,
+    f16s: F16, f32s: F32, f64s: F64
+);

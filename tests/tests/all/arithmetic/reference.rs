@@ -25,11 +25,12 @@ pub fn edges(scalar: Scalar) -> Vec<u64> {
             let small = [0, 1, 2, 7, 31, 32, 33, 63, 64, 768, -1, -2, -7, -768, (1 << 24) + 1];
             let large = [top, top + 1, top - 1, 1 << 31, u32::MAX.into(), 0x1234_5678_9ABC_DEF0];
             let all = small.map(i64::cast_unsigned).into_iter().chain(large);
-            return all.map(|bits| bits & scalar.mask()).collect();
+            let widths: &[u64] = if scalar.width() < 32 { &[8, 9, 15, 16, 17] } else { &[] };
+            return all.chain(widths.iter().copied()).map(|bits| bits & scalar.mask()).collect();
         }
     };
     let plain = [0.0, -0.0, 1.0, -1.0, 0.5, -0.75, 1.5, 2.5, -2.5, 3.1, -7.3, 100.0];
-    let integer_limits = [31, 32, 63, 64].map(|power| 2f64.powi(power));
+    let integer_limits = [7, 8, 15, 16, 31, 32, 63, 64].map(|power| 2f64.powi(power));
     let others = [-3e9, -1e19, 2147483520.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
     let all = plain.into_iter().chain(integer_limits).chain(others);
     let mut all: Vec<u64> =
@@ -54,6 +55,10 @@ pub fn convert(from: Scalar, to: Scalar, bits: u64) -> u64 {
     macro_rules! cast {
         ($x:expr) => {
             match to {
+                Scalar::I8 => ($x as i8).bits(),
+                Scalar::U8 => ($x as u8).bits(),
+                Scalar::I16 => ($x as i16).bits(),
+                Scalar::U16 => ($x as u16).bits(),
                 Scalar::I32 => ($x as i32).bits(),
                 Scalar::U32 | Scalar::Bool => ($x as u32).bits(),
                 Scalar::F32 => ($x as f32).bits(),
@@ -65,6 +70,10 @@ pub fn convert(from: Scalar, to: Scalar, bits: u64) -> u64 {
         };
     }
     match from {
+        Scalar::I8 => cast!(i8::with_bits(bits)),
+        Scalar::U8 => cast!(u8::with_bits(bits)),
+        Scalar::I16 => cast!(i16::with_bits(bits)),
+        Scalar::U16 => cast!(u16::with_bits(bits)),
         Scalar::I32 => cast!(i32::with_bits(bits)),
         Scalar::U32 | Scalar::Bool => cast!(u32::with_bits(bits)),
         Scalar::F32 => cast!(f32::with_bits(bits)),
@@ -112,6 +121,13 @@ macro_rules! integer {
             ReverseBits => a.reverse_bits(),
             RotateLeft => a.rotate_left(amount),
             RotateRight => a.rotate_right(amount),
+            MulHigh if <$t>::MIN == 0 => ((a as u128 * b as u128) >> <$t>::BITS) as $t,
+            MulHigh => ((a as i128 * b as i128) >> <$t>::BITS) as $t,
+            Dot4Packed => {
+                let byte = |byte: u8| if <$t>::MIN == 0 { byte as i32 } else { byte as i8 as i32 };
+                let pairs = a.to_le_bytes().into_iter().zip(b.to_le_bytes());
+                pairs.map(|(a, b)| byte(a) * byte(b)).sum::<i32>() as $t
+            }
             CountOnes => return Some(a.count_ones().into()),
             LeadingZeros => return Some(a.leading_zeros().into()),
             TrailingZeros => return Some(a.trailing_zeros().into()),
@@ -173,6 +189,10 @@ fn component(prim: Prim, scalar: Scalar, operands: Operands) -> Option<u64> {
         (Select, _) => [a, b][m as usize],
         (ToBits, _) => a,
         (_, Scalar::Bool) => integer!(u32, prim, operands) & 1,
+        (_, Scalar::I8) => integer!(i8, prim, operands),
+        (_, Scalar::U8) => integer!(u8, prim, operands),
+        (_, Scalar::I16) => integer!(i16, prim, operands),
+        (_, Scalar::U16) => integer!(u16, prim, operands),
         (_, Scalar::I32) => integer!(i32, prim, operands),
         (_, Scalar::U32) => integer!(u32, prim, operands),
         (_, Scalar::I64) => integer!(i64, prim, operands),

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use reknit::{Compiled, Options};
+use reknit::{Compiled, Narrow, Options};
 use reknit_ir::host::{Dispatch, Interface};
 use reknit_run::data::{Run, Test};
 use reknit_run::vulkan::{Feature, Needs};
@@ -18,9 +18,12 @@ pub struct SuiteFile {
     pub path: PathBuf,
     pub source: String,
     pub compiled: Compiled,
+    /// Whether the same source follows, as the other module that `--narrow packed` makes of it.
+    pub has_packed_twin: bool,
 }
 
-/// Each file of `shaders/` and `tests/cases/`, with the optimizer and without.
+/// Each file of `shaders/` and `tests/cases/`, with the optimizer and without, and with
+/// `--narrow packed` too where that makes a difference.
 pub fn suite() -> Vec<SuiteFile> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let mut files = Vec::new();
@@ -32,10 +35,22 @@ pub fn suite() -> Vec<SuiteFile> {
             }
             let source = std::fs::read_to_string(&path).unwrap();
             for optimize in [false, true] {
-                let mut options = Options::default();
-                options.optimize = optimize;
-                let compiled = reknit::compile(&path.to_string_lossy(), &source, &options).unwrap();
-                files.push(SuiteFile { path: path.clone(), source: source.clone(), compiled });
+                let [native, packed] = [Narrow::Native, Narrow::Packed].map(|narrow| {
+                    let mut options = Options::default();
+                    (options.optimize, options.narrow) = (optimize, narrow);
+                    reknit::compile(&path.to_string_lossy(), &source, &options).unwrap()
+                });
+                let has_packed_twin = native.words != packed.words;
+                let file = |compiled, has_packed_twin| SuiteFile {
+                    path: path.clone(),
+                    source: source.clone(),
+                    compiled,
+                    has_packed_twin,
+                };
+                files.push(file(native, has_packed_twin));
+                if has_packed_twin {
+                    files.push(file(packed, false));
+                }
             }
         }
     }
@@ -89,16 +104,24 @@ fn spirv_cross_writes_the_suite_as_glsl_and_msl() {
 fn comments_of_the_suite_hold() {
     let mut failures = Vec::new();
     let mut not_run = BTreeSet::new();
-    for SuiteFile { path, source, compiled } in suite() {
+    for SuiteFile { path, source, compiled, has_packed_twin } in suite() {
         let Test::Runs(runs) = Test::parse(&source).unwrap() else { unreachable!("it compiles") };
         let folder = path.parent().unwrap();
         for run in runs {
-            let place = format!("{}:{}", path.file_name().unwrap().display(), run.line);
+            let file = path.file_name().unwrap().to_str().unwrap();
+            let place = format!("{file}:{}", run.line);
             let mut kernels = compiled.kernels.iter();
             let kernel = kernels.find(|k| run.entry.as_ref().is_none_or(|name| *name == k.name));
             let kernel = kernel.unwrap();
+            // Of the narrow types, naga and SwiftShader have at most `f16`.
+            let needs = Needs::of(&compiled.words, &kernel.name).unwrap().features;
+            let is_beyond =
+                Runner::Device.narrow() == Narrow::Packed && !needs.contains(&Feature::Float16);
+            if has_packed_twin && is_beyond {
+                continue;
+            }
             let mut dispatch = run.dispatch(kernel, folder).unwrap();
-            if let Some(reason) = obstacle(&run, &compiled.words, kernel, &dispatch) {
+            if let Some(reason) = obstacle(file, &run, &compiled.words, kernel, &dispatch) {
                 not_run.insert(format!("{place} ({reason})"));
                 continue;
             }
@@ -117,8 +140,17 @@ fn comments_of_the_suite_hold() {
     }
 }
 
-/// Why the device cannot do a run, if it cannot.
-fn obstacle(run: &Run, words: &[u32], kernel: &Interface, dispatch: &Dispatch) -> Option<String> {
+/// The files with something from the table in `docs/wgpu.md`.
+const NOT_FOR_NAGA: [&str; 1] = ["sized_by_overrides.rk"];
+
+/// Why the device cannot do a run in a file, if it cannot.
+fn obstacle(
+    file: &str,
+    run: &Run,
+    words: &[u32],
+    kernel: &Interface,
+    dispatch: &Dispatch,
+) -> Option<String> {
     let info = device().info();
     if let Some(size) = run.subgroup_size
         && size != info.subgroup_size
@@ -128,6 +160,9 @@ fn obstacle(run: &Run, words: &[u32], kernel: &Interface, dispatch: &Dispatch) -
     let needs = Needs::of(words, &kernel.name).unwrap();
     if let Some(feature) = needs.features.iter().find(|&&feature| !info.has(feature)) {
         return Some(feature.to_string());
+    }
+    if is_through_wgpu() && NOT_FOR_NAGA.contains(&file) {
+        return Some("overrides size its arrays".into());
     }
     let has_empty_buffer = dispatch.buffers.iter().any(Vec::is_empty);
     (has_empty_buffer && is_through_wgpu()).then(|| "an empty buffer".into())

@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use reknit::{Compiled, Options, Target};
+use reknit::{Compiled, Narrow, Options, Target};
 use reknit_ir::host::Dispatch;
 use reknit_tests::{Driver, through_wgpu};
 use wgpu::naga;
@@ -11,7 +11,7 @@ use wgpu::naga;
 #[test]
 fn gives_the_same_results() {
     let Some(driver) = Driver::current_lavapipe(8, "the tests through wgpu") else { return };
-    let tests = ["::on_device::", "differential::slice_of", "comments_of_the_suite_hold"];
+    let tests = ["::on_device::", "::slice_of", "comments_of_the_suite_hold"];
     // That one has `to_bits` of an `f16`, which only the current naga reads.
     let halves = "arithmetic::on_device::f16s";
     let driver = driver.with("REKNIT_WGPU", "");
@@ -23,8 +23,9 @@ fn gives_the_same_results() {
 #[test]
 fn the_previous_naga_refuses_what_the_docs_say() {
     for (source, is_read) in [
-        ("kernel k(x: &f16, y: &mut u32) { *y = x.to_bits(); }", false),
-        ("kernel k(x: &mut f16, y: &u32) { *x = f16::from_bits(*y); }", false),
+        ("kernel k(x: &f16, y: &mut u32) { *y = (*x + 1.0).to_bits(); }", false),
+        ("kernel k(x: &mut f16, y: &u32) { *x += f16::from_bits(*y); }", false),
+        ("kernel k(x: &mut f16, y: &mut u32) { *x = f16::from_bits(*y); *y = x.to_bits(); }", true),
         ("kernel k(x: &f16, y: &mut i32) { *y = *x as i32 + is_nan(*x) as i32; }", true),
         ("override N: i64 = 9; kernel k(x: &mut i64) { *x = N; }", false),
         ("override N: i32 = 9; kernel k(x: &mut i64) { *x = N as i64; }", true),
@@ -58,10 +59,28 @@ fn naga_refuses_what_the_docs_say() {
         "kernel k(x: &mut f16, y: f16) { *x = y; }",
         "kernel k(x: &mut [vec2<u32>]) { atomic_add(&mut x[0].x, 1); }",
         "kernel k(x: &mut u32) { shared s: [u32; 2]; s = [0; 2]; *x = atomic_add(&mut s[0], 1); }",
+        "override N: u32 = 2; kernel k(x: &mut u32) { let mut a = [0; N]; a[*x] = 1; *x = a[0]; }",
+        "kernel k(x: &mut u32) { *x = subgroup_inclusive_max(*x); }",
+        "kernel k(x: &mut u32) { *x = subgroup_clustered_add::<4>(*x); }",
+        "kernel k(x: &mut u32, m: [mat2<f32>; 2]) { *x = m[1][1][1] as u32; }",
+        "kernel k(x: &mut Image2d<Bgra8Unorm>) { x.store(vec2(0), vec4(1.0)); }",
         "override N: f32 = f32::INFINITY; kernel k(x: &mut f32) { *x = N; }",
         "const T: [f32; 2] = [1.0, f32::INFINITY]; kernel k(x: &mut f32) { *x = T[*x as u32]; }",
     ] {
         assert!(is_refused(run(source, |_| {})), "{source}");
+    }
+}
+
+#[test]
+fn naga_reads_these_only_if_they_are_packed() {
+    for source in [
+        "kernel k(x: &mut [u8]) { x[0] = x[1]; }",
+        "kernel k(x: &mut [u32]) { x[0] = x.view::<vec2<u32>>()[1].y; }",
+        "kernel k(x: &mut [u32]) { x[0] = mul_high(x[1], x[2]); }",
+        "kernel k(x: &mut f32, y: f16) { *x = y as f32; }",
+    ] {
+        assert!(run(source, |_| {}).is_err(), "{source}");
+        assert_eq!(run(source, |options| options.narrow = Narrow::Packed), Ok(()), "{source}");
     }
 }
 

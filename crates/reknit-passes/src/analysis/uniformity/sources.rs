@@ -5,7 +5,7 @@
 //! lanes of a subgroup the same result even where their arguments differ.
 
 use reknit_ir::prim::{Family, Position, Subgroup};
-use reknit_ir::{Formula, Kernel, Module, Op, Prim};
+use reknit_ir::{FoldedLanes, Formula, Kernel, Module, Op, Prim};
 
 use super::Level;
 use super::parts::PartSet;
@@ -65,11 +65,16 @@ pub(super) fn is_reduction(op: Op) -> bool {
     use Subgroup::*;
     let Op::Prim(prim) = op else { return false };
     let Family::Subgroup(operation) = prim.family() else { return false };
-    match operation {
-        SubgroupAdd | SubgroupMul | SubgroupMin | SubgroupMax | SubgroupAnd | SubgroupOr
-        | SubgroupXor | SubgroupAll | SubgroupAny | SubgroupBallot | SubgroupCount
-        | SubgroupFirst => true,
-        SubgroupInclusiveAdd | SubgroupExclusiveAdd | SubgroupRank | SubgroupElect
-        | SubgroupShuffle | SubgroupShuffleXor | SubgroupShuffleUp | SubgroupShuffleDown => false,
+    match operation.fold() {
+        Some(fold) => fold.lanes == FoldedLanes::All,
+        None => matches!(
+            operation,
+            SubgroupAll
+                | SubgroupAny
+                | SubgroupBallot
+                | SubgroupCount
+                | SubgroupFirst
+                | SubgroupBroadcast
+        ),
     }
 }

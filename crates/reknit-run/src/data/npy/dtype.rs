@@ -28,7 +28,8 @@ impl From<Scalar> for Plain {
             _ if scalar.is_signed() => 'i',
             _ => 'u',
         };
-        Self { order: '<', kind, size: shape::size(scalar) }
+        let size = shape::size(scalar);
+        Self { order: if size == 1 { '|' } else { '<' }, kind, size }
     }
 }
 

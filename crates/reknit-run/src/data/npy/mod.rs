@@ -17,6 +17,64 @@ use super::shape::{self, ParamShape};
 
 /// The bytes of a parameter that holds the array in a `.npy` file.
 pub(super) fn read(shape: ParamShape, file: &[u8]) -> Result<Vec<u8>, String> {
+    let (header, record_size, bytes) = open(file)?;
+    let len: usize = header.shape.iter().product();
+    // Where each number lies in a record. Without any data, nothing bounds a record's size.
+    let mut record = Vec::new();
+    if !bytes.is_empty() {
+        // A header with its items is one record, whose size tells how many items there are.
+        let mut whole = None;
+        if shape.header.is_some() {
+            fields::arrange(&header.dtype, None, 0, &mut record)?;
+            whole = shape.sized(shape.elements(len * record.len())?);
+            record.clear();
+        }
+        fields::arrange(
+            &header.dtype,
+            Some(whole.as_ref().unwrap_or(shape.element)),
+            0,
+            &mut record,
+        )?;
+    }
+
+    // A row is all that lies under one index of the first dimension.
+    if let [_, rest @ ..] = &header.shape[..] {
+        shape.check_row(rest.iter().product::<usize>() * record.len())?;
+    }
+
+    shape.encode(shape.elements(len * record.len())?, |index, scalar| {
+        let RecordCell { offset, plain: &ty } = record[index % record.len()];
+        // The types must be the same but for their byte order.
+        let wanted = Plain::from(scalar);
+        if (ty.kind, ty.size) != (wanted.kind, wanted.size) {
+            return Err(mismatch(ty, scalar, shape));
+        }
+        let start = position(&header, index / record.len()) * record_size + offset;
+        Ok(number(ty, &bytes[start..]))
+    })
+}
+
+/// The lengths, the type and the bits of an array of plain numbers, in C order.
+pub(super) fn read_plain(file: &[u8]) -> Result<(Vec<usize>, Scalar, Vec<u64>), String> {
+    let (header, size, bytes) = open(file)?;
+    let DType::Plain(ty) = header.dtype else {
+        return Err("the array has fields, and not plain numbers".into());
+    };
+    let is_same = |&scalar: &Scalar| {
+        let own = Plain::from(scalar);
+        scalar != Scalar::Bool && (own.kind, own.size) == (ty.kind, ty.size)
+    };
+    let scalar = reknit_ir::Scalar::ALL.into_iter().map(Scalar::from).find(is_same);
+    let scalar =
+        scalar.ok_or_else(|| format!("the dtype is {}, which no kernel takes", ty.name()))?;
+    let bits = (0..bytes.len() / size)
+        .map(|index| number(ty, &bytes[position(&header, index) * size..]))
+        .collect();
+    Ok((header.shape, scalar, bits))
+}
+
+/// A file's header, the size of its records, and their bytes.
+fn open(file: &[u8]) -> Result<(Header, usize, &[u8]), String> {
     if !file.starts_with(MAGIC) {
         return Err("this is not a .npy file as `numpy.save` writes them".into());
     }
@@ -29,34 +87,29 @@ pub(super) fn read(shape: ParamShape, file: &[u8]) -> Result<Vec<u8>, String> {
     let record_size = record_size.ok_or_else(|| {
         format!("{} bytes of data do not fit the shape {:?}", bytes.len(), header.shape)
     })?;
-    // Where each number lies in a record. Without any data, nothing bounds a record's size.
-    let mut record = Vec::new();
-    if !bytes.is_empty() {
-        fields::arrange(&header.dtype, Some(shape.element), 0, &mut record)?;
-    }
+    Ok((header, record_size, bytes))
+}
 
-    // A row is all that lies under one index of the first dimension.
-    if let [_, rest @ ..] = &header.shape[..] {
-        shape.check_row(rest.iter().product::<usize>() * record.len())?;
-    }
+/// The bits of the number at the start of `bytes`.
+fn number(ty: Plain, bytes: &[u8]) -> u64 {
+    let digits = bytes[..ty.size].iter();
+    let push = |bits, &byte| bits << 8 | u64::from(byte);
+    if ty.order == '>' { digits.fold(0, push) } else { digits.rev().fold(0, push) }
+}
 
-    shape.encode(shape.elements(len * record.len())?, |index, scalar| {
-        let RecordCell { offset, plain: &ty } = record[index % record.len()];
-        // The types must be the same but for their byte order.
-        if (Plain { order: '<', ..ty }) != scalar.into() {
-            return Err(mismatch(ty, scalar, shape));
-        }
-        let start = position(&header, index / record.len()) * record_size + offset;
-        let digits = bytes[start..][..ty.size].iter();
-        let push = |bits, &byte| bits << 8 | u64::from(byte);
-        Ok(if ty.order == '>' { digits.fold(0, push) } else { digits.rev().fold(0, push) })
-    })
+/// A `.npy` file with an array of plain numbers.
+pub(super) fn write_plain(lengths: Vec<usize>, scalar: Scalar, bytes: &[u8]) -> Vec<u8> {
+    let header = Header { dtype: DType::Plain(scalar.into()), is_fortran: false, shape: lengths };
+    [&header.write(), bytes].concat()
 }
 
 /// A `.npy` file with one row for each element of `bytes`: a structured array where the element
 /// mixes types.
 pub(super) fn write(shape: ParamShape, bytes: &[u8]) -> Vec<u8> {
-    let mut lengths = vec![bytes.len() / shape.stride.max(1)];
+    // A header with its items is one element.
+    let whole = shape.sized(shape.elements_in(bytes));
+    let shape = whole.as_ref().map_or(shape, ParamShape::of);
+    let mut lengths = vec![shape.elements_in(bytes)];
     let dtype = match shape.scalars()[..] {
         [scalar] => {
             if shape.width > 1 {
@@ -91,7 +144,10 @@ fn position(header: &Header, mut index: usize) -> usize {
 fn mismatch(found: Plain, wanted: Scalar, shape: ParamShape) -> String {
     let remedy = match shape.scalars()[..] {
         [_] => format!("`array.astype(numpy.{})`", Plain::from(wanted).name()),
-        _ => format!("an array of dtype {}", DType::packed(shape.element, &mut Vec::new())),
+        _ => format!(
+            "an array of dtype {}",
+            DType::packed(shape.header.unwrap_or(shape.element), &mut Vec::new())
+        ),
     };
     format!(
         "the dtype is {}, but the kernel takes `{}`; save {remedy}",

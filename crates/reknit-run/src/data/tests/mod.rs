@@ -2,6 +2,7 @@
 
 mod comments;
 mod files;
+mod images;
 mod values;
 
 use std::path::Path;

@@ -14,14 +14,14 @@
 
 use reknit_ir::{Atomic, Class, Op, Operand, Prim, Scalar, Signature, Span, Type};
 use reknit_syntax::Diagnostic;
-use reknit_syntax::ast::Expr;
+use reknit_syntax::ast::{Expr, GenericArg, TypeExpr, TypeKind};
 
 use super::calls::CallSite;
 use crate::built_ins::BuiltIn;
 use crate::check::Checker;
-use crate::check::body::BitCast;
+use crate::check::body::{BitCast, BodyKind};
 use crate::check::traits::KnownTrait;
-use crate::check::types::mismatch::ADDABLE;
+use crate::check::types::mismatch::ATOMIC_OR_F32;
 use crate::check::types::rules::Rule;
 use crate::program::Meaning;
 use crate::types::{Ty, TyKind, Unknown};
@@ -29,6 +29,11 @@ use crate::types::{Ty, TyKind, Unknown};
 /// The checker's form of a type that the table names. That is a scalar, a vector or `()`.
 fn from_table(ty: Type) -> Ty {
     ty.scalar().map_or(Ty::UNIT, |scalar| Ty::of(scalar, ty.components()))
+}
+
+/// Whether it is written with a generic argument, as `subgroup_clustered_add::<4>` is.
+pub(super) fn takes_cluster_size(prim: Prim) -> bool {
+    prim.signature().params.last() == Some(&Operand::ClusterSize)
 }
 
 impl<'a> Checker<'a, '_> {
@@ -45,7 +50,12 @@ impl<'a> Checker<'a, '_> {
             BuiltIn::Atomic(atomic) => self.call_atomic(site, atomic),
             BuiltIn::Print => self.call_print(site),
             BuiltIn::Assert => self.call_assert(site),
-            BuiltIn::Zeroed => self.fresh(Unknown::Any),
+            BuiltIn::Intrinsic(_) => {
+                for arg in site.args {
+                    self.value(arg);
+                }
+                self.fresh(Unknown::Any)
+            }
         }
     }
 
@@ -70,14 +80,19 @@ impl<'a> Checker<'a, '_> {
     }
 
     /// Checks an argument, and gives its type. A built-in function follows references by itself.
-    fn argument(&mut self, arg: &'a Expr<'a>) -> Ty {
+    pub(super) fn argument(&mut self, arg: &'a Expr<'a>) -> Ty {
         let ty = self.value(arg);
         self.reveal(ty)
     }
 
     fn call_prim(&mut self, site: CallSite<'a>, prim: Prim, operand: Option<Ty>) -> Ty {
         let signature = prim.signature();
-        if let Err(error) = self.count_args(site, signature.params.len()) {
+        let mut count = signature.params.len();
+        if takes_cluster_size(prim) {
+            self.cluster_size(site);
+            count -= 1;
+        }
+        if let Err(error) = self.count_args(site, count) {
             return self.fail(*error);
         }
         // Lowering must know that of each function before it lowers the callers.
@@ -87,7 +102,7 @@ impl<'a> Checker<'a, '_> {
         let Some((first, rest)) = site.args.split_first() else {
             return self.operand_type(signature.result, Ty::UNIT);
         };
-        let t = match site.receiver {
+        let mut t = match site.receiver {
             Some(receiver) => self.peel(receiver),
             None => self.argument(first),
         };
@@ -97,8 +112,11 @@ impl<'a> Checker<'a, '_> {
             self.skip(rest);
             return Ty::ERROR;
         }
+        if signature.class == Class::U32 {
+            self.body.likely_same.push((t, Ty::U32));
+        }
         for (arg, &param) in rest.iter().zip(&signature.params[1..]) {
-            self.further_arg(signature, t, arg, param);
+            t = self.further_arg(signature, t, arg, param);
         }
 
         let (component, size) = self.components(t);
@@ -114,6 +132,26 @@ impl<'a> Checker<'a, '_> {
         self.operand_type(signature.result, t)
     }
 
+    /// Checks the `4` in `subgroup_clustered_add::<4>(x)`.
+    fn cluster_size(&mut self, site: CallSite<'a>) {
+        let size = match site.generic_args {
+            [GenericArg::Const(size)] => self.typed_constant(BodyKind::Constant, Ty::U32, size),
+            [GenericArg::Type(TypeExpr { kind: TypeKind::Path(path), .. })] => {
+                self.named_constant_arg(*path, Ty::U32, "size")
+            }
+            _ => {
+                let name = self.ast.text(site.name);
+                let error = Diagnostic::error(
+                    site.name.span,
+                    format!("`{name}` needs the size of a cluster"),
+                );
+                self.fail(error.help(format!("write `{name}::<4>(x)`")))
+            }
+        };
+        self.body.constants.push((size, site.name.span));
+        self.program.cluster_sizes.insert(site.expr.id, size);
+    }
+
     /// The type that an operand of the table stands for, where `T` is `t`.
     pub(crate) fn operand_type(&mut self, operand: Operand, t: Ty) -> Ty {
         let (component, size) = self.components(t);
@@ -122,6 +160,7 @@ impl<'a> Checker<'a, '_> {
             Operand::Component => component,
             Operand::Each(scalar) => Ty::of(scalar, size),
             Operand::Fixed(ty) => from_table(ty),
+            Operand::ClusterSize => Ty::U32,
             Operand::Unsigned if let Some(scalar) = component.scalar() => {
                 Ty::of(scalar.unsigned(), size)
             }
@@ -150,6 +189,7 @@ impl<'a> Checker<'a, '_> {
         }
         let wanted = match (least, most) {
             (1, _) => "a scalar",
+            (2, 2) => "a `vec2`",
             (3, 3) => "a `vec3`",
             _ => "a vector",
         };
@@ -158,11 +198,26 @@ impl<'a> Checker<'a, '_> {
         false
     }
 
-    /// Checks an argument after the first. `t` is the type of the first.
-    fn further_arg(&mut self, signature: &Signature, t: Ty, arg: &'a Expr<'a>, param: Operand) {
+    /// Checks an argument after the first. It takes `T` as it is known so far, and gives it afterwards.
+    fn further_arg(
+        &mut self,
+        signature: &Signature,
+        mut t: Ty,
+        arg: &'a Expr<'a>,
+        mut param: Operand,
+    ) -> Ty {
         let found = self.argument(arg);
-        let (component, size) = self.components(t);
+        let (component, mut size) = self.components(t);
         let (found_component, found_size) = self.components(found);
+        if signature.params[0] == Operand::Spread {
+            if self.is_open(t) || self.is_open(found) {
+                // A type that is not inferred yet is taken to be that of the other argument.
+                param = Operand::Same;
+            } else if size == 1 && found_size > 1 {
+                // As in `max(0.0, v)`.
+                (t, size) = (self.vector(component, found_size), found_size);
+            }
+        }
         // One condition, amount or weight may stand for all components.
         let size = if found_size == 1 { 1 } else { size };
         let wanted = match param {
@@ -181,8 +236,10 @@ impl<'a> Checker<'a, '_> {
             Operand::Each(scalar) => Ty::of(scalar, size),
             Operand::Component => component,
             Operand::Same | Operand::Unsigned => t,
+            Operand::ClusterSize => unreachable!("that is a generic argument"),
         };
         self.agree(arg, found, wanted);
+        t
     }
 
     /// An atomic takes a reference to its place. Which memory that is in is known only to lowering.
@@ -207,18 +264,20 @@ impl<'a> Checker<'a, '_> {
                 if self.agree(place, found, wanted) { inner } else { Ty::ERROR }
             }
         };
-        if self.bounded_class(ty).is_some() && atomic == Atomic::Add {
+        let takes_f32 =
+            matches!(atomic, Atomic::Add | Atomic::Min | Atomic::Max | Atomic::Exchange);
+        if self.bounded_class(ty).is_some() && takes_f32 {
             self.body.rules.push(Rule::InClass {
                 ty,
-                class: ADDABLE,
+                class: ATOMIC_OR_F32,
                 user: atomic.name(),
                 span: place.span,
             });
         } else if ty != Scalar::F32.into() {
-            self.require(place.span, ty, Class::INT, atomic.name());
-        } else if atomic != Atomic::Add {
+            self.require(place.span, ty, Class::ATOMIC, atomic.name());
+        } else if !takes_f32 {
             let message = format!("`{}` takes integers, not `f32`", atomic.name());
-            let note = "of the atomics only `atomic_add` takes `f32`";
+            let note = "`f32` has `atomic_add`, `atomic_min`, `atomic_max` and `atomic_exchange`";
             self.fail(Diagnostic::error(place.span, message).note(note));
         }
         for arg in &site.args[1..] {

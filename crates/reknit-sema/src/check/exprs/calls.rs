@@ -1,7 +1,7 @@
 //! Calls: what is called, and whether the arguments fit its parameters.
 
 use reknit_syntax::Diagnostic;
-use reknit_syntax::ast::{Expr, ExprKind, FieldStyle, ItemId, Name, Path};
+use reknit_syntax::ast::{Expr, ExprKind, FieldStyle, GenericArg, ItemId, Name, Path};
 
 use super::paths::Named;
 use crate::check::Checker;
@@ -18,6 +18,8 @@ pub struct CallSite<'a> {
     pub expr: &'a Expr<'a>,
     /// The name of the function or the method.
     pub name: Name,
+    /// What stands in `::<…>` after that name.
+    pub generic_args: &'a [GenericArg<'a>],
     /// A method's receiver is the first of them.
     pub args: &'a [&'a Expr<'a>],
     /// For a method, the type of its receiver, which has been checked.
@@ -41,9 +43,11 @@ impl<'a> Checker<'a, '_> {
         let ExprKind::Path(path) = callee.kind else {
             let name = Name { symbol: reknit_syntax::ast::Symbol::UNDERSCORE, span: callee.span };
             let ty = self.value(callee);
-            return self.call_value(CallSite { expr, name, args, receiver: None }, ty);
+            return self
+                .call_value(CallSite { expr, name, generic_args: &[], args, receiver: None }, ty);
         };
-        let site = CallSite { expr, name: path.last().name, args, receiver: None };
+        let (name, generic_args) = (path.last().name, path.last().arg_list());
+        let site = CallSite { expr, name, generic_args, args, receiver: None };
         match self.called(path) {
             Named::Function(item, generic_args) => self.call_function(site, item, &generic_args),
             Named::Constructor(item, generic_args) => {
@@ -126,8 +130,13 @@ impl<'a> Checker<'a, '_> {
 
     /// Notes that an expression calls something of type `callee`, so that each instance finds its target.
     pub(crate) fn note_call(&mut self, expr: &Expr, callee: Ty, span: reknit_ir::Span) {
-        self.program.meanings[expr.id] = Meaning::Call(self.body.calls.len() as u32);
+        self.program.meanings[expr.id] = self.add_call(callee, span);
+    }
+
+    /// The same, for a caller that gives the expression its meaning itself.
+    pub(crate) fn add_call(&mut self, callee: Ty, span: reknit_ir::Span) -> Meaning {
         self.body.calls.push(Call { callee, span, code: self.body.flow.code });
+        Meaning::Call(self.body.calls.len() as u32 - 1)
     }
 
     /// Checks a call of a helper or a method with these generic arguments.
@@ -153,7 +162,18 @@ impl<'a> Checker<'a, '_> {
         let callee = self.make(TyKind::Function { item, args });
         self.note_call(site.expr, callee, span);
         let params: Parts = params.into_iter().map(|ty| self.normalize(ty, span)).collect();
-        self.arguments(site, &params, &bounds);
+        if self.global_function(site.name) == Some(item) {
+            // Like the built-ins that they stand beside, these follow references by themselves.
+            for (arg, &param) in
+                site.args.iter().zip(&params).skip(usize::from(site.receiver.is_some()))
+            {
+                let found = self.argument(arg);
+                self.agree(arg, found, param);
+                self.meet_ready_obligations();
+            }
+        } else {
+            self.arguments(site, &params, &bounds);
+        }
         self.normalize_now(result, span)
     }
 

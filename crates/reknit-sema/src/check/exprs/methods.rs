@@ -5,9 +5,10 @@
 //! `self`. A method of an `impl` with no trait comes before one of a trait. The built-in functions that
 //! Rust's numbers have as methods count as the former, and the others come after everything else.
 
-use reknit_syntax::ast::{Expr, ItemId, Name, Segment};
+use reknit_syntax::ast::{Expr, Item, ItemId, Name, Segment};
 use reknit_syntax::{Diagnostic, MOST_SUGGESTIONS, is_in_library, suggest};
 
+use super::built_ins::takes_cluster_size;
 use super::calls::CallSite;
 use crate::built_ins::{BuiltIn, is_rusts_own};
 use crate::check::Checker;
@@ -39,7 +40,13 @@ impl<'a> Checker<'a, '_> {
         receiver: Ty,
     ) -> Ty {
         let name = method.name;
-        let site = CallSite { expr, name, args, receiver: Some(receiver) };
+        let site = CallSite {
+            expr,
+            name,
+            generic_args: method.arg_list(),
+            args,
+            receiver: Some(receiver),
+        };
         let text = self.ast.text(name);
         let inner = self.reveal(receiver);
         let built_in = BuiltIn::named(text)
@@ -61,17 +68,50 @@ impl<'a> Checker<'a, '_> {
                 None => {}
             }
         }
+        if text == "view" && is_sequence {
+            return self.view(site, receiver);
+        }
         let may_be_built_in = !matches!(self.kind(inner), TyKind::Named { .. } | TyKind::Tuple(_));
         match built_in {
             Some(built_in) if may_be_built_in => {
-                self.no_args(method);
+                if !matches!(built_in, BuiltIn::Prim(prim) if takes_cluster_size(prim)) {
+                    self.no_args(method);
+                }
                 return self.call_built_in(site, built_in, None);
+            }
+            _ if self.is_numeric(inner)
+                && let Some(function) = self.global_function(name) =>
+            {
+                return self.call_as_method(site, method, function, inner);
             }
             _ if inner == Ty::ERROR => {}
             _ if self.is_open(inner) => _ = self.must_be_known(args[0].span),
             _ => self.no_such_member(inner, name, true),
         }
         self.skip_call(site)
+    }
+
+    /// The function of the library with this name, if it needs no `use`.
+    pub(super) fn global_function(&self, name: Name) -> Option<ItemId> {
+        let mut items = self.names.scopes.items_named(Scopes::PRELUDE, name.symbol);
+        let has_params =
+            |item: &&Item| item.as_function().is_some_and(|function| !function.params.is_empty());
+        items.find(has_params).map(|item| item.id)
+    }
+
+    /// Checks `x.sinh()` as `sinh(x)`. To the author, such a function is built in like any other.
+    fn call_as_method(
+        &mut self,
+        site: CallSite<'a>,
+        method: &Segment<'a>,
+        function: ItemId,
+        receiver: Ty,
+    ) -> Ty {
+        let args = self.generic_args(function, Parts::new(), method, Omitted::Inferred);
+        if let Some((params, _)) = self.signature_for(function, &args) {
+            self.agree(site.args[0], receiver, params[0]);
+        }
+        self.call_function(site, function, &args)
     }
 
     fn find_method(&mut self, receiver: Ty, name: Name) -> Option<Found> {

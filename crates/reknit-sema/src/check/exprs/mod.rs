@@ -17,6 +17,7 @@ mod paths;
 mod places;
 mod statements;
 mod structs;
+mod views;
 
 use reknit_ir::{Class, Span};
 use reknit_syntax::Diagnostic;
@@ -24,7 +25,7 @@ use reknit_syntax::ast::{Expr, ExprKind, Path, TypeExpr};
 
 use super::Checker;
 use super::types::rules::Rule;
-use crate::program::{LocalKind, Meaning};
+use crate::program::Meaning;
 use crate::resolve::Definition;
 use crate::types::{Parts, Ty, TyKind, Unknown};
 
@@ -34,9 +35,10 @@ impl<'a> Checker<'a, '_> {
     pub(crate) fn value(&mut self, expr: &'a Expr<'a>) -> Ty {
         match expr.kind {
             ExprKind::Path(path) if let Some(ty) = self.plain_variable(expr, path) => ty,
-            ExprKind::Path(_) | ExprKind::Deref(_) | ExprKind::Index { .. } => {
-                self.place_value(expr)
-            }
+            ExprKind::Path(_)
+            | ExprKind::Deref(_)
+            | ExprKind::Index { .. }
+            | ExprKind::Field { .. } => self.place_value(expr),
             ExprKind::Binary { .. } => self.chain(expr),
             _ => self.operand(expr),
         }
@@ -57,14 +59,16 @@ impl<'a> Checker<'a, '_> {
         }
     }
 
-    /// Checks a path if it is what most are: a variable that is not shared, outside any closure.
+    /// Checks a path if it is what most are: a variable that is no slice, outside any closure.
     #[inline]
     fn plain_variable(&mut self, expr: &'a Expr<'a>, path: Path) -> Option<Ty> {
         let Definition::Local(local) = self.names.definitions[path.as_lone()?.id] else {
             return None;
         };
         let data = &mut self.program.locals[local];
-        if data.kind == LocalKind::Shared || !self.body.closures.is_empty() {
+        let is_slice =
+            !data.ty.is_basic() && matches!(self.program.types[data.ty], TyKind::Slice(_));
+        if is_slice || !self.body.closures.is_empty() {
             return None;
         }
         data.is_used = true;
@@ -81,6 +85,9 @@ impl<'a> Checker<'a, '_> {
                 let error = Diagnostic::error(expr.span, "a slice is not a value")
                     .help("take a reference to it with `&`, index it, or ask for its `.len()`");
                 return self.fail(error);
+            }
+            TyKind::Named { .. } if self.program.is_unsized(ty) => {
+                return self.has_no_size(ty, expr.span);
             }
             // It may be a slice in some instance.
             TyKind::Param(_) | TyKind::Associated { .. }
@@ -214,7 +221,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     /// The type of an array that the expression at `span` builds.
-    fn array_value_type(&mut self, span: Span, element: Ty, len: Ty) -> Ty {
+    pub(crate) fn array_value_type(&mut self, span: Span, element: Ty, len: Ty) -> Ty {
         self.body.span = span;
         let element = self.substitute(element);
         let ty = self.make(TyKind::Array { element, len });

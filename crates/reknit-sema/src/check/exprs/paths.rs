@@ -5,6 +5,7 @@ use reknit_ir::Class;
 use reknit_syntax::ast::{Expr, FieldStyle, GenericKind, ItemId, ItemKind, Name, Path, Segment};
 use reknit_syntax::{Diagnostic, is_in_library};
 
+use super::built_ins::takes_cluster_size;
 use crate::built_ins::{BuiltIn, NumberConstant};
 use crate::check::Checker;
 use crate::check::items::Phase;
@@ -56,7 +57,9 @@ impl<'a> Checker<'a, '_> {
                 self.oblige_bounds(item, &args, name.span);
                 TyKind::Function { item, args: self.list(&args) }
             }
-            Named::BuiltIn(BuiltIn::Prim(prim), operand) if !prim.signature().params.is_empty() => {
+            Named::BuiltIn(BuiltIn::Prim(prim), operand)
+                if !prim.signature().params.is_empty() && !takes_cluster_size(prim) =>
+            {
                 let operand = operand.unwrap_or_else(|| self.fresh(Unknown::Any));
                 self.body.rules.push(crate::check::types::rules::Rule::Accepts {
                     prim,
@@ -92,8 +95,10 @@ impl<'a> Checker<'a, '_> {
         let name = last.name;
         self.body.span = name.span;
         let definition = self.names.definitions[last.id];
-        if !matches!(definition, Definition::Item(_) | Definition::Associated | Definition::Error) {
-            self.no_args(last);
+        match definition {
+            Definition::Item(_) | Definition::Associated | Definition::Error => {}
+            Definition::BuiltIn(BuiltIn::Prim(prim)) if takes_cluster_size(prim) => {}
+            _ => self.no_args(last),
         }
         match definition {
             Definition::Local(local) => Named::Local(local),
@@ -133,7 +138,6 @@ impl<'a> Checker<'a, '_> {
                     return Named::Error;
                 }
                 let Some(&id) = self.definitions.overrides.get(&item) else { return Named::Error };
-                self.body.names_override = true;
                 Named::Value(Meaning::Override(id), self.program.overrides[id].scalar.into())
             }
             ItemKind::Variant { .. } => {
@@ -178,6 +182,12 @@ impl<'a> Checker<'a, '_> {
             return Named::Error;
         }
         let (mut ty, mut value) = (self.definitions.types[item], self.definitions.values[item]);
+        if let TyKind::Const(ConstValue::Computed(_)) = self.program.types[value] {
+            if !self.may_name_override(item, name) {
+                return Named::Error;
+            }
+            return Named::Value(self.add_call(value, name.span), self.normalize(ty, name.span));
+        }
         if let Some(args) = args {
             self.oblige_bounds(item, args, name.span);
             ty = self.apply(ty, args);

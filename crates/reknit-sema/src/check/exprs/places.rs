@@ -110,6 +110,10 @@ impl<'a> Checker<'a, '_> {
         match self.kind(whole) {
             TyKind::Array { element, .. } | TyKind::Slice(element) => element,
             TyKind::Vector { component, .. } => component,
+            // A matrix's second argument is the type of its columns.
+            TyKind::Named { args, .. } if self.program.is_matrix(whole) => {
+                self.program.types[args][1]
+            }
             TyKind::Error => Ty::ERROR,
             _ if self.is_open(whole) => self.must_be_known(base.span),
             _ => {
@@ -166,6 +170,13 @@ impl<'a> Checker<'a, '_> {
         }
     }
 
+    /// Whether no read-only reference is on the way to what a checked expression of type `ty` is or refers to.
+    pub(crate) fn is_behind_mutable_references(&mut self, expr: &'a Expr<'a>, ty: Ty) -> bool {
+        let mut whole = self.whole_of(expr);
+        self.follow_references(ty, &mut whole);
+        whole.through != Some(false)
+    }
+
     /// The variable that a checked expression is a part of, unless a reference leads there.
     pub(crate) fn variable_of(&mut self, place: &'a Expr<'a>) -> Option<Local> {
         let whole = self.whole_of(place);
@@ -213,6 +224,21 @@ impl<'a> Checker<'a, '_> {
         self.change_whole(place, whole, verb);
     }
 
+    /// The same for the left side of an assignment, which may be a swizzle of a place.
+    fn assign_to(&mut self, place: &'a Expr<'a>) {
+        let mut whole = self.whole_of(place);
+        if let (ExprKind::Field { base, name }, Meaning::Swizzle(picks)) =
+            (place.kind, self.program.meaning(place))
+        {
+            let picks = &picks[..self.ast.text(name).len()];
+            if (1..picks.len()).any(|position| picks[..position].contains(&picks[position])) {
+                self.refuse(name.span, "cannot assign to a swizzle that names a component twice");
+            }
+            whole.has_swizzle = self.whole_of(base).has_swizzle;
+        }
+        self.change_whole(place, whole, "assign to");
+    }
+
     fn change_whole(&mut self, place: &Expr, whole: Whole, verb: &str) {
         let may_change = match (whole.through, self.program.meaning(whole.expr)) {
             (Some(are_mutable), _) => are_mutable,
@@ -233,7 +259,9 @@ impl<'a> Checker<'a, '_> {
     fn cannot_change(&mut self, place: &Expr, whole: Whole, verb: &str) {
         let cannot = |what: &str| Diagnostic::error(place.span, format!("cannot {verb} {what}"));
         let error = match self.program.meaning(whole.expr) {
-            _ if whole.has_swizzle => cannot("a swizzle").help("change one component at a time"),
+            _ if whole.has_swizzle => cannot("a swizzle, or a part of one").help(
+                "assign to a swizzle of the vector itself, as in `v.xz = w`, or to one component",
+            ),
             // What is wrong with it has been reported.
             _ if self.root(self.program.ty(whole.expr)) == Ty::ERROR => return,
             Meaning::Local(local) => {
@@ -248,6 +276,7 @@ impl<'a> Checker<'a, '_> {
                 };
                 error.also(data.name.span, "declared here")
             }
+            Meaning::View => cannot("this").label("the view is as read-only as its buffer"),
             Meaning::Constant(_) => cannot("a constant"),
             _ if whole.through.is_some() => {
                 cannot("this").label("it is behind a read-only reference")
@@ -269,7 +298,7 @@ impl<'a> Checker<'a, '_> {
         let Some(op) = op else { return self.plain_assign(place, value) };
         let place = Typed { expr: place, ty: self.value(place) };
         if place.ty != Ty::ERROR && !matches!(self.kind(place.ty), TyKind::Reference { .. }) {
-            self.change(place.expr, "assign to");
+            self.assign_to(place.expr);
         }
         self.compound_assign(expr, op, place, value);
     }
@@ -301,7 +330,7 @@ impl<'a> Checker<'a, '_> {
         }
         // `r = 1` for `*r = 1` gets one error, which says that.
         if self.agree(value.expr, value.ty, wanted) && wanted != Ty::ERROR && !is_initialized {
-            self.change(place, "assign to");
+            self.assign_to(place);
         }
     }
 

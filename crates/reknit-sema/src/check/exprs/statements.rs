@@ -116,6 +116,14 @@ impl<'a> Checker<'a, '_> {
     }
 
     fn let_statement(&mut self, Let { pattern, ty, value, otherwise }: Let<'a>) {
+        if let (Some(local), Some(repeat), None) =
+            (self.program.lone_variable(pattern), value, otherwise)
+            && matches!(repeat.kind, ExprKind::Repeat { .. })
+            && self.body.kind == BodyKind::Function
+        {
+            let ty = self.repeated_array(local, ty, repeat);
+            return self.declaration(pattern, ty, LocalKind::Immutable);
+        }
         let written = ty.map(|ty| self.value_type(ty));
         let is_lone = self.program.lone_variable(pattern).is_some();
         let ty = match (written, value) {

@@ -11,7 +11,7 @@ use crate::check::items::Phase;
 use crate::check::traits::select::{Outcome, Selection};
 use crate::check::traits::{KnownTrait, Predicate, TraitRef};
 use crate::instance::{Code, Instance, InstanceData, Target};
-use crate::types::{Parts, Ty, TyKind, TyList};
+use crate::types::{ConstValue, Parts, Ty, TyKind, TyList};
 
 impl Checker<'_, '_> {
     pub(super) fn fill(&mut self, instance: Instance) {
@@ -130,6 +130,9 @@ impl Checker<'_, '_> {
         match self.program.types[self.program.types.peel(callee)] {
             TyKind::Closure { expr, args } => {
                 Target::Instance(self.instance(Code::Closure(expr), args, call.span))
+            }
+            TyKind::Const(ConstValue::Computed(expr)) => {
+                Target::Instance(self.instance(Code::Constant(expr), TyList::default(), call.span))
             }
             TyKind::Prim { prim, .. } => Target::Prim(prim),
             TyKind::Function { item, args } => match self.ast.items[item].kind {

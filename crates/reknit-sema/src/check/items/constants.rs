@@ -25,7 +25,8 @@ use crate::types::{ConstValue, Ty, TyKind, TyList};
 /// is checked only as far as they need. Each method gives `None` after it has reported why there is no
 /// value.
 pub trait Evaluate: Send {
-    /// The value of an expression that names no override.
+    /// The value of an expression. Only a [computed](Program::computed_constants) one may read overrides,
+    /// and gets their defaults.
     fn constant(
         &mut self,
         program: &Program,
@@ -45,10 +46,11 @@ pub trait Evaluate: Send {
 impl<'a> Checker<'a, '_> {
     pub(super) fn define_constant(&mut self, item: &Item<'a>, value: Option<&'a Expr<'a>>) {
         let wanted = self.constant_type(item);
+        let is_free = self.names.items[item.id].parent.is_none();
+        let kind = if is_free { BodyKind::FreeConstant } else { BodyKind::Constant };
         match value {
             Some(value) => {
-                self.definitions.values[item.id] =
-                    self.typed_constant(BodyKind::Constant, wanted, value)
+                self.definitions.values[item.id] = self.typed_constant(kind, wanted, value)
             }
             None => _ = self.already_failed(),
         }
@@ -81,7 +83,9 @@ impl<'a> Checker<'a, '_> {
         self.body.flow.code = expr.id;
         let found = self.value(expr);
         constrain(self, found);
-        if self.body.names_override {
+        if self.body.names_override && kind == BodyKind::FreeConstant {
+            self.program.computed_constants.insert(expr.id);
+        } else if self.body.names_override {
             self.instances.formulas.insert(expr.id);
         }
         let checked = self.end_body(outer);
@@ -100,6 +104,11 @@ impl<'a> Checker<'a, '_> {
         self.program.constants.insert(expr.id, expr);
         self.checked.insert(expr.id, checked);
         match args {
+            Some(_) if self.program.computed_constants.contains(expr.id) => {
+                let message =
+                    "a constant cannot depend on both an override and a generic parameter";
+                self.fail(Diagnostic::error(expr.span, message).help("make it a `let`"))
+            }
             Some(args) => self.make(TyKind::Unevaluated { expr: expr.id, args }),
             None => self.value_of(expr.id, TyList::default(), expr.span),
         }
@@ -146,6 +155,11 @@ impl<'a> Checker<'a, '_> {
             None
         } else if self.instances.formulas.contains(expr) {
             self.evaluator.formula(&self.program, instance, self.diagnostics)
+        } else if self.program.computed_constants.contains(expr) {
+            // That it has a value for the overrides' defaults shows that it asks nothing of a lane.
+            self.evaluator
+                .constant(&self.program, instance, self.diagnostics)
+                .map(|_| ConstValue::Computed(expr))
         } else {
             self.evaluator.constant(&self.program, instance, self.diagnostics)
         };
@@ -157,7 +171,7 @@ impl<'a> Checker<'a, '_> {
         // Most generic arguments are a literal, which would take a function of its own to evaluate.
         if let ExprKind::Int { value: number, suffix: None } = value.kind
             && wanted.is_in(Class::INT)
-            && i32::try_from(number).is_ok()
+            && wanted.scalar().is_some_and(|scalar| i128::from(number) <= scalar.range().1)
         {
             return self.number(number);
         }

@@ -2,7 +2,7 @@
 
 use reknit_ir::{Class, Scalar};
 use reknit_syntax::Diagnostic;
-use reknit_syntax::ast::{FieldStyle, Fields, Item, ItemId, ItemKind};
+use reknit_syntax::ast::{FieldStyle, Fields, Item, ItemId, ItemKind, TypeKind};
 use rustc_hash::FxHashMap;
 
 use super::Phase;
@@ -25,7 +25,14 @@ impl<'a> Checker<'a, '_> {
         for (index, field) in (0..).zip(fields.list) {
             self.no_attributes(field.attributes);
             self.program.field_indices.insert((item.id, field.name.symbol), index);
-            types.push(self.sized_type(field.ty));
+            let may_be_items = matches!(item.kind, ItemKind::Struct(_))
+                && index as usize + 1 == fields.list.len()
+                && matches!(field.ty.kind, TypeKind::Slice(_));
+            types.push(if may_be_items {
+                self.written_type(field.ty)
+            } else {
+                self.sized_type(field.ty)
+            });
         }
         self.definitions.lists[item.id] = self.list(&types);
     }

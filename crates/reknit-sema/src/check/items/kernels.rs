@@ -3,7 +3,7 @@
 //!
 //! A generic kernel is an entry point only through its named instances.
 
-use reknit_ir::host::{Binding, BufferKind};
+use reknit_ir::host::{Binding, BufferKind, Opaque};
 use reknit_syntax::Diagnostic;
 use reknit_syntax::ast::{Expr, Function, Item, ItemId, ItemKind, Param, Path};
 use rustc_hash::FxHashMap;
@@ -97,17 +97,23 @@ impl<'a> Checker<'a, '_> {
         entry: &Item,
         kernel: ItemId,
         instance: Instance,
-        attributes: Attributes,
+        mut attributes: Attributes,
     ) -> Option<()> {
         let item = self.ast.items[kernel];
         if !self.program.instances[instance].is_sound {
             return None;
         }
         self.body.instance = Some(instance);
+        let mut bindings = attributes.bindings.iter_mut();
         for (param, ty) in
             item.as_function()?.params.iter().zip(self.program.instances[instance].params.clone())
         {
-            self.check_host_type(param, ty);
+            match self.kind(ty) {
+                TyKind::Reference { referent, .. } if let Some(binding) = bindings.next() => {
+                    self.check_bound_type(param, referent, binding);
+                }
+                _ => self.require_layout(ty, param.ty.span),
+            }
         }
         let span = item
             .attributes
@@ -139,29 +145,38 @@ impl<'a> Checker<'a, '_> {
         Some(())
     }
 
-    /// Reports a parameter whose type has no layout that the host could rely on.
-    fn check_host_type(&mut self, param: &Param, ty: Ty) {
-        let data =
-            if let TyKind::Reference { referent, .. } = self.kind(ty) { referent } else { ty };
-        let Some(part) = self.measure(data, param.ty.span).and_then(|measure| measure.not_for_host)
-        else {
+    /// Checks what a reference parameter refers to. If that is no buffer, its binding gets the right kind.
+    fn check_bound_type(&mut self, param: &Param, ty: Ty, binding: &mut Binding) {
+        let span = param.ty.span;
+        let is_unsized = self.program.is_unsized(ty);
+        if is_unsized && binding.kind == BufferKind::Uniform {
+            self.has_no_size(ty, span);
             return;
-        };
-        let help = match self.kind(part) {
-            TyKind::Scalar(_) => "use `u32`, and compare it with 0",
-            TyKind::Tuple(_) => "use a struct",
-            TyKind::Named { item, .. }
-                if matches!(self.ast.items[item].kind, ItemKind::Enum(_)) =>
-            {
-                "use a `u32` for the variant, and `match` on that"
+        }
+        // The library's only structs without a size are the opaque ones.
+        if !is_unsized || self.program.library_struct(ty).is_none() {
+            return self.require_layout(ty, span);
+        }
+        binding.kind = match (self.program.opaque(ty), binding.kind.is_writable()) {
+            // Lowering finds out whether it is read at all.
+            (Some(Opaque::Image(..)), true) => BufferKind::ReadWriteImage,
+            (Some(Opaque::Image(..)), false) => BufferKind::ReadImage,
+            (Some(Opaque::Sampler), false) => BufferKind::Sampler,
+            (Some(_), false) => BufferKind::Texture,
+            (Some(_), true) => {
+                let error = Diagnostic::error(span, format!("{} cannot be written", self.show(ty)));
+                self.fail(error.help(
+                    "take it with `&`; only a storage image, such as `Image2d`, can be `&mut`",
+                ));
+                return;
             }
-            _ => "use numbers, and arrays and structs of those",
+            (None, _) => {
+                let error = Diagnostic::error(span, format!("there is no {}", self.show(ty)))
+                    .help("an image takes a format, such as `Rgba8Unorm`, and a texture `f32`, `u32` or `i32`");
+                self.fail(error);
+                return;
+            }
         };
-        let error = Diagnostic::error(
-            param.ty.span,
-            format!("{} cannot cross to the host", self.show(part)),
-        );
-        self.fail(error.note("it has no fixed size in memory").help(help));
     }
 
     /// Applies a kernel's own rules to its signature, and reads its attributes.
@@ -209,7 +224,7 @@ impl<'a> Checker<'a, '_> {
             return None;
         };
         // A uniform buffer is read-only, and has a fixed size.
-        let may_be_uniform = !mutable && !matches!(self.kind(referent), TyKind::Slice(_));
+        let may_be_uniform = !mutable && !self.program.is_unsized(referent);
         let kind = if mutable { BufferKind::Write } else { BufferKind::Read };
         let mut binding = Binding::new(0, position, kind);
         self.distinct(param.attributes.iter().map(|attribute| attribute.name), "given");

@@ -121,8 +121,10 @@ impl<'a> Checker<'a, '_> {
             (BindingMode::Reference { mutable }, _) | (BindingMode::Plain, Some(mutable)) => {
                 ty = self.reference(mutable, ty)
             }
-            _ if binding.kind != LocalKind::Shared && matches!(self.kind(ty), TyKind::Slice(_)) => {
-                ty = self.slice_has_no_size(span)
+            _ if !self.program.lengths.contains_key(&local)
+                && matches!(self.kind(ty), TyKind::Slice(_)) =>
+            {
+                ty = self.has_no_size(ty, span)
             }
             _ => {}
         }
@@ -216,7 +218,7 @@ impl<'a> Checker<'a, '_> {
             );
         } else if !self.unify(ty, found) {
             self.mismatch(span, None, found, ty);
-        } else if let Meaning::Local(_) | Meaning::Override(_) = meaning {
+        } else if let Meaning::Local(_) | Meaning::Override(_) | Meaning::Call(_) = meaning {
             self.refuse(span, "a pattern must be a constant");
         }
         meaning

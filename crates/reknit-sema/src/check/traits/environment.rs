@@ -149,6 +149,11 @@ impl Checker<'_, '_> {
             .and_then(KnownTrait::class)
     }
 
+    /// Whether a generic type has the bound `PartialOrd`. Only scalars meet that, so it may stand in a vector.
+    pub(crate) fn is_comparable(&mut self, ty: Ty) -> bool {
+        self.known_bounds(ty).contains(&KnownTrait::PartialOrd)
+    }
+
     /// The same for the bound `Ord`, which gives a type the built-in functions but no arithmetic.
     pub(crate) fn ordered_class(&mut self, ty: Ty) -> Option<Class> {
         self.known_bounds(ty).contains(&KnownTrait::Ord).then_some(Class::INT)

@@ -132,7 +132,13 @@ impl Checker<'_, '_> {
                 let holder = if is_enum { "an enum" } else { "a struct" };
                 let variants = self.variants_of(item, args)?;
                 for &fields in &variants {
-                    for field in self.listed(fields) {
+                    let mut fields = self.listed(fields);
+                    if self.program.is_unsized(ty)
+                        && let Some(items) = fields.pop()
+                    {
+                        whole.add(self.measure_inside(items, span, around)?, 1);
+                    }
+                    for field in fields {
                         whole.add(self.measure_stored(field, holder, span, around)?, 1);
                     }
                 }
@@ -189,17 +195,49 @@ impl Checker<'_, '_> {
         self.measure_inside(part, span, around)
     }
 
-    fn require_sized(&mut self, ty: Ty, span: Span) -> Option<()> {
-        if let TyKind::Slice(_) = self.program.types[ty] {
-            self.slice_has_no_size(span);
+    pub(crate) fn require_sized(&mut self, ty: Ty, span: Span) -> Option<()> {
+        if self.program.is_unsized(ty) {
+            self.has_no_size(ty, span);
             return None;
         }
         Some(())
     }
 
-    pub(crate) fn slice_has_no_size(&mut self, span: Span) -> Ty {
-        let error = Diagnostic::error(span, "a slice has no fixed size");
-        self.fail(error.help("take it by reference, as `&[T]` or `&mut [T]`; an array is `[T; N]`"))
+    /// Reports a type that is [unsized](crate::Program::is_unsized), where one with a size is needed.
+    pub(crate) fn has_no_size(&mut self, ty: Ty, span: Span) -> Ty {
+        let name = self.show(ty);
+        let error = match self.program.types[ty] {
+            TyKind::Slice(_) => Diagnostic::error(span, "a slice has no fixed size")
+                .help("take it by reference, as `&[T]` or `&mut [T]`; an array is `[T; N]`"),
+            _ if self.program.library_struct(ty).is_some() => {
+                Diagnostic::error(span, format!("{name} is not a value"))
+                    .help("take it by reference, with `&`")
+            }
+            _ => Diagnostic::error(span, format!("{name} has no fixed size"))
+                .note("its last field is a slice, which has the rest of a buffer")
+                .help("take it by reference, with `&` or `&mut`"),
+        };
+        self.fail(error)
+    }
+
+    /// Reports a type that has no layout which the host could rely on.
+    pub(crate) fn require_layout(&mut self, ty: Ty, span: Span) {
+        let Some(part) = self.measure(ty, span).and_then(|measure| measure.not_for_host) else {
+            return;
+        };
+        let help = match self.kind(part) {
+            TyKind::Scalar(_) => "use `u32`, and compare it with 0",
+            TyKind::Tuple(_) => "use a struct",
+            TyKind::Named { item, .. }
+                if matches!(self.ast.items[item].kind, ItemKind::Enum(_)) =>
+            {
+                "use a `u32` for the variant, and `match` on that"
+            }
+            _ => "use numbers, and arrays and structs of those",
+        };
+        let error =
+            Diagnostic::error(span, format!("{} cannot cross to the host", self.show(part)));
+        self.fail(error.note("it has no fixed size in memory").help(help));
     }
 
     /// What makes a type [indirect](crate::Types::is_indirect), and what to use in its place.

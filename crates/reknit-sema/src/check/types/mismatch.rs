@@ -1,7 +1,7 @@
 //! The two things that the checker asks of an expression's type, and the errors if it falls short:
 //! that it is a certain type, or that it is in a class of scalars such as the integers.
 
-use reknit_ir::{Class, Scalar, Span};
+use reknit_ir::{Class, Span};
 use reknit_syntax::Diagnostic;
 use reknit_syntax::ast::{Expr, ExprKind};
 
@@ -10,10 +10,10 @@ use crate::check::Checker;
 use crate::types::{Ty, TyKind, Unknown};
 
 /// The types that an index may have.
-pub const INDEX: Class = Class::only(Scalar::U32).or(Class::only(Scalar::I32));
+pub const INDEX: Class = Class::WORD;
 
 /// The types that `atomic_add` takes.
-pub const ADDABLE: Class = Class::INT.or(Class::only(Scalar::F32));
+pub const ATOMIC_OR_F32: Class = Class::ATOMIC.or(Class::F32);
 
 impl<'a> Checker<'a, '_> {
     /// Checks an expression that must give a value of this type.
@@ -233,6 +233,9 @@ impl<'a> Checker<'a, '_> {
         } else {
             ("Number", Class::NUMBER)
         };
+        if class == Class::ANY && self.is_comparable(ty) {
+            return true;
+        }
         let possible = self.class_of(ty).or_else(|| self.ordered_class(ty));
         let is_generic = self.is_opaque(ty);
         let holds = match possible {
@@ -266,7 +269,10 @@ fn describe(class: Class) -> &'static str {
         Class::BITS => "integers or `bool`",
         Class::BOOL => "`bool`",
         Class::ANY => "numbers or `bool`",
-        ADDABLE => "integers or `f32`",
+        Class::U32 => "`u32`",
+        Class::F32 => "`f32`",
+        Class::ATOMIC => "integers of 32 or 64 bits",
+        ATOMIC_OR_F32 => "integers of 32 or 64 bits, or `f32`",
         INDEX => "`u32` or `i32`",
         _ => "other types",
     }

@@ -22,6 +22,8 @@ pub enum Rule {
     FitsVariable { ty: Ty, name: Name },
     /// So can a value.
     FitsValue { ty: Ty, span: Span },
+    /// A buffer can be viewed as a slice of the type.
+    HasLayout { ty: Ty, span: Span },
     /// A function or a closure can return a value of the type.
     Returnable { ty: Ty, span: Span },
     /// Two constants are equal.
@@ -37,6 +39,7 @@ impl Rule {
             Self::InClass { span, .. }
             | Self::Accepts { span, .. }
             | Self::FitsValue { span, .. }
+            | Self::HasLayout { span, .. }
             | Self::Returnable { span, .. }
             | Self::SameConstant { span, .. }
             | Self::InRange { span, .. } => span,
@@ -50,6 +53,7 @@ impl Rule {
             | Self::Accepts { ty, .. }
             | Self::FitsVariable { ty, .. }
             | Self::FitsValue { ty, .. }
+            | Self::HasLayout { ty, .. }
             | Self::Returnable { ty, .. }
             | Self::InRange { value: ty, .. } => *ty = replace(*ty),
             Self::SameConstant { a, b, .. } => (*a, *b) = (replace(*a), replace(*b)),
@@ -88,12 +92,13 @@ impl Checker<'_, '_> {
             Rule::Accepts { prim, ty, span } => _ = self.accepts(prim.signature(), span, ty),
             Rule::FitsVariable { ty, name } => self.check_variable(ty, name),
             Rule::FitsValue { ty, span } => {
-                if let TyKind::Slice(_) = self.kind(ty) {
-                    self.slice_has_no_size(span);
-                } else if let Some(measure) = self.measure(ty, span) {
+                if self.require_sized(ty, span).is_some()
+                    && let Some(measure) = self.measure(ty, span)
+                {
                     self.fits(measure.scalar_count, MOST_IN_VALUE, span);
                 }
             }
+            Rule::HasLayout { ty, span } => self.require_layout(ty, span),
             Rule::Returnable { ty, span } => self.check_returnable(ty, span),
             Rule::SameConstant { a, b, span } => {
                 if let (TyKind::Const(_), TyKind::Const(_)) = (self.kind(a), self.kind(b))
@@ -116,6 +121,7 @@ impl Checker<'_, '_> {
     }
 
     fn check_variable(&mut self, ty: Ty, name: Name) {
+        self.require_sized(ty, name.span);
         if self.measure(ty, name.span).is_some_and(|measure| measure.scalar_count > MOST_IN_VALUE) {
             let error =
                 Diagnostic::error(name.span, format!("`{}` is too large", self.ast.text(name)))
@@ -126,7 +132,7 @@ impl Checker<'_, '_> {
     }
 
     pub(crate) fn check_returnable(&mut self, ty: Ty, span: Span) {
-        if self.program.types.is_indirect(ty) {
+        if self.require_sized(ty, span).is_some() && self.program.types.is_indirect(ty) {
             let (what, help) = self.describe_indirect(ty);
             let error = Diagnostic::error(span, format!("{what} cannot be returned"))
                 .label(format!("the result would be {}", self.show(ty)))

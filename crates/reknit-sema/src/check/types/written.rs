@@ -35,14 +35,10 @@ impl<'a> Checker<'a, '_> {
         if self.measure(ty, written.span).is_some() { ty } else { Ty::ERROR }
     }
 
-    /// A type that is no slice. Associated types in it stay as they are.
+    /// A type that a value can have. Associated types in it stay as they are.
     pub(crate) fn sized_type(&mut self, written: &TypeExpr<'a>) -> Ty {
         let ty = self.written_type(written);
-        if let TyKind::Slice(_) = self.program.types[ty] {
-            self.slice_has_no_size(written.span)
-        } else {
-            ty
-        }
+        if self.program.is_unsized(ty) { self.has_no_size(ty, written.span) } else { ty }
     }
 
     /// Any type.

@@ -3,7 +3,7 @@
 
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use reknit::{Options, Target, Workaround};
+use reknit::{Narrow, Options, Target, Workaround};
 use reknit_run::Settings;
 
 /// Parses the value of `--target-env`.
@@ -56,6 +56,9 @@ pub struct Compiler {
     /// Make reads out of range give zero, and drop writes out of range
     #[arg(long)]
     bounds_checks: bool,
+    /// How to get at 8-bit and 16-bit numbers in buffers; `packed` needs no feature of the device
+    #[arg(long, value_name = "MODE", value_parser = one_of(Narrow::ALL, Narrow::name), default_value = "native")]
+    narrow: Narrow,
     /// Embed the source and its lines, and send print and assert to debug printf
     #[arg(short = 'g')]
     debug: bool,
@@ -86,6 +89,7 @@ impl Compiler {
         options.warnings_are_errors = self.warnings.is_some();
         options.defines = self.defines.clone();
         options.bounds_checks = self.bounds_checks;
+        options.narrow = self.narrow;
         options.debug = self.debug;
         options.no_workarounds = self.no_workaround.clone();
         options

@@ -18,7 +18,8 @@ pub struct Args {
     /// The source file
     #[arg(value_name = "IN.rk")]
     input: PathBuf,
-    /// Each parameter, and any override: a number, 1,2,3, zeros:N, iota:N or @FILE (.npy, raw .bin, or text)
+    /// Each parameter, and any override: a number, 1,2,3, zeros:N, iota:N or @FILE (.npy, raw .bin, or text).
+    /// An image is @FILE.png, @FILE.npy or zeros:WxH, and a sampler is linear or nearest
     #[arg(value_name = "NAME=VALUE")]
     arguments: Vec<String>,
     /// How many workgroups to run [default: 1, or many for `par` loops that they can share]
@@ -30,7 +31,7 @@ pub struct Args {
     /// Print the buffers as {"name": [...]}
     #[arg(long)]
     json: bool,
-    /// Write a buffer to a file (.npy, raw .bin, .json, .csv, or text)
+    /// Write a buffer to a file (.npy, raw .bin, .json, .csv, or text), or an image to a .png
     #[arg(long, value_name = "NAME=FILE", value_parser = named_file)]
     out: Vec<OutFile>,
     /// Say how long the kernel took
@@ -155,7 +156,9 @@ fn protect_inputs(args: &Args) -> Outcome {
     for (index, OutFile { name, path }) in args.out.iter().enumerate() {
         files::protect_sources(path, &args.input)?;
         let read = args.arguments.iter().filter_map(|argument| argument.split_once("=@"));
-        let read = read.map(|(name, path)| (name, Path::new(path)));
+        // A texture may have a file for each level.
+        let read = read
+            .flat_map(|(name, paths)| paths.split(",@").map(move |path| (name, Path::new(path))));
         let written = args.out[..index].iter().map(|out| (out.name.as_str(), out.path.as_path()));
         let mut others = read.chain(written).filter(|(other, _)| other != name);
         if let Some((other, _)) = others.find(|(_, theirs)| files::same_file(path, theirs)) {

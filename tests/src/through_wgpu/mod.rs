@@ -1,10 +1,13 @@
 //! Runs a kernel as a wgpu application does, so that naga reads the module and writes it anew.
 
+mod resources;
+
 use std::sync::{LazyLock, Mutex, PoisonError};
 
-use reknit_ir::host::{BufferKind, Dispatch, Interface};
-use wgpu::util::{BufferInitDescriptor, DeviceExt};
-use wgpu::{BufferUsages as Usage, Features};
+use reknit_ir::host::{Dispatch, Interface};
+use wgpu::Features;
+
+use self::resources::{Resource, binding_type};
 
 /// The device, with all that it can do, and its queue.
 static GPU: LazyLock<Mutex<(wgpu::Device, wgpu::Queue)>> = LazyLock::new(|| {
@@ -46,11 +49,10 @@ pub fn run(words: &[u32], interface: &Interface, dispatch: &mut Dispatch) -> Res
     if let Some(fault) = pollster::block_on(module.get_compilation_info()).messages.first() {
         return Err(format!("naga refuses it\n{}", fault.message));
     }
-    let buffer = |contents: &Vec<u8>| {
-        let usage = Usage::STORAGE | Usage::UNIFORM | Usage::MAP_READ;
-        device.create_buffer_init(&BufferInitDescriptor { label: None, contents, usage })
-    };
-    let buffers: Vec<_> = dispatch.buffers.iter().map(buffer).collect();
+    let arguments = interface.buffers.iter().zip(&dispatch.buffers);
+    let buffers: Vec<_> = arguments
+        .map(|(parameter, bytes)| Resource::new(device, queue, parameter, bytes))
+        .collect();
     let sets = interface.buffers.iter().map(|buffer| buffer.binding.set + 1).max().unwrap_or(0);
     let groups: Vec<_> = (0..sets).map(|set| group(device, interface, &buffers, set)).collect();
     let layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
@@ -93,13 +95,12 @@ pub fn run(words: &[u32], interface: &Interface, dispatch: &mut Dispatch) -> Res
         return Err(format!("wgpu refuses it\n{error}"));
     }
 
-    for buffer in &buffers {
-        buffer.map_async(wgpu::MapMode::Read, .., Result::unwrap);
-    }
-    device.poll(wgpu::PollType::wait_indefinitely()).unwrap();
-    for (buffer, bytes) in buffers.iter().zip(&mut dispatch.buffers) {
-        let len = bytes.len();
-        bytes.copy_from_slice(&buffer.get_mapped_range(..).unwrap()[..len]);
+    for ((parameter, buffer), bytes) in
+        interface.buffers.iter().zip(&buffers).zip(&mut dispatch.buffers)
+    {
+        if parameter.binding.kind.is_writable() {
+            buffer.read(device, queue, bytes);
+        }
     }
     Ok(())
 }
@@ -108,23 +109,21 @@ pub fn run(words: &[u32], interface: &Interface, dispatch: &mut Dispatch) -> Res
 fn group(
     device: &wgpu::Device,
     interface: &Interface,
-    buffers: &[wgpu::Buffer],
+    buffers: &[Resource],
     set: u32,
 ) -> (wgpu::BindGroupLayout, wgpu::BindGroup) {
     let (mut places, mut entries) = (Vec::new(), Vec::new());
-    let bindings = interface.buffers.iter().map(|buffer| buffer.binding);
-    for (binding, buffer) in bindings.zip(buffers).filter(|pair| pair.0.set == set) {
-        let ty = match binding.kind {
-            BufferKind::Uniform => wgpu::BufferBindingType::Uniform,
-            kind => wgpu::BufferBindingType::Storage { read_only: kind == BufferKind::Read },
-        };
+    for (parameter, buffer) in
+        interface.buffers.iter().zip(buffers).filter(|pair| pair.0.binding.set == set)
+    {
+        let binding = parameter.binding;
         places.push(wgpu::BindGroupLayoutEntry {
             binding: binding.index,
             visibility: wgpu::ShaderStages::COMPUTE,
-            ty: wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None },
+            ty: binding_type(parameter),
             count: None,
         });
-        let resource = buffer.as_entire_binding();
+        let resource = buffer.binding();
         entries.push(wgpu::BindGroupEntry { binding: binding.index, resource });
     }
     let layout = wgpu::BindGroupLayoutDescriptor { label: None, entries: &places };
