@@ -29,7 +29,7 @@ const fn case(
     Case { name, entry, size, input, rounding: 0.0 }
 }
 
-pub const ALL: [Case; 10] = [
+pub const ALL: [Case; 12] = [
     case("matmul", "matmul", "256 × 256 × 256", matmul),
     case("reduce_shared", "reduce_shared", "4M numbers", || reduce(&[0])),
     case("reduce_subgroup", "reduce_subgroup", "4M numbers", || reduce(&[0, 1 << 30, 0])),
@@ -43,9 +43,17 @@ pub const ALL: [Case; 10] = [
     case("blur", "blur", "1,024 × 1,024", blur),
     case("bitonic_sort", "bitonic_sort", "256K keys", bitonic_sort),
     case("binary_search", "binary_search", "512K queries in 1M", binary_search),
+    case("quantized_matvec", "matvec_q4_0", "2,048 × 4,096", || quantized_matvec(16)),
+    case("quantized_matvec", "matvec_q8_0", "2,048 × 4,096", || quantized_matvec(32)),
 ];
 
 impl Case {
+    /// Its name in a table: that of the file, or of the kernel if the file has several cases.
+    pub fn title(&self) -> &'static str {
+        let has_others = ALL.iter().any(|case| case.name == self.name && case.entry != self.entry);
+        if has_others { self.entry } else { self.name }
+    }
+
     /// The kernel and its twin.
     pub fn sources(&self) -> Result<[String; 2]> {
         let read = |path: String| {
@@ -118,6 +126,19 @@ fn bitonic_sort() -> Dispatch {
 fn binary_search() -> Dispatch {
     let table: Vec<_> = (0..1 << 20).map(|i| 2 * i).collect();
     dispatch([1 << 13, 1], &[&table, &integers(1 << 19, 1 << 21), &vec![0; 1 << 19]], &[])
+}
+
+/// Random blocks of 32 weights, each with an `f16` scale and this many bytes.
+fn quantized_matvec(bytes: usize) -> Dispatch {
+    let (rows, columns) = (2048, 4096);
+    let mut input = dispatch([rows as u32, 1], &[&[], &floats(columns, 1), &vec![0; rows]], &[]);
+    let mut rng = Rng::with_seed(2);
+    for _ in 0..rows * columns / 32 {
+        // The bits of an `f16` from 1/256 to 1/128.
+        input.buffers[0].extend(rng.u16(0x1C00..0x2000).to_le_bytes());
+        input.buffers[0].extend((0..bytes).map(|_| rng.u8(..)));
+    }
+    input
 }
 
 /// A cloud of spheres before the camera, in a tree that halves them down to four a leaf.

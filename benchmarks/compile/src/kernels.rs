@@ -30,7 +30,7 @@ pub fn kernels() -> Result<()> {
         let kernel = twins.dispatch_time(&device, &input)?;
         let pipeline = twins.pipeline_time(&device, &input)?;
         row(&[
-            &case.name,
+            &case.title(),
             &case.size,
             &differing,
             &time(kernel.seconds[0]),
@@ -51,7 +51,9 @@ impl Twins {
         let interface = ours.kernels.remove(0);
         let mut theirs = interface.clone();
         theirs.name = "main".into();
-        Ok(Self { modules: [(ours.words, interface), (tools::optimized_glsl(glsl)?, theirs)] })
+        Ok(Self {
+            modules: [(ours.words, interface), (tools::optimized_glsl(glsl, entry)?, theirs)],
+        })
     }
 
     /// Fails unless both kernels change their buffers, and alike: integers exactly, and floats
@@ -94,7 +96,13 @@ impl Twins {
 
     /// The time of creating the pipeline.
     fn pipeline_time(&self, device: &Device, input: &Dispatch) -> Result<Pair> {
-        let buffers = vec![vec![0; 64]; input.buffers.len()];
+        // Each buffer has room for one element.
+        let least = |layout: &Layout| match layout {
+            Layout::Array { stride, len: None, .. } => *stride,
+            _ => layout.size().unwrap_or(0),
+        };
+        let buffers = &self.modules[0].1.buffers;
+        let buffers = buffers.iter().map(|each| vec![0; least(&each.layout) as usize]).collect();
         let mut idle = Dispatch { groups: [0; 3], buffers, ..input.clone() };
         paired::compare(|side| {
             let (words, interface) = &self.modules[side];

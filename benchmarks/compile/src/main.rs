@@ -2,6 +2,7 @@
 //! docs/performance.md has the method.
 
 mod abstraction;
+mod amd;
 mod cases;
 mod generics;
 mod kernels;
@@ -22,7 +23,8 @@ use anyhow::{Context, Result, ensure};
 
 use programs::{Language, PROGRAMS};
 
-const SECTIONS: [&str; 6] = ["speed", "generics", "scaling", "size", "abstraction", "kernels"];
+const SECTIONS: [&str; 7] =
+    ["speed", "generics", "scaling", "size", "amd", "abstraction", "kernels"];
 
 fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
@@ -36,8 +38,8 @@ fn main() -> Result<()> {
     };
     ensure!(
         sections.iter().all(|section| SECTIONS.contains(section)),
-        "usage: scripts/benchmark [speed] [generics] [scaling] [size] [abstraction] [kernels] \
-         | write FOLDER"
+        "usage: scripts/benchmark [{}] | write FOLDER",
+        SECTIONS.join("] [")
     );
 
     let folder = tempfile::tempdir()?;
@@ -48,6 +50,7 @@ fn main() -> Result<()> {
             "generics" => generics::generics(folder.path())?,
             "scaling" => speed::scaling(folder.path())?,
             "size" => size::size()?,
+            "amd" => amd::amd()?,
             "abstraction" => abstraction::abstraction()?,
             _ => kernels::kernels()?,
         }

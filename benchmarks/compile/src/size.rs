@@ -24,7 +24,7 @@ pub fn size() -> Result<()> {
     }
     for case in cases::ALL {
         let [rk, glsl] = case.sources()?;
-        line(case.name, &Twins::new(&rk, case.entry, &glsl)?, &rk, case.entry)?;
+        line(case.title(), &Twins::new(&rk, case.entry, &glsl)?, &rk, case.entry)?;
     }
     Ok(())
 }

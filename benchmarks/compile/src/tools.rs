@@ -34,14 +34,17 @@ pub fn compile(source: &str, entry: &str, optimize: bool) -> Result<reknit::Comp
     Ok(reknit::compile(entry, source, &options)?)
 }
 
-/// The module that glslang and then `spirv-opt -O` make.
-pub fn optimized_glsl(source: &str) -> Result<Vec<u32>> {
+/// The module that glslang and then `spirv-opt -O` make. The macro `ENTRY_name` says which kernel
+/// it is to be the twin of.
+pub fn optimized_glsl(source: &str, entry: &str) -> Result<Vec<u32>> {
     let folder = tempfile::tempdir()?;
     let [input, plain, output] = ["in.comp", "plain.spv", "out.spv"].map(|f| folder.path().join(f));
     fs::write(&input, source)?;
     let mut optimizer = Command::new("spirv-opt");
     optimizer.args(["-O", "--target-env=vulkan1.1", "-o"]).args([&output, &plain]);
-    for command in [glslang(&input, &plain), optimizer] {
+    let mut compiler = glslang(&input, &plain);
+    compiler.arg(format!("-DENTRY_{entry}"));
+    for command in [compiler, optimizer] {
         ensure!(measure::command(&command, 120)?.finished, "{command:?} took too long");
     }
     Ok(words(&fs::read(output)?).collect())

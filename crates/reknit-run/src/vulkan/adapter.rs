@@ -70,6 +70,8 @@ pub(super) struct Adapter {
     pub family: u32,
     /// The width of that queue's timestamps; 0 when it has none.
     pub timestamp_bits: u32,
+    /// Whether it has `VK_KHR_pipeline_executable_properties`.
+    pub has_statistics: bool,
 }
 
 /// The usable devices, best first, each with the features to open it with. There is at least one.
@@ -153,6 +155,7 @@ fn describe(
         max_per_set: sizes.max_per_set_descriptors,
         family: family as u32,
         timestamp_bits: families[family].timestamp_valid_bits,
+        has_statistics: features.has_statistics(),
     };
     Ok(Some((adapter, features)))
 }

@@ -75,7 +75,9 @@ impl Device {
         interface: &Interface,
         dispatch: &mut Dispatch,
     ) -> Result<Timing, Error> {
-        let (pipeline, pipeline_time) = self.pipeline(words, interface, dispatch)?;
+        let start = Instant::now();
+        let pipeline = self.pipeline(words, interface, dispatch, Default::default())?;
+        let pipeline_time = start.elapsed();
         let arguments = self.arguments(interface, dispatch)?;
         let device_time = submit::dispatch(self, &pipeline, &arguments, dispatch)?;
         for (argument, bytes) in arguments.iter().zip(&mut dispatch.buffers) {
@@ -94,26 +96,25 @@ impl Device {
         interface: &Interface,
         dispatch: &Dispatch,
     ) -> Result<impl Fn() -> Result<Option<Duration>, Error>, Error> {
-        let (pipeline, _) = self.pipeline(words, interface, dispatch)?;
+        let pipeline = self.pipeline(words, interface, dispatch, Default::default())?;
         Ok(move || {
             submit::dispatch(self, &pipeline, &self.arguments(interface, dispatch)?, dispatch)
         })
     }
 
-    /// Checks the inputs, and gives the pipeline with the time that it took to create.
-    fn pipeline(
+    /// Checks the inputs, and creates the pipeline.
+    pub(super) fn pipeline(
         &self,
         words: &[u32],
         interface: &Interface,
         dispatch: &Dispatch,
-    ) -> Result<(Pipeline<'_>, Duration), Error> {
+        flags: vk::PipelineCreateFlags,
+    ) -> Result<Pipeline<'_>, Error> {
         check::inputs(interface, dispatch)?;
         let needs =
             Needs::of(words, &interface.name).map_err(|error| Error::Input(error.message))?;
         check::support(self, &needs, interface, dispatch)?;
-        let start = Instant::now();
-        let pipeline = Pipeline::new(&self.raw, words, interface, &dispatch.overrides)?;
-        Ok((pipeline, start.elapsed()))
+        Pipeline::new(&self.raw, words, interface, &dispatch.overrides, flags)
     }
 
     /// Makes a buffer on the device for each buffer of the dispatch.

@@ -23,6 +23,7 @@ pub(super) struct Features {
     maximal: Option<vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR<'static>>,
     maintenance4: Option<vk::PhysicalDeviceMaintenance4Features<'static>>,
     robustness: Option<vk::PhysicalDeviceRobustness2FeaturesEXT<'static>>,
+    statistics: Option<vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR<'static>>,
     /// Whether it takes non-semantic instructions. That extension has no structure.
     non_semantic: bool,
     /// The extensions to enable: those that it offers and that are not part of its version.
@@ -64,6 +65,7 @@ impl Features {
             maximal: has(khr::shader_maximal_reconvergence::NAME, None).then(Default::default),
             maintenance4: has(khr::maintenance4::NAME, v13).then(Default::default),
             robustness: has(ext::robustness2::NAME, None).then(Default::default),
+            statistics: has(khr::pipeline_executable_properties::NAME, None).then(Default::default),
             non_semantic: has(khr::shader_non_semantic_info::NAME, v13),
             extensions,
         };
@@ -107,8 +109,14 @@ impl Features {
                 }
             )*};
         }
-        link!(storage8, dot_product, float16, atomics, extended, maximal, maintenance4, robustness);
+        link!(storage8, dot_product, float16, atomics, extended, maximal, maintenance4);
+        link!(robustness, statistics);
         chain
+    }
+
+    /// Whether the driver tells what its compiler has made of a pipeline.
+    pub fn has_statistics(&self) -> bool {
+        self.statistics.unwrap_or_default().pipeline_executable_info == vk::TRUE
     }
 
     /// What the device has, given its subgroup operations in compute shaders.

@@ -22,6 +22,7 @@ mod instance;
 mod memory;
 mod owned;
 mod pipeline;
+mod statistics;
 mod submit;
 #[cfg(test)]
 mod tests;
@@ -32,11 +33,12 @@ pub use adapter::{DeviceInfo, DeviceKind};
 pub use device::{Device, devices};
 pub use error::Error;
 pub use reknit_spirv::{Feature, Needs};
+pub use statistics::Statistic;
 
 /// How long the parts of a run took.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Timing {
-    /// The time that the driver took to create the pipeline.
+    /// The time of checking the inputs and creating the pipeline.
     pub pipeline: Duration,
     /// The dispatch alone, by the device's clock; `None` on a device without timestamps.
     pub device: Option<Duration>,

@@ -32,6 +32,7 @@ impl<'d> Pipeline<'d> {
         words: &[u32],
         interface: &Interface,
         overrides: &[(u32, u64)],
+        flags: vk::PipelineCreateFlags,
     ) -> Result<Self, Error> {
         let sets = interface.buffers.iter().map(|buffer| buffer.binding.set + 1).max().unwrap_or(0);
         let set_layouts =
@@ -67,7 +68,8 @@ impl<'d> Pipeline<'d> {
             .stage(vk::ShaderStageFlags::COMPUTE)
             .module(module.get())
             .name(&name);
-        let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout.get());
+        let info =
+            vk::ComputePipelineCreateInfo::default().flags(flags).stage(stage).layout(layout.get());
         // SAFETY: the module has this entry point, the layout follows its interface, and a run
         // waits for its work.
         let handle = unsafe {
