@@ -126,6 +126,20 @@ impl Module {
         ty
     }
 
+    /// Whether an instruction is an atomic on a component of a vector. Neither WGSL nor naga has those.
+    pub fn is_atomic_on_component(&self, function: &Function, inst: &Inst) -> bool {
+        let (Op::Atomic(_, var), ([to_holder @ .., _], _)) = (inst.op, inst.path()) else {
+            return false;
+        };
+        let mut holder = self.vars[var].ty;
+        for &index in to_holder {
+            // Only a struct looks at the index, and there it is a constant.
+            let field = function.as_const(index).and_then(|it| self.consts.component(it, 0));
+            holder = self.types.member(holder, field.unwrap_or(0) as u32).unwrap_or(holder);
+        }
+        holder.components() > 1
+    }
+
     /// The functions that `roots` reach, the roots included, each after those that it calls.
     pub fn call_order(&self, roots: impl IntoIterator<Item = Func>) -> Vec<Func> {
         self.walk_calls(roots, |_, _| {})

@@ -14,9 +14,9 @@ impl Module {
         let mut module = self.clone();
         let bits = self.overrides.evaluate(set);
         // Turn each level of slice into an array, from the innermost outwards.
-        for (var, lengths) in self.overrides.lengths.iter() {
+        for var in self.vars.keys() {
             let mut ty = self.element(var);
-            for &len in lengths.iter().rev() {
+            for &len in self.overrides.lengths[var].iter().rev() {
                 ty = module.types.intern(TypeData::Array(ty, bits[len] as u32));
             }
             module.vars[var].ty = ty;

@@ -131,7 +131,7 @@ fn declarations() {
     for (line, expected) in [
         ("var $v: [u32] shared", "variable `v`: only a buffer may be a slice"),
         ("var $v: [bool] buffer(0, 0) read", "the host sees a `bool`"),
-        ("struct %S { .a: u32, .b: [u32] }", "type `S`: `[u32]` is not the type of a value"),
+        ("struct %S { .a: [u32], .b: u32 }", "type `S`: `[u32]` is not the type of a value"),
         ("var $v: u32 push", "it is not a struct"),
         ("var $v: u32 constant true", "expected `u32`, found `bool`"),
         ("kernel @same workgroup(1, 1, 1)", "its body has parameters or a result"),

@@ -77,9 +77,11 @@ pub(crate) fn lower_kernels(
         &mut queue.shared,
         &queue.faults,
     );
-    let Queue { functions, shared, .. } = queue;
+    let Queue { functions, mut shared, .. } = queue;
     module.functions = first(functions, reached_functions);
     module.vars = first(shared.vars, reached_vars);
+    // A later stage may add variables, which must not inherit the lengths of those that were dropped.
+    shared.overrides.lengths.resize(reached_vars);
     module.overrides = shared.overrides;
     module.messages = shared.messages;
     mark_unread_images(module);

@@ -59,6 +59,8 @@ workarounds! {
         "naga loses the operand of an atomic or a subgroup operation that comes from an ended loop.",
     NagaMatrices "naga-matrices":
         "naga refuses an array among the push constants, and a matrix is an array of columns.",
+    NagaImages "naga-images":
+        "naga refuses a coherent image, cuts off the fraction of a layer, and may lack a coordinate's type.",
     NagaConstants "naga-constants":
         "naga refuses an infinity or a NaN as a constant.",
     NagaSubgroups "naga-subgroups":

@@ -117,6 +117,12 @@ impl Resource {
             }
             // wgpu pads the contents to whole words.
             _ => {
+                // It also counts the padding after a `vec3`.
+                let mut contents = contents.to_vec();
+                if let Layout::Vector(_, 3) = parameter.layout {
+                    contents.resize(contents.len().next_power_of_two(), 0);
+                }
+                let contents = &contents;
                 let usage = Usage::STORAGE | Usage::UNIFORM | Usage::MAP_READ;
                 Self::Buffer(device.create_buffer_init(&BufferInitDescriptor {
                     label: None,

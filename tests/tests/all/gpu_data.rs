@@ -70,7 +70,8 @@ fn packed_neighbours_share_the_load_of_their_word() {
         for j in 0..4 { *out += x[at + j] as u32; }
     }";
     // One each for `i`, `out` and the word.
-    assert_eq!(count(&compile(source, Narrow::Packed), "OpLoad"), 3);
+    let compiled = compile(source, Narrow::Packed);
+    assert_eq!([count(&compiled, "OpLoad"), count(&compiled, "OpLoopMerge")], [3, 0]);
 }
 
 #[test]

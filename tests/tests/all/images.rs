@@ -128,6 +128,11 @@ fn sampling_agrees_with_the_interpreter(runner: Runner) {
         };
         let places: Vec<f32> = (0..4 * COUNT).map(&mut coordinate).collect();
         for sampler in [[0, 0], [0, 1], [0, 2], [1, 0], [1, 1], [1, 2]] {
+            let is_swiftshader = reknit_tests::device().info().name.contains("SwiftShader");
+            if is_swiftshader && dimension == Dimension::Cube && sampler[0] == 1 {
+                left_out("a cube with a linear sampler, whose edges SwiftShader gets wrong");
+                break;
+            }
             let launch = program
                 .launch("k", &[COUNT / 64])
                 .raw(&texture)

@@ -54,10 +54,10 @@ fn naga_refuses_a_matrix_among_the_values_without_its_workaround() {
 #[cfg(feature = "wgpu")]
 #[test]
 fn naga_refuses_the_programs_without_its_workarounds() {
-    use Workaround::{NagaConstants, NagaHalves, NagaScopes, NagaSubgroups};
+    use Workaround::{NagaConstants, NagaHalves, NagaImages, NagaScopes, NagaSubgroups};
     use reknit_tests::through_wgpu::read_with_previous_naga;
 
-    for workaround in [NagaScopes, NagaConstants, NagaSubgroups, NagaHalves] {
+    for workaround in [NagaScopes, NagaConstants, NagaSubgroups, NagaHalves, NagaImages] {
         let read = |off| read_with_previous_naga(&compile(workaround, true, off));
         assert_eq!(read(&[]), Ok(()), "{workaround:?}");
         assert!(read(&[workaround]).is_err(), "naga does not need {workaround:?}");

@@ -111,6 +111,8 @@ pub enum Unroll {
     Fully,
     /// To this many copies of its body. One copy is the loop as it is.
     By(u32),
+    /// Until no loop is left, if that takes only a few small copies. The compiler itself asks for this.
+    IfShort,
 }
 
 /// Instructions that run in sequence.

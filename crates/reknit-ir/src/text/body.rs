@@ -113,7 +113,9 @@ impl Parser<'_> {
         }
         block.uniform_loop = self.cursor.eat("uniform_loop");
         block.uniform_branch = self.cursor.eat("uniform_branch");
-        if self.cursor.eat("unroll") {
+        if self.cursor.eat("unroll_if_short") {
+            block.unroll = Some(Unroll::IfShort);
+        } else if self.cursor.eat("unroll") {
             let count = self.list(["(", ")"], |parser| parser.cursor.number())?;
             block.unroll = Some(count.first().map_or(Unroll::Fully, |&count| Unroll::By(count)));
         }

@@ -248,6 +248,7 @@ impl<'a> FunctionPrinter<'a> {
         let unroll = match data.unroll {
             None => String::new(),
             Some(Unroll::Fully) => " unroll".into(),
+            Some(Unroll::IfShort) => " unroll_if_short".into(),
             Some(Unroll::By(count)) => format!(" unroll({count})"),
         };
         let par = data.par.as_deref().map(par_mark).unwrap_or_default();

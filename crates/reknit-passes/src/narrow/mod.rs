@@ -47,8 +47,8 @@ pub fn plan(module: &mut Module, narrow: Narrow) {
 pub fn has_work(module: &Module) -> bool {
     let is_narrow = |ty| module.types.holds_any(ty, Class::NARROW);
     let mut values = module.functions.values().flat_map(|function| function.values.values());
-    let is_packed = module.narrow == Narrow::Packed;
-    module.vars.values().any(|var| is_narrow(var.ty) || is_packed && var.viewed.is_some())
+    module.vars.values().any(|var| is_narrow(var.ty))
+        || !words::packed_variables(module).is_empty()
         || values.any(|inst| inst.op == Op::Bitcast || is_narrow(inst.ty))
 }
 

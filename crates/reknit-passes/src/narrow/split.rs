@@ -8,7 +8,10 @@
 //! access, and in the buffers that will become words.
 
 use cranelift_entity::{EntitySet, PrimaryMap};
-use reknit_ir::{Args, Builder, Class, Inst, Module, Op, Space, Type, Value, Var, VarData};
+use reknit_cfg::Loops;
+use reknit_ir::{
+    Args, Builder, Class, Function, Inst, Module, Op, Space, Type, Unroll, Value, Var, VarData,
+};
 
 use super::rewrite::{Pass, Rewriter};
 
@@ -18,6 +21,28 @@ pub(super) fn run(module: &mut Module) {
     for function in functions.values_mut() {
         Rewriter::new(Builder::new(types, consts, function))
             .run(&mut Split { vars, packed: &packed });
+        if !packed.is_empty() {
+            mark_loops_over_bytes(function, &packed);
+        }
+    }
+}
+
+/// Asks for a loop such as `for j in 0..4 { out[4 * i + j] = … }` to be unrolled. Only then can its
+/// accesses be seen to share a word.
+fn mark_loops_over_bytes(function: &mut Function, packed: &EntitySet<Var>) {
+    let loops = Loops::new(&function.bare_cfg());
+    for block in function.blocks.keys() {
+        let is_to_part_of_word = |&value: &Value| {
+            let inst = &function[value];
+            let (Op::Load(var) | Op::Store(var)) = inst.op else { return false };
+            let ty = inst.path().1.first().map_or(inst.ty, |&stored| function[stored].ty);
+            packed.contains(var) && ty.width().is_some_and(|bits| bits < 32)
+        };
+        if function.blocks[block].insts.iter().any(is_to_part_of_word)
+            && let Some(id) = loops.innermost(block)
+        {
+            function.blocks[loops.header(id)].unroll.get_or_insert(Unroll::IfShort);
+        }
     }
 }
 

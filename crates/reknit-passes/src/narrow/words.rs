@@ -1,5 +1,5 @@
 //! Turns the buffers that hold narrow numbers into arrays of `u32`, for [`Narrow::Packed`]. So it does with
-//! those that have views, and their views then go: naga takes only one variable for a binding.
+//! those that naga or WGSL could not declare otherwise: see [`packed_variables`].
 //!
 //! A load becomes the load of its word, and a shift. [`super::address`] finds the word, and
 //! [`super::partial_stores`] writes the stores. Every access must be of a scalar or a vector by now.
@@ -32,10 +32,16 @@ pub(super) fn packed_variables(module: &Module) -> EntitySet<Var> {
         if Rules::of(data.space).is_some() && module.types.holds_any(data.ty, Class::NARROW) {
             packed.insert(var);
         }
+        // A binding can have only one variable, so the views go.
         if let Some(buffer) = data.viewed {
             packed.extend([var, buffer]);
         }
     }
+    module.visit_live(|func, inst| {
+        if module.is_atomic_on_component(&module.functions[func], inst) {
+            packed.extend(inst.op.var().filter(|&var| module.vars[var].space != Space::Shared));
+        }
+    });
     packed
 }
 

@@ -18,6 +18,10 @@ use super::analyses::Analyses;
 use super::context::Context;
 use super::trips::trace;
 
+/// For [`Unroll::IfShort`], the most iterations, and the most that the copies may add.
+const SHORT_TRIPS: usize = 16;
+const SHORT_GROWTH: usize = 512;
+
 /// What unrolling may still spend.
 pub(super) struct Budget {
     /// The instructions and blocks that copies may add to the current function.
@@ -71,6 +75,9 @@ pub(super) fn run(cx: &mut Context, budget: &mut Budget) -> bool {
         }
         let Some(request) = request(cx.function, header) else { continue };
         let decision = decide(cx, &analyses, id, &body, request, budget);
+        if request == Unroll::IfShort && decision.is_err() {
+            continue;
+        }
         cx.remark(analyses.span(cx.function, id), || match &decision {
             Ok(copies) if copies[0].is_none() => format!("unrolled this loop by {}", copies.len()),
             Ok(copies) => format!("unrolled all {} iterations of this loop", copies.len() - 1),
@@ -141,7 +148,8 @@ fn decide(
     }
     let size: usize = body.blocks.iter().map(|&b| 1 + cx.function.blocks[b].insts.len()).sum();
     let growth = size * (copies.len() - 1);
-    if growth > budget.function.min(budget.module) {
+    let is_short = copies.len() <= SHORT_TRIPS + 1 && growth <= SHORT_GROWTH;
+    if growth > budget.function.min(budget.module) || request == Unroll::IfShort && !is_short {
         return Err("the code would be too large");
     }
     budget.function -= growth;
@@ -163,7 +171,9 @@ fn plan_copies(
     let Some(edges) = trace(cx, analyses, id, steps) else {
         return match request {
             Unroll::Fully if *steps == 0 => Err("the module has too many iterations to count"),
-            Unroll::Fully => Err("the number of its iterations is not a small constant"),
+            Unroll::Fully | Unroll::IfShort => {
+                Err("the number of its iterations is not a small constant")
+            }
             Unroll::By(count) => Ok(vec![None; count.max(1) as usize]),
         };
     };

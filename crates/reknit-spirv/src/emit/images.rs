@@ -3,9 +3,10 @@
 //! Their variables hold handles, so each operation first loads one.
 
 use reknit_ir::host::{Dimension, Opaque, TexelFormat};
-use reknit_ir::{ImageOp, Inst, Type, TypeData, Var};
+use reknit_ir::{ImageOp, Inst, Scalar, Type, TypeData, Var};
+use reknit_passes::Workaround;
 use rspirv::dr::Operand;
-use spirv::{Capability, Dim, ImageFormat, ImageOperands, Op, Word};
+use spirv::{Capability, Dim, GlslStd450Op as Glsl, ImageFormat, ImageOperands, Op, Word};
 
 use super::Emitter;
 use super::function::FunctionEmitter;
@@ -51,6 +52,10 @@ impl Emitter<'_> {
             Dimension::Cube => Dim::DimCube,
             _ => Dim::Dim2D,
         };
+        // naga takes the layer off the coordinates, and panics unless the type of the rest is declared.
+        if dimension == Dimension::D2Array && self.has(Workaround::NagaImages) {
+            self.ty(Type::of(Scalar::U32, 2));
+        }
         let channel = Operand::IdRef(self.ty(texel.component()));
         let (depth, multisampled) = (0u32, 0u32);
         let arrayed = u32::from(dimension == Dimension::D2Array);
@@ -74,6 +79,16 @@ impl Emitter<'_> {
         let id = self.declare(Op::TypeSampledImage, None, [Operand::IdRef(texture)]);
         self.ids.sampled_images.insert(texture, id);
         id
+    }
+
+    /// Rounds the layer among the coordinates of a sample, as Vulkan would. naga cuts off its fraction.
+    fn round_layer(&mut self, at: Word) -> Word {
+        let layer = self.raw(Op::CompositeExtract, Type::F32, &[at, 2]);
+        let rounded = self.glsl(Glsl::RoundEven, Type::F32, &[layer]);
+        // It would also take a negative layer for a large one.
+        let zero = self.splat(Type::F32, 0);
+        let raised = self.glsl(Glsl::FMax, Type::F32, &[rounded, zero]);
+        self.raw(Op::CompositeInsert, Type::of(Scalar::F32, 3), &[raised.id, at, 2]).id
     }
 
     fn load_handle(&mut self, var: Var) -> Word {
@@ -121,8 +136,14 @@ impl FunctionEmitter<'_, '_> {
     }
 
     pub(super) fn sample(&mut self, texture: Var, sampler: Var, inst: &Inst) -> Word {
-        let args = self.args(inst);
+        let mut args = self.args(inst);
         let emitter = &mut *self.emitter;
+        let ty = &emitter.module.types[emitter.module.vars[texture].ty];
+        if matches!(ty, TypeData::Opaque(Opaque::Texture(Dimension::D2Array, _)))
+            && emitter.has(Workaround::NagaImages)
+        {
+            args[0] = emitter.round_layer(args[0]);
+        }
         let handles = [texture, sampler].map(|var| emitter.load_handle(var));
         let texture_type = emitter.ty(emitter.module.vars[texture].ty);
         let both_type = emitter.sampled_image_type(texture_type);

@@ -62,6 +62,7 @@ pub(super) struct Usage {
     /// Whether some load or store takes an array or a struct.
     pub copies_aggregates: bool,
     pub has_atomics: bool,
+    pub has_fences: bool,
     pub writes_images: bool,
     pub has_subgroup_operations: bool,
     /// Whether some instruction asks which of two `i64`s is less.
@@ -100,7 +101,10 @@ impl Usage {
             Op::Prim(Prim::Lt | Prim::Le | Prim::Gt | Prim::Ge) => {
                 self.orders_i64 |= function[inst.args[0]].ty.scalar() == Some(Scalar::I64);
             }
-            Op::Prim(prim) if is_barrier_or_fence(prim) => _ = self.synchronising.insert(func),
+            Op::Prim(prim) if is_barrier_or_fence(prim) => {
+                self.has_fences |= prim == Prim::Fence;
+                self.synchronising.insert(func);
+            }
             Op::Prim(prim) => self.has_subgroup_operations |= prim.group() == Group::Subgroup,
             Op::Call { callee, .. } => self.callees[func].push(callee),
             Op::Sample { texture, sampler } => {

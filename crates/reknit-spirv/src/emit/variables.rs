@@ -92,7 +92,12 @@ impl Emitter<'_> {
             if self.usage.of[owner].has_views && binding.kind.is_writable() {
                 self.decorate(id, None, Decoration::Aliased, None);
             }
-            if self.usage.is_coherent(owner) {
+            // Without a fence, only the lanes of one workgroup can share an image. They share a cache too,
+            // and wgpu's own shaders rely on the barrier alone there.
+            let does_without = class == StorageClass::UniformConstant
+                && !self.usage.has_fences
+                && self.has(Workaround::NagaImages);
+            if self.usage.is_coherent(owner) && !does_without {
                 self.decorate(id, None, Decoration::Coherent, None);
             }
         }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use reknit::{Compiled, Narrow, Options};
-use reknit_ir::host::{Dispatch, Interface};
+use reknit_ir::host::{Buffer, Dispatch, Interface, Layout};
 use reknit_run::data::{Run, Test};
 use reknit_run::vulkan::{Feature, Needs};
 use reknit_tests::{Program, Runner, device, is_through_wgpu, left_out, run_on_device};
@@ -141,7 +141,7 @@ fn comments_of_the_suite_hold() {
 }
 
 /// The files with something from the table in `docs/wgpu.md`.
-const NOT_FOR_NAGA: [&str; 1] = ["sized_by_overrides.rk"];
+const NOT_FOR_NAGA: [&str; 2] = ["layer_counts.rk", "sized_by_overrides.rk"];
 
 /// Why the device cannot do a run in a file, if it cannot.
 fn obstacle(
@@ -162,10 +162,16 @@ fn obstacle(
         return Some(feature.to_string());
     }
     if is_through_wgpu() && NOT_FOR_NAGA.contains(&file) {
-        return Some("overrides size its arrays".into());
+        return Some("naga does not read it".into());
     }
-    let has_empty_buffer = dispatch.buffers.iter().any(Vec::is_empty);
-    (has_empty_buffer && is_through_wgpu()).then(|| "an empty buffer".into())
+    let is_empty = |(buffer, bytes): (&Buffer, &Vec<u8>)| match buffer.layout {
+        Layout::Struct { size, .. } if buffer.layout.size().is_none() => {
+            bytes.len() == size as usize
+        }
+        _ => bytes.is_empty(),
+    };
+    let has_empty_slice = kernel.buffers.iter().zip(&dispatch.buffers).any(is_empty);
+    (has_empty_slice && is_through_wgpu()).then(|| "an empty slice".into())
 }
 
 fn break_of_a_loop_from_a_match_arm(runner: Runner) {

@@ -63,6 +63,8 @@ fn naga_refuses_what_the_docs_say() {
         "kernel k(x: &mut u32) { *x = subgroup_inclusive_max(*x); }",
         "kernel k(x: &mut u32) { *x = subgroup_clustered_add::<4>(*x); }",
         "kernel k(x: &mut u32, m: [mat2<f32>; 2]) { *x = m[1][1][1] as u32; }",
+        "kernel k(x: &mut vec3<u32>, t: &Texture2dArray<f32>) { *x = t.size(); }",
+        "kernel k(x: &mut Image1d<R32Uint>) { x.store(0, x.load(1)); fence(); }",
         "kernel k(x: &mut Image2d<Bgra8Unorm>) { x.store(vec2(0), vec4(1.0)); }",
         "override N: f32 = f32::INFINITY; kernel k(x: &mut f32) { *x = N; }",
         "const T: [f32; 2] = [1.0, f32::INFINITY]; kernel k(x: &mut f32) { *x = T[*x as u32]; }",
@@ -78,6 +80,7 @@ fn naga_reads_these_only_if_they_are_packed() {
         "kernel k(x: &mut [u32]) { x[0] = x.view::<vec2<u32>>()[1].y; }",
         "kernel k(x: &mut [u32]) { x[0] = mul_high(x[1], x[2]); }",
         "kernel k(x: &mut f32, y: f16) { *x = y as f32; }",
+        "kernel k(x: &mut [vec2<u32>]) { atomic_add(&mut x[0].x, 1); }",
     ] {
         assert!(run(source, |_| {}).is_err(), "{source}");
         assert_eq!(run(source, |options| options.narrow = Narrow::Packed), Ok(()), "{source}");
