@@ -7,7 +7,10 @@ use reknit_run::vulkan::Feature;
 use reknit_run::{Fault, Settings};
 
 use crate::number::{pack, unpack};
-use crate::{Number, Program, device, is_through_wgpu, run_on_device, through_command};
+use crate::{
+    Number, Program, device, is_for_webgpu, is_through_wgpu, run_compiled, run_on_device,
+    through_command,
+};
 
 /// What runs a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,7 +30,8 @@ impl Runner {
             Scalar::F64 => Feature::Float64,
             _ => return true,
         };
-        self != Self::Device || device().info().has(needed)
+        let is_beyond_target = is_for_webgpu() && scalar.width() == 64;
+        self != Self::Device || device().info().has(needed) && !is_beyond_target
     }
 
     /// How it can hold bytes. SwiftShader and naga have no such type.
@@ -103,6 +107,18 @@ impl<'a> Launch<'a> {
         let mut dispatch = self.dispatch.clone();
         if let Some(level) = through_command::chosen_level() {
             through_command::run(self.program, &level, &self.interface, &mut dispatch);
+        } else if is_for_webgpu() {
+            let compiled = self.program.for_webgpu(&self.interface.name);
+            let kernel = &compiled.kernels[0];
+            // The values have the layout of a uniform buffer there.
+            dispatch.push = vec![0; kernel.values_size() as usize];
+            for (from, to) in self.interface.values.iter().zip(&kernel.values) {
+                let size = from.layout.size().unwrap() as usize;
+                let bytes = &self.dispatch.push[from.offset as usize..][..size];
+                dispatch.push[to.offset as usize..][..size].copy_from_slice(bytes);
+            }
+            run_compiled(&compiled, kernel, &mut dispatch)
+                .unwrap_or_else(|error| panic!("{error}"));
         } else {
             let result = run_on_device(self.program.words(), &self.interface, &mut dispatch);
             result.unwrap_or_else(|error| panic!("{error}"));

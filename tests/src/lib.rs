@@ -1,6 +1,7 @@
 //! What the tests share: compiling source, validating the result, and running it in the
 //! interpreter or on a Vulkan device. Whatever goes wrong, a missing tool included, is a panic.
 
+pub mod browser;
 mod drivers;
 pub mod foreign;
 mod launch;
@@ -21,4 +22,7 @@ pub use launch::{Launch, Output, Runner};
 pub use number::Number;
 pub use program::Program;
 pub use through_command::release_binary;
-pub use tools::{current_tools, device, is_through_wgpu, left_out, run_on_device, validate};
+pub use tools::{
+    current_tools, device, is_for_webgpu, is_in_browser, is_through_wgpu, left_out, run_compiled,
+    run_on_device, validate,
+};

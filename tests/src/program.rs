@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use reknit::pipeline::{Session, Stopped, no_imports};
-use reknit::{Narrow, Options};
+use reknit::{Compiled, Narrow, Options, Target};
 use reknit_ir::{Module, Span};
 use reknit_run::Fault;
 use reknit_syntax::{Diagnostic, Format, Sources};
@@ -92,6 +92,15 @@ impl Program {
             validate(&words, "vulkan1.1");
             words
         })
+    }
+
+    /// One kernel, compiled for WebGPU.
+    pub(crate) fn for_webgpu(&self, kernel: &str) -> Compiled {
+        let mut options = Options::default();
+        (options.target, options.optimize, options.entry) =
+            (Target::WebGpu, self.optimize, Some(kernel.into()));
+        reknit::compile("test.rk", self.source(), &options)
+            .unwrap_or_else(|error| panic!("{error}"))
     }
 
     /// Begins a dispatch of a kernel over these workgroups, given by dimension.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
+use reknit::Compiled;
 use reknit_ir::host::{Dispatch, Interface};
 use reknit_run::vulkan::Device;
 
@@ -73,6 +74,30 @@ pub fn device() -> &'static Device {
 /// Whether `REKNIT_WGPU` is set, and so kernels reach the device through wgpu and naga.
 pub fn is_through_wgpu() -> bool {
     std::env::var_os("REKNIT_WGPU").is_some()
+}
+
+/// Whether `REKNIT_WEBGPU` is set, and so kernels for the device are compiled for WebGPU.
+pub fn is_for_webgpu() -> bool {
+    std::env::var_os("REKNIT_WEBGPU").is_some()
+}
+
+/// Whether that variable is `browser`, and so their WGSL runs in Chromium. The device should then be SwiftShader,
+/// since the tests ask it for the features and the subgroups' size.
+pub fn is_in_browser() -> bool {
+    std::env::var_os("REKNIT_WEBGPU").is_some_and(|place| place == "browser")
+}
+
+/// Runs a kernel in the browser or on the device, whichever is chosen.
+pub fn run_compiled(
+    compiled: &Compiled,
+    kernel: &Interface,
+    dispatch: &mut Dispatch,
+) -> Result<(), String> {
+    if is_in_browser() {
+        crate::browser::run(compiled, kernel, dispatch)
+    } else {
+        run_on_device(&compiled.words, kernel, dispatch)
+    }
 }
 
 /// Runs a kernel on the device, with reknit's runner or with wgpu. With `REKNIT_PREVIOUS_NAGA` set

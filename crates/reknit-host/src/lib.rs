@@ -21,8 +21,12 @@ pub struct Kernel {
     pub workgroup: [u32; 3],
     /// Its buffers, in source order.
     pub bindings: &'static [Binding],
-    /// The size of its `Values`, which are the push constants; 0 if it has none.
+    /// The size of its `Values` if those are push constants, and otherwise 0.
     pub push_size: u32,
+    /// For WebGPU, which has no push constants, the uniform buffer that holds its `Values`.
+    pub value_binding: Option<Binding>,
+    /// The name of the entry point in `WGSL`. It is `name` wherever WGSL allows that.
+    pub wgsl_name: &'static str,
 }
 
 /// Where a buffer is bound.
@@ -118,7 +122,21 @@ impl Kernel {
         push_size: u32,
     ) -> Self {
         let Ok(name) = c_name.to_str() else { panic!("a kernel's name is UTF-8") };
-        Self { words, name, c_name, workgroup, bindings, push_size }
+        Self {
+            words,
+            name,
+            c_name,
+            workgroup,
+            bindings,
+            push_size,
+            value_binding: None,
+            wgsl_name: name,
+        }
+    }
+
+    #[doc(hidden)]
+    pub const fn for_webgpu(self, wgsl_name: &'static str, value_binding: Option<Binding>) -> Self {
+        Self { wgsl_name, value_binding, ..self }
     }
 }
 

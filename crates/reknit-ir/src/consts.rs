@@ -104,6 +104,18 @@ impl Consts {
         matches!(self[constant], ConstData::Zero | ConstData::Bits(0))
     }
 
+    /// Whether the constant holds no infinity and no NaN.
+    pub fn is_finite(&self, constant: Const) -> bool {
+        match &self[constant] {
+            ConstData::Bits(bits) => {
+                let float = self.ty(constant).scalar().filter(|scalar| scalar.is_float());
+                float.is_none_or(|scalar| scalar.to_float(*bits).is_finite())
+            }
+            ConstData::Members(members) => members.iter().all(|&member| self.is_finite(member)),
+            ConstData::Zero | ConstData::Undefined => true,
+        }
+    }
+
     /// The bits of a scalar, or of one component of a vector. `None` if they are not known.
     pub fn component(&self, constant: Const, index: u32) -> Option<u64> {
         match &self[constant] {

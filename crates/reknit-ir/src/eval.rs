@@ -21,6 +21,7 @@ pub fn pure(op: Op, first: Type, result: Type, args: &[Components]) -> Option<Co
         Op::Convert => Some(vectors.each(|i| convert(scalar, to, a[i]))),
         Op::FromBits => Some(vectors.each(|i| a[i] & to.mask())),
         Op::Bitcast => Some(vectors.bitcast(a, to)),
+        Op::Uniform => Some(a),
         Op::Prim(prim) if prim.acts_by_component() => {
             let mut out = [0; 4];
             for i in 0..vectors.len {

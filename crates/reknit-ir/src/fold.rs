@@ -18,6 +18,7 @@ pub fn fold(types: &Types, consts: &mut Consts, op: Op, ty: Type, args: &[Const]
         Op::Prim(_) | Op::Convert | Op::FromBits | Op::Bitcast => {
             return arithmetic(consts, op, ty, args);
         }
+        Op::Uniform => return Some(first),
         Op::Extract(member) => return consts.member(types, first, member),
         Op::ExtractAt => {
             let member = index_in_arg(1)?;

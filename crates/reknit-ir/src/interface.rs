@@ -85,29 +85,37 @@ impl<'a> Describer<'a> {
 
     fn interface(&self, kernel: &Kernel) -> Interface {
         let module = self.module;
-        let mut buffers = Vec::new();
-        for &var in &kernel.buffers {
-            let data = &module.vars[var];
-            let Space::Buffer(binding) = data.space else { continue };
-            let extents =
-                if binding.kind == BufferKind::Uniform { &self.std140 } else { &self.std430 };
-            let is_packed =
-                module.narrow == Narrow::Packed && module.types.holds_any(data.ty, Class::NARROW);
-            let layout = self.layout(extents, data.ty);
-            buffers.push(Buffer { name: data.name.to_string(), binding, layout, is_packed });
-        }
-        let push = kernel.push.map_or(Type::UNIT, |var| module.vars[var].ty);
+        let value_buffer = kernel.push.and_then(|var| self.buffer(var));
+        let values = kernel.push.map_or(Type::UNIT, |var| module.vars[var].ty);
+        let (extents, push_size) = match value_buffer {
+            Some(_) => (&self.std140, 0),
+            None => (&self.std430, self.push_size(values)),
+        };
         let needs_sizing = self.has_sized_variables || kernel.overridden.is_some();
         Interface {
             name: module.name(kernel).into(),
             workgroup: kernel.workgroup,
-            buffers,
-            values: self.fields(&self.std430, push),
-            push_size: self.push_size(push),
+            buffers: kernel.buffers.iter().filter_map(|&var| self.buffer(var)).collect(),
+            values: self.fields(extents, values),
+            push_size,
+            value_buffer,
+            wgsl_name: None,
             groups: kernel.groups,
             overrides: module.overrides.given(),
             sizing: needs_sizing.then(|| self.sizing(kernel)),
         }
+    }
+
+    /// What the host sees of a variable, if it has a binding.
+    fn buffer(&self, var: Var) -> Option<Buffer> {
+        let module = self.module;
+        let data = &module.vars[var];
+        let Space::Buffer(binding) = data.space else { return None };
+        let extents = if binding.kind == BufferKind::Uniform { &self.std140 } else { &self.std430 };
+        let is_packed =
+            module.narrow == Narrow::Packed && module.types.holds_any(data.ty, Class::NARROW);
+        let layout = self.layout(extents, data.ty);
+        Some(Buffer { name: data.name.to_string(), binding, layout, is_packed })
     }
 
     fn layout(&self, extents: &Extents, ty: Type) -> Layout {

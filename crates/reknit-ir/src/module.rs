@@ -38,12 +38,14 @@ pub struct VarData {
     /// If it is a *view*, the buffer whose bytes it sees as a slice of another type. It has that buffer's
     /// binding. No other variables share memory.
     pub viewed: Option<Var>,
+    /// Whether it has `#[same_value_races]`: lanes may race to write one value to a place in it.
+    pub has_same_value_races: bool,
 }
 
 impl VarData {
     /// A variable that is no view.
     pub fn new(name: impl Into<Box<str>>, ty: Type, space: Space, span: Span) -> Self {
-        Self { name: name.into(), ty, space, span, viewed: None }
+        Self { name: name.into(), ty, space, span, viewed: None, has_same_value_races: false }
     }
 
     /// Whether it is a buffer or an image that a kernel may change.
@@ -57,14 +59,18 @@ impl VarData {
 pub struct Kernel {
     /// Its body, which has its name, no parameters and no result.
     pub function: Func,
+    /// Where its name stands.
+    pub span: Span,
     /// The lanes in a workgroup, by dimension. If it is `overridden` these are only defaults, on
     /// which no pass may rely.
     pub workgroup: [u32; 3],
     /// The `u32` formula for each dimension of the workgroup, if any depends on an override.
     pub overridden: Option<[Spec; 3]>,
+    /// The names of all its parameters, in order.
+    pub params: Vec<Box<str>>,
     /// Its reference parameters, in order.
     pub buffers: Vec<Var>,
-    /// Its value parameters, if it has any.
+    /// Its value parameters, if it has any. They are push constants, or for WebGPU a uniform buffer.
     pub push: Option<Var>,
     /// Whether its result depends on the size of the dispatch.
     pub groups: Groups,

@@ -13,7 +13,7 @@ use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashSet;
 
 use crate::types::host_scalar::Scalar as HostScalar;
-use crate::{Op, Prim, Scalar, Spec, Var, eval};
+use crate::{Op, Prim, Scalar, Span, Spec, Var, eval};
 
 /// A specialization constant.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -80,6 +80,8 @@ pub struct Overrides {
     /// The shared and local variables that they size. Such a variable is a slice, perhaps of slices, and has
     /// a `u32` here for each level, outermost first.
     pub lengths: SecondaryMap<Var, Vec<Spec>>,
+    /// Where the source declares each that the host can set.
+    pub spans: SecondaryMap<Spec, Span>,
 }
 
 impl Overrides {
@@ -170,7 +172,7 @@ impl Overrides {
             }
             specs.push((scalar, formula));
         }
-        Self { specs, lengths: SecondaryMap::new() }
+        Self { specs, ..Self::default() }
     }
 
     /// The ids of the overrides that a value is worked out from, in order.

@@ -33,6 +33,11 @@ pub(crate) fn lower_kernels(
             &kernel.bindings,
             Origin::Kernel(position),
         );
+        for &buffer in &buffers {
+            if reknit_syntax::is_in_library(queue.shared.vars[buffer].span) {
+                queue.shared.vars[buffer].span = kernel.name.span;
+            }
+        }
         let push = push_constants(&mut queue, tables, kernel);
         queue.push_blocks.push(push);
         let sizes = kernel.workgroup;
@@ -42,6 +47,11 @@ pub(crate) fn lower_kernels(
         let workgroup = sizes.map(|size| size.default);
         module.kernels.push(Kernel {
             function,
+            span: kernel.name.span,
+            params: params(program, kernel.instance)
+                .iter()
+                .map(|param| param.name.into())
+                .collect(),
             workgroup,
             overridden,
             buffers,
@@ -119,22 +129,31 @@ fn first<K: EntityRef, V>(table: PrimaryMap<K, V>, count: usize) -> PrimaryMap<K
     table.into_iter().map(|(_, entry)| entry).take(count).collect()
 }
 
-/// The parameters of an instance of a function, each with its name, its span and its type.
-fn params<'a>(program: &Program<'a>, instance: Instance) -> Vec<(&'a str, Span, Ty)> {
+/// A parameter of an instance of a function.
+struct TypedParam<'a> {
+    name: &'a str,
+    span: Span,
+    ty: Ty,
+    has_same_value_races: bool,
+}
+
+fn params<'a>(program: &Program<'a>, instance: Instance) -> Vec<TypedParam<'a>> {
     let data = &program.instances[instance];
     let Code::Function(item) = data.code else { return Vec::new() };
     let written: &[Param] =
         program.ast.items[item].as_function().map_or(&[], |function| function.params);
-    let name = |param: &Param| {
-        program
-            .lone_variable(param.pattern)
-            .map_or("_", |local| program.ast.text(program.locals[local].name))
-    };
-    written
-        .iter()
-        .zip(&data.params)
-        .map(|(param, &ty)| (name(param), param.pattern.span, ty))
-        .collect()
+    let mut all = Vec::new();
+    for (param, &ty) in written.iter().zip(&data.params) {
+        let local = program.lone_variable(param.pattern);
+        all.push(TypedParam {
+            name: local.map_or("_", |local| program.ast.text(program.locals[local].name)),
+            span: param.pattern.span,
+            ty,
+            has_same_value_races: local
+                .is_some_and(|local| program.same_value_races.contains(local)),
+        });
+    }
+    all
 }
 
 /// Queues a function that nothing calls, with a new buffer for each reference parameter.
@@ -147,13 +166,14 @@ fn add_root(
 ) -> (Func, Vec<Var>) {
     let program = tables.program;
     let (mut buffers, mut shapes) = (Vec::new(), Vec::new());
-    for (name, span, ty) in params(program, instance) {
+    for TypedParam { name, span, ty, has_same_value_races } in params(program, instance) {
         let TyKind::Reference { mutable, referent } = program.types[ty] else { continue };
         // A helper has no bindings. A buffer that may be written allows it every access.
         let binding =
             bindings.get(buffers.len()).copied().unwrap_or(Binding::new(0, 0, BufferKind::Write));
         let ty = tables.translations.ty(program, tables.types, referent);
-        let buffer = queue.shared.vars.push(VarData::new(name, ty, Space::Buffer(binding), span));
+        let data = VarData::new(name, ty, Space::Buffer(binding), span);
+        let buffer = queue.shared.vars.push(VarData { has_same_value_races, ..data });
         buffers.push(buffer);
         let is_slice = matches!(program.types[referent], TyKind::Slice(_));
         shapes.push(Shape::whole(buffer, Access { is_mutable: mutable, is_slice }));
@@ -169,7 +189,7 @@ fn push_constants(
 ) -> Option<Var> {
     let program = tables.program;
     let mut fields = Vec::new();
-    for (name, _, ty) in params(program, kernel.instance) {
+    for TypedParam { name, ty, .. } in params(program, kernel.instance) {
         if !program.types.is_indirect(ty) {
             fields.push((name.into(), tables.translations.ty(program, tables.types, ty)));
         }

@@ -73,7 +73,7 @@ impl Queue {
     }
 
     /// The next function.
-    fn lower(&mut self, tables: &mut Tables, version: Version, subject: Subject) -> Function {
+    fn lower(&mut self, tables: &mut Tables, mut version: Version, subject: Subject) -> Function {
         let (program, func) = (tables.program, self.functions.next_key());
         let instance = &program.instances[version.instance];
         let (name, push) = match version.origin {
@@ -89,6 +89,13 @@ impl Queue {
         else {
             return Function::new(&name, reknit_ir::Type::UNIT);
         };
+        // The name of its instance is to a kernel of the library what the call is to a helper.
+        if let Origin::Kernel(position) = version.origin
+            && reknit_syntax::is_in_library(body.span)
+        {
+            version.origin =
+                Origin::Library { caller: func, span: program.kernels[position].name.span };
+        }
         let errors_before = self.shared.errors.len();
         if program.has_par_loops(body) {
             let errors =

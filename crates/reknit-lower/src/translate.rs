@@ -141,7 +141,9 @@ impl Translations {
         while let Some(data) = program.overrides.get(self.overrides.next_key()) {
             let name = program.ast.text(data.name);
             let given = Override::new(name, data.host_id, data.scalar.into(), data.default);
-            self.overrides.push(overrides.specs.push((data.scalar, Formula::Given(given))));
+            let spec = overrides.specs.push((data.scalar, Formula::Given(given)));
+            overrides.spans[spec] = data.name.span;
+            self.overrides.push(spec);
         }
     }
 }

@@ -6,7 +6,7 @@
 
 use reknit::{Narrow, Options, Target};
 use syn::meta::ParseNestedMeta;
-use syn::parse::{Parse, ParseStream, Parser};
+use syn::parse::{ParseStream, Parser};
 use syn::{LitBool, LitStr, Result, Token};
 
 /// The arguments of one call of the macro.
@@ -16,14 +16,14 @@ pub struct Arguments {
     pub options: Options,
 }
 
-impl Parse for Arguments {
-    fn parse(input: ParseStream) -> Result<Self> {
+impl Arguments {
+    /// Reads them. `options` are the defaults.
+    pub fn parse(input: ParseStream, mut options: Options) -> Result<Self> {
         let path = input.parse()?;
         if !input.is_empty() {
             input.parse::<Token![,]>()?;
         }
         // The rest has the syntax of an attribute's arguments, which syn has a parser for.
-        let mut options = Options::default();
         syn::meta::parser(|option| set_option(&mut options, &option)).parse2(input.parse()?)?;
         Ok(Self { path, options })
     }

@@ -1,5 +1,6 @@
 //! The macro `include_kernels!`, which compiles kernels while rustc compiles their host. Depend on
-//! the crate `reknit-host`, which re-exports it and has the types that its output names.
+//! the crate `reknit-host` or `reknit-wgpu`. Each re-exports its form of the macro, and has the types that
+//! its output names.
 
 mod arguments;
 
@@ -7,7 +8,9 @@ use std::path::{Path, PathBuf};
 
 use proc_macro::{Group, Span, TokenStream, TokenTree};
 use reknit::disk::Disk;
-use reknit::{Format, Loader};
+use reknit::pipeline::{self, Goal};
+use reknit::{Format, Loader, Narrow, Options, Target};
+use syn::parse::{ParseStream, Parser};
 
 use crate::arguments::Arguments;
 
@@ -21,6 +24,7 @@ use crate::arguments::Arguments;
 /// | `defines(N = "256", …)` | `-D N=256` |
 /// | `entry = "name"` | `--entry name` |
 /// | `target = "vulkan1.3"` | `--target-env vulkan1.3` |
+/// | `narrow = "packed"` | `--narrow packed` |
 /// | `optimize = false` | `-O0` |
 /// | `bounds_checks = true` | `--bounds-checks` |
 /// | `debug = true` | `-g` |
@@ -29,32 +33,66 @@ use crate::arguments::Arguments;
 /// | `warnings_are_errors = true` | `-Werror` |
 #[proc_macro]
 pub fn include_kernels(input: TokenStream) -> TokenStream {
-    let arguments = syn::parse_macro_input!(input as Arguments);
-    let span = arguments.path.span();
-    // This `unwrap` cannot fail inside a macro. It turns syn's span into the compiler's own.
-    expand(&arguments, span.unwrap())
-        .unwrap_or_else(|message| syn::Error::new(span, message).into_compile_error().into())
+    include(input, Host::Any)
+}
+
+/// Compiles a file of kernels, and defines a function for each kernel, whose result a `Gpu` runs. It also
+/// defines all that the macro of `reknit-host` does, and `FEATURES`, which a device needs for the file.
+///
+/// The path and the options are as for that macro, but the target is `"webgpu"` unless it is given. A version
+/// of Vulkan allows 64-bit numbers and `fence`, and does not run in a browser.
+#[proc_macro]
+pub fn include_kernels_for_wgpu(input: TokenStream) -> TokenStream {
+    include(input, Host::Wgpu)
+}
+
+/// The crate that the generated code is for.
+#[derive(Clone, Copy, PartialEq)]
+enum Host {
+    Any,
+    Wgpu,
+}
+
+fn include(input: TokenStream, host: Host) -> TokenStream {
+    let mut defaults = Options::default();
+    if host == Host::Wgpu {
+        (defaults.target, defaults.narrow) = (Target::WebGpu, Narrow::Packed);
+    }
+    let expand = |arguments: Arguments| {
+        let span = arguments.path.span();
+        // This `unwrap` cannot fail inside a macro. It turns syn's span into the compiler's own.
+        expand(&arguments, span.unwrap(), host).map_err(|message| syn::Error::new(span, message))
+    };
+    let arguments = (|input: ParseStream| Arguments::parse(input, defaults)).parse(input);
+    arguments.and_then(expand).unwrap_or_else(|error| error.into_compile_error().into())
 }
 
 /// Compiles the file, and gives the generated items or the text of an error. `span` is the path's.
-fn expand(Arguments { path, options }: &Arguments, span: Span) -> Result<TokenStream, String> {
+fn expand(
+    Arguments { path, options }: &Arguments,
+    span: Span,
+    host: Host,
+) -> Result<TokenStream, String> {
     let name = calling_folder(span).join(path.value()).display().to_string();
     let source = Disk.load(&name).map_err(|cause| {
         format!("cannot read `{name}`: {cause}\nthe path starts from the folder of this Rust file")
     })?;
-    let compiled = reknit::compile_with(&name, source, options, &mut Disk)
+    let program = pipeline::compile_with(&name, source, options, Goal::Spirv, &mut Disk)
         .map_err(|error| format!("`{name}` does not compile\n{error}"))?;
 
-    let mut code = compiled.to_rust();
-    for file in [&name].into_iter().chain(&compiled.imports) {
-        // rustc tells cargo of each file that is included, so a change to it starts a new build.
-        let file = std::path::absolute(file).map_err(|cause| format!("`{file}`: {cause}"))?;
-        code += &format!(
-            "const _: &[::core::primitive::u8] = ::core::include_bytes!({:?});",
-            file.display().to_string()
-        );
+    // rustc tells cargo of each file that is included, so a change to it starts a new build.
+    let mut files = String::new();
+    for file in [&name].into_iter().chain(&program.imports) {
+        let path = std::path::absolute(file).map_err(|cause| format!("`{file}`: {cause}"))?;
+        files += &format!("({file:?}, ::core::include_bytes!({:?})),", path.display().to_string());
     }
-    let mut tokens = parse(&code);
+    let calls = (host == Host::Wgpu)
+        .then(|| pipeline::generate_for_wgpu(&program, &source_for(&files, options)));
+    let compiled = program.into_compiled(options.target);
+    let code = calls.unwrap_or_else(|| compiled.to_rust());
+    let watched =
+        format!("const _: &[(&::core::primitive::str, &[::core::primitive::u8])] = &[{files}];");
+    let mut tokens = parse(&(code + &watched));
     if !compiled.warnings.is_empty() {
         // On stable Rust, a macro can warn only by using something deprecated.
         let note = format!("\n{}", compiled.warnings.render(Format::Human).trim_end());
@@ -64,6 +102,18 @@ fn expand(Arguments { path, options }: &Arguments, span: Span) -> Result<TokenSt
         tokens.extend(with_span(parse(&warn), span));
     }
     Ok(tokens)
+}
+
+/// The expression from which the interpreter of `reknit-wgpu` compiles the files again, with the options that
+/// can change a result.
+fn source_for(files: &str, options: &Options) -> String {
+    let Options { defines, bounds_checks, .. } = options;
+    let (target, narrow) = (options.target.name(), options.narrow.name());
+    let entry = options.entry.as_deref().unwrap_or_default();
+    format!(
+        "::reknit_wgpu::generated::Source {{ files: &[{files}], defines: &{defines:?}, entry: {entry:?}, \
+         target: {target:?}, narrow: {narrow:?}, bounds_checks: {bounds_checks} }}"
+    )
 }
 
 /// The folder of the calling file. An editor that expands the macro may not say which file that is,

@@ -7,6 +7,7 @@
 //! | [`check_bounds`] | guards every index, for `--bounds-checks` |
 //! | [`optimize`] | makes the code smaller and faster |
 //! | [`narrow`] | rewrites the numbers of 8 and 16 bits into what a device has |
+//! | [`webgpu`] | prepares a module for WebGPU |
 //! | [`inline()`] | replaces calls with their callees, for the passes that choose which |
 //! | [`Workaround`] | names the faults of drivers that the passes and the emitter steer clear of |
 
@@ -17,6 +18,7 @@ pub mod narrow;
 mod opt;
 pub mod par;
 mod remark;
+pub mod webgpu;
 mod workarounds;
 
 pub use bounds::check_bounds;

@@ -5,4 +5,4 @@ pub mod image;
 mod interpreter;
 pub mod vulkan;
 
-pub use interpreter::{Fault, Settings, interpret, interpret_printing};
+pub use interpreter::{Fault, Settings, interpret, interpret_both_ways, interpret_printing};

@@ -74,6 +74,8 @@ pub struct Program<'a> {
     pub steady_arrays: EntitySet<ExprId>,
     /// The branches and loops that have `#[uniform]`.
     pub uniform: EntitySet<ExprId>,
+    /// The buffers and the shared variables that have `#[same_value_races]`.
+    pub same_value_races: EntitySet<Local>,
     /// The loops that have `#[unroll]` or `#[no_unroll]`, each with its number of copies if it has one.
     pub unroll: FxHashMap<ExprId, Option<Ty>>,
     /// For each `match` that tests no more than one number or one enum's variant, which values go to
@@ -134,6 +136,7 @@ impl<'a> Program<'a> {
             has_unreachable: EntitySet::new(),
             steady_arrays: EntitySet::new(),
             uniform: EntitySet::new(),
+            same_value_races: EntitySet::new(),
             unroll: FxHashMap::default(),
             cases: FxHashMap::default(),
             lengths: FxHashMap::default(),

@@ -24,11 +24,13 @@ use reknit_ir::Span;
 use reknit_passes::Workarounds;
 use rspirv::binary::Disassemble;
 
-/// The version of Vulkan that a module is for.
+/// What a module is for: a version of Vulkan, or WebGPU. Each takes the modules for the lesser ones.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[allow(missing_docs)]
 #[non_exhaustive]
 pub enum Target {
+    /// Only what WebGPU has, in a form that naga reads. The compiler then gives WGSL too.
+    WebGpu = -1,
     #[default]
     Vulkan1_1,
     Vulkan1_2,
@@ -37,12 +39,14 @@ pub enum Target {
 }
 
 impl Target {
-    /// Every target, oldest first.
-    pub const ALL: &[Self] = &[Self::Vulkan1_1, Self::Vulkan1_2, Self::Vulkan1_3, Self::Vulkan1_4];
+    /// Every target: the versions of Vulkan, oldest first, and then WebGPU.
+    pub const ALL: &[Self] =
+        &[Self::Vulkan1_1, Self::Vulkan1_2, Self::Vulkan1_3, Self::Vulkan1_4, Self::WebGpu];
 
-    /// Its name for `--target-env`, in reknit and in spirv-val.
+    /// Its name for `--target-env`. For a version of Vulkan, that is spirv-val's name too.
     pub fn name(self) -> &'static str {
         match self {
+            Self::WebGpu => "webgpu",
             Self::Vulkan1_1 => "vulkan1.1",
             Self::Vulkan1_2 => "vulkan1.2",
             Self::Vulkan1_3 => "vulkan1.3",
@@ -53,7 +57,7 @@ impl Target {
     /// The newest version of SPIR-V that it takes.
     fn spirv_version(self) -> (u8, u8) {
         match self {
-            Self::Vulkan1_1 => (1, 3),
+            Self::WebGpu | Self::Vulkan1_1 => (1, 3),
             Self::Vulkan1_2 => (1, 5),
             Self::Vulkan1_3 | Self::Vulkan1_4 => (1, 6),
         }

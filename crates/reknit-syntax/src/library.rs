@@ -21,11 +21,17 @@ pub struct File {
     pub needs: &'static [&'static str],
     /// Whether the items with those names need no `use`. To a program they are then like built-ins.
     pub is_global: bool,
+    /// Whether only a path leads to its items, so that a program needs it only if it also has `std` or `core`.
+    /// Nearly every program has the word `workgroup`.
+    pub needs_path: bool,
 }
 
 macro_rules! file {
     (global $module:literal, $needs:expr, $names:literal) => {
         File { is_global: true, ..file!($module, $needs, $names) }
+    };
+    (by path $module:literal, $needs:expr) => {
+        File { needs_path: true, ..file!($module, $needs, $module) }
     };
     ($module:literal, $needs:expr, $names:literal) => {
         File {
@@ -34,12 +40,17 @@ macro_rules! file {
             names: $names,
             needs: &$needs,
             is_global: false,
+            needs_path: false,
         }
     };
 }
 
 /// Every file, each before those that it needs.
 pub const FILES: &[File] = &[
+    file!(by path "device", ["workgroup", "integer"]),
+    file!(by path "workgroup", ["num"]),
+    file!(by path "subgroup", ["vector", "array"]),
+    file!(by path "random", []),
     file!(
         global "matrix",
         ["vector", "ops", "array"],
@@ -149,8 +160,10 @@ pub(crate) fn text(span: Span) -> Option<&'static str> {
 pub(crate) fn needed(has_name: impl Fn(&str) -> bool) -> Vec<usize> {
     let mut positions = Vec::new();
     let mut wanted = Vec::new();
+    let has_paths = has_name("std") || has_name("core");
     for (position, file) in FILES.iter().enumerate() {
-        if wanted.contains(&file.module) || file.names.split(' ').any(&has_name) {
+        let is_named = (has_paths || !file.needs_path) && file.names.split(' ').any(&has_name);
+        if wanted.contains(&file.module) || is_named {
             positions.push(position);
             wanted.extend(file.needs);
         }

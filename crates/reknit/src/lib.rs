@@ -1,4 +1,4 @@
-//! A compiler from a Rust-like kernel language to SPIR-V for Vulkan.
+//! A compiler from a Rust-like kernel language to SPIR-V for Vulkan and wgpu, and to WGSL for browsers.
 //!
 //! ```
 //! let source = "
@@ -55,7 +55,9 @@ pub struct Compiled {
     pub warnings: Diagnostics,
     /// The names of the files that were imported, which a build must watch.
     pub imports: Vec<String>,
-    /// The oldest Vulkan that takes the module.
+    /// For [`Target::WebGpu`], the same module as WGSL.
+    pub wgsl: Option<String>,
+    /// The oldest Vulkan that takes the module, or WebGPU.
     target: Target,
 }
 
@@ -85,7 +87,7 @@ impl Compiled {
     /// # Panics
     /// If the caller has changed `kernels` into something that the compiler does not give.
     pub fn to_rust(&self) -> String {
-        rust::generate(&self.words, &self.kernels)
+        rust::generate(self)
     }
 }
 

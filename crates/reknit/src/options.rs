@@ -14,7 +14,7 @@ use crate::{Narrow, Target, Workaround};
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Options {
-    /// The oldest Vulkan that must take the module; 1.1 by default.
+    /// The oldest Vulkan that must take the module, or WebGPU; Vulkan 1.1 by default.
     pub target: Target,
     /// The one kernel to compile; by default, all of them.
     pub entry: Option<String>,
@@ -33,6 +33,7 @@ pub struct Options {
     /// Whether a read out of range gives zero and a write out of range is dropped; off by default.
     pub bounds_checks: bool,
     /// How the module gets at numbers of 8 and 16 bits in buffers; by the device's own features by default.
+    /// For WebGPU they are always packed.
     pub narrow: Narrow,
     /// Whether to embed the source with its line numbers, and to send `print` and failed checks to
     /// debug printf; off by default.
@@ -65,6 +66,10 @@ impl Default for Options {
 }
 
 impl Options {
+    pub(crate) fn is_for_webgpu(&self) -> bool {
+        self.target == Target::WebGpu
+    }
+
     /// The workarounds that are on. It is not a stable API.
     #[doc(hidden)]
     pub fn workarounds(&self) -> Workarounds {

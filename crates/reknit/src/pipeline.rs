@@ -7,10 +7,10 @@
 use std::io;
 
 use reknit_ir::host::Interface;
-use reknit_ir::{Function, Module};
+use reknit_ir::{Function, Module, Span};
 use reknit_lower::{Lowering, Settings};
-use reknit_passes::narrow;
 use reknit_passes::par::Division;
+use reknit_passes::{Workaround, Workarounds, narrow, webgpu};
 use reknit_spirv::{SourceFile, foreign};
 use reknit_syntax::ast::Ast;
 use reknit_syntax::{Arena, Diagnostic, Files, Loader, Sources, with_stack_for};
@@ -18,7 +18,8 @@ use reknit_syntax::{Arena, Diagnostic, Files, Loader, Sources, with_stack_for};
 use crate::bug::catch_bugs;
 pub use crate::bug::{REPORT, bug};
 pub use crate::findings::check_barriers;
-use crate::{Compiled, Diagnostics, Error, Options, Structurized, Target, findings};
+pub use crate::rust::generate_for_wgpu;
+use crate::{Compiled, Diagnostics, Error, Narrow, Options, Structurized, Target, findings};
 
 /// How far to go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,9 +54,21 @@ pub struct Program {
     pub kernels: Vec<Interface>,
     /// The SPIR-V module.
     pub words: Vec<u32>,
+    /// For WebGPU, the same module as WGSL.
+    pub wgsl: Option<String>,
 }
 
 impl Program {
+    /// A fault of a run as an error in the source. The default span stands for no place.
+    pub fn error_at(&self, span: Span, message: String, related: Vec<(Span, String)>) -> Error {
+        let mut error = Diagnostic::error((span != Span::default()).then_some(span), message);
+        for (span, text) in related {
+            error = error.also(span, text);
+        }
+        let diagnostics = Diagnostics { sources: self.sources.clone(), list: vec![error] };
+        Error { diagnostics, internal: false }
+    }
+
     /// What the library's users see of a program that was compiled for this target.
     pub fn into_compiled(self, target: Target) -> Compiled {
         let warnings = Diagnostics { sources: self.sources, list: self.warnings };
@@ -64,6 +77,7 @@ impl Program {
             kernels: self.kernels,
             warnings,
             imports: self.imports,
+            wgsl: self.wgsl,
             target,
         }
     }
@@ -151,21 +165,27 @@ impl<'a> Session<'a> {
         self.check(&module)?;
 
         self.select_kernels(&mut module, name, goal)?;
-        self.guard_bounds(&mut module);
-        if let Some(sequential) = &mut sequential {
-            self.guard_bounds(sequential);
-            sequential.narrow = self.options.narrow;
+        if self.options.is_for_webgpu() {
+            self.check_for_webgpu(&module)?;
         }
-        narrow::plan(&mut module, self.options.narrow);
+        for module in [&mut module].into_iter().chain(&mut sequential) {
+            self.guard_bounds(module);
+            self.fit_to_target(module);
+        }
         let kernels = self.interfaces(&module)?;
+        let mut program =
+            Program { imports, module, sequential, divisions, kernels, ..Program::default() };
+        if goal == Goal::Ir || program.kernels.is_empty() {
+            return Ok(program);
+        }
 
-        let words = match goal {
-            Goal::Ir => Vec::new(),
-            Goal::Check if kernels.is_empty() => Vec::new(),
-            Goal::Spirv => self.optimize_and_emit(&mut module)?,
-            Goal::Check | Goal::Run => self.optimize_and_emit(&mut module.clone())?,
-        };
-        Ok(Program { imports, module, sequential, divisions, kernels, words, ..Program::default() })
+        let mut copy = (goal != Goal::Spirv).then(|| program.module.clone());
+        let module = copy.as_mut().unwrap_or(&mut program.module);
+        program.words = self.optimize_and_emit(module)?;
+        if self.options.is_for_webgpu() {
+            program.wgsl = Some(self.print_wgsl(module, &mut program.kernels)?);
+        }
+        Ok(program)
     }
 
     /// Reads the source, the files that it imports, and the constants that the options replace.
@@ -190,7 +210,8 @@ impl<'a> Session<'a> {
     /// would. Each of its stages goes on after errors, so that one run reports those of all.
     pub fn translate(&mut self, files: &Files) -> Result<Module, Stopped> {
         let settings = Settings {
-            messages: self.options.debug || self.options.interpreted,
+            messages: self.options.interpreted
+                || self.options.debug && !self.options.is_for_webgpu(),
             bounds_checks: self.options.bounds_checks,
         };
         let arena = Arena::new();
@@ -265,6 +286,26 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
+    /// Reports what the kernels use and WebGPU lacks.
+    fn check_for_webgpu(&mut self, module: &Module) -> Result<(), Stopped> {
+        if self.options.maximal_reconvergence {
+            let error = Diagnostic::error(None, "WebGPU has no maximal reconvergence");
+            self.diagnostics.push(error.help("leave out `--reconvergence maximal`"));
+        }
+        self.diagnostics.extend(findings::beyond_webgpu(module));
+        self.stop_at_errors()
+    }
+
+    /// Decides how a device gets at the narrow numbers and the value parameters. The host sees both.
+    fn fit_to_target(&self, module: &mut Module) {
+        if self.options.is_for_webgpu() {
+            webgpu::move_values_to_buffers(module);
+            narrow::plan(module, Narrow::Packed);
+        } else {
+            narrow::plan(module, self.options.narrow);
+        }
+    }
+
     /// Guards every index, if the options ask for that.
     pub fn guard_bounds(&mut self, module: &mut Module) {
         if self.options.bounds_checks {
@@ -285,6 +326,9 @@ impl<'a> Session<'a> {
 
     /// The back end, for a module with at least one kernel.
     pub fn optimize_and_emit(&mut self, module: &mut Module) -> Result<Vec<u32>, Stopped> {
+        if self.options.is_for_webgpu() {
+            webgpu::mark_uniform_conditions(module);
+        }
         let has_narrow_types = narrow::has_work(module);
         if has_narrow_types {
             narrow::split(module);
@@ -344,6 +388,33 @@ impl<'a> Session<'a> {
         }
         reknit_spirv::emit_with_sources(module, &options, &embedded)
             .map_err(|error| self.stop(Diagnostic::error(error.span, error.message)))
+    }
+
+    /// The second back end, for the module that [`Self::optimize_and_emit`] has left. The interfaces learn
+    /// their names in the result.
+    fn print_wgsl(
+        &mut self,
+        module: &Module,
+        kernels: &mut [Interface],
+    ) -> Result<String, Stopped> {
+        // No browser runs on the old lavapipe that these two are for.
+        let mut off = vec![Workaround::MissingLanes, Workaround::SubgroupCount];
+        off.extend(&self.options.no_workarounds);
+        let module = reknit_spirv::work_around(module, Workarounds::all_but(&off));
+        let wgsl =
+            reknit_wgsl::print(&module).map_err(|error| self.stop(findings::no_wgsl(error)))?;
+        for ((kernel, interface), entry) in
+            module.kernels.iter().zip(kernels).zip(wgsl.entry_points)
+        {
+            self.diagnostics.extend(findings::over_webgpu_limits(
+                kernel,
+                interface,
+                entry.shared_bytes,
+            ));
+            interface.wgsl_name = Some(entry.name);
+        }
+        self.stop_at_errors()?;
+        Ok(wgsl.text)
     }
 
     /// The one stage for another compiler's module.

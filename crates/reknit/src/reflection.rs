@@ -53,14 +53,22 @@ fn kernel_json(kernel: &Interface) -> Value {
         Groups::OneSuffices => "one_suffices",
         _ => "given",
     };
-    json!({
+    let pushed = if kernel.value_buffer.is_none() { &kernel.values[..] } else { &[] };
+    let mut described = json!({
         "name": kernel.name,
         "workgroup": {"size": kernel.workgroup, "overrides": kernel.workgroup_overrides()},
         "groups": groups,
         "shared_bytes": shared,
         "buffers": kernel.buffers.iter().map(buffer_json).collect::<Value>(),
-        "push_constants": {"size": kernel.push_size, "fields": fields_json(&kernel.values)},
-    })
+        "push_constants": {"size": kernel.push_size, "fields": fields_json(pushed)},
+    });
+    if let Some(buffer) = &kernel.value_buffer {
+        described["value_buffer"] = buffer_json(buffer);
+    }
+    if let Some(name) = &kernel.wgsl_name {
+        described["wgsl_name"] = name.as_str().into();
+    }
+    described
 }
 
 fn buffer_json(buffer: &Buffer) -> Value {

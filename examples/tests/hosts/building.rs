@@ -16,13 +16,14 @@ fn check(code: &str, part: &str) -> (bool, String, String) {
 
     // A nested cargo would build the compiler again, so take the crate that this test was given.
     let built = std::env::current_exe().unwrap().with_file_name("");
-    let is_host = |name: &str| name.starts_with("libreknit_host-") && name.ends_with(".rlib");
+    let name = if code.contains("reknit_wgpu") { "reknit_wgpu" } else { "reknit_host" };
+    let is_host = |file: &str| file.starts_with(&format!("lib{name}-")) && file.ends_with(".rlib");
     let host =
         built.read_dir().unwrap().flatten().filter(|f| is_host(&f.file_name().to_string_lossy()));
     let host = host.max_by_key(|file| file.metadata().unwrap().modified().unwrap()).unwrap();
     let output = Command::new(std::env::var_os("RUSTC").unwrap_or("rustc".into()))
         .args(["src/lib.rs", "--edition=2021", "--crate-type=lib", "--emit=metadata,dep-info"])
-        .arg(format!("--extern=reknit_host={}", host.path().display()))
+        .arg(format!("--extern={name}={}", host.path().display()))
         .arg(format!("-Ldependency={}", built.display()))
         .current_dir(&folder)
         .output()
@@ -59,6 +60,29 @@ fn errors_stop_the_build_and_name_their_cause() {
         (with("entry = \"other\""), PART, "has no kernel `other`"),
     ] {
         let (passes, said, _) = check(&code, part);
+        assert!(!passes && said.contains(cause), "{said}");
+    }
+}
+
+#[test]
+fn a_buffer_of_the_wrong_type_or_mutability_does_not_compile() {
+    let with = |buffer: &str| {
+        let function =
+            format!("pub fn f(x: {buffer}) -> reknit_wgpu::Call {{ k(x, P::default()) }}");
+        check(
+            &format!(
+                "reknit_wgpu::include_kernels!(\"k.rk\"); use reknit_wgpu::Buffer; {function}"
+            ),
+            PART,
+        )
+    };
+    let (passes, said, _) = with("&mut Buffer<P>");
+    assert!(passes && said.is_empty(), "{said}");
+    for (buffer, cause) in [
+        ("&Buffer<P>", "types differ in mutability"),
+        ("&mut Buffer<f32>", "found `&mut Buffer<f32>`"),
+    ] {
+        let (passes, said, _) = with(buffer);
         assert!(!passes && said.contains(cause), "{said}");
     }
 }

@@ -3,7 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use crate::gpu::Gpu;
+use reknit_wgpu::{Gpu, wgpu};
+
+use crate::DEVICE;
 
 fn read(name: &str) -> String {
     fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(name)).unwrap()
@@ -12,12 +14,17 @@ fn read(name: &str) -> String {
 #[test]
 fn each_block_is_code_that_runs() {
     let squeeze = |text: &str| text.split_whitespace().collect::<String>();
-    let files = "build.rs ash/bodies.rs cmake/CMakeLists.txt wgpu/gpu.rs wgpu/particles.rk \
-        wgpu/particles.rs tests/hosts/docs.rs tests/hosts/generated.rs";
+    let files = "build.rs ash/bodies.rs cmake/CMakeLists.txt wgpu/particles.rk wgpu/particles.rs \
+        wgpu/saxpy.rs tests/hosts/algorithms.rs tests/hosts/calls.rs tests/hosts/docs.rs tests/hosts/generated.rs";
     let code = squeeze(&files.split(' ').map(read).collect::<String>());
     let docs = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs")).unwrap();
     let docs = docs.map(|file| format!("docs/{}", file.unwrap().file_name().display()));
-    let readmes = ["README.md", "crates/reknit/README.md", "crates/reknit-host/README.md"];
+    let readmes = [
+        "README.md",
+        "crates/reknit/README.md",
+        "crates/reknit-host/README.md",
+        "crates/reknit-wgpu/README.md",
+    ];
     let mut count = 0;
     for page in docs.filter(|name| name.ends_with(".md")).chain(readmes.map(String::from)) {
         let text = read(&format!("../{page}"));
@@ -58,11 +65,26 @@ fn the_readme_of_reknit_host() {
 }
 
 #[test]
+fn the_readme_shows_what_the_interpreter_says() {
+    reknit_wgpu::include_kernels!("../../wgpu/saxpy.rk");
+
+    fn saxpy_stays_in_range() -> reknit_wgpu::Result<()> {
+        let gpu = Gpu::interpreter();
+        let (x, mut y) = (gpu.upload(&[1.0, 2.0])?, gpu.upload(&[10.0, 20.0, 30.0])?);
+        gpu.run(saxpy(&x, &mut y, 2.0).lanes(3))
+    }
+
+    let said = format!("{:?}", saxpy_stays_in_range().unwrap_err());
+    let said = said.replace("examples/tests/hosts/../../wgpu/", "src/");
+    assert!(read("../README.md").contains(&said), "{said}");
+}
+
+#[test]
 #[rustfmt::skip]
 fn ten_lines_of_wgpu() {
-    let gpu = Gpu::new().unwrap();
-    let (device, n) = (&gpu.device, 3u32);
-    let (x, y) = (&gpu.buffer(&[1f32, 2.0, 3.0]), &gpu.buffer(&[10f32, 20.0, 30.0]));
+    let ((device, queue), n) = (DEVICE.as_wgpu().unwrap(), 3u32);
+    let buffers = [[1f32, 2.0, 3.0], [10.0, 20.0, 30.0]].map(|numbers| DEVICE.upload(&numbers).unwrap());
+    let [x, y] = buffers.each_ref().map(|buffer| buffer.as_wgpu().unwrap());
     let mut encoder = device.create_command_encoder(&Default::default());
     let mut pass = encoder.begin_compute_pass(&Default::default());
 
@@ -78,8 +100,8 @@ fn ten_lines_of_wgpu() {
     pass.dispatch_workgroups(n.div_ceil(saxpy::KERNEL.workgroup[0]), 1, 1);
 
     drop(pass);
-    gpu.queue.submit([encoder.finish()]);
-    assert_eq!(gpu.read::<f32>(y).unwrap(), [12.0, 24.0, 36.0]);
+    queue.submit([encoder.finish()]);
+    assert_eq!(DEVICE.read(&buffers[1]).unwrap(), [12.0, 24.0, 36.0]);
 }
 
 /// naga refuses this module, whose workgroup an override sizes.
@@ -87,8 +109,9 @@ fn ten_lines_of_wgpu() {
 #[allow(unsafe_code)]
 fn a_module_passes_by_naga() {
     reknit_host::include_kernels!("../../ash/bodies.rk");
-    let gpu = Gpu::new().unwrap();
-    let (device, kernel) = (&gpu.device, advance::KERNEL);
+    let (device, queue) =
+        &crate::open_device(wgpu::Features::PASSTHROUGH_SHADERS | wgpu::Features::IMMEDIATES);
+    let kernel = advance::KERNEL;
 
     let [x, y, z] = kernel.workgroup;
     let entry =
@@ -102,9 +125,46 @@ fn a_module_passes_by_naga() {
         })
     };
 
+    let gpu = Gpu::from_wgpu(device, queue);
     let body = Body { mass: 2.0, velocity: [1.0, 2.0, 2.0], ..Default::default() };
-    let buffers = advance::Buffers { bodies: &gpu.buffer(&[body]), energy: &gpu.buffer(&[0f32]) };
-    let pipeline = gpu.pipeline_from(kernel, &module);
-    gpu.dispatch(&pipeline, buffers.bindings(), advance::Values { dt: 1.0 }, [1; 3]);
-    assert_eq!(gpu.read::<f32>(buffers.energy).unwrap(), [9.0]);
+    let (bodies, energy) = (gpu.upload(&[body]).unwrap(), gpu.upload(&[0f32]).unwrap());
+    let bound = advance::Buffers { bodies: bodies.as_wgpu(), energy: energy.as_wgpu() }.bindings();
+    let ty = wgpu::BufferBindingType::Storage { read_only: false };
+    let entries = &bound.map(|(at, _)| wgpu::BindGroupLayoutEntry {
+        binding: at.index,
+        visibility: wgpu::ShaderStages::COMPUTE,
+        ty: wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None },
+        count: None,
+    });
+    let layout =
+        &device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries });
+    let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+        label: None,
+        layout: Some(&device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+            label: None,
+            bind_group_layouts: &[Some(layout)],
+            immediate_size: kernel.push_size,
+        })),
+        module: &module,
+        entry_point: Some(kernel.name),
+        compilation_options: Default::default(),
+        cache: None,
+    });
+    let entries = &bound.map(|(at, buffer)| wgpu::BindGroupEntry {
+        binding: at.index,
+        resource: buffer.unwrap().as_entire_binding(),
+    });
+    let mut encoder = device.create_command_encoder(&Default::default());
+    let mut pass = encoder.begin_compute_pass(&Default::default());
+    pass.set_pipeline(&pipeline);
+    pass.set_bind_group(
+        0,
+        &device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries }),
+        &[],
+    );
+    pass.set_immediates(0, reknit_host::bytemuck::bytes_of(&advance::Values { dt: 1.0 }));
+    pass.dispatch_workgroups(1, 1, 1);
+    drop(pass);
+    queue.submit([encoder.finish()]);
+    assert_eq!(gpu.read(&energy).unwrap(), [9.0]);
 }

@@ -2,36 +2,38 @@
 
 use reknit_host::BufferKind;
 
-use crate::gpu::Gpu;
+use reknit_wgpu::{Gpu, Result};
+
+/// The values are push constants for Vulkan, and a uniform buffer for WebGPU.
+macro_rules! layouts_for {
+    ($test:ident, $target:literal) => {
+        fn $test(gpu: &Gpu) -> Result<()> {
+            reknit_wgpu::include_kernels!("layouts.rk", target = $target);
+
+            let mut outers = [Outer::default(); 2];
+            (outers[1].inner[1].b[2], outers[1].corners[1][2], outers[1].last[1]) = (1.0, 2.0, 3.0);
+            let outers = gpu.upload(&outers)?;
+            let points = gpu.upload(&[[0.0; 4], [0.0, 0.0, 4.0, 0.0]])?;
+            let row = [[0.0; 4], [5.0, 0.0, 0.0, 0.0]];
+            let wide = gpu.upload(&[SmallStd140 { row, ..Default::default() }])?;
+            let narrow = gpu.upload(&[Small { x: 0.0, row: [0.0, 6.0] }])?;
+            let (mut out, colour) = (gpu.zeros(1)?, [0.0, 0.0, 0.0, 8.0]);
+            gpu.run(gather(&outers, &points, &wide, &narrow, &mut out, 7.0, colour, 9.0).lanes(1))?;
+            assert_eq!(gpu.read(&out)?, [[1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0]]);
+            Ok(())
+        }
+    };
+}
+
+layouts_for!(a_kernel_finds_each_number_where_rust_put_it, "vulkan1.1");
+layouts_for!(so_does_one_for_webgpu, "webgpu");
+on_both!(a_kernel_finds_each_number_where_rust_put_it, so_does_one_for_webgpu);
 
 #[test]
-fn a_kernel_finds_each_number_where_rust_put_it() {
+fn each_buffer_has_its_binding() {
     reknit_host::include_kernels!("layouts.rk");
 
-    let gpu = Gpu::new().unwrap();
-    let mut outers = [Outer::default(); 2];
-    (outers[1].inner[1].b[2], outers[1].corners[1][2], outers[1].last[1]) = (1.0, 2.0, 3.0);
-    let points: [gather::types::points; 2] = [[0.0; 4], [0.0, 0.0, 4.0, 0.0]];
-    let wide = SmallStd140 { row: [[0.0; 4], [5.0, 0.0, 0.0, 0.0]], ..Default::default() };
-    let buffers = gather::Buffers {
-        outers: &gpu.buffer(&outers),
-        points: &gpu.buffer(&points),
-        wide: &gpu.buffer::<gather::types::wide>(&[wide]),
-        narrow: &gpu.buffer(&[Small { x: 0.0, row: [0.0, 6.0] }]),
-        out: &gpu.buffer::<gather::types::out>(&[[0.0; 9]]),
-    };
-    let values = gather::Values {
-        first: 7.0,
-        colour: [0.0, 0.0, 0.0, 8.0],
-        last: 9.0,
-        ..Default::default()
-    };
-    gpu.dispatch(&gpu.pipeline(gather::KERNEL), buffers.bindings(), values, [1; 3]);
-    assert_eq!(
-        gpu.read::<f32>(buffers.out).unwrap(),
-        [1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0]
-    );
-
+    let buffers = gather::Buffers { outers: (), points: (), wide: (), narrow: (), out: () };
     let places = buffers.bindings().map(|(binding, _)| (binding.name, binding.index, binding.kind));
     assert_eq!(places[2..4], [("wide", 2, BufferKind::Uniform), ("narrow", 9, BufferKind::Read)]);
     assert_eq!((gather::KERNEL.push_size, size_of::<Outer>()), (48, 128));

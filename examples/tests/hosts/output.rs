@@ -38,6 +38,11 @@ fn mandelbrot_paints_the_set_black() {
 }
 
 #[test]
+fn saxpy() {
+    assert_eq!(printed(&mut Command::new(env!("CARGO_BIN_EXE_saxpy"))), "[12.0, 24.0, 36.0]\n");
+}
+
+#[test]
 fn radix_sort() {
     let printed = printed(&mut Command::new(env!("CARGO_BIN_EXE_radix-sort")));
     assert_eq!(printed, "1000000 keys are in the order that `sort` gives\n");

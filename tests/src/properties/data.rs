@@ -60,7 +60,13 @@ fn read(kernel: &Interface, folder: &Path, file: &str, contents: &[u8]) -> Optio
 
 fn comments(kernel: &Interface, folder: &Path, text: &str) -> bool {
     let Ok(Test::Runs(runs)) = Test::parse(text) else { return false };
-    let pass = |run: &data::Run| run.check(kernel, &run.dispatch(kernel, folder)?, folder);
+    let pass = |run: &data::Run| {
+        let mut buffers = data::Buffers::default();
+        run.steps.iter().try_for_each(|step| {
+            buffers.keep(step, kernel, step.dispatch(kernel, &buffers, folder)?);
+            step.check(&buffers, folder)
+        })
+    };
     runs.iter().filter(|run| pass(run).is_ok()).count() > 0
 }
 

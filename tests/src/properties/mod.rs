@@ -44,7 +44,9 @@ fn compile(source: &[u8], options: &Options) -> Result<Program, reknit::Error> {
     let text = String::from_utf8_lossy(source);
     let program = result.inspect_err(|error| assert!(!error.is_internal(), "{error}\n{text}"))?;
     if is_new(&program.words) {
-        validate(&program.words, options.target.name());
+        let vulkan =
+            if options.target == Target::WebGpu { Target::Vulkan1_1 } else { options.target };
+        validate(&program.words, vulkan.name());
         let compiled = program.clone().into_compiled(options.target);
         compiled.to_rust();
         compiled.to_json();

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use reknit::pipeline::{self, Goal};
-use reknit::{Narrow, Options};
+use reknit::{Narrow, Options, Target};
 use reknit_ir::host::{Dispatch, Interface, Layout};
 use reknit_ir::{Module, Scalar};
 use reknit_run::data::to_text;
@@ -13,7 +13,7 @@ use reknit_run::{Fault, Settings};
 use super::compile;
 use crate::number::pack;
 use crate::typed::{Floats, LARGEST_EXACT, Typed};
-use crate::{device, run_on_device};
+use crate::{device, is_for_webgpu, run_compiled};
 
 /// How far a program got.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,7 +50,11 @@ pub fn compare(typed: &Typed, on_device: bool) -> Compared {
 
 /// The same for one way to hold narrow numbers. The expected result is that of the source, whichever it is.
 pub fn compare_as(typed: &Typed, narrow: Narrow, on_device: bool) -> Compared {
-    let Typed { source, options, .. } = typed;
+    let source = &typed.source;
+    let mut options = typed.options.clone();
+    if on_device && is_for_webgpu() {
+        options.target = Target::WebGpu;
+    }
     let _shown = ShownOnPanic(typed, narrow);
     let level = |optimize| {
         let mut options = options.clone();
@@ -95,9 +99,9 @@ pub fn compare_as(typed: &Typed, narrow: Narrow, on_device: bool) -> Compared {
     }
     // A device need not keep the sign of a zero.
     let expected = expected.replace("-0.0", "0.0");
-    for (level, words) in [("-O0", &plain.words), ("the optimizer", &optimized.words)] {
+    for (level, program) in [("-O0", plain.clone()), ("the optimizer", optimized)] {
         let mut dispatch = input.clone();
-        match run_on_device(words, kernel, &mut dispatch) {
+        match run_compiled(&program.into_compiled(options.target), kernel, &mut dispatch) {
             // docs/wgpu.md has a table of what it does not read.
             Err(why) if why.starts_with("naga refuses") => return Compared::Interpreted,
             result => result.unwrap(),
@@ -143,7 +147,7 @@ fn input(kernel: &Interface, floats: Floats) -> Dispatch {
         bytes.resize(bytes.len().next_multiple_of(4), 0);
         buffers.push(bytes);
     }
-    let mut push = vec![0; kernel.push_size as usize];
+    let mut push = vec![0; kernel.values_size() as usize];
     // The first value is `zero`.
     for field in &kernel.values[1..] {
         let bytes = value(&field.layout);

@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use reknit::Options;
 use reknit::pipeline::{self, Goal, Program};
+use reknit::{Options, Target};
 use reknit_ir::host::Dispatch;
 use reknit_run::Settings;
 
 use super::{LANES, Sample};
 use crate::tools::validate_with_current;
-use crate::{current_tools, device, is_through_wgpu, run_on_device, validate};
+use crate::{current_tools, device, is_for_webgpu, is_through_wgpu, run_compiled, validate};
 
 /// How many programs share a module, so that starting spirv-val does not take most of the time.
 const BATCH: u64 = 25;
@@ -33,6 +33,9 @@ fn compile(
 ) -> Result<Program, reknit::Error> {
     let mut options = Options::default();
     (options.optimize, options.maximal_reconvergence) = (optimize, maximal);
+    if is_for_webgpu() {
+        options.target = Target::WebGpu;
+    }
     pipeline::compile("random.rk", source.as_bytes(), &options, goal)
 }
 
@@ -85,7 +88,7 @@ impl Sample {
     /// reconvergence. The lanes of a subgroup are taken to be neighbours, as on known devices.
     pub fn compare(&self, maximal: bool) -> Outcome {
         // naga does not read the extension.
-        let maximal = maximal && !is_through_wgpu();
+        let maximal = maximal && !is_through_wgpu() && !is_for_webgpu();
         let subgroup_size = device().info().subgroup_size;
         // The rule gives no result for these, and the reference's rounds may never settle.
         if self.has_loop_with_several_entries()
@@ -105,7 +108,12 @@ impl Sample {
                     ));
                 }
             };
-            let Program { module, words, kernels, .. } = &program;
+            let module = &program.module.clone();
+            let compiled = program.into_compiled(if is_for_webgpu() {
+                Target::WebGpu
+            } else {
+                Target::Vulkan1_1
+            });
             let settings = Settings { subgroup_size, ..Settings::default() };
             for runner in ["the interpreter", &device().info().name] {
                 let mut dispatch = Dispatch {
@@ -119,7 +127,7 @@ impl Sample {
                             .err()
                             .map(|fault| fault.message)
                     }
-                    _ => run_on_device(words, &kernels[0], &mut dispatch).err(),
+                    _ => run_compiled(&compiled, &compiled.kernels[0], &mut dispatch).err(),
                 };
                 if error.is_some() || dispatch.buffers[0] != expected {
                     let what = error.unwrap_or("the result is wrong".into());

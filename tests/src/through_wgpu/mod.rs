@@ -41,6 +41,12 @@ pub fn read_with_previous_naga(words: &[u32]) -> Result<(), String> {
 
 /// Runs the kernel of `words` that `interface` describes, and updates its writable buffers.
 pub fn run(words: &[u32], interface: &Interface, dispatch: &mut Dispatch) -> Result<(), String> {
+    if let Some((interface, mut bound)) = reknit_run::vulkan::bind_values(interface, dispatch) {
+        run(words, &interface, &mut bound)?;
+        bound.buffers.pop();
+        dispatch.buffers = bound.buffers;
+        return Ok(());
+    }
     let (device, queue) = &*GPU.lock().unwrap_or_else(PoisonError::into_inner);
     let internal = device.push_error_scope(wgpu::ErrorFilter::Internal);
     let errors = device.push_error_scope(wgpu::ErrorFilter::Validation);

@@ -15,21 +15,22 @@ fn the_current_lavapipe_gives_the_same_results() {
     }
 }
 
+pub const BEYOND_SWIFTSHADER: [&str; 7] = [
+    // These need 16-bit or 64-bit types.
+    "::f16s",
+    "64s",
+    "foreign::shapes",
+    "whole_values_keep_their_parts",
+    "ranges_at_the_ends_of_their_types",
+    "reductions_of_each_type",
+    // This needs more than 256 lanes in a workgroup.
+    "reductions_in_several_rounds",
+];
+
 #[test]
 fn swiftshader_gives_the_same_results() {
-    let beyond_it = [
-        // These need 16-bit or 64-bit types.
-        "::f16s",
-        "64s",
-        "foreign::shapes",
-        "whole_values_keep_their_parts",
-        "ranges_at_the_ends_of_their_types",
-        "reductions_of_each_type",
-        // This needs more than 256 lanes in a workgroup.
-        "reductions_in_several_rounds",
-    ];
     let tests = ["::on_device::", "::slice_of", "comments_of_the_suite_hold"];
-    Driver::swiftshader().rerun_except(&tests, &beyond_it);
+    Driver::swiftshader().rerun_except(&tests, &BEYOND_SWIFTSHADER);
 }
 
 #[test]

@@ -33,6 +33,7 @@ mod gpu_data;
 mod images;
 mod large;
 mod layout;
+mod library;
 mod memory_order;
 mod optimizer;
 mod par;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use reknit_run::vulkan::Feature;
-use reknit_tests::{Program, Runner, device, is_through_wgpu, left_out};
+use reknit_tests::{Program, Runner, device, is_for_webgpu, is_through_wgpu, left_out};
 
 /// No subgroup size above 2 divides it, so the last subgroup is partly filled.
 const LANES: usize = 202;
@@ -170,8 +170,8 @@ const SCANS: &[(&str, Reference)] = &[
 ];
 
 fn scans(runner: Runner) {
-    if runner == Runner::Device && is_through_wgpu() {
-        return left_out("the scans that naga does not read");
+    if runner == Runner::Device && (is_through_wgpu() || is_for_webgpu()) {
+        return left_out("the scans that naga and WebGPU lack");
     }
     check(runner, SCANS);
 }

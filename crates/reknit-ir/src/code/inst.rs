@@ -32,6 +32,9 @@ pub enum Op {
     FromBits,
     /// The scalar or vector with the bits of another of the same size. The first component has the low bits.
     Bitcast,
+    /// Its argument, on which all the lanes of a workgroup that get here agree. It carries that fact
+    /// past the optimizer, which does not look through it.
+    Uniform,
     /// A vector, array or struct from its members. A vector may be made of smaller vectors.
     Construct,
     /// A member of a vector, array or struct.

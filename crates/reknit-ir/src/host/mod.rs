@@ -17,10 +17,15 @@ pub struct Interface {
     pub workgroup: [u32; 3],
     /// The reference parameters, in source order.
     pub buffers: Vec<Buffer>,
-    /// The value parameters, in source order, at their offsets in the push-constant block.
+    /// The value parameters, in source order, at their offsets in the push-constant block or in
+    /// [`Self::value_buffer`].
     pub values: Vec<Field>,
     /// The size of the push-constant block in bytes, a multiple of 4; 0 when there is none.
     pub push_size: u32,
+    /// For WebGPU, which has no push constants, the uniform buffer that holds the value parameters.
+    pub value_buffer: Option<Buffer>,
+    /// For WebGPU, the name of the entry point in the WGSL. It is `name` wherever WGSL allows that.
+    pub wgsl_name: Option<String>,
     /// How the host should choose the number of workgroups.
     pub groups: Groups,
     /// The specialization constants of its module, by id. The source calls them overrides.
@@ -39,10 +44,17 @@ impl Interface {
             buffers: Vec::new(),
             values: Vec::new(),
             push_size: 0,
+            value_buffer: None,
+            wgsl_name: None,
             groups: Groups::Given,
             overrides: Vec::new(),
             sizing: None,
         }
+    }
+
+    /// The bytes that the value parameters take, wherever they are.
+    pub fn values_size(&self) -> u32 {
+        self.value_buffer.as_ref().and_then(|buffer| buffer.layout.size()).unwrap_or(self.push_size)
     }
 }
 
@@ -262,7 +274,7 @@ pub struct Dispatch {
     pub groups: [u32; 3],
     /// The contents of each of [`Interface::buffers`].
     pub buffers: Vec<Vec<u8>>,
-    /// The push-constant block.
+    /// The value parameters: the push-constant block, or the contents of [`Interface::value_buffer`].
     pub push: Vec<u8>,
     /// The id and the bits of each override that does not keep its default.
     pub overrides: Vec<(u32, u64)>,

@@ -59,8 +59,15 @@ fn placeholder() -> Inst {
 
 /// The operation with this name, if nothing but its arguments follows the name.
 fn op_without_immediate(name: &str) -> Option<Op> {
-    let others =
-        [Op::Convert, Op::FromBits, Op::Bitcast, Op::Construct, Op::ExtractAt, Op::InsertAt];
+    let others = [
+        Op::Convert,
+        Op::FromBits,
+        Op::Bitcast,
+        Op::Uniform,
+        Op::Construct,
+        Op::ExtractAt,
+        Op::InsertAt,
+    ];
     Prim::named(name).map(Op::Prim).or(others.into_iter().find(|op| op.name() == name))
 }
 

@@ -87,6 +87,7 @@ impl Op {
             Self::Convert => "convert",
             Self::FromBits => "from_bits",
             Self::Bitcast => "bitcast",
+            Self::Uniform => "uniform",
             Self::Construct => "construct",
             Self::Extract(_) => "extract",
             Self::Insert(_) => "insert",

@@ -128,7 +128,9 @@ impl Parser<'_> {
         let ty = if is_opaque { self.opaque()? } else { self.ty()? };
         let space = self.space()?;
         let viewed = if self.cursor.eat("views") { Some(self.var()?) } else { None };
-        let var = self.module.vars.push(VarData { name, ty, space, span: Span::default(), viewed });
+        let has_same_value_races = self.cursor.eat("same_value_races");
+        let data = VarData::new(name, ty, space, Span::default());
+        let var = self.module.vars.push(VarData { viewed, has_same_value_races, ..data });
         let lengths = self.list(["(", ")"], Self::spec)?;
         if !lengths.is_empty() {
             self.module.overrides.lengths[var] = lengths;
@@ -182,7 +184,10 @@ impl Parser<'_> {
         let push = if self.cursor.eat("push") { Some(self.var()?) } else { None };
         let row = |token| GROUPS.into_iter().find(|&(_, word)| word == token);
         let groups = self.cursor.maybe(row).map_or(Groups::Given, |(groups, _)| groups);
-        self.module.kernels.push(Kernel { function, workgroup, overridden, buffers, push, groups });
+        let (span, params) = (Span::default(), Vec::new());
+        let kernel =
+            Kernel { function, span, params, workgroup, overridden, buffers, push, groups };
+        self.module.kernels.push(kernel);
         Ok(())
     }
 

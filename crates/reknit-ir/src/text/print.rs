@@ -147,10 +147,11 @@ impl<'a> ModulePrinter<'a> {
                 Space::Constant(constant) => format!("constant {}", self.constant(constant)),
             };
             let viewed = between(" views ", data.viewed.map(|buffer| &self.vars[buffer]), "");
+            let races = if data.has_same_value_races { " same_value_races" } else { "" };
             let lengths = between("(", &self.module.overrides.lengths[var], ")");
             writeln!(
                 f,
-                "var {}: {} {space}{viewed}{lengths}",
+                "var {}: {} {space}{viewed}{races}{lengths}",
                 self.vars[var], self.types[data.ty]
             )?;
         }

@@ -170,7 +170,11 @@ fn check_kernel(module: &Module, kernel: &Kernel) -> Check {
         ensure!(matches!(space(var), Some(Space::Buffer(_))), "{var} is not a buffer");
     }
     if let Some(var) = kernel.push {
-        ensure!(space(var) == Some(Space::Push), "{var} is not a push-constant block");
+        let holds_values = match space(var) {
+            Some(Space::Buffer(binding)) => binding.kind == crate::host::BufferKind::Uniform,
+            other => other == Some(Space::Push),
+        };
+        ensure!(holds_values, "{var} is not a push-constant block");
     }
     Ok(())
 }

@@ -108,6 +108,11 @@ pub(super) fn check_inst(module: &Module, function: &Function, inst: &Inst) -> C
                 _ => return Err(refused()),
             }
         }
+        Op::Uniform => {
+            ty.scalar().ok_or_else(refused)?;
+            takes(&[ty])?;
+            ty
+        }
         Op::FromBits => {
             let float = ty.scalar().filter(|to| to.is_float()).ok_or_else(refused)?;
             takes(&[ty.with(float.unsigned())])?;

@@ -126,6 +126,10 @@ impl<'a> Lowerer<'a, '_> {
         } else {
             self.variable(data.name, ty, Space::Shared)
         };
+        if let Some(var) = self.variable_of(place.root) {
+            self.shared.vars[var].has_same_value_races =
+                self.program.same_value_races.contains(local);
+        }
         self.record_lengths(local, &place);
         self.set_home(local, Home { bundle: Bundle::Data(place), is_assigned: None });
     }

@@ -55,9 +55,10 @@ impl Lowerer<'_, '_> {
         if space == Space::Local {
             key.nth = *count;
             *count += 1;
-            if let crate::version::Origin::Library { span: call, .. } = self.origin {
-                (key.library_call, shown) = (Some(self.func), call);
-            }
+        }
+        if let crate::version::Origin::Library { span: call, .. } = self.origin {
+            shown = call;
+            key.library_call = (space == Space::Local).then_some(self.func);
         }
         let vars = &mut self.shared.vars;
         let var = *self

@@ -48,7 +48,7 @@ pub fn has_work(module: &Module) -> bool {
     let is_narrow = |ty| module.types.holds_any(ty, Class::NARROW);
     let mut values = module.functions.values().flat_map(|function| function.values.values());
     module.vars.values().any(|var| is_narrow(var.ty))
-        || !words::packed_variables(module).is_empty()
+        || !split::wholly_split(module).is_empty()
         || values.any(|inst| inst.op == Op::Bitcast || is_narrow(inst.ty))
 }
 

@@ -5,26 +5,43 @@
 //! ```
 //!
 //! That is done where the value holds a narrow number, since SPIR-V's storage features allow no other
-//! access, and in the buffers that will become words.
+//! access, and in the variables that [`wholly_split`] gives.
 
 use cranelift_entity::{EntitySet, PrimaryMap};
 use reknit_cfg::Loops;
+use reknit_ir::host::Narrow;
 use reknit_ir::{
     Args, Builder, Class, Function, Inst, Module, Op, Space, Type, Unroll, Value, Var, VarData,
 };
 
 use super::rewrite::{Pass, Rewriter};
+use super::words::packed_variables;
 
 pub(super) fn run(module: &mut Module) {
-    let packed = super::words::packed_variables(module);
+    let packed = packed_variables(module);
+    let wholly_split = wholly_split(module);
     let Module { types, consts, functions, vars, .. } = module;
     for function in functions.values_mut() {
         Rewriter::new(Builder::new(types, consts, function))
-            .run(&mut Split { vars, packed: &packed });
+            .run(&mut Split { vars, wholly_split: &wholly_split });
         if !packed.is_empty() {
             mark_loops_over_bytes(function, &packed);
         }
     }
+}
+
+/// The variables of which no array or struct may be loaded or stored at once: those that will become words,
+/// and in a packed module those with atomics. To WGSL and naga an atomic place has a type of its own.
+pub(super) fn wholly_split(module: &Module) -> EntitySet<Var> {
+    let mut vars = packed_variables(module);
+    if module.narrow == Narrow::Packed {
+        module.visit_live(|_, inst| {
+            if let Op::Atomic(_, var) = inst.op {
+                vars.insert(var);
+            }
+        });
+    }
+    vars
 }
 
 /// Asks for a loop such as `for j in 0..4 { out[4 * i + j] = … }` to be unrolled. Only then can its
@@ -48,7 +65,7 @@ fn mark_loops_over_bytes(function: &mut Function, packed: &EntitySet<Var>) {
 
 struct Split<'a> {
     vars: &'a PrimaryMap<Var, VarData>,
-    packed: &'a EntitySet<Var>,
+    wholly_split: &'a EntitySet<Var>,
 }
 
 impl Pass for Split<'_> {
@@ -77,7 +94,7 @@ impl Split<'_> {
         // A lane's own variables are widened with its values.
         let is_private = matches!(self.vars[var].space, Space::Local | Space::Constant(_));
         let is_narrow = !is_private && b.types.holds_any(ty, Class::NARROW);
-        ty.scalar().is_none() && (is_narrow || self.packed.contains(var))
+        ty.scalar().is_none() && (is_narrow || self.wholly_split.contains(var))
     }
 
     fn load(&self, b: &mut Builder, var: Var, path: &mut Args, ty: Type) -> Value {

@@ -28,8 +28,13 @@ pub(super) fn packed_variables(module: &Module) -> EntitySet<Var> {
     if module.narrow != Narrow::Packed {
         return packed;
     }
+    let spread_out = spread_out_in_std140(&module.types);
     for (var, data) in &module.vars {
         if Rules::of(data.space).is_some() && module.types.holds_any(data.ty, Class::NARROW) {
+            packed.insert(var);
+        }
+        // WGSL gives a type one layout, which is that of std430.
+        if Rules::of(data.space) == Some(Rules::Std140) && spread_out.contains(data.ty) {
             packed.insert(var);
         }
         // A binding can have only one variable, so the views go.
@@ -43,6 +48,29 @@ pub(super) fn packed_variables(module: &Module) -> EntitySet<Var> {
         }
     });
     packed
+}
+
+/// The types of which some part lies elsewhere in std140 than in std430.
+fn spread_out_in_std140(types: &Types) -> EntitySet<Type> {
+    let [std430, std140] = [Rules::Std430, Rules::Std140].map(|rules| Extents::new(types, rules));
+    let mut found = EntitySet::new();
+    // Each type comes after its members.
+    for ty in types.iter() {
+        let is_spread_out = match &types[ty] {
+            TypeData::Array(element, _) => {
+                found.contains(*element) || std430[ty].stride != std140[ty].stride
+            }
+            TypeData::Struct(_, fields) => {
+                fields.iter().any(|&(_, field)| found.contains(field))
+                    || std430[ty].offsets != std140[ty].offsets
+            }
+            _ => false,
+        };
+        if is_spread_out {
+            found.insert(ty);
+        }
+    }
+    found
 }
 
 /// Tells whether any variable has become words.

@@ -263,15 +263,8 @@ impl<'a> Lanes<'a> {
     /// The variable for an array, which is declared when it is first needed.
     fn declare(&mut self, array: SharedArray) -> Var {
         *self.shared.entry(array).or_insert_with(|| {
-            let name = "partials".into();
             let ty = self.b.types.intern(TypeData::Array(array.element, array.len));
-            self.vars.push(VarData {
-                name,
-                ty,
-                space: Space::Shared,
-                span: self.b.span,
-                viewed: None,
-            })
+            self.vars.push(VarData::new("partials", ty, Space::Shared, self.b.span))
         })
     }
 

@@ -10,7 +10,7 @@ use reknit_ir::host::Scalar;
 use reknit_ir::host::{Dispatch, Interface, Layout, Opaque, Override};
 
 use super::shape::{self, ParamShape};
-use super::{Error, Format, cells, images, list, npy, number, quote, text};
+use super::{Buffers, Error, Format, cells, images, list, npy, number, quote, text};
 
 /// Reads `X[,Y[,Z]]`, the number of workgroups.
 pub fn parse_groups(text: &str) -> Result<[u32; 3], Error> {
@@ -30,11 +30,28 @@ pub fn dispatch(
     arguments: &[impl AsRef<str>],
     directory: &Path,
 ) -> Result<Dispatch, Error> {
-    let Assignments { parameters, overrides } = Assignments::parse(interface, arguments)?;
+    dispatch_after(&Buffers::default(), interface, groups, arguments, directory)
+}
+
+/// The same after other dispatches. A buffer that is left out, or whose value is a name, is one of theirs.
+pub(super) fn dispatch_after(
+    earlier: &Buffers,
+    interface: &Interface,
+    groups: [u32; 3],
+    arguments: &[impl AsRef<str>],
+    directory: &Path,
+) -> Result<Dispatch, Error> {
+    let Assignments { parameters, overrides } = Assignments::parse(interface, arguments, earlier)?;
     let read = |name: &str, layout| value(name, layout, parameters[name], directory);
-    let buffers = interface.buffers.iter().map(|buffer| read(&buffer.name, &buffer.layout));
-    let buffers = buffers.collect::<Result<_, _>>()?;
-    let mut push = vec![0; interface.push_size as usize];
+    let mut buffers = Vec::new();
+    for buffer in &interface.buffers {
+        let text = parameters.get(&*buffer.name).copied().unwrap_or(&buffer.name);
+        buffers.push(match earlier.contents_for(buffer, text) {
+            Some(bytes) => bytes?,
+            None => read(&buffer.name, &buffer.layout)?,
+        });
+    }
+    let mut push = vec![0; interface.values_size() as usize];
     for field in &interface.values {
         let bytes = read(&field.name, &field.layout)?;
         push[field.offset as usize..][..bytes.len()].copy_from_slice(&bytes);
@@ -52,7 +69,11 @@ struct Assignments<'a> {
 
 impl<'a> Assignments<'a> {
     /// Refuses a name that is unknown or given twice, and a parameter that is left out.
-    fn parse(interface: &Interface, arguments: &'a [impl AsRef<str>]) -> Result<Self, String> {
+    fn parse(
+        interface: &Interface,
+        arguments: &'a [impl AsRef<str>],
+        earlier: &Buffers,
+    ) -> Result<Self, String> {
         let kernel = &interface.name;
         let mut names: Vec<&str> = interface.buffers.iter().map(|buffer| &*buffer.name).collect();
         names.extend(interface.values.iter().map(|value| &*value.name));
@@ -82,8 +103,14 @@ impl<'a> Assignments<'a> {
             }
         }
 
-        let missing: Vec<_> =
-            names.into_iter().filter(|name| !parameters.contains_key(name)).collect();
+        let is_inherited = |name: &str| {
+            earlier.position(name).is_some()
+                && interface.buffers.iter().any(|buffer| buffer.name == name)
+        };
+        let missing: Vec<_> = names
+            .into_iter()
+            .filter(|name| !parameters.contains_key(name) && !is_inherited(name))
+            .collect();
         if let Some(first) = missing.first() {
             let example = match interface
                 .buffers
@@ -171,21 +198,7 @@ fn read_list(name: &str, layout: &Layout, text: &str) -> Result<Vec<u8>, String>
 fn read_file(shape: ParamShape, name: &str, path: &Path) -> Result<Vec<u8>, String> {
     let bytes = std::fs::read(path).map_err(|error| error.to_string())?;
     match Format::of(path) {
-        Format::Raw if bytes.len() < shape.header_size => Err(format!(
-            "expected at least the {} bytes of the header, found {}",
-            shape.header_size,
-            bytes.len()
-        )),
-        Format::Raw if !(bytes.len() - shape.header_size).is_multiple_of(shape.stride) => {
-            let (size, stride) = (bytes.len() - shape.header_size, shape.stride);
-            Err(format!("{size} bytes are not whole elements of {stride} bytes, padding included"))
-        }
-        Format::Raw => match shape.len.map(|len| len * shape.stride) {
-            Some(size) if size != bytes.len() => {
-                Err(format!("expected {size} bytes, found {}", bytes.len()))
-            }
-            _ => Ok(bytes),
-        },
+        Format::Raw => shape.check_size(bytes.len()).map(|()| bytes),
         format if format == Format::Npy || bytes.starts_with(npy::MAGIC) => {
             npy::read(shape, &bytes)
         }

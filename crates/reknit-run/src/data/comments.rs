@@ -9,15 +9,11 @@
 //! Such a comment is a *directive*. One that was ignored would let a test pass without checking
 //! anything, so a directive that is misspelt, or that could have no effect, is an error.
 
-use std::path::Path;
-
-use reknit_ir::host::{Dispatch, Interface};
-
 use super::expectation::Expectation;
-use super::{Error, arguments, quote};
+use super::{Error, Step};
 
 /// The words that begin a directive.
-const KEYWORDS: [&str; 4] = ["run", "expect", "tolerance", "error"];
+const KEYWORDS: [&str; 5] = ["run", "then", "expect", "tolerance", "error"];
 /// The tolerance of `NAME ~ values` until a `// tolerance:` comment sets another.
 const DEFAULT_TOLERANCE: f64 = 1e-4;
 
@@ -40,21 +36,11 @@ pub struct ExpectedError {
     pub text: String,
 }
 
-/// A `// run:` comment, with the expectations after it.
+/// A `// run:` comment, and the `// then:` comments after it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Run {
-    /// The comment's line, from 1.
-    pub line: usize,
-    /// The kernel, where `--entry` names one.
-    pub entry: Option<String>,
-    /// The interpreter's subgroup size, where `--subgroup-size` gives one. The expectations may
-    /// depend on it.
-    pub subgroup_size: Option<u32>,
-    /// The number of workgroups.
-    groups: [u32; 3],
-    /// Each `NAME=VALUE`, which can be read only once the kernel has been compiled.
-    arguments: Vec<String>,
-    expectations: Vec<Expectation>,
+    /// A dispatch for each. At least one has an expectation.
+    pub steps: Vec<Step>,
 }
 
 impl Test {
@@ -67,21 +53,27 @@ impl Test {
         let mut unused_tolerance = None;
         for Directive { line, keyword, text } in directives(source)? {
             let at = |message: &str| Error::at(line, message);
+            let no_run = || at("no `// run:` comes before this");
             match keyword {
-                _ if text.is_empty() && keyword != "run" => {
-                    return Err(at("nothing follows the colon"));
+                "run" | "then" => {
+                    let step =
+                        Step::parse(&text).map_err(|error| at(&error.message))?.at_line(line);
+                    if keyword == "run" {
+                        runs.push(Run { steps: Vec::new() });
+                    }
+                    runs.last_mut().ok_or_else(no_run)?.steps.push(step);
                 }
-                "run" => runs.push(Run::parse(line, &text).map_err(|message| at(&message))?),
+                _ if text.is_empty() => return Err(at("nothing follows the colon")),
                 "expect" => {
-                    let run =
-                        runs.last_mut().ok_or_else(|| at("no `// run:` comes before this"))?;
+                    let step =
+                        runs.last_mut().and_then(|run| run.steps.last_mut()).ok_or_else(no_run)?;
                     let wrong = || at("write `NAME = values` or `NAME ~ values`");
                     let Equation { name, approximate, value } =
                         Equation::parse(&text).ok_or_else(wrong)?;
                     if approximate {
                         unused_tolerance = None;
                     }
-                    run.expectations.push(Expectation {
+                    step.expectations.push(Expectation {
                         line,
                         name: name.into(),
                         value: value.into(),
@@ -98,8 +90,9 @@ impl Test {
                 _ => errors.push(ExpectedError { line, text }),
             }
         }
-        if let Some(run) = runs.iter().find(|run| run.expectations.is_empty()) {
-            return Err(Error::at(run.line, "no `// expect:` follows this run"));
+        let checks_nothing = |run: &&Run| run.steps.iter().all(|step| step.expectations.is_empty());
+        if let Some(run) = runs.iter().find(checks_nothing) {
+            return Err(Error::at(run.steps[0].line, "no `// expect:` follows this run"));
         }
         if let Some(line) = unused_tolerance {
             return Err(unused_tolerance_error(line));
@@ -109,70 +102,6 @@ impl Test {
             Some(_) if runs.is_empty() => Ok(Self::Errors(errors)),
             Some(error) => Err(Error::at(error.line, "a file with runs must compile")),
         }
-    }
-}
-
-impl Run {
-    /// The inputs of the run. A relative `@FILE` is looked up in `directory`.
-    pub fn dispatch(&self, interface: &Interface, directory: &Path) -> Result<Dispatch, Error> {
-        arguments::dispatch(interface, self.groups, &self.arguments, directory)
-            .map_err(|error| Error::at(self.line, error.message))
-    }
-
-    /// Compares a finished dispatch with the expectations, and reports the first that fails.
-    pub fn check(
-        &self,
-        interface: &Interface,
-        dispatch: &Dispatch,
-        directory: &Path,
-    ) -> Result<(), Error> {
-        for expectation in &self.expectations {
-            let result = expectation.check(interface, dispatch, directory);
-            result.map_err(|message| Error::at(expectation.line, message))?;
-        }
-        Ok(())
-    }
-
-    /// Reads the text after `// run:`. An option is written `--groups 2` or `--groups=2`.
-    fn parse(line: usize, text: &str) -> Result<Self, String> {
-        let mut run = Self {
-            line,
-            entry: None,
-            subgroup_size: None,
-            groups: [1; 3],
-            arguments: Vec::new(),
-            expectations: Vec::new(),
-        };
-        let mut seen = Vec::new();
-        let mut words = words(text)?.into_iter();
-        while let Some(word) = words.next() {
-            if !word.starts_with('-') {
-                run.arguments.push(word);
-                continue;
-            }
-            let (option, value) = match word.split_once('=') {
-                Some((option, value)) => (option.to_owned(), Some(value.to_owned())),
-                None => (word, words.next()),
-            };
-            let value = value.ok_or_else(|| format!("{} needs a value", quote(&option)));
-            match &*option {
-                _ if seen.contains(&option) => return Err(format!("`{option}` is given twice")),
-                "--entry" => run.entry = Some(value?),
-                "--groups" => {
-                    run.groups = arguments::parse_groups(&value?).map_err(|e| e.message)?
-                }
-                "--subgroup-size" => {
-                    let size = value?.parse().ok().filter(|size| (1..=128).contains(size));
-                    run.subgroup_size = Some(size.ok_or("a subgroup has 1 to 128 lanes")?);
-                }
-                _ => {
-                    let option = quote(&option);
-                    return Err(format!("{option} is not --entry, --groups or --subgroup-size"));
-                }
-            }
-            seen.push(option);
-        }
-        Ok(run)
     }
 }
 
@@ -191,11 +120,18 @@ struct Directive {
 }
 
 impl Directive {
-    /// Reads a comment, without its slashes, if it begins a directive.
-    fn parse(line: usize, comment: &str) -> Option<Self> {
-        KEYWORDS.into_iter().find_map(|keyword| {
-            let text = comment.strip_prefix(keyword)?.strip_prefix(':')?;
-            Some(Self { line, keyword, text: text.trim().into() })
+    /// Reads a comment, without its slashes, if it begins a directive. Prose may begin with `then:` too, so
+    /// that counts only after a run, and before what looks like arguments.
+    fn parse(line: usize, comment: &str, follows_run: bool) -> Option<Self> {
+        let (word, text) = comment.split_once(':')?;
+        let (keyword, text) = (KEYWORDS.into_iter().find(|&keyword| keyword == word)?, text.trim());
+        let after_name = text.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_');
+        let begins_with_argument = after_name.len() < text.len() && after_name.starts_with('=');
+        let has_arguments = text.is_empty() || text.starts_with("--") || begins_with_argument;
+        (keyword != "then" || follows_run && has_arguments).then(|| Self {
+            line,
+            keyword,
+            text: text.into(),
         })
     }
 }
@@ -207,12 +143,14 @@ fn directives(source: &str) -> Result<Vec<Directive>, Error> {
     let mut directives: Vec<Directive> = Vec::new();
     // Whether the line above is a part of the last directive.
     let mut follows_directive = false;
+    let mut follows_run = false;
     for (line, text) in (1..).zip(source.split(['\n', '\r'])) {
         let (code, comment) = text.split_once("//").unwrap_or((text, ""));
         let body = comment.trim();
         let is_only_comment = code.trim().is_empty() && !body.is_empty();
         let is_indented = comment.starts_with("  ") || comment.starts_with('\t');
-        if let Some(directive) = Directive::parse(line, body) {
+        if let Some(directive) = Directive::parse(line, body, follows_run) {
+            follows_run |= directive.keyword == "run";
             directives.push(directive);
             follows_directive = true;
         } else if let Some(keyword) = misspelt(body) {
@@ -269,29 +207,4 @@ impl<'a> Equation<'a> {
         }
         Some(Self { name, approximate, value })
     }
-}
-
-/// Splits at white space, except inside quotes and after a comma, so `x=1, 2` is one word.
-fn words(text: &str) -> Result<Vec<String>, String> {
-    let mut words = Vec::new();
-    let mut word = String::new();
-    // The quotation mark that is open, if one is.
-    let mut quoted = None;
-    // The added space ends the last word.
-    for c in text.chars().chain([' ']) {
-        match (c, quoted) {
-            ('"' | '\'', None) => quoted = Some(c),
-            _ if quoted == Some(c) => quoted = None,
-            (_, None) if c.is_whitespace() && (word.is_empty() || word.ends_with(',')) => {}
-            (_, None) if c.is_whitespace() => words.push(std::mem::take(&mut word)),
-            _ => word.push(c),
-        }
-    }
-    if quoted.is_some() {
-        return Err("a quote is not closed".into());
-    }
-    if !word.is_empty() {
-        return Err("nothing follows the last comma".into());
-    }
-    Ok(words)
 }

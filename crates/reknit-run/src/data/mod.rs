@@ -17,6 +17,7 @@ mod output;
 mod picture;
 mod png;
 mod shape;
+mod steps;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -26,13 +27,14 @@ use std::fmt;
 
 pub use arguments::{dispatch, parse_groups};
 pub use comments::{ExpectedError, Run, Test};
-pub use output::{Format, export, to_json, to_text};
+pub use output::{Format, check_result_name, export, to_json, to_text};
+pub use steps::{Buffers, Step};
 
 /// What is wrong with an argument, a data file, a test comment or a result.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Error {
-    /// The line of the test comment at fault, from 1. Only [`Test`] and [`Run`] set it.
+    /// The line of the test comment at fault, from 1. Only a [`Test`] and its steps set it.
     pub line: Option<usize>,
     /// The cause, and the remedy where there is one.
     pub message: String,

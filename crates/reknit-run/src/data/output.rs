@@ -132,16 +132,32 @@ pub fn export(
     })
 }
 
+/// Refuses a name that is no `&mut` buffer of any of these kernels, of which there is at least one.
+pub fn check_result_name(kernels: &[&Interface], name: &str) -> Result<(), Error> {
+    let buffers = kernels.iter().flat_map(|kernel| &kernel.buffers);
+    let results = buffers.filter(|buffer| buffer.binding.kind.is_writable());
+    let mut names: Vec<&str> = Vec::new();
+    for buffer in results {
+        if !names.contains(&&*buffer.name) {
+            names.push(&buffer.name);
+        }
+    }
+    if names.contains(&name) {
+        return Ok(());
+    }
+    let kernel = &kernels[kernels.len() - 1].name;
+    Err(format!("`{kernel}` has no `&mut` buffer {}; it has {}", quote(name), list(names)).into())
+}
+
 /// The `&mut` buffer `name`, and its contents.
 pub(super) fn result<'a>(
     interface: &'a Interface,
     dispatch: &'a Dispatch,
     name: &str,
 ) -> Result<(&'a Buffer, &'a [u8]), String> {
-    results(interface, dispatch).find(|(buffer, _)| buffer.name == name).ok_or_else(|| {
-        let names = list(results(interface, dispatch).map(|(buffer, _)| &*buffer.name));
-        format!("`{}` has no `&mut` buffer {}; it has {names}", interface.name, quote(name))
-    })
+    check_result_name(&[interface], name).map_err(|error| error.message)?;
+    let found = results(interface, dispatch).find(|(buffer, _)| buffer.name == name);
+    Ok(found.expect("the name has been checked"))
 }
 
 /// Each `&mut` buffer, and its contents.

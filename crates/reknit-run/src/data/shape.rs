@@ -63,6 +63,25 @@ impl<'a> ParamShape<'a> {
         Some(Layout::structure(name, fields, (self.header_size + elements * self.stride) as u32))
     }
 
+    /// Refuses a number of bytes that the parameter cannot have.
+    pub fn check_size(&self, bytes: usize) -> Result<(), String> {
+        let Self { header_size, stride, len, .. } = *self;
+        let Some(size) = bytes.checked_sub(header_size) else {
+            return Err(format!(
+                "expected at least the {header_size} bytes of the header, found {bytes}"
+            ));
+        };
+        if !size.is_multiple_of(stride) {
+            return Err(format!(
+                "{size} bytes are not whole elements of {stride} bytes, padding included"
+            ));
+        }
+        match len.map(|len| len * stride) {
+            Some(size) if size != bytes => Err(format!("expected {size} bytes, found {bytes}")),
+            _ => Ok(()),
+        }
+    }
+
     /// How many whole elements some bytes hold.
     pub fn elements_in(&self, bytes: &[u8]) -> usize {
         bytes.len().saturating_sub(self.header_size) / self.stride.max(1)

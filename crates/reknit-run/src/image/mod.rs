@@ -124,6 +124,22 @@ impl Shape {
     }
 }
 
+/// Texels of some format as those of a texture, which has four channels of 32 bits. It is an error if the
+/// texture's channels are of another kind.
+pub fn as_texture(format: TexelFormat, texels: &[u8], channel: Scalar) -> Result<Vec<u8>, String> {
+    if format.row().encoding.scalar() != channel.inner() {
+        return Err(format!("`{}` cannot be read as `{}`", format.name(), channel.name()));
+    }
+    let mut widened = Vec::new();
+    for bytes in texels.chunks_exact(texel::size(format)) {
+        let channels = texel::channels(texture_format(channel));
+        for (to, number) in channels.zip(texel::read(format, bytes)) {
+            widened.extend(to.encode(number).to_le_bytes());
+        }
+    }
+    Ok(widened)
+}
+
 fn texture_format(channel: Scalar) -> TexelFormat {
     let name = match channel {
         Scalar::U32 => "Rgba32Uint",
@@ -169,7 +185,13 @@ impl Sampler {
         Ok(Self { is_linear: filter == 1, address: modes[usize::from(mode)] })
     }
 
-    pub(crate) fn to_bytes(self) -> Vec<u8> {
+    /// A sampler with these settings.
+    pub fn new(is_linear: bool, address: AddressMode) -> Self {
+        Self { is_linear, address }
+    }
+
+    /// The bytes that a dispatch has for it.
+    pub fn to_bytes(self) -> Vec<u8> {
         vec![self.is_linear.into(), self.address as u8]
     }
 }

@@ -67,7 +67,11 @@ impl Machine<'_> {
             if let Some(poison) = word.poison {
                 return Err(self.poisoned(cursor, poison, "a store"));
             }
-            self.record_scalar(cursor, place.var, base + offset, size, AccessKind::Write, false)?;
+            let storage = &self.memory.storage[place.var.as_u32() as usize];
+            let is_same =
+                storage.has_same_value_races && storage.read(base + offset, size) == word.bits;
+            let kind = if is_same { AccessKind::Rewrite } else { AccessKind::Write };
+            self.record_scalar(cursor, place.var, base + offset, size, kind, false)?;
             self.memory.storage[place.var.as_u32() as usize].write(base + offset, size, word.bits);
         }
         Ok(())

@@ -191,7 +191,7 @@ impl Decoder<'_, '_> {
             op @ Op::Prim(prim) if !prim.acts_by_component() => {
                 self.push(MicroOp::Vector { op, arg_ty, result_ty: ty, dst, args: [a, b] })
             }
-            op @ (Op::FromBits | Op::Bitcast) => {
+            op @ (Op::FromBits | Op::Bitcast | Op::Uniform) => {
                 self.push(MicroOp::Vector { op, arg_ty, result_ty: ty, dst, args: [a, a] })
             }
             Op::Prim(prim) => {

@@ -107,15 +107,19 @@ impl Machine<'_> {
     ) -> Outcome {
         let offset = self.texel_offset(cursor, regs, place)?;
         let numbers = self.operands::<4>(cursor, regs, src, 4)?;
-        self.record_access(cursor, place.var, offset, AccessKind::Write, false)?;
-        let bytes = &mut self.memory.storage[place.var.as_u32() as usize].bytes[offset..];
+        let storage = &mut self.memory.storage[place.var.as_u32() as usize];
+        let bytes = &mut storage.bytes[offset..];
+        let mut is_same = storage.has_same_value_races;
         for (channel, bits) in texel::channels(place.shape.format).zip(numbers) {
             let scalar = channel.encoding.scalar();
             let number =
                 if scalar.is_float() { scalar.to_float(bits) } else { scalar.to_int(bits) as f64 };
-            channel.write(bytes, channel.encode(number));
+            let code = channel.encode(number);
+            is_same &= channel.read(bytes) == code;
+            channel.write(bytes, code);
         }
-        Ok(())
+        let kind = if is_same { AccessKind::Rewrite } else { AccessKind::Write };
+        self.record_access(cursor, place.var, offset, kind, false)
     }
 
     /// Here the coordinates and the level of the place are `f32`s.

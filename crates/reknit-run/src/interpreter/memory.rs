@@ -30,6 +30,8 @@ pub struct Storage {
     pub shared: bool,
     /// Whether the kernel can write it. Only then does it have histories.
     pub writable: bool,
+    /// Whether lanes may race to write the same value.
+    pub has_same_value_races: bool,
     /// There is one history for every `1 << history_shift` bytes, so no two scalars share one.
     history_shift: u32,
     has_views: bool,
@@ -112,7 +114,7 @@ impl<'m> Memory<'m> {
             return Err(Fault::new(message, Span::default()));
         }
         let interface = module.interface(kernel);
-        let (wanted, given) = (interface.push_size as usize, inputs.push.len());
+        let (wanted, given) = (interface.values_size() as usize, inputs.push.len());
         if given < wanted {
             let message =
                 format!("`{name}` takes {wanted} bytes of values, but the dispatch has {given}");
@@ -177,8 +179,16 @@ impl<'m> Memory<'m> {
         let history_shift = least_size.ilog2();
         let page_count = if writable { (bytes.len() >> history_shift).div_ceil(PAGE) } else { 0 };
         let pages = std::iter::repeat_with(Vec::new).take(page_count).collect();
-        self.storage[var.as_u32() as usize] =
-            Storage { bytes, shared, writable, history_shift, has_views, pages };
+        let has_same_value_races = data.has_same_value_races;
+        self.storage[var.as_u32() as usize] = Storage {
+            bytes,
+            shared,
+            writable,
+            has_same_value_races,
+            history_shift,
+            has_views,
+            pages,
+        };
     }
 
     /// Makes room for a shared variable or a constant table, unless that has been done. It does

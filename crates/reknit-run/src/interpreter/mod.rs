@@ -33,7 +33,7 @@ mod subgroup;
 mod tests;
 mod workgroup;
 
-use reknit_ir::host::Dispatch;
+use reknit_ir::host::{Dispatch, Groups};
 use reknit_ir::{Kernel, Module, Span};
 
 pub use fault::Fault;
@@ -69,6 +69,25 @@ pub fn interpret(
     settings: &Settings,
 ) -> Result<(), Fault> {
     interpret_printing(module, kernel, dispatch, settings, &mut |_| {})
+}
+
+/// Runs a kernel as it is compiled, as [`interpret_printing`] does. If it has `par` loops, one lane first runs
+/// them as they are written, in the `sequential` module. That finds iterations which are not independent.
+pub fn interpret_both_ways(
+    module: &Module,
+    sequential: Option<&Module>,
+    kernel: &Kernel,
+    dispatch: &mut Dispatch,
+    settings: &Settings,
+    printer: &mut dyn FnMut(&str),
+) -> Result<(), Fault> {
+    // That run works on a copy of the buffers, and prints nothing. If it fails, it is repeated to show what is
+    // printed before the fault.
+    let faulty = sequential.filter(|sequential| {
+        kernel.groups != Groups::Given
+            && interpret(sequential, kernel, &mut dispatch.clone(), settings).is_err()
+    });
+    interpret_printing(faulty.unwrap_or(module), kernel, dispatch, settings, printer)
 }
 
 /// The same as [`interpret`], and gives `printer` each line that the kernel prints.

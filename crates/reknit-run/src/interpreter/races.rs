@@ -17,30 +17,33 @@ pub enum AccessKind {
     Write = 2,
     AtomicRead = 4,
     AtomicWrite = 8,
+    /// A write of the value that the scalar has already, in a variable with `#[same_value_races]`.
+    Rewrite = 16,
 }
 
 impl AccessKind {
-    /// The set of kinds that must not be concurrent with this one. A plain write conflicts with
-    /// every kind, so callers test for it separately.
+    /// The set of kinds that must not be concurrent with this one.
     fn conflicts(self) -> u8 {
+        let writes = Self::Write as u8 | Self::Rewrite as u8;
         match self {
-            Self::Read => Self::AtomicWrite as u8,
+            Self::Read => writes | Self::AtomicWrite as u8,
             Self::Write => u8::MAX,
-            Self::AtomicRead => 0,
-            Self::AtomicWrite => Self::Read as u8,
+            Self::AtomicRead => writes,
+            Self::AtomicWrite => writes | Self::Read as u8,
+            Self::Rewrite => !writes,
         }
     }
 
     /// Whether two accesses of these kinds must be ordered.
     pub fn races_with(self, other: Self) -> bool {
-        other == Self::Write || self.conflicts() & other as u8 != 0
+        self.conflicts() & other as u8 != 0
     }
 
     /// What a fault says that the lane does.
     pub fn verb(self) -> &'static str {
         match self {
             Self::Read => "reads",
-            Self::Write => "writes",
+            Self::Write | Self::Rewrite => "writes",
             Self::AtomicRead => "atomically reads",
             Self::AtomicWrite => "atomically writes",
         }
@@ -60,7 +63,7 @@ pub struct Access {
 pub struct History {
     /// The last plain write.
     write: Option<Access>,
-    /// The reads and atomic operations since that write.
+    /// The other accesses since that write.
     others: Vec<Access>,
     /// The set of the kinds in `others`, which lets most accesses skip the search of that list.
     kinds: u8,
@@ -93,6 +96,7 @@ impl History {
         let lane = access.moment.lane;
         let conflicts = access.kind.conflicts();
         if let Some(write) = &self.write
+            && access.kind.races_with(AccessKind::Write)
             && !order.precedes(&write.moment, lane)
         {
             return self.write;

@@ -75,6 +75,12 @@ impl Device {
         interface: &Interface,
         dispatch: &mut Dispatch,
     ) -> Result<Timing, Error> {
+        if let Some((interface, mut bound)) = bind_values(interface, dispatch) {
+            let timing = self.run(words, &interface, &mut bound)?;
+            bound.buffers.pop();
+            dispatch.buffers = bound.buffers;
+            return Ok(timing);
+        }
         let start = Instant::now();
         let pipeline = self.pipeline(words, interface, dispatch, Default::default())?;
         let pipeline_time = start.elapsed();
@@ -96,9 +102,11 @@ impl Device {
         interface: &Interface,
         dispatch: &Dispatch,
     ) -> Result<impl Fn() -> Result<Option<Duration>, Error>, Error> {
-        let pipeline = self.pipeline(words, interface, dispatch, Default::default())?;
+        let (interface, dispatch) = bind_values(interface, dispatch)
+            .unwrap_or_else(|| (interface.clone(), dispatch.clone()));
+        let pipeline = self.pipeline(words, &interface, &dispatch, Default::default())?;
         Ok(move || {
-            submit::dispatch(self, &pipeline, &self.arguments(interface, dispatch)?, dispatch)
+            submit::dispatch(self, &pipeline, &self.arguments(&interface, &dispatch)?, &dispatch)
         })
     }
 
@@ -127,6 +135,17 @@ impl Device {
             .map(|(buffer, bytes)| Argument::new(self, buffer, bytes))
             .collect()
     }
+}
+
+/// If a kernel's values are in a buffer, the same run with that as its last buffer, and with no values.
+pub fn bind_values(interface: &Interface, dispatch: &Dispatch) -> Option<(Interface, Dispatch)> {
+    let buffer = interface.value_buffer.clone()?;
+    let (mut interface, mut dispatch) = (interface.clone(), dispatch.clone());
+    interface.buffers.push(buffer);
+    interface.value_buffer = None;
+    interface.values.clear();
+    dispatch.buffers.push(std::mem::take(&mut dispatch.push));
+    Some((interface, dispatch))
 }
 
 impl Drop for Device {

@@ -30,7 +30,7 @@ mod tests;
 use std::time::Duration;
 
 pub use adapter::{DeviceInfo, DeviceKind};
-pub use device::{Device, devices};
+pub use device::{Device, bind_values, devices};
 pub use error::Error;
 pub use reknit_spirv::{Feature, Needs};
 pub use statistics::Statistic;

@@ -4,7 +4,7 @@
 use ash::{khr, vk};
 use reknit_ir::host::{Dispatch, Interface};
 
-use super::Device;
+use super::device::{Device, bind_values};
 use super::error::{Error, failed};
 
 /// One figure of a compiled kernel.
@@ -29,6 +29,9 @@ impl Device {
                 device: self.info().name.clone(),
                 lacks: vec!["VK_KHR_pipeline_executable_properties".into()],
             });
+        }
+        if let Some((interface, dispatch)) = bind_values(interface, dispatch) {
+            return self.statistics(words, &interface, &dispatch);
         }
         let capture = vk::PipelineCreateFlags::CAPTURE_STATISTICS_KHR;
         let pipeline = self.pipeline(words, interface, dispatch, capture)?;

@@ -46,6 +46,7 @@ impl FunctionEmitter<'_, '_> {
                 let bits = self.val(inst.args[0]);
                 self.emitter.float_from_bits(bits, inst.ty).id
             }
+            Op::Uniform => self.arg(inst.args[0]),
             Op::Override(spec) => self.emitter.spec(spec),
             Op::Print(message) => self.print(inst, message),
             Op::Construct | Op::Extract(_) if let Some(id) = self.in_buffer_form(value) => id,

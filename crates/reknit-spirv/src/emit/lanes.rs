@@ -6,12 +6,23 @@ use reknit_ir::{Kernel, Scalar, Type};
 use rspirv::dr::Operand;
 use spirv::{BuiltIn, Capability, Decoration, MemorySemantics, Op, Scope, StorageClass, Word};
 
-use super::GlobalVariable;
 use super::code::Val;
 use super::function::FunctionEmitter;
+use super::{Emitter, GlobalVariable};
+use crate::Target;
 
 /// The type of a workgroup's size.
 const SIZE: Type = Type::of(Scalar::U32, 3);
+
+impl Emitter<'_> {
+    /// Whether each workgroup is declared as one row of lanes. naga gives no `lane_id()` or
+    /// `subgroup_id()` in any other, and it must read a module for WebGPU.
+    pub(super) fn flattens_workgroups(&self) -> bool {
+        self.options.target == Target::WebGpu
+            && self.usage.locates_subgroups
+            && self.module.kernels.iter().any(|kernel| kernel.workgroup[1..] != [1, 1])
+    }
+}
 
 impl FunctionEmitter<'_, '_> {
     /// The id of a `u32` constant.
@@ -22,6 +33,9 @@ impl FunctionEmitter<'_, '_> {
     /// Reads a position, such as `global_id()`.
     pub(super) fn position(&mut self, position: Position, ty: Type) -> Val {
         let (built_in, is_of_subgroup) = match position {
+            Position::LocalId | Position::GlobalId if self.emitter.flattens_workgroups() => {
+                return self.id_in_flat_workgroup(position);
+            }
             Position::GlobalId => (BuiltIn::GlobalInvocationId, false),
             Position::LocalId => (BuiltIn::LocalInvocationId, false),
             Position::WorkgroupId => (BuiltIn::WorkgroupId, false),
@@ -37,6 +51,24 @@ impl FunctionEmitter<'_, '_> {
             self.emitter.require(Capability::GroupNonUniform);
         }
         self.load_position(position, ty, Some(built_in))
+    }
+
+    /// `local_id()` or `global_id()`, where the device takes the workgroup for one row.
+    fn id_in_flat_workgroup(&mut self, position: Position) -> Val {
+        let size = self.workgroup_size();
+        let mut rest = self.position(Position::LocalIndex, Type::U32);
+        let mut ids = Vec::new();
+        for len in self.emitter.components(size) {
+            ids.push(self.emitter.op(Op::UMod, rest, len).id);
+            rest = self.emitter.op(Op::UDiv, rest, len);
+        }
+        let local = self.emitter.raw(Op::CompositeConstruct, SIZE, &ids);
+        if position == Position::LocalId {
+            return local;
+        }
+        let group = self.position(Position::WorkgroupId, SIZE);
+        let first = self.emitter.op(Op::IMul, group, size);
+        self.emitter.op(Op::IAdd, first, local)
     }
 
     /// Reads the variable for a position, which is declared when it is first needed: an input with

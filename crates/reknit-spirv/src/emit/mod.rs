@@ -5,7 +5,7 @@
 //! before all code, so the [`Emitter`] fills three parts side by side and joins them at the end:
 //! the head, the declarations and the functions.
 //!
-//! [`usage`] looks over the whole module first. [`function`] then writes one function at a time,
+//! [`Usage`] looks over the whole module first. [`function`] then writes one function at a time,
 //! and [`dispatch`] picks the code for each instruction.
 
 mod access;
@@ -27,13 +27,13 @@ mod overrides;
 mod products;
 mod subgroups;
 mod types;
-mod usage;
 mod variables;
 
 use cranelift_entity::SecondaryMap;
 use reknit_ir::layout::{Extents, Rules};
 use reknit_ir::{Const, Func, Kernel, Module, Type, Var};
 use reknit_passes::Workaround;
+use reknit_passes::analysis::usage::Usage;
 use rspirv::binary::Assemble;
 use rspirv::dr::{self, Operand};
 use rustc_hash::FxHashMap;
@@ -71,7 +71,7 @@ pub fn emit_with_sources(
     files: &[SourceFile],
 ) -> Result<Vec<u32>, Error> {
     let module = &*crate::drivers::work_around(module, options.workarounds);
-    let (usage, functions) = usage::Usage::new(module);
+    let (usage, functions) = Usage::new(module);
     let mut emitter = Emitter::new(module, options, usage);
     emitter.reserve(&functions);
     emitter.sources(files);
@@ -101,7 +101,7 @@ pub fn emit_with_sources(
 struct Emitter<'a> {
     module: &'a Module,
     options: &'a Options,
-    usage: usage::Usage,
+    usage: Usage,
     /// The offsets and strides of all types, indexed by [`Rules`].
     extents: [Extents; 2],
     /// All that stands before the declarations, such as entry points, names and decorations.
@@ -180,7 +180,7 @@ fn import(id: Word, name: &str) -> dr::Instruction {
 }
 
 impl<'a> Emitter<'a> {
-    fn new(module: &'a Module, options: &'a Options, usage: usage::Usage) -> Self {
+    fn new(module: &'a Module, options: &'a Options, usage: Usage) -> Self {
         Self {
             module,
             options,

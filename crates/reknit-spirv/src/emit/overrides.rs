@@ -190,7 +190,9 @@ impl Emitter<'_> {
     /// execution mode name an override; before that, it takes a constant that is the built-in
     /// `WorkgroupSize`.
     pub(super) fn local_size(&mut self, kernel: &Kernel, entry: &Operand) {
-        let [x, y, z] = kernel.workgroup.map(Operand::LiteralBit32);
+        let size =
+            if self.flattens_workgroups() { [kernel.lanes(), 1, 1] } else { kernel.workgroup };
+        let [x, y, z] = size.map(Operand::LiteralBit32);
         let mut mode = instruction(
             Spv::ExecutionMode,
             [entry.clone(), ExecutionMode::LocalSize.into(), x, y, z],

@@ -1,18 +1,19 @@
 //! Declares variables: buffers, push constants, shared memory, constant tables and locals.
 //!
 //! A variable's storage class, its type and its decorations depend on how the whole module uses
-//! it, which [`usage`](super::usage) has found out before.
+//! it, which [`usage`](reknit_passes::analysis::usage) has found out before.
 
 use reknit_ir::host::{Binding, BufferKind};
 use reknit_ir::layout::Rules;
 use reknit_ir::{Scalar, Space, Type, TypeData, Var};
 use reknit_passes::Workaround;
+use reknit_passes::analysis::usage::Users;
 use rspirv::dr::Operand;
 use spirv::{Capability, Decoration, Op, StorageClass, Word};
 
 use super::Emitter;
 use super::types::Form;
-use super::usage::Users;
+use crate::Target;
 
 impl Emitter<'_> {
     /// A variable's storage class. The IR has no pointers, so a helper that takes a reference to
@@ -97,6 +98,8 @@ impl Emitter<'_> {
             let does_without = class == StorageClass::UniformConstant
                 && !self.usage.has_fences
                 && self.has(Workaround::NagaImages);
+            // WebGPU has no such decoration, and no fence either.
+            let does_without = does_without || self.options.target == Target::WebGpu;
             if self.usage.is_coherent(owner) && !does_without {
                 self.decorate(id, None, Decoration::Coherent, None);
             }

@@ -10,11 +10,34 @@ pub fn check_barriers(module: &Module) -> Vec<Diagnostic> {
     uniformity::divergent_barriers(module).into_iter().map(explain).collect()
 }
 
-fn explain(DivergentBarrier { barrier, calls, branch, causes }: DivergentBarrier) -> Diagnostic {
+/// The same for WebGPU, where all that is read from a writable buffer may differ between lanes.
+pub fn check_barriers_for_webgpu(module: &Module) -> Vec<Diagnostic> {
+    let explain = |found: DivergentBarrier| {
+        let message = "in WebGPU, no barrier may depend on what is read from a `&mut` buffer";
+        let error =
+            Diagnostic::error(found.branch, message).label("this condition decides a barrier");
+        with_places(error, found).help(
+            "read it from a `&` buffer or a value parameter, or if the lanes always agree here, say so \
+             with `#[uniform]`",
+        )
+    };
+    uniformity::barriers_decided_by_buffers(module).into_iter().map(explain).collect()
+}
+
+fn explain(found: DivergentBarrier) -> Diagnostic {
     let message = "some lanes of a workgroup may reach a barrier without the others";
-    let mut error = Diagnostic::error(branch, message)
-        .label("lanes part here, because this value differs between them")
-        .also(barrier, "all lanes must reach this barrier together");
+    let error = Diagnostic::error(found.branch, message)
+        .label("lanes part here, because this value differs between them");
+    with_places(error, found).help(
+        "let all lanes reach the barrier and guard only the work, or if they always agree here, \
+         say so with `#[uniform]`",
+    )
+}
+
+/// Adds the barrier, the calls and the causes to an error at the branch.
+fn with_places(error: Diagnostic, found: DivergentBarrier) -> Diagnostic {
+    let DivergentBarrier { barrier, calls, branch, causes } = found;
+    let mut error = error.also(barrier, "all lanes must reach this barrier together");
     for call in calls {
         error = error.also(call, "this call leads to the barrier");
     }
@@ -24,10 +47,7 @@ fn explain(DivergentBarrier { barrier, calls, branch, causes }: DivergentBarrier
             error = error.also(span, describe(cause));
         }
     }
-    error.help(
-        "let all lanes reach the barrier and guard only the work, or if they always agree here, \
-         say so with `#[uniform]`",
-    )
+    error
 }
 
 /// The label for one step of the way by which a value comes to differ between lanes.
@@ -39,7 +59,10 @@ fn describe(cause: Cause) -> String {
         Cause::Source(Op::Prim(prim)) => {
             format!("the result of `{}` is not the same in a whole workgroup", prim.name())
         }
-        Cause::Source(_) => "each lane gets a different result from this atomic".into(),
+        Cause::Source(Op::Atomic(..)) => {
+            "each lane gets a different result from this atomic".into()
+        }
+        Cause::Source(_) => "the buffer is read here".into(),
         Cause::Branch => "lanes part here too, and so compute different values".into(),
         Cause::Store => "a value that differs is stored here".into(),
         Cause::Call => "a value that differs is passed here".into(),

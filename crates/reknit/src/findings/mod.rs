@@ -4,7 +4,9 @@
 mod barriers;
 mod par;
 mod spin_loops;
+mod webgpu;
 
 pub use self::barriers::check_barriers;
 pub use self::par::lower_par;
 pub use self::spin_loops::warn_of_spin_loops;
+pub use self::webgpu::{beyond_webgpu, no_wgsl, over_webgpu_limits};

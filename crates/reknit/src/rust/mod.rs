@@ -13,12 +13,14 @@
 //! }
 //! pub mod overrides { pub const N: Override<u32>; }
 //! pub static WORDS: &[u32];
+//! pub static WGSL: &str;               for WebGPU
 //! ```
 //!
 //! Names from the source appear in four kinds of scope: the top level, `overrides`, a kernel's
 //! `types`, and a struct. Any new item that this generator writes must go where it cannot clash
 //! with them: into the value namespace of the top level, or directly into a kernel's module.
 
+mod calls;
 mod names;
 mod types;
 
@@ -28,7 +30,9 @@ use reknit_ir::Scalar;
 
 use self::names::spell;
 use self::types::{RustStruct, Structs, alignment, scalar_type};
+use crate::Compiled;
 use crate::host::{Buffer, Interface, Layout, Opaque, Override};
+use crate::pipeline::Program;
 
 /// The names that the generated code uses in the type namespace, and which a struct or a kernel
 /// must therefore not hide. The last is used by bytemuck's derives.
@@ -53,14 +57,32 @@ const RESERVED: [&str; 15] = [
 /// The import of the derives that every generated struct has.
 const DERIVES: &str = "use ::reknit_host::bytemuck::{Pod, Zeroable};";
 
-/// The source for a module with these kernels.
-pub fn generate(words: &[u32], kernels: &[Interface]) -> String {
+/// The source for a module.
+pub fn generate(compiled: &Compiled) -> String {
     let mut out = String::new();
-    write_file(&mut out, words, kernels).expect("a string takes any text");
+    let Compiled { words, wgsl, kernels, .. } = compiled;
+    write_file(&mut out, words, wgsl.as_deref(), kernels, None).expect("a string takes any text");
     out
 }
 
-fn write_file(out: &mut String, words: &[u32], kernels: &[Interface]) -> Result {
+/// The same for the crate `reknit-wgpu`, with a function for each kernel. `source` is the expression from
+/// which its interpreter compiles the program again.
+pub fn generate_for_wgpu(program: &Program, source: &str) -> String {
+    let mut out = String::new();
+    let Program { words, wgsl, kernels, .. } = program;
+    write_file(&mut out, words, wgsl.as_deref(), kernels, Some((program, source)))
+        .expect("a string takes any text");
+    // Its users need not depend on `reknit-host` themselves.
+    out.replace("::reknit_host::", "::reknit_wgpu::host::")
+}
+
+fn write_file(
+    out: &mut String,
+    words: &[u32],
+    wgsl: Option<&str>,
+    kernels: &[Interface],
+    calls: Option<(&Program, &str)>,
+) -> Result {
     // The kernels' modules and the structs share one namespace, so they are named together.
     let mut structs = Structs::of(kernels);
     let wanted_by_kernels = kernels.iter().map(|kernel| &kernel.name);
@@ -107,6 +129,15 @@ fn write_file(out: &mut String, words: &[u32], kernels: &[Interface]) -> Result 
             writeln!(out, "\n/// The specialization constants.")?;
             write_module(out, "pub mod overrides", |out| write_overrides(out, &first.overrides))?;
         }
+        if let Some((program, source)) = calls {
+            calls::write_calls(out, program, source, &module_names, &structs)?;
+        }
+        if let Some(wgsl) = wgsl {
+            writeln!(
+                out,
+                "\n/// The same module as `WORDS`, for browsers.\npub static WGSL: &str = {wgsl:?};"
+            )?;
+        }
         write_words(out, words)
     })
 }
@@ -136,22 +167,26 @@ fn write_kernel(out: &mut String, kernel: &Interface, structs: &Structs) -> Resu
     let Interface { name, workgroup, buffers, values, .. } = kernel;
     // The size includes the padding after the last value. wgpu counts all of that padding, and
     // Rust would add some of it to the struct.
-    let values_size = kernel.push_size.next_multiple_of(alignment(values));
+    let push_size = kernel.push_size.next_multiple_of(alignment(values));
     writeln!(out, "use ::reknit_host::{{Binding, BufferKind, Kernel}};\n{DERIVES}\n")?;
     writeln!(out, "/// What its pipeline is made from.\npub const KERNEL: Kernel = Kernel::new(")?;
     writeln!(out, "    super::WORDS,\n    c{name:?},\n    {workgroup:?},\n    &[")?;
-    for buffer @ Buffer { name, binding, .. } in buffers {
-        let (set, index, kind) = (binding.set, binding.index, binding.kind);
-        let details = binding_details(buffer);
-        writeln!(
-            out,
-            "        Binding::new({name:?}, {set}, {index}, BufferKind::{kind:?}){details},"
-        )?;
+    for buffer in buffers {
+        writeln!(out, "        {},", binding(buffer))?;
     }
-    writeln!(out, "    ],\n    {values_size},\n);")?;
+    write!(out, "    ],\n    {push_size},\n)")?;
+    if let Some(wgsl_name) = &kernel.wgsl_name {
+        let value_binding = kernel.value_buffer.as_ref().map(binding);
+        let value_binding =
+            value_binding.map_or("None".into(), |binding| format!("Some({binding})"));
+        write!(out, "\n.for_webgpu({wgsl_name:?}, {value_binding})")?;
+    }
+    writeln!(out, ";")?;
     if !values.is_empty() {
-        writeln!(out, "\n/// Its value parameters, which are the push constants.")?;
-        structs.define(out, "Values", values, values_size, "super::")?;
+        let place =
+            if kernel.value_buffer.is_some() { "a uniform buffer" } else { "the push constants" };
+        writeln!(out, "\n/// Its value parameters, which are {place}.")?;
+        structs.define(out, "Values", values, push_size.max(kernel.values_size()), "super::")?;
     }
     if !buffers.is_empty() {
         write_buffers_struct(out, buffers)?;
@@ -159,6 +194,16 @@ fn write_kernel(out: &mut String, kernel: &Interface, structs: &Structs) -> Resu
         write_module(out, "pub mod types", |out| write_buffer_types(out, buffers, structs))?;
     }
     Ok(())
+}
+
+/// The expression for a `Binding`.
+fn binding(buffer: &Buffer) -> String {
+    let Buffer { name, binding, .. } = buffer;
+    let (set, index, kind) = (binding.set, binding.index, binding.kind);
+    format!(
+        "Binding::new({name:?}, {set}, {index}, BufferKind::{kind:?}){}",
+        binding_details(buffer)
+    )
 }
 
 /// The calls that tell a `Binding` what its constructor does not.

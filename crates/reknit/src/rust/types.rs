@@ -41,7 +41,8 @@ impl<'a> Structs<'a> {
         for value in kernels.iter().flat_map(|kernel| &kernel.values) {
             all.add(&value.layout);
         }
-        // Last, so that a struct with two layouts has its plain name in std430.
+        // Last, so that a struct with two layouts has its plain name in std430. For WebGPU, the values have
+        // std140 too.
         for buffer in &uniform {
             all.add(&buffer.layout);
         }

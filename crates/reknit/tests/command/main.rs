@@ -18,9 +18,11 @@ mod pictures;
 mod precise;
 mod reflect;
 mod run;
+mod steps;
 mod structurize;
 mod test;
 mod validate;
+mod webgpu;
 
 use std::fs;
 use std::io::Write;

@@ -89,10 +89,8 @@ fn kernel(t: Type, scalar: Scalar, cases: &[Case], lanes: usize, types: &[Scalar
     let n = t.components();
     let stored = |scalar: Scalar| if scalar == Scalar::Bool { "u32" } else { scalar.name() };
     let mut source = format!("kernel k(input: &[{}], flags: &[u32]", stored(scalar));
-    for output in Scalar::ALL {
-        // The buffer for a type that the runner lacks keeps its place, and stays unused.
-        let element = if types.contains(&output) { stored(output) } else { "u32" };
-        write!(source, ", {}s: &mut [{element}]", output.name()).unwrap();
+    for &output in types {
+        write!(source, ", {}s: &mut [{}]", output.name(), stored(output)).unwrap();
     }
     writeln!(source, ") {{ let i = global_id().x; if i >= {lanes} {{ return; }}").unwrap();
     let mut define = |name, component: &dyn Fn(u32) -> String| {
@@ -150,13 +148,16 @@ fn check(runner: Runner, scalar: Scalar, n: usize) {
     let input: Vec<u64> = operands.iter().flat_map(|operands| &operands[..3]).copied().collect();
     let flags: Vec<u32> = operands.iter().map(|operands| operands[3] as u32).collect();
     let mut launch = program.launch("k", &[lanes.div_ceil(64)]).bits(scalar, &input).buffer(&flags);
-    for output in Scalar::ALL {
+    for &output in &types {
         let results = cases.iter().filter(|case| case.result.scalar() == Some(output));
         let count: usize = results.map(|case| case.result.components() as usize * lanes).sum();
         launch = launch.bits(output, &vec![0x5555; count.next_multiple_of(4).max(4)]);
     }
     let output = launch.run(runner);
-    let mut results = Scalar::ALL.map(|s| output.bits(2 + s as usize, s).into_iter());
+    let mut results = Scalar::ALL.map(|_| Vec::new().into_iter());
+    for (position, &scalar) in types.iter().enumerate() {
+        results[scalar as usize] = output.bits(2 + position, scalar).into_iter();
+    }
 
     let mut complaints = Vec::new();
     for Case { operation, source, result } in &cases {

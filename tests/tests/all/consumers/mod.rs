@@ -1,5 +1,6 @@
-//! reknit's output in the programs that read it on the way to a device: wgpu and SPIRV-Cross.
+//! reknit's output in the programs that read it on the way to a device: wgpu, a browser and SPIRV-Cross.
 
+mod webgpu;
 #[cfg(feature = "wgpu")]
 mod wgpu;
 
@@ -9,9 +10,11 @@ use std::process::Command;
 
 use reknit::{Compiled, Narrow, Options};
 use reknit_ir::host::{Buffer, Dispatch, Interface, Layout};
-use reknit_run::data::{Run, Test};
+use reknit_run::data::{Buffers, Run, Step, Test};
 use reknit_run::vulkan::{Feature, Needs};
-use reknit_tests::{Program, Runner, device, is_through_wgpu, left_out, run_on_device};
+use reknit_tests::{
+    Program, Runner, device, is_for_webgpu, is_in_browser, is_through_wgpu, left_out, run_compiled,
+};
 
 /// A file of the suite, compiled at one level.
 pub struct SuiteFile {
@@ -22,35 +25,43 @@ pub struct SuiteFile {
     pub has_packed_twin: bool,
 }
 
-/// Each file of `shaders/` and `tests/cases/`, with the optimizer and without, and with
-/// `--narrow packed` too where that makes a difference.
-pub fn suite() -> Vec<SuiteFile> {
+/// The path and the text of each file of `shaders/` and `tests/cases/`.
+pub fn suite_sources() -> Vec<(PathBuf, String)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let mut files = Vec::new();
+    let mut sources = Vec::new();
     for folder in ["../shaders", "cases", "cases/workarounds"] {
         for entry in root.join(folder).read_dir().unwrap() {
             let path = entry.unwrap().path();
-            if path.extension().is_none_or(|end| end != "rk") {
-                continue;
+            if path.extension().is_some_and(|end| end == "rk") {
+                let source = std::fs::read_to_string(&path).unwrap();
+                sources.push((path, source));
             }
-            let source = std::fs::read_to_string(&path).unwrap();
-            for optimize in [false, true] {
-                let [native, packed] = [Narrow::Native, Narrow::Packed].map(|narrow| {
-                    let mut options = Options::default();
-                    (options.optimize, options.narrow) = (optimize, narrow);
-                    reknit::compile(&path.to_string_lossy(), &source, &options).unwrap()
-                });
-                let has_packed_twin = native.words != packed.words;
-                let file = |compiled, has_packed_twin| SuiteFile {
-                    path: path.clone(),
-                    source: source.clone(),
-                    compiled,
-                    has_packed_twin,
-                };
-                files.push(file(native, has_packed_twin));
-                if has_packed_twin {
-                    files.push(file(packed, false));
-                }
+        }
+    }
+    sources
+}
+
+/// Each of those files with the optimizer and without, and with `--narrow packed` too where that makes a
+/// difference.
+pub fn suite() -> Vec<SuiteFile> {
+    let mut files = Vec::new();
+    for (path, source) in suite_sources() {
+        for optimize in [false, true] {
+            let [native, packed] = [Narrow::Native, Narrow::Packed].map(|narrow| {
+                let mut options = Options::default();
+                (options.optimize, options.narrow) = (optimize, narrow);
+                reknit::compile(&path.to_string_lossy(), &source, &options).unwrap()
+            });
+            let has_packed_twin = native.words != packed.words;
+            let file = |compiled, has_packed_twin| SuiteFile {
+                path: path.clone(),
+                source: source.clone(),
+                compiled,
+                has_packed_twin,
+            };
+            files.push(file(native, has_packed_twin));
+            if has_packed_twin {
+                files.push(file(packed, false));
             }
         }
     }
@@ -100,43 +111,66 @@ fn spirv_cross_writes_the_suite_as_glsl_and_msl() {
 
 /// The runs in the suite's comments. `reknit test` does the same with the runner.
 #[test]
-#[ignore = "the tests on SwiftShader and through wgpu run it"]
+#[ignore = "the tests on SwiftShader, through wgpu and in a browser run it"]
 fn comments_of_the_suite_hold() {
     let mut failures = Vec::new();
     let mut not_run = BTreeSet::new();
-    for SuiteFile { path, source, compiled, has_packed_twin } in suite() {
-        let Test::Runs(runs) = Test::parse(&source).unwrap() else { unreachable!("it compiles") };
-        let folder = path.parent().unwrap();
+    for file in if is_for_webgpu() { webgpu::suite() } else { suite() } {
+        // Of the narrow types, naga and SwiftShader have at most `f16`.
+        let is_beyond = Runner::Device.narrow() == Narrow::Packed
+            && !file.compiled.features().contains(&Feature::Float16);
+        if file.has_packed_twin && is_beyond {
+            continue;
+        }
+        let Test::Runs(runs) = Test::parse(&file.source).unwrap() else {
+            unreachable!("it compiles")
+        };
         for run in runs {
-            let file = path.file_name().unwrap().to_str().unwrap();
-            let place = format!("{file}:{}", run.line);
-            let mut kernels = compiled.kernels.iter();
-            let kernel = kernels.find(|k| run.entry.as_ref().is_none_or(|name| *name == k.name));
-            let kernel = kernel.unwrap();
-            // Of the narrow types, naga and SwiftShader have at most `f16`.
-            let needs = Needs::of(&compiled.words, &kernel.name).unwrap().features;
-            let is_beyond =
-                Runner::Device.narrow() == Narrow::Packed && !needs.contains(&Feature::Float16);
-            if has_packed_twin && is_beyond {
-                continue;
-            }
-            let mut dispatch = run.dispatch(kernel, folder).unwrap();
-            if let Some(reason) = obstacle(file, &run, &compiled.words, kernel, &dispatch) {
-                not_run.insert(format!("{place} ({reason})"));
-                continue;
-            }
-            let result = run_on_device(&compiled.words, kernel, &mut dispatch)
-                .and_then(|()| run.check(kernel, &dispatch, folder).map_err(|e| e.to_string()));
-            if let Err(why) = result {
-                failures.push(format!("{place}: {why}"));
+            let place = format!("{}:{}", file.name(), run.steps[0].line);
+            match file.run(&run) {
+                Ok(None) => {}
+                Ok(Some(obstacle)) => _ = not_run.insert(format!("{place} ({obstacle})")),
+                Err(why) => failures.push(format!("{place}: {why}")),
             }
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
     if !not_run.is_empty() {
-        let way = if is_through_wgpu() { "through wgpu" } else { "directly" };
+        let way = match (is_in_browser(), is_through_wgpu()) {
+            (true, _) => "in a browser",
+            (false, true) => "through wgpu",
+            (false, false) => "directly",
+        };
         let runs = Vec::from_iter(not_run).join(", ");
         left_out(&format!("on {}, {way}: {runs}", device().info().name));
+    }
+}
+
+impl SuiteFile {
+    fn name(&self) -> &str {
+        self.path.file_name().unwrap().to_str().unwrap()
+    }
+
+    /// Does the dispatches of a run, and checks them. Gives the obstacle if the device cannot do one.
+    fn run(&self, run: &Run) -> Result<Option<String>, String> {
+        let folder = self.path.parent().unwrap();
+        let mut buffers = Buffers::default();
+        for step in &run.steps {
+            let mut kernels = self.compiled.kernels.iter();
+            let kernel =
+                kernels.find(|k| step.entry.as_ref().is_none_or(|name| *name == k.name)).unwrap();
+            let mut dispatch =
+                step.dispatch(kernel, &buffers, folder).map_err(|error| error.to_string())?;
+            if let Some(reason) =
+                obstacle(self.name(), step, &self.compiled.words, kernel, &dispatch)
+            {
+                return Ok(Some(reason));
+            }
+            run_compiled(&self.compiled, kernel, &mut dispatch)?;
+            buffers.keep(step, kernel, dispatch);
+            step.check(&buffers, folder).map_err(|error| error.to_string())?;
+        }
+        Ok(None)
     }
 }
 
@@ -146,13 +180,13 @@ const NOT_FOR_NAGA: [&str; 2] = ["layer_counts.rk", "sized_by_overrides.rk"];
 /// Why the device cannot do a run in a file, if it cannot.
 fn obstacle(
     file: &str,
-    run: &Run,
+    step: &Step,
     words: &[u32],
     kernel: &Interface,
     dispatch: &Dispatch,
 ) -> Option<String> {
     let info = device().info();
-    if let Some(size) = run.subgroup_size
+    if let Some(size) = step.subgroup_size
         && size != info.subgroup_size
     {
         return Some(format!("subgroups of {size}"));
@@ -171,7 +205,7 @@ fn obstacle(
         _ => bytes.is_empty(),
     };
     let has_empty_slice = kernel.buffers.iter().zip(&dispatch.buffers).any(is_empty);
-    (has_empty_slice && is_through_wgpu()).then(|| "an empty slice".into())
+    (has_empty_slice && (is_through_wgpu() || is_in_browser())).then(|| "an empty slice".into())
 }
 
 fn break_of_a_loop_from_a_match_arm(runner: Runner) {

@@ -19,6 +19,20 @@ fn gives_the_same_results() {
     driver.with("REKNIT_PREVIOUS_NAGA", "").rerun_except(&tests, &[halves]);
 }
 
+/// The SPIR-V for WebGPU has its values in a buffer. This is also where its `f16` arithmetic runs, which the
+/// browser lacks.
+#[test]
+fn gives_the_same_results_for_webgpu() {
+    let Some(driver) = Driver::current_lavapipe(8, "the target `webgpu` through wgpu") else {
+        return;
+    };
+    let driver = driver
+        .with("REKNIT_WGPU", "")
+        .with("REKNIT_PREVIOUS_NAGA", "")
+        .with("REKNIT_WEBGPU", "spirv");
+    driver.rerun(&["comments_of_the_suite_hold", "slice_of_packed", "library::on_device::"]);
+}
+
 /// The rows of the table in `docs/wgpu.md` that concern only naga 29 and 30, and their neighbours.
 #[test]
 fn the_previous_naga_refuses_what_the_docs_say() {

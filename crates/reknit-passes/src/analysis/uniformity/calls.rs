@@ -80,6 +80,8 @@ pub(super) struct Program<'a> {
     pub layout: PartLayout<'a>,
     /// The lanes that are compared.
     pub level: Level,
+    /// Whether all that is read from a writable buffer counts as varying, as it does in WGSL.
+    pub doubts_buffers: bool,
     pub facts: SecondaryMap<Func, FunctionFacts>,
     /// What differs in each function, over all its patterns so far.
     pub differences: SecondaryMap<Func, Differences>,
@@ -131,7 +133,7 @@ impl<'a> Program<'a> {
         }
         let differences = SecondaryMap::new();
         let summaries = FxHashMap::default();
-        Self { module, layout, level, facts, differences, summaries }
+        Self { module, layout, level, doubts_buffers: false, facts, differences, summaries }
     }
 
     /// The summary for a pattern, or else the pattern that must be analysed first.

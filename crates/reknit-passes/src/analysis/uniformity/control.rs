@@ -5,6 +5,7 @@
 //! barrier, though they do so in different iterations. So the graph gets one more node for each
 //! region, its *latch*, which takes the back edges and leads to the header and to every exit.
 
+use cranelift_entity::EntitySet;
 use reknit_cfg::{Block, Cfg, Dominators, Loop, LoopKind, Regions};
 use reknit_ir::Function;
 
@@ -53,6 +54,37 @@ impl ControlDependence {
             }
         }
     }
+}
+
+/// The blocks whose branches decide whether any of the `targets` runs, directly or through other branches.
+pub fn deciding_branches(function: &Function, targets: Vec<Block>) -> EntitySet<Block> {
+    let control = ControlDependence::new(function);
+    let tree = &control.post_dominators;
+    // For each node, those that it is directly control dependent on. The walk is that for dominance
+    // frontiers in Cooper, Harvey and Kennedy, "A Simple, Fast Dominance Algorithm" (2001).
+    let mut deciders = vec![Vec::new(); control.node_count()];
+    for &node in control.reversed.order() {
+        for &successor in control.reversed.predecessors(node) {
+            let mut next = Some(successor);
+            while let Some(dependent) = next
+                && next != tree.parent(node)
+                && deciders[dependent.index()].last() != Some(&node)
+            {
+                deciders[dependent.index()].push(node);
+                next = tree.parent(dependent);
+            }
+        }
+    }
+    let mut found = EntitySet::new();
+    let mut work = targets;
+    while let Some(node) = work.pop() {
+        for &decider in &deciders[node.index()] {
+            if found.insert(decider) {
+                work.push(decider);
+            }
+        }
+    }
+    found
 }
 
 /// Follows `skip` from a node to one that leads to itself, and halves the path on the way.

@@ -33,6 +33,7 @@ use reknit_cfg::Block;
 use reknit_ir::{Func, Module, Op, Prim, Span, Value};
 
 use self::calls::Program;
+pub use self::control::deciding_branches;
 
 /// The lanes among which something is the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -73,11 +74,38 @@ pub struct DivergentBarrier {
 
 /// Finds the barriers that only some lanes of a workgroup may reach: one for each branch at fault.
 pub fn divergent_barriers(module: &Module) -> Vec<DivergentBarrier> {
+    find_barriers(module, false)
+}
+
+/// The same, if all that is read from a writable buffer counts as varying.
+pub fn barriers_decided_by_buffers(module: &Module) -> Vec<DivergentBarrier> {
+    find_barriers(module, true)
+}
+
+/// The functions that may run a barrier, themselves or through a call.
+pub fn waiting_functions(module: &Module) -> EntitySet<Func> {
+    let mut waiting = EntitySet::new();
+    for func in module.live_functions() {
+        if module.functions[func].insts().any(|inst| may_wait(inst.op, &waiting)) {
+            waiting.insert(func);
+        }
+    }
+    waiting
+}
+
+/// Whether an operation is a barrier, or a call of one of the [`waiting_functions`].
+pub fn may_wait(op: Op, waiting: &EntitySet<Func>) -> bool {
+    op == Op::Prim(Prim::Barrier)
+        || matches!(op, Op::Call { callee, .. } if waiting.contains(callee))
+}
+
+fn find_barriers(module: &Module, doubts_buffers: bool) -> Vec<DivergentBarrier> {
     let is_barrier = |inst: &reknit_ir::Inst| inst.op == Op::Prim(Prim::Barrier);
     if !module.functions.values().any(|function| function.values.values().any(is_barrier)) {
         return Vec::new();
     }
     let mut program = Program::new(module, Level::Workgroup);
+    program.doubts_buffers = doubts_buffers;
     let mut found: Vec<_> =
         module.kernels.iter().flat_map(|kernel| program.barriers(kernel)).collect();
     found.sort_by_key(|barrier| barrier.branch);

@@ -5,7 +5,7 @@
 //! lanes of a subgroup the same result even where their arguments differ.
 
 use reknit_ir::prim::{Family, Position, Subgroup};
-use reknit_ir::{FoldedLanes, Formula, Kernel, Module, Op, Prim};
+use reknit_ir::{FoldedLanes, Formula, ImageOp, Kernel, Module, Op, Prim};
 
 use super::Level;
 use super::parts::PartSet;
@@ -39,6 +39,12 @@ pub(super) fn varying_parts(op: Op, level: Level, axes: PartSet) -> PartSet {
     }
 }
 
+/// Whether an operation reads a buffer or an image that the kernel may write.
+pub(super) fn reads_writable_buffer(module: &Module, op: Op) -> bool {
+    let (Op::Load(var) | Op::Image(ImageOp::Load, var)) = op else { return false };
+    module.vars[var].is_writable_buffer()
+}
+
 /// The lanes that agree on an operation's result when they agree on its arguments.
 fn own_level(op: Op) -> Level {
     use Position::*;
@@ -63,7 +69,7 @@ fn own_level(op: Op) -> Level {
 /// Whether all lanes that run it together get the same result, whatever their arguments.
 pub(super) fn is_reduction(op: Op) -> bool {
     use Subgroup::*;
-    let Op::Prim(prim) = op else { return false };
+    let Op::Prim(prim) = op else { return op == Op::Uniform };
     let Family::Subgroup(operation) = prim.family() else { return false };
     match operation.fold() {
         Some(fold) => fold.lanes == FoldedLanes::All,

@@ -16,7 +16,7 @@ use super::calls::{BarrierFinding, FunctionFacts, Pattern, Program, Summary, rou
 use super::control::promised_exit;
 use super::function_index::{FunctionIndex, Point, User};
 use super::parts::PartSet;
-use super::sources::{is_reduction, varying_parts};
+use super::sources::{is_reduction, reads_writable_buffer, varying_parts};
 use super::why::{Input, Inputs, Why};
 use super::{Cause, Differences};
 
@@ -88,7 +88,10 @@ impl<'a> Propagation<'a> {
         for &block in function_index.control.cfg.order().iter().rev() {
             for (index, &value) in function.blocks[block].insts.iter().enumerate() {
                 let inst = &function[value];
-                let parts = varying_parts(inst.op, program.level, pattern.axes);
+                let mut parts = varying_parts(inst.op, program.level, pattern.axes);
+                if program.doubts_buffers && reads_writable_buffer(program.module, inst.op) {
+                    parts = PartSet::ALL;
+                }
                 if let Op::Call { .. } = inst.op {
                     events.push(Event::Call(Point { block, index }));
                 } else if !parts.is_empty() {

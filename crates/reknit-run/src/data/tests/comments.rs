@@ -1,8 +1,9 @@
 use super::*;
 
-fn runs(source: &str) -> Vec<Run> {
+/// The dispatches of all the runs.
+fn runs(source: &str) -> Vec<Step> {
     match Test::parse(source).unwrap() {
-        Test::Runs(runs) => runs,
+        Test::Runs(runs) => runs.into_iter().flat_map(|run| run.steps).collect(),
         errors => panic!("{errors:?}"),
     }
 }
@@ -10,8 +11,11 @@ fn runs(source: &str) -> Vec<Run> {
 /// Checks the last run as if its kernel did nothing.
 fn verdict(layout: Layout, source: &str) -> String {
     let (interface, run) = (kernel(layout), runs(source).pop().unwrap());
-    let dispatch = run.dispatch(&interface, Path::new(""));
-    let checked = dispatch.and_then(|dispatch| run.check(&interface, &dispatch, Path::new("")));
+    let mut buffers = Buffers::default();
+    let checked = run.dispatch(&interface, &buffers, Path::new("")).and_then(|dispatch| {
+        buffers.keep(&run, &interface, dispatch);
+        run.check(&buffers, Path::new(""))
+    });
     checked.map_or_else(|error| error.to_string(), |()| "ok".into())
 }
 
@@ -28,10 +32,26 @@ fn runs_have_options_and_continue() {
                   //   Indented prose.";
     let [run] = &runs(source)[..] else { panic!() };
     assert_eq!((run.line, run.entry.as_deref(), run.subgroup_size), (2, Some("k"), Some(4)));
-    let dispatch = run.dispatch(&kernel(numbers(Scalar::U32)), Path::new("")).unwrap();
-    assert_eq!(dispatch.groups, [2, 3, 1]);
+    assert_eq!(run.groups, Some([2, 3, 1]));
     assert_eq!(verdict(numbers(Scalar::U32), source), "ok");
     assert_eq!(runs("kernel k() {}"), []);
+}
+
+#[test]
+fn then_is_a_directive_only_after_a_run_and_before_arguments() {
+    let run = "// run: x=1\n// expect: x = 1\n";
+    for (comment, count) in [
+        ("then:", 2),
+        ("then: --groups 2", 2),
+        ("then: x=2", 2),
+        ("then: x = 2, as above", 1),
+        ("then: the sum is doubled", 1),
+    ] {
+        assert_eq!(runs(&format!("{run}// {comment}")).len(), count, "{comment}");
+    }
+    assert_eq!(runs(&format!("// then: x=2\n{run}")).len(), 1);
+    assert_eq!(runs("// run: x=1\n// then:\n// expect: x = 1").len(), 2);
+    assert!(Test::parse("// run: x=1\n// then:").is_err());
 }
 
 #[test]

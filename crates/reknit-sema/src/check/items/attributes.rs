@@ -1,18 +1,19 @@
 //! Attributes such as `#[precise]` and `#[unroll]`: which there are, and where each may stand. Those
 //! that only a kernel has are read in [`kernels`](super::kernels).
 
-use reknit_syntax::ast::{Ast, Attribute, Expr, ExprKind, Item, ItemKind, Stmt, StmtKind};
+use reknit_syntax::ast::{Ast, Attribute, Expr, ExprKind, Item, ItemKind, Pattern, Stmt, StmtKind};
 use reknit_syntax::{Diagnostic, suggest};
 
 use crate::check::Checker;
 use crate::check::body::BodyKind;
 
 /// Every attribute, with what it may stand before.
-const ATTRIBUTES: [(&str, &str); 13] = [
+const ATTRIBUTES: [(&str, &str); 14] = [
     ("precise", "a function or a kernel"),
     ("workgroup", "a kernel with a body"),
     ("binding", "a reference parameter of a kernel"),
     ("uniform_buffer", "a `&T` parameter of a kernel"),
+    ("same_value_races", "`shared`, or a `&mut` parameter of a kernel"),
     ("uniform", "an `if`, a `match` or a loop"),
     ("unroll", "a loop"),
     ("no_unroll", "a loop"),
@@ -99,6 +100,11 @@ impl<'a> Checker<'a, '_> {
 
     pub(crate) fn statement_attribute(&mut self, attribute: &Attribute<'a>, statement: &Stmt) {
         self.allow(&[*attribute], statement.span);
+        if let (StmtKind::Shared { pattern, .. }, "same_value_races", []) =
+            (&statement.kind, self.ast.text(attribute.name), attribute.args)
+        {
+            return self.allow_same_value_races(pattern);
+        }
         let StmtKind::Expr(expr) = statement.kind else { return self.misplaced(attribute) };
         let is_loop = matches!(expr.kind, ExprKind::Loop { .. } | ExprKind::For(_));
         let branches = is_loop || matches!(expr.kind, ExprKind::If { .. } | ExprKind::Match { .. });
@@ -107,6 +113,10 @@ impl<'a> Checker<'a, '_> {
             ("unroll" | "no_unroll", _) if is_loop => self.unroll(attribute, expr),
             _ => self.misplaced(attribute),
         }
+    }
+
+    pub(super) fn allow_same_value_races(&mut self, variable: &Pattern) {
+        self.program.same_value_races.extend(self.program.lone_variable(variable));
     }
 
     fn unroll(&mut self, attribute: &Attribute<'a>, marked_loop: &Expr) {

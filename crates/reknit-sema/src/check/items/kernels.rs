@@ -32,7 +32,7 @@ struct Attributes {
 impl<'a> Checker<'a, '_> {
     pub(super) fn entry_points(&mut self, items: &[&'a Item<'a>]) {
         let mut attributes = FxHashMap::default();
-        for item in items.iter().filter(|item| item.is_kernel()) {
+        for item in self.names.all_items.iter().filter(|item| item.is_kernel()) {
             if let Some(kernel) = item.as_function() {
                 let read = self
                     .in_head(item.id, item.name.span, |this| this.kernel_attributes(item, kernel));
@@ -236,6 +236,7 @@ impl<'a> Checker<'a, '_> {
                         self.binding_number(index, "a binding's number").unwrap_or(position);
                 }
                 ("binding", _) => _ = self.refuse(attribute.span, "write `#[binding(set, n)]`"),
+                ("same_value_races", []) if mutable => self.allow_same_value_races(param.pattern),
                 ("uniform_buffer", []) if may_be_uniform => binding.kind = BufferKind::Uniform,
                 _ => self.misplaced(attribute),
             }

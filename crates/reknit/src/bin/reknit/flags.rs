@@ -41,7 +41,7 @@ pub struct Compiler {
     /// Compile this kernel alone
     #[arg(long, value_name = "KERNEL")]
     pub entry: Option<String>,
-    /// The oldest Vulkan that must take the module [default: vulkan1.1]
+    /// The oldest Vulkan that must take the module, or WebGPU [default: vulkan1.1]
     #[arg(long, value_name = "ENV", value_parser = target_parser())]
     pub target_env: Option<Target>,
     /// Whether Vulkan must guarantee which lanes run together

@@ -4,15 +4,13 @@
 use std::fmt;
 use std::time::{Duration, Instant};
 
-use reknit::Options;
 use reknit::pipeline::{self, Program};
-use reknit_ir::Span;
+use reknit::{Options, Target};
 use reknit_ir::host::{Dispatch, Groups, Interface};
 use reknit_run::Settings;
 use reknit_run::vulkan::{self, Device};
-use reknit_syntax::Diagnostic;
 
-use crate::failure::{Failure, Outcome, say};
+use crate::failure::{Outcome, say};
 use crate::flags::{self, Compiler};
 
 /// What a kernel runs on.
@@ -73,9 +71,24 @@ impl Machine<'_> {
         let mut options = flags.options();
         options.interpreted = matches!(self, Self::Interpreter { .. });
         if let (Self::Vulkan(device), None) = (self, flags.reconvergence) {
-            options.maximal_reconvergence = device.supports_maximal_reconvergence();
+            options.maximal_reconvergence =
+                device.supports_maximal_reconvergence() && options.target != Target::WebGpu;
         }
         options
+    }
+
+    /// The machine with subgroups of this size, if one is given. The interpreter can have any, but a device
+    /// only its own.
+    pub fn with_subgroup_size(self, size: Option<u32>) -> Option<Self> {
+        match (self, size) {
+            (Self::Interpreter { settings, sequential }, Some(subgroup_size)) => {
+                Some(Self::Interpreter {
+                    settings: Settings { subgroup_size, ..settings },
+                    sequential,
+                })
+            }
+            _ => size.is_none_or(|size| size == self.subgroup_size()).then_some(self),
+        }
     }
 
     pub fn subgroup_size(self) -> u32 {
@@ -131,11 +144,7 @@ fn groups_to_fill_a_device(workgroup: [u32; 3]) -> [u32; 3] {
     [(groups / rows) | 1, rows, 1]
 }
 
-/// Runs a kernel in the interpreter.
-///
-/// A kernel with `par` loops runs twice. First one lane runs the loops as they are written, which
-/// finds iterations that are not independent. Then, unless `only_sequential` is set, all the lanes
-/// run the loops as they are compiled.
+/// Runs a kernel in the interpreter. With `only_sequential`, its `par` loops are run only as they are written.
 fn interpret(
     program: &Program,
     kernel: usize,
@@ -144,33 +153,13 @@ fn interpret(
     only_sequential: bool,
 ) -> Outcome {
     let kernel = &program.module.kernels[kernel];
-    let run = |module, dispatch: &mut Dispatch| {
-        let mut printer = |line: &str| say(&format!("{line}\n"));
-        reknit_run::interpret_printing(module, kernel, dispatch, settings, &mut printer)
-            .map_err(|fault| Failure::at(&program.sources, diagnostic(fault)))
+    let (module, sequential) = match &program.sequential {
+        Some(sequential) if only_sequential => (sequential, None),
+        sequential => (&program.module, sequential.as_ref()),
     };
-    let has_par = kernel.groups != Groups::Given;
-    if has_par && let Some(sequential) = &program.sequential {
-        if only_sequential {
-            return run(sequential, dispatch);
-        }
-        // This run works on a copy of the buffers, and prints nothing.
-        if reknit_run::interpret(sequential, kernel, &mut dispatch.clone(), settings).is_err() {
-            // It is repeated to show what is printed before the fault.
-            return run(sequential, dispatch);
-        }
-    }
-    run(&program.module, dispatch)
-}
-
-/// A fault of the interpreter as an error at its place in the source, if it has one.
-fn diagnostic(fault: reknit_run::Fault) -> Diagnostic {
-    let place = if fault.span == Span::default() { None } else { Some(fault.span) };
-    let mut error = Diagnostic::error(place, fault.message);
-    for (span, text) in fault.related {
-        error = error.also(span, text);
-    }
-    error
+    let mut printer = |line: &str| say(&format!("{line}\n"));
+    reknit_run::interpret_both_ways(module, sequential, kernel, dispatch, settings, &mut printer)
+        .map_err(|fault| program.error_at(fault.span, fault.message, fault.related).into())
 }
 
 impl fmt::Display for Machine<'_> {

@@ -94,7 +94,8 @@ fn run(program: &OsStr, bytes: &[u8], target: &str) -> io::Result<Output> {
 fn rejection(what: &str, bytes: &[u8], target: Target) -> Outcome<Option<Diagnostic>> {
     let program = chosen().unwrap_or_else(|| "spirv-val".into());
     let shown = program.display();
-    let target = target.name();
+    // A module for WebGPU is one for the oldest Vulkan too.
+    let target = target.max(Target::Vulkan1_1).name();
     let output = run(&program, bytes, target)
         .map_err(|cause| error(format!("cannot run `{shown}`: {cause}")).help(INSTALL))?;
     if output.status.success() {

@@ -1,9 +1,10 @@
 //! `reknit build` compiles a source file to a SPIR-V module. It can also write the module's
-//! description as JSON or as Rust, and a depfile.
+//! description as JSON or as Rust, the module as WGSL, and a depfile.
 
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
+use reknit::Target;
 use reknit::disk::Disk;
 
 use crate::failure::{Failure, Outcome, human, say};
@@ -27,6 +28,9 @@ pub struct Args {
     /// Write the module and its interface as Rust, for the crate reknit-host
     #[arg(long, value_name = "OUT.rs")]
     rust: Option<PathBuf>,
+    /// Write the module as WGSL too, for browsers; it implies --target-env webgpu
+    #[arg(long, value_name = "OUT.wgsl")]
+    wgsl: Option<PathBuf>,
     /// Write the files that the module depends on, for Make, Ninja or CMake
     #[arg(long, value_name = "OUT.d")]
     depfile: Option<PathBuf>,
@@ -45,7 +49,9 @@ pub fn execute(args: &Args) -> Outcome {
     }
     let mut paths = vec![output.as_path()];
     paths.extend(
-        [&args.reflect, &args.rust, &args.depfile].into_iter().filter_map(Option::as_deref),
+        [&args.reflect, &args.rust, &args.wgsl, &args.depfile]
+            .into_iter()
+            .filter_map(Option::as_deref),
     );
     check_distinct(&paths)?;
     let input = Input::read(&args.input)?;
@@ -54,7 +60,13 @@ pub fn execute(args: &Args) -> Outcome {
     }
 
     let name = input.name;
-    let options = args.compiler.options();
+    let mut options = args.compiler.options();
+    if args.wgsl.is_some() {
+        if args.compiler.target_env.is_some_and(|target| target != Target::WebGpu) {
+            return Err(Failure::usage("`--wgsl` is only for `--target-env webgpu`"));
+        }
+        options.target = Target::WebGpu;
+    }
     let program = reknit::compile_with(&name, input.bytes, &options, &mut Disk)?;
     say(&program.warnings.render(human()));
     if args.validate {
@@ -68,6 +80,9 @@ pub fn execute(args: &Args) -> Outcome {
     }
     if args.rust.is_some() {
         contents.push(program.to_rust().into());
+    }
+    if args.wgsl.is_some() {
+        contents.push(program.wgsl.clone().expect("the target is WebGPU").into());
     }
     if args.depfile.is_some() {
         contents.push(depfile::depfile(&output, &args.input, &program.imports)?.into());

@@ -1,4 +1,4 @@
-//! `reknit run` compiles a kernel and dispatches it once, on a Vulkan device or in the interpreter.
+//! `reknit run` compiles kernels and dispatches them, on a Vulkan device or in the interpreter.
 //! The data comes from the command line, and the `&mut` buffers are printed or written to files.
 
 use std::path::{Path, PathBuf};
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use reknit::Options;
 use reknit::pipeline::{Goal, Program};
 use reknit_ir::host::{Dispatch, Interface};
-use reknit_run::data::{self, Format};
+use reknit_run::data::{self, Buffers, Format, Step};
 
 use crate::failure::{Failure, Outcome, error, human, say};
 use crate::files::{self, Input, Output};
@@ -25,6 +25,10 @@ pub struct Args {
     /// How many workgroups to run [default: 1, or many for `par` loops that they can share]
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = data::parse_groups)]
     groups: Option<[u32; 3]>,
+    /// A further dispatch, as in '--entry second --groups 4 n=8'. A buffer that it does not give is the one of
+    /// that name from the dispatches before
+    #[arg(long, value_name = "ARGS", allow_hyphen_values = true, value_parser = Step::parse)]
+    then: Vec<Step>,
     /// Where to run [default: on Vulkan if there is a device]
     #[arg(long, value_name = "MACHINE")]
     on: Option<On>,
@@ -74,32 +78,53 @@ pub fn execute(args: &Args) -> Outcome {
         _ => Machine::interpreter(&args.interpreter),
     };
 
-    let options = machine.options(&args.compiler);
+    let mut options = machine.options(&args.compiler);
+    let mut steps = vec![Step::new(options.entry.clone(), args.groups, args.arguments.clone())];
+    steps.extend(args.then.iter().cloned());
+    if steps.len() > 1 {
+        options.entry = None;
+    }
     let program = input.compile(&options, Goal::Run, human())?;
-    // If `--entry` names a kernel, the compiler has dropped the others.
-    let kernel = machine::choose_kernel(&program, None).map_err(error)?;
-    let interface = &program.kernels[kernel];
-    let groups = args.groups.unwrap_or(machine.groups(interface));
-    let mut dispatch = data::dispatch(interface, groups, &args.arguments, Path::new(""))?;
-    for OutFile { name, path } in &args.out {
+    let mut kernels = Vec::new();
+    for step in &mut steps {
+        let kernel = machine::choose_kernel(&program, step.entry.as_deref()).map_err(error)?;
+        step.groups.get_or_insert(machine.groups(&program.kernels[kernel]));
+        kernels.push(kernel);
+    }
+    for path in args.out.iter().map(|out| &out.path) {
         for import in &program.imports {
             files::protect_sources(path, import.as_ref())?;
         }
-        // This checks the name. A wrong one is better found before a long run than after it.
-        data::export(interface, &dispatch, name, Format::Raw)?;
     }
 
-    announce(machine, &device, &options, &program);
-    let time = machine.run(&program, kernel, &mut dispatch)?;
-    if args.time {
-        say(&(time + "\n"));
+    let mut buffers = Buffers::default();
+    for (index, (step, &kernel)) in steps.iter().zip(&kernels).enumerate() {
+        let interface = &program.kernels[kernel];
+        let mut dispatch = step.dispatch(interface, &buffers, Path::new(""))?;
+        if index == 0 {
+            // A wrong name is better found before a long run than after it.
+            let interfaces: Vec<&Interface> =
+                kernels.iter().map(|&each| &program.kernels[each]).collect();
+            for out in &args.out {
+                data::check_result_name(&interfaces, &out.name)?;
+            }
+            announce(machine, &device, &options, &program);
+        }
+        let machine = machine.with_subgroup_size(step.subgroup_size);
+        let machine =
+            machine.ok_or_else(|| Failure::usage("`--subgroup-size` needs the interpreter"))?;
+        let time = machine.run(&program, kernel, &mut dispatch)?;
+        if args.time {
+            say(&(time + "\n"));
+        }
+        buffers.keep(step, interface, dispatch);
     }
-    write_results(args, interface, &dispatch)
+    write_results(args, &buffers.interface, &buffers.dispatch)
 }
 
 /// The machine that the flags ask for, if they do. Any of the interpreter's own flags asks for it.
 fn requested_machine(args: &Args) -> Outcome<Option<On>> {
-    if !args.interpreter.is_given() {
+    if !args.interpreter.is_given() && args.then.iter().all(|step| step.subgroup_size.is_none()) {
         return Ok(args.on);
     }
     if args.on == Some(On::Vulkan) {
@@ -155,7 +180,9 @@ fn write_results(args: &Args, interface: &Interface, dispatch: &Dispatch) -> Out
 fn protect_inputs(args: &Args) -> Outcome {
     for (index, OutFile { name, path }) in args.out.iter().enumerate() {
         files::protect_sources(path, &args.input)?;
-        let read = args.arguments.iter().filter_map(|argument| argument.split_once("=@"));
+        let arguments =
+            args.arguments.iter().chain(args.then.iter().flat_map(|step| &step.arguments));
+        let read = arguments.filter_map(|argument| argument.split_once("=@"));
         // A texture may have a file for each level.
         let read = read
             .flat_map(|(name, paths)| paths.split(",@").map(move |path| (name, Path::new(path))));

@@ -6,7 +6,7 @@ use std::path::Path;
 use reknit::Options;
 use reknit::pipeline::{Goal, Program};
 use reknit_ir::Span;
-use reknit_run::data::{self, ExpectedError, Run, Test};
+use reknit_run::data::{self, Buffers, ExpectedError, Run, Test};
 use reknit_syntax::{Diagnostic, Sources};
 
 use crate::failure::{Failure, Outcome, Status};
@@ -56,21 +56,30 @@ impl<'a> Case<'a> {
         Failure::at(&self.sources, error.label(on.map_or(String::new(), |on| format!("on {on}"))))
     }
 
-    /// Does one run, and checks its results.
+    /// Does the dispatches of one run, and checks the results after each. The machine must be able to have
+    /// their subgroups.
     pub fn run(&self, program: &Program, run: &Run, machine: Machine) -> Outcome {
-        let kernel = machine::choose_kernel(program, run.entry.as_deref()).map_err(|cause| {
-            Failure::at(&self.sources, Diagnostic::error(self.line(run.line), cause))
-        })?;
-        let interface = &program.kernels[kernel];
-        let mut dispatch =
-            run.dispatch(interface, self.folder).map_err(|cause| self.failure(cause, None))?;
-        machine.run(program, kernel, &mut dispatch).map_err(|failure| {
-            let note = format!("in the run at {}:{}, on {machine}", self.input.name, run.line);
-            let diagnostics = failure.diagnostics.into_iter().map(|d| d.note(&note)).collect();
-            Failure { diagnostics, ..failure }
-        })?;
-        run.check(interface, &dispatch, self.folder)
-            .map_err(|cause| self.failure(cause, Some(machine)))
+        let mut buffers = Buffers::default();
+        for step in &run.steps {
+            let machine = machine.with_subgroup_size(step.subgroup_size).unwrap_or(machine);
+            let kernel =
+                machine::choose_kernel(program, step.entry.as_deref()).map_err(|cause| {
+                    Failure::at(&self.sources, Diagnostic::error(self.line(step.line), cause))
+                })?;
+            let interface = &program.kernels[kernel];
+            let mut dispatch = step
+                .dispatch(interface, &buffers, self.folder)
+                .map_err(|cause| self.failure(cause, None))?;
+            machine.run(program, kernel, &mut dispatch).map_err(|failure| {
+                let note = format!("in the run at {}:{}, on {machine}", self.input.name, step.line);
+                let diagnostics = failure.diagnostics.into_iter().map(|d| d.note(&note)).collect();
+                Failure { diagnostics, ..failure }
+            })?;
+            buffers.keep(step, interface, dispatch);
+            step.check(&buffers, self.folder)
+                .map_err(|cause| self.failure(cause, Some(machine)))?;
+        }
+        Ok(())
     }
 
     /// Checks that the file does not compile, and that the diagnostics hold each expected text.

@@ -9,8 +9,7 @@ mod case;
 use std::path::{Path, PathBuf};
 
 use reknit::pipeline::Goal;
-use reknit_run::Settings;
-use reknit_run::data::Test;
+use reknit_run::data::{Step, Test};
 use walkdir::WalkDir;
 
 use self::case::Case;
@@ -163,12 +162,15 @@ impl<'a> Tester<'a> {
             };
             let program = recompiled.as_ref().unwrap_or(&program);
             for run in &runs {
-                let size = run.subgroup_size.unwrap_or(machine.subgroup_size());
-                let Some(machine) = with_subgroup_size(machine, size) else {
-                    let place = format!("{}:{}", case.input.name, run.line);
+                let is_beyond =
+                    |step: &&Step| machine.with_subgroup_size(step.subgroup_size).is_none();
+                if let Some(Step { line, subgroup_size: Some(size), .. }) =
+                    run.steps.iter().find(is_beyond)
+                {
+                    let place = format!("{}:{line}", case.input.name);
                     self.left_out.push(format!("{place} on Vulkan: it needs subgroups of {size}"));
                     continue;
-                };
+                }
                 case.run(program, run, machine)?;
                 done += 1;
             }
@@ -178,18 +180,5 @@ impl<'a> Tester<'a> {
             1 => "1 run".into(),
             _ => format!("{done} runs"),
         })
-    }
-}
-
-/// The machine with subgroups of this size. The interpreter can have any, but a device only its
-/// own.
-fn with_subgroup_size(machine: Machine, size: u32) -> Option<Machine> {
-    match machine {
-        Machine::Interpreter { settings, sequential } => {
-            let settings = Settings { subgroup_size: size, ..settings };
-            Some(Machine::Interpreter { settings, sequential })
-        }
-        Machine::Vulkan(_) if size == machine.subgroup_size() => Some(machine),
-        Machine::Vulkan(_) => None,
     }
 }

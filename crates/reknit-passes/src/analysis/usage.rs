@@ -1,4 +1,4 @@
-//! Finds out what must be known of the whole module before its first function is written.
+//! Finds out what a back end must know of the whole module before it writes the first function.
 //!
 //! Most of that is how the live functions use each variable, which decides how it is declared. In
 //! particular, a buffer is a *channel* if the lanes of a kernel may pass data to each other
@@ -19,7 +19,8 @@ use reknit_ir::{
 
 /// How many functions name a variable.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) enum Users {
+#[allow(missing_docs)]
+pub enum Users {
     #[default]
     None,
     One,
@@ -29,7 +30,8 @@ pub(super) enum Users {
 /// How one variable is used. What concerns its memory, and not its type, is noted for its
 /// [owner](Module::owner).
 #[derive(Clone, Default)]
-pub(super) struct VariableUsage {
+pub struct VariableUsage {
+    /// How many functions name it.
     pub users: Users,
     /// The function of the last access. Functions are visited one after another, so an access in
     /// any other is that function's first.
@@ -52,7 +54,7 @@ pub(super) struct VariableUsage {
 
 /// What the live functions of a module use.
 #[derive(Default)]
-pub(super) struct Usage {
+pub struct Usage {
     /// How each variable is used.
     pub of: SecondaryMap<Var, VariableUsage>,
     /// The variables that each function names, each once.
@@ -61,10 +63,16 @@ pub(super) struct Usage {
     pub kernels: SecondaryMap<Func, Option<usize>>,
     /// Whether some load or store takes an array or a struct.
     pub copies_aggregates: bool,
+    /// Whether some instruction is an atomic.
     pub has_atomics: bool,
+    /// Whether some instruction is `fence()`.
     pub has_fences: bool,
+    /// Whether some instruction stores to an image.
     pub writes_images: bool,
+    /// Whether some instruction is a subgroup operation.
     pub has_subgroup_operations: bool,
+    /// Whether some instruction is `lane_id()` or `subgroup_id()`.
+    pub locates_subgroups: bool,
     /// Whether some instruction asks which of two `i64`s is less.
     pub orders_i64: bool,
     /// The functions whose barriers must order accesses to buffers: those that a kernel with a
@@ -105,6 +113,7 @@ impl Usage {
                 self.has_fences |= prim == Prim::Fence;
                 self.synchronising.insert(func);
             }
+            Op::Prim(Prim::LaneId | Prim::SubgroupId) => self.locates_subgroups = true,
             Op::Prim(prim) => self.has_subgroup_operations |= prim.group() == Group::Subgroup,
             Op::Call { callee, .. } => self.callees[func].push(callee),
             Op::Sample { texture, sampler } => {
