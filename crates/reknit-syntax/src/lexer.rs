@@ -16,6 +16,7 @@ const MOST_TOKENS: u32 = 4_000_000;
 
 /// A kind of token. The parser reads the text of a name or a number from the token's span.
 #[derive(Logos, Clone, Copy, Debug, PartialEq)]
+#[allow(missing_docs)]
 #[logos(extras = Seen, error = LexError)]
 #[logos(skip r"[\s\u{FEFF}]+")]
 #[logos(skip(r"//", line_comment))]
@@ -344,6 +345,13 @@ pub fn has_move_closures(sources: &Sources) -> bool {
         }
     }
     true
+}
+
+/// The tokens of some text, up to the first that is refused. They are for tools that show or keep the source.
+pub fn tokens(sources: &Sources, text: Span) -> impl Iterator<Item = (Token, Span)> {
+    Lexer::new(sources, text, 0)
+        .map_while(Result::ok)
+        .map(|(start, token, end)| (token, span(start, end)))
 }
 
 /// The tokens of one file, as the parser takes them: each between its two offsets.

@@ -22,6 +22,7 @@ pub use ast::Arena;
 pub use diagnostic::{Diagnostic, Severity};
 pub use escapes::unescape;
 pub use files::{Files, Loader};
+pub use lexer::{Token, tokens};
 pub use library::{global_names, is_in_library};
 pub use nesting::{SHALLOW, with_stack_for};
 pub use parse::parse;

@@ -2,6 +2,7 @@
 
 use bytemuck::Pod;
 use reknit_host::{Binding, BufferKind, Override};
+use smallvec::SmallVec;
 
 use crate::generated::{Argument, Entry, Groups};
 use crate::resource::{Memory, Resource, Texels};
@@ -16,9 +17,9 @@ use crate::{Buffer, Error, Result};
 pub struct Call {
     pub(crate) entry: &'static Entry,
     /// One for each of the kernel's bindings.
-    pub(crate) arguments: Vec<Argument>,
+    pub(crate) arguments: SmallVec<[Argument; 4]>,
     /// The bytes of the value parameters.
-    pub(crate) values: Vec<u8>,
+    pub(crate) values: SmallVec<[u8; 32]>,
     /// In the order of their ids.
     pub(crate) overrides: Vec<Setting>,
     size: Option<Size>,
@@ -48,8 +49,14 @@ impl Call {
         arguments: [Argument; N],
         values: impl Pod,
     ) -> Self {
-        let values = bytemuck::bytes_of(&values).to_vec();
-        Self { entry, arguments: arguments.into(), values, overrides: Vec::new(), size: None }
+        let values = SmallVec::from_slice(bytemuck::bytes_of(&values));
+        Self {
+            entry,
+            arguments: arguments.into_iter().collect(),
+            values,
+            overrides: Vec::new(),
+            size: None,
+        }
     }
 
     /// Runs at least so many lanes along x, in whole workgroups. The kernel must ignore those that are left over.
@@ -111,6 +118,7 @@ impl Call {
     /// Finds what the types could not. A device and the interpreter share these checks, so that a test in the
     /// one foretells the other.
     pub(crate) fn check(&self, limits: &wgpu::Limits) -> Result<()> {
+        self.size(1)?;
         let most = limits.max_compute_workgroups_per_dimension;
         if let Some(Size::Groups(groups)) = self.size
             && groups.iter().any(|&count| count > most)

@@ -1,5 +1,7 @@
 //! What the output of `include_kernels!` is made of. Only that macro's code uses it, so it is not a stable API.
 
+use std::num::NonZero;
+
 use bytemuck::Pod;
 use reknit_host::{Header, Kernel};
 
@@ -75,14 +77,25 @@ impl Argument {
     pub fn slice<T: Pod>(buffer: &Buffer<T>) -> Self {
         // A kernel takes a slice's length from the bound size, which wgpu wants in whole words.
         let size = buffer.size().next_multiple_of(4);
-        Self(Resource::Buffer { memory: buffer.memory.clone(), size, is_empty: buffer.is_empty() })
+        let least = NonZero::new((size_of::<T>() as u64).next_multiple_of(4));
+        Self(Resource::Buffer {
+            memory: buffer.memory.clone(),
+            size,
+            is_empty: buffer.is_empty(),
+            least,
+        })
     }
 
     pub fn value<T: Pod>(buffer: &Buffer<T>) -> Self {
         // WGSL counts the padding after a `vec3`. A buffer of the user's own may end before it.
         let padded = (size_of::<T>() as u64).next_multiple_of(16);
         let size = buffer.as_wgpu().map_or(padded, |whole| padded.min(whole.size()));
-        Self(Resource::Buffer { memory: buffer.memory.clone(), size, is_empty: buffer.is_empty() })
+        Self(Resource::Buffer {
+            memory: buffer.memory.clone(),
+            size,
+            is_empty: buffer.is_empty(),
+            least: None,
+        })
     }
 
     pub fn with_header<H: Header>(buffer: &HeaderBuffer<H>) -> Self {
@@ -91,11 +104,12 @@ impl Argument {
             memory: buffer.memory.clone(),
             size,
             is_empty: !buffer.has_items(),
+            least: None,
         })
     }
 
     pub fn image(image: &Image) -> Self {
-        Self(Resource::Image(image.0.clone()))
+        Self(Resource::Image(Box::new(image.0.clone())))
     }
 
     pub fn sampler(sampler: &Sampler) -> Self {

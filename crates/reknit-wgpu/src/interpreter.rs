@@ -37,10 +37,8 @@ impl Interpreter {
     }
 
     pub fn run(&self, calls: &[Call]) -> Result<()> {
-        let sizes =
-            calls.iter().map(|call| call.size(FILLING_GROUPS)).collect::<Result<Vec<_>>>()?;
-        for (call, size) in calls.iter().zip(sizes) {
-            let groups = match size {
+        for call in calls {
+            let groups = match call.size(FILLING_GROUPS)? {
                 Size::Groups(groups) => groups,
                 Size::Indirect(memory) => {
                     bytemuck::pod_read_unaligned(&memory.on_host()?.lock()[..12])
@@ -130,7 +128,8 @@ fn compile(source: &Source) -> Result<Program> {
 fn memory_of(resource: &Resource) -> Result<&[Bytes]> {
     Ok(match resource {
         Resource::Buffer { memory, .. } => std::slice::from_ref(memory.on_host()?),
-        Resource::Image(Texels { home, levels, .. }) => {
+        Resource::Image(texels) => {
+            let Texels { home, levels, .. } = &**texels;
             &home.on_host()?[levels.start as usize..levels.end as usize]
         }
         Resource::Sampler(_) => &[],

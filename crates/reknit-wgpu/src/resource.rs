@@ -2,7 +2,7 @@
 //! the interpreter, on the host. A clone is a second handle to the same memory.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use reknit_host::Dimension;
 
@@ -35,16 +35,17 @@ impl<OnDevice, OnHost> Home<OnDevice, OnHost> {
 
 /// Memory of the interpreter.
 #[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "interpreter"), allow(dead_code))]
 pub struct Bytes(pub Arc<Mutex<Vec<u8>>>);
 
+#[cfg(feature = "interpreter")]
 impl Bytes {
-    #[cfg(feature = "interpreter")]
     pub fn zeros(len: usize) -> Self {
         Self(Arc::new(Mutex::new(vec![0; len])))
     }
 
-    pub fn lock(&self) -> MutexGuard<'_, Vec<u8>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn lock(&self) -> std::sync::MutexGuard<'_, Vec<u8>> {
+        self.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
     }
 }
 
@@ -91,11 +92,13 @@ pub type Sampling = Home<wgpu::Sampler, (wgpu::FilterMode, wgpu::AddressMode)>;
 #[derive(Clone, Debug)]
 pub enum Resource {
     /// The first `size` bytes of a buffer. `is_empty` says that it lacks the one element that wgpu demands.
+    /// `least` is a size that every argument for the parameter has, if one is known.
     Buffer {
         memory: Memory,
         size: u64,
         is_empty: bool,
+        least: Option<std::num::NonZero<u64>>,
     },
-    Image(Texels),
+    Image(Box<Texels>),
     Sampler(Sampling),
 }

@@ -29,6 +29,7 @@ mod drivers;
 mod emitted;
 mod faults;
 mod foreign;
+mod formatter;
 mod gpu_data;
 mod images;
 mod large;

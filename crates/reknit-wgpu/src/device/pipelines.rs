@@ -139,9 +139,10 @@ fn layout_entries(call: &Call) -> Vec<Vec<wgpu::BindGroupLayoutEntry>> {
         .collect();
     if let Some(binding) = &kernel.value_binding {
         let ty = BufferBindingType::Uniform;
+        let min_binding_size = std::num::NonZero::new(super::passes::padded_size(call) as u64);
         typed.push((
             binding,
-            BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None },
+            BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size },
         ));
     }
     let mut sets = Vec::new();
@@ -162,12 +163,13 @@ fn layout_entries(call: &Call) -> Vec<Vec<wgpu::BindGroupLayoutEntry>> {
 /// An image has been checked against its parameter, so it tells the format for all later calls too.
 fn binding_type(binding: &Binding, resource: &Resource, kernel_samples: bool) -> BindingType {
     match resource {
-        Resource::Buffer { .. } => {
+        // With a least size in the layout, wgpu need not check the size again at each dispatch.
+        Resource::Buffer { least, .. } => {
             let ty = match binding.kind {
                 BufferKind::Uniform => BufferBindingType::Uniform,
                 kind => BufferBindingType::Storage { read_only: kind == BufferKind::Read },
             };
-            BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None }
+            BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: *least }
         }
         Resource::Image(texels) if binding.kind == BufferKind::Texture => {
             let sample_type = match texels.format.sample_type(None, None) {

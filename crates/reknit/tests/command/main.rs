@@ -6,6 +6,7 @@ mod check;
 mod debug;
 #[cfg(target_os = "linux")]
 mod driver;
+mod fmt;
 mod hosts;
 mod imports;
 mod inspect;

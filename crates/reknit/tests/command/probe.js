@@ -1,5 +1,6 @@
 // Runs at the end of a page from `inspect --show html`: reports faults of layout, and gives the
 // tests their words.
+/* exported find, chosen, isInView, click, depths */
 const report = document.body.appendChild(document.createElement("output"));
 report.hidden = true;
 const say = what => report.append(`${what}\n`);

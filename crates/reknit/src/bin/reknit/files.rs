@@ -11,6 +11,7 @@ use reknit::disk::{Disk, read_all, read_file};
 use reknit::pipeline::{self, Goal, Program};
 use reknit::{Format, Options};
 use tempfile::NamedTempFile;
+use walkdir::WalkDir;
 
 use crate::failure::{Failure, Outcome, error, say};
 
@@ -24,6 +25,27 @@ pub fn is_standard(path: &Path) -> bool {
 
 pub fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+}
+
+/// A file itself, or the source files under a folder that are not hidden, in order.
+pub fn find_sources(path: &Path) -> Outcome<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(vec![path.into()]);
+    }
+    let mut found = Vec::new();
+    let entries = WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(|entry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    });
+    for entry in entries {
+        let path = entry.map_err(|cause| error(cause.to_string()))?.into_path();
+        if has_extension(&path, "rk") && !path.is_dir() {
+            found.push(path);
+        }
+    }
+    if found.is_empty() {
+        return Err(error(format!("there is no .rk file under `{}`", path.display())).into());
+    }
+    Ok(found)
 }
 
 /// A file that has been read.

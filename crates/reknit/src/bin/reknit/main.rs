@@ -18,7 +18,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-use crate::commands::{build, check, devices, inspect, run, structurize, test, validate};
+use crate::commands::{build, check, devices, fmt, inspect, run, structurize, test, validate};
 use crate::failure::{Failure, Outcome, human, say};
 
 /// Compiles a Rust-like kernel language to SPIR-V, and runs and tests the kernels.
@@ -43,6 +43,8 @@ enum Command {
     Structurize(structurize::Args),
     /// Show a stage of the compiler's work
     Inspect(inspect::Args),
+    /// Format source files in place
+    Fmt(fmt::Args),
     /// List the Vulkan devices
     Devices,
     /// Print a completion script for a shell
@@ -79,6 +81,7 @@ fn execute(command: Command) -> Outcome {
         Command::Test(args) => test::execute(&args),
         Command::Structurize(args) => structurize::execute(&args),
         Command::Inspect(args) => inspect::execute(&args),
+        Command::Fmt(args) => fmt::execute(&args),
         Command::Devices => devices::execute(),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -4,6 +4,7 @@
 pub mod build;
 pub mod check;
 pub mod devices;
+pub mod fmt;
 pub mod inspect;
 pub mod run;
 pub mod structurize;

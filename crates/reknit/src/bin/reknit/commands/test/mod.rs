@@ -10,10 +10,9 @@ use std::path::{Path, PathBuf};
 
 use reknit::pipeline::Goal;
 use reknit_run::data::{Step, Test};
-use walkdir::WalkDir;
 
 use self::case::Case;
-use crate::failure::{self, Failure, Outcome, error, human};
+use crate::failure::{self, Failure, Outcome, human};
 use crate::files;
 use crate::flags::{self, On};
 use crate::machine::{self, DeviceSearch, Machine};
@@ -51,7 +50,7 @@ pub fn execute(args: &Args) -> Outcome {
     }
     let mut paths = Vec::new();
     for path in &args.paths {
-        paths.extend(find_sources(path)?);
+        paths.extend(files::find_sources(path)?);
     }
     let device = if args.runs_on(On::Vulkan) {
         // A device is required only if `--on` names it.
@@ -82,27 +81,6 @@ pub fn execute(args: &Args) -> Outcome {
         tester.left_out.iter().map(|what| format!("left out: {what}\n")).collect();
     files::print(format!("{left_out}{passed} passed, {} failed\n", paths.len() - passed))?;
     outcome
-}
-
-/// A file itself, or the source files under a folder that are not hidden, in order.
-fn find_sources(path: &Path) -> Outcome<Vec<PathBuf>> {
-    if !path.is_dir() {
-        return Ok(vec![path.into()]);
-    }
-    let mut found = Vec::new();
-    let entries = WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(|entry| {
-        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
-    });
-    for entry in entries {
-        let path = entry.map_err(|cause| error(cause.to_string()))?.into_path();
-        if files::has_extension(&path, "rk") && !path.is_dir() {
-            found.push(path);
-        }
-    }
-    if found.is_empty() {
-        return Err(error(format!("there is no .rk file under `{}`", path.display())).into());
-    }
-    Ok(found)
 }
 
 /// What all the tests of one command share.
