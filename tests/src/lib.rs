@@ -3,6 +3,7 @@
 
 pub mod browser;
 mod drivers;
+pub mod editor;
 pub mod foreign;
 mod launch;
 mod number;

@@ -28,7 +28,7 @@ const SPARE_STEPS: u64 = 300_000;
 const MEMBERS_A_STEP: u64 = 8;
 
 /// A false `assert` in a constant is an error, whatever the settings for the kernels are.
-const SETTINGS: Settings = Settings { messages: true, bounds_checks: false };
+const SETTINGS: Settings = Settings { messages: true, bounds_checks: false, watched: None };
 
 /// The functions of all constants and of what they call. None of them gets into the module.
 pub(crate) struct Constants {

@@ -36,6 +36,9 @@ pub struct Settings {
     /// Whether a sub-slice is cut to fit its parent, and an index outside it is made one that
     /// [`reknit_passes::check_bounds`] catches.
     pub bounds_checks: bool,
+    /// An expression of which an editor asks whether it varies. Its value, a scalar or a vector, is given to an
+    /// unused `Op::Uniform`, where it can be found after SSA construction.
+    pub watched: Option<reknit_syntax::ast::ExprId>,
 }
 
 /// The module of one program, while it is being made.
@@ -49,6 +52,16 @@ pub struct Lowering {
 }
 
 impl Lowering {
+    /// The constants and the types so far.
+    pub fn module(&self) -> &Module {
+        &self.module
+    }
+
+    /// The IR's type for one that is not generic and has no errors.
+    pub fn ty(&mut self, program: &Program, ty: reknit_sema::Ty) -> reknit_ir::Type {
+        self.translations.ty(program, &mut self.module.types, ty)
+    }
+
     /// Lowers the kernels and all that they call, and adds the errors to `diagnostics`. An instance
     /// that is not sound is left empty, so the module is of use only if there are no errors at all.
     pub fn finish(

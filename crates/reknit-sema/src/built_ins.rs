@@ -107,21 +107,26 @@ pub enum NumberConstant {
 }
 
 impl NumberConstant {
+    /// Each with its name, and the types that have it.
+    pub(crate) const ALL: [(&str, Self, Class); 10] = [
+        ("ZERO", Self::Zero, Class::NUMBER),
+        ("ONE", Self::One, Class::NUMBER),
+        ("MIN", Self::Min, Class::NUMBER),
+        ("MAX", Self::Max, Class::NUMBER),
+        ("BITS", Self::Bits, Class::INT),
+        ("INFINITY", Self::Infinity, Class::FLOAT),
+        ("NEG_INFINITY", Self::NegInfinity, Class::FLOAT),
+        ("NAN", Self::Nan, Class::FLOAT),
+        ("EPSILON", Self::Epsilon, Class::FLOAT),
+        ("MIN_POSITIVE", Self::MinPositive, Class::FLOAT),
+    ];
+
     /// The constant with this name, and the types that have it.
     pub(crate) fn named(name: &str) -> Option<(Self, Class)> {
-        Some(match name {
-            "ZERO" => (Self::Zero, Class::NUMBER),
-            "ONE" => (Self::One, Class::NUMBER),
-            "MIN" => (Self::Min, Class::NUMBER),
-            "MAX" => (Self::Max, Class::NUMBER),
-            "BITS" => (Self::Bits, Class::INT),
-            "INFINITY" => (Self::Infinity, Class::FLOAT),
-            "NEG_INFINITY" => (Self::NegInfinity, Class::FLOAT),
-            "NAN" => (Self::Nan, Class::FLOAT),
-            "EPSILON" => (Self::Epsilon, Class::FLOAT),
-            "MIN_POSITIVE" => (Self::MinPositive, Class::FLOAT),
-            _ => return None,
-        })
+        Self::ALL
+            .into_iter()
+            .find(|row| row.0 == name)
+            .map(|(_, constant, class)| (constant, class))
     }
 
     /// Its bits, for a type that has it.

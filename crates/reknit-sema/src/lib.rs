@@ -10,6 +10,7 @@
 
 mod built_ins;
 mod check;
+pub mod editor;
 mod habits;
 mod instance;
 mod naming;
@@ -23,5 +24,5 @@ pub use check::{Evaluate, check, literal_out_of_range};
 pub use instance::{Code, Instance, InstanceData, Target};
 pub use par::{LocalReferent, check_par_instance};
 pub use program::*;
-pub use resolve::{ItemInfo, LabelInfo, Local, Names, SideEntry, resolve};
+pub use resolve::{ItemInfo, LabelInfo, Local, Names, SideEntry, resolve, resolve_for_editor};
 pub use types::{ConstValue, Ty, TyKind, TyList, Types, Unknown};

@@ -13,6 +13,7 @@ use reknit_syntax::ast::{
 use rustc_hash::FxHashMap;
 
 use crate::built_ins::{BuiltIn, NumberConstant};
+use crate::editor::Notes;
 use crate::instance::{Instance, InstanceData};
 use crate::resolve::{Local, Names};
 use crate::types::{ConstValue, Ty, TyKind, TyList, Types};
@@ -93,6 +94,8 @@ pub struct Program<'a> {
     pub(crate) lent_mutably: EntitySet<ExprId>,
     /// What the `par` loops reduce.
     pub reductions: Reductions<'a>,
+    /// What an editor has asked for.
+    pub notes: Option<Notes>,
 }
 
 impl<'a> Program<'a> {
@@ -145,6 +148,7 @@ impl<'a> Program<'a> {
             par_loops: FxHashMap::default(),
             lent_mutably: EntitySet::new(),
             reductions: Reductions::default(),
+            notes: names.notes.clone(),
         }
     }
 

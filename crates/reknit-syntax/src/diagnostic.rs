@@ -34,6 +34,18 @@ pub struct Diagnostic {
     pub(crate) others: Vec<(Span, String)>,
     pub(crate) notes: Vec<String>,
     pub(crate) helps: Vec<String>,
+    fix: Option<Box<Fix>>,
+}
+
+/// A remedy that an editor can apply.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fix {
+    /// Puts a text in the place of a span.
+    Replace(Span, String),
+    /// Removes the `mut` before the name at this span.
+    DropMut(Span),
+    /// Adds a `use` of this path to the diagnostic's file.
+    Use(String),
 }
 
 impl Diagnostic {
@@ -48,6 +60,7 @@ impl Diagnostic {
             others: Vec::new(),
             notes: Vec::new(),
             helps: Vec::new(),
+            fix: None,
         }
     }
 
@@ -114,6 +127,34 @@ impl Diagnostic {
     pub fn maybe_help(mut self, text: Option<impl Into<String>>) -> Self {
         self.helps.extend(text.map(Into::into));
         self
+    }
+
+    /// Says how an editor can apply its remedy.
+    #[must_use]
+    pub fn fix(mut self, fix: Fix) -> Self {
+        self.fix = Some(Box::new(fix));
+        self
+    }
+
+    /// That, if it has one.
+    pub fn as_fix(&self) -> Option<&Fix> {
+        self.fix.as_deref()
+    }
+
+    /// Its further places, each with its text.
+    pub fn others(&self) -> &[(Span, String)] {
+        &self.others
+    }
+
+    /// The message with the primary label, the notes and the remedies, each on a line.
+    pub fn whole_message(&self) -> String {
+        let mut lines = vec![self.message.to_string()];
+        if !self.message.contains(&*self.label) {
+            lines.push(self.label.to_string());
+        }
+        lines.extend(self.notes.iter().map(|note| format!("note: {note}")));
+        lines.extend(self.helps.iter().map(|help| format!("help: {help}")));
+        lines.join("\n")
     }
 
     /// Takes away its last remedy, and gives it.

@@ -19,11 +19,11 @@ mod source;
 mod spelling;
 
 pub use ast::Arena;
-pub use diagnostic::{Diagnostic, Severity};
+pub use diagnostic::{Diagnostic, Fix, Severity};
 pub use escapes::unescape;
 pub use files::{Files, Loader};
 pub use lexer::{Token, tokens};
-pub use library::{global_names, is_in_library};
+pub use library::{global_names, is_in_library, library_file};
 pub use nesting::{SHALLOW, with_stack_for};
 pub use parse::parse;
 pub use render::Format;

@@ -149,6 +149,12 @@ pub(crate) fn span_of(position: usize) -> Span {
     Span { start, end: start + FILES[position].text.len() as u32 }
 }
 
+/// The name and the span of the library's file that a span is in.
+pub fn library_file(span: Span) -> Option<(&'static str, Span)> {
+    let position = (span.start.checked_sub(START)? / STRIDE) as usize;
+    Some((FILES.get(position)?.module, span_of(position)))
+}
+
 /// The text of a span, if it is in the library.
 #[cold]
 pub(crate) fn text(span: Span) -> Option<&'static str> {

@@ -1,6 +1,6 @@
 //! Suggests the name that a misspelt one may have meant.
 
-use crate::Diagnostic;
+use crate::{Diagnostic, Fix};
 
 /// Looking for a near name takes time in the number of names, so callers do it only while there are
 /// fewer diagnostics than this.
@@ -23,7 +23,15 @@ pub fn suggest<'a>(
     let edits = |name: &str| strsim::osa_distance(&name.to_lowercase(), &text.to_lowercase());
     let of_like_length = names.filter(|name| name.len().abs_diff(text.len()) <= most_edits);
     match of_like_length.map(|name| (edits(name), name)).min() {
-        Some((edits, name)) if edits <= most_edits => error.help(format!("did you mean `{name}`?")),
+        Some((edits, name)) if edits <= most_edits => {
+            let error = error.help(format!("did you mean `{name}`?"));
+            match error.span() {
+                Some(span) if (span.end - span.start) as usize == text.len() => {
+                    error.fix(Fix::Replace(span, name.into()))
+                }
+                _ => error,
+            }
+        }
         _ => error,
     }
 }

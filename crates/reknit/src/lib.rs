@@ -21,6 +21,9 @@ mod bug;
 #[doc(hidden)]
 pub mod disk;
 mod findings;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod lsp;
 mod options;
 #[doc(hidden)]
 pub mod pipeline;

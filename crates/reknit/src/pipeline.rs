@@ -12,7 +12,7 @@ use reknit_lower::{Lowering, Settings};
 use reknit_passes::par::Division;
 use reknit_passes::{Workaround, Workarounds, narrow, webgpu};
 use reknit_spirv::{SourceFile, foreign};
-use reknit_syntax::ast::Ast;
+use reknit_syntax::ast::{Ast, ExprId};
 use reknit_syntax::{Arena, Diagnostic, Files, Loader, Sources, with_stack_for};
 
 use crate::bug::catch_bugs;
@@ -67,6 +67,22 @@ impl Program {
         }
         let diagnostics = Diagnostics { sources: self.sources.clone(), list: vec![error] };
         Error { diagnostics, internal: false }
+    }
+
+    /// The number of the kernel to run: the one that is named, or the only one.
+    pub fn choose_kernel(&self, entry: Option<&str>) -> Result<usize, String> {
+        let names = || kernel_names(&self.module);
+        match (entry, self.kernels.len()) {
+            (_, 0) => Err("there is no kernel to run".into()),
+            (None, 1) => Ok(0),
+            (None, _) => {
+                Err(format!("there are several kernels; choose with `--entry`: {}", names()))
+            }
+            (Some(entry), _) => {
+                let found = self.kernels.iter().position(|kernel| kernel.name == entry);
+                found.ok_or_else(|| format!("there is no kernel `{entry}`, only {}", names()))
+            }
+        }
     }
 
     /// What the library's users see of a program that was compiled for this target.
@@ -129,12 +145,27 @@ pub fn no_imports(_name: &str) -> io::Result<Vec<u8>> {
     Err(io::Error::other("only `reknit::compile_with` loads files"))
 }
 
+/// An editor's look at the checked program. It may name an expression for [`Settings::watched`].
+pub type Look<'l> =
+    &'l mut (dyn FnMut(&Sources, &reknit_sema::Program, &mut Lowering) -> Option<ExprId> + Send);
+
 /// The stages that walk a syntax tree. The module is of no use if they find an error.
-fn check_and_lower(ast: &Ast, settings: Settings, diagnostics: &mut Vec<Diagnostic>) -> Module {
-    let names = reknit_sema::resolve(ast, diagnostics);
+fn check_and_lower(
+    sources: &Sources,
+    ast: &Ast,
+    mut settings: Settings,
+    look: Option<Look>,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Module {
+    let resolve =
+        if look.is_some() { reknit_sema::resolve_for_editor } else { reknit_sema::resolve };
+    let names = resolve(ast, diagnostics);
     // The checker needs the values of constants, and lowering is what evaluates them.
     let mut lowering = Lowering::default();
     let program = reknit_sema::check(ast, &names, &mut lowering, diagnostics);
+    if let Some(look) = look {
+        settings.watched = look(sources, &program, &mut lowering);
+    }
     lowering.finish(&program, settings, diagnostics)
 }
 
@@ -209,7 +240,17 @@ impl<'a> Session<'a> {
     /// The front end: from text to SSA. `par` loops are only marked, so the result runs as one thread
     /// would. Each of its stages goes on after errors, so that one run reports those of all.
     pub fn translate(&mut self, files: &Files) -> Result<Module, Stopped> {
+        self.translate_and_look(files, None)
+    }
+
+    /// The same, and shows an editor the checked program, even one with errors.
+    pub fn translate_and_look(
+        &mut self,
+        files: &Files,
+        look: Option<Look>,
+    ) -> Result<Module, Stopped> {
         let settings = Settings {
+            watched: None,
             messages: self.options.interpreted
                 || self.options.debug && !self.options.is_for_webgpu(),
             bounds_checks: self.options.bounds_checks,
@@ -221,8 +262,10 @@ impl<'a> Session<'a> {
             self.diagnostics.append(&mut found);
             return Err(Stopped);
         }
-        let module = with_stack_for(ast.depth, || check_and_lower(&ast, settings, &mut found))
-            .map_err(|error| self.stop(*error))?;
+        let module = with_stack_for(ast.depth, || {
+            check_and_lower(&self.sources, &ast, settings, look, &mut found)
+        })
+        .map_err(|error| self.stop(*error))?;
 
         let has_errors = found.iter().any(Diagnostic::is_error);
         if !has_errors {

@@ -26,6 +26,7 @@ mod diagnostics;
 mod differential;
 mod docs;
 mod drivers;
+mod editor;
 mod emitted;
 mod faults;
 mod foreign;

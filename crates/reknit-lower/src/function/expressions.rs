@@ -15,13 +15,18 @@ impl<'a> Lowerer<'a, '_> {
     #[inline]
     pub(crate) fn value(&mut self, expr: &'a Expr<'a>) -> Value {
         // The commonest kinds are told apart here, since the function for the rest has a large frame.
-        match expr.kind {
+        let value = match expr.kind {
             ExprKind::Path(_) => self.path(expr),
             ExprKind::Int { value, .. } => self.integer(expr, value.into()),
             ExprKind::Float { wide, narrow, .. } => self.float(expr, wide, narrow),
             ExprKind::Binary { .. } => self.chain(expr),
             _ => self.other_value(expr),
+        };
+        if self.shared.settings.watched == Some(expr.id) {
+            let ty = self.type_of(expr);
+            self.at(expr).inst(Op::Uniform, ty, &[value]);
         }
+        value
     }
 
     fn other_value(&mut self, expr: &'a Expr<'a>) -> Value {

@@ -7,8 +7,8 @@
 use std::mem::{replace, take};
 
 use reknit_ir::{Scalar, Span};
-use reknit_syntax::Diagnostic;
 use reknit_syntax::ast::{Expr, ExprId, ItemId, Pattern, PatternId};
+use reknit_syntax::{Diagnostic, Fix};
 use rustc_hash::FxHashMap;
 
 use super::Checker;
@@ -333,11 +333,16 @@ impl<'a> Checker<'a, '_> {
             let warning = Diagnostic::warning(span, format!("unused variable `{name}`"));
             self.warn(
                 Lint::UnusedVariables,
-                warning.help(format!("if that is meant, call it `_{name}`")),
+                warning
+                    .help(format!("if that is meant, call it `_{name}`"))
+                    .fix(Fix::Replace(span, format!("_{name}"))),
             );
         } else if data.kind == LocalKind::Mutable && data.changes == 0 && !data.is_called {
             let message = format!("`{name}` does not need to be mutable");
-            self.warn(Lint::UnusedMut, Diagnostic::warning(span, message).help("remove `mut`"));
+            self.warn(
+                Lint::UnusedMut,
+                Diagnostic::warning(span, message).help("remove `mut`").fix(Fix::DropMut(span)),
+            );
         }
     }
 

@@ -14,6 +14,7 @@ mod body;
 mod exprs;
 mod instances;
 mod items;
+mod offers;
 mod patterns;
 mod traits;
 mod types;
@@ -61,6 +62,7 @@ pub fn check<'a>(
         links: Vec::new(),
     };
     checker.items();
+    checker.finish_notes();
     checker.program
 }
 

@@ -150,6 +150,10 @@ impl<'a> Resolver<'a, '_> {
 
     /// The scope of the module or the enum that a name in a `use` stands for.
     fn scope_of(&mut self, definition: Option<Definition>, name: Name) -> Option<Scope> {
+        match definition {
+            Some(definition) => self.mention(name, definition),
+            None => self.offer_in_scope(Namespace::Type, name),
+        }
         let text = self.ast.text(name);
         let message = match definition {
             Some(Definition::Module(scope)) => return Some(scope),
@@ -231,6 +235,7 @@ impl<'a> Resolver<'a, '_> {
         for namespace in Namespace::ALL {
             let Some(definition) = self.follow(id, namespace) else { continue };
             is_found = true;
+            self.mention(last, definition);
             if let Definition::Item(item) = definition
                 && let ItemKind::Trait(_) = self.ast.items[item].kind
             {

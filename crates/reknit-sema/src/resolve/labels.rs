@@ -10,6 +10,7 @@ use reknit_syntax::{Diagnostic, MOST_SUGGESTIONS, suggest};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Resolver, duplicates};
+use crate::editor::Subject;
 
 /// Among how many labels a near one is sought for a `goto` whose label is not found.
 const MOST_COMPARED: usize = 1000;
@@ -63,6 +64,7 @@ impl<'a> Resolver<'a, '_> {
     pub(super) fn declare_label(&mut self, label: Label) {
         let labels = &mut self.body.labels;
         labels.declared.push(Declared { label, within: labels.innermost_loop });
+        self.mention_subject(label.name, Subject::Label(label.name.span));
     }
 
     /// Resolves the inside of a loop or of a labelled block, through `walk`.
@@ -97,6 +99,12 @@ impl<'a> Resolver<'a, '_> {
             Some(name) => match labels.enclosing.get(&name.symbol).and_then(|all| all.last()) {
                 Some(&(label, target)) => {
                     self.names.labels[label].uses += 1;
+                    if self.names.notes.is_some()
+                        && let Some(found) =
+                            labels.declared.iter().rfind(|each| each.label.id == label)
+                    {
+                        self.mention_subject(name, Subject::Label(found.label.name.span));
+                    }
                     Some(target)
                 }
                 None => None,
@@ -157,6 +165,7 @@ impl<'a> Resolver<'a, '_> {
                 continue;
             };
             let label = targets[number as usize].label.id;
+            self.mention_subject(name, Subject::Label(targets[number as usize].label.name.span));
             self.names.goto_targets.insert(goto.id, label);
             self.names.labels[label].uses += 1;
             resolved.push((goto.span, number));

@@ -12,6 +12,7 @@ mod items;
 mod labels;
 mod locals;
 mod not_found;
+mod offers;
 mod paths;
 mod patterns;
 mod scopes;
@@ -32,6 +33,7 @@ pub(crate) use self::locals::Namespace;
 pub(crate) use self::not_found::{not_found, path_of};
 pub(crate) use self::scopes::{Scope, Scopes};
 use crate::built_ins::BuiltIn;
+use crate::editor::Notes;
 
 /// A variable or a parameter.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -124,6 +126,8 @@ pub struct Names<'a> {
     pub goto_labels: FxHashMap<ExprId, Vec<Span>>,
     /// For each loop that a `goto` enters from outside, that entry.
     pub side_entries: FxHashMap<ExprId, SideEntry>,
+    /// What an editor has asked for. The checker goes on with a copy.
+    pub(crate) notes: Option<Notes>,
 }
 
 impl<'a> Names<'a> {
@@ -147,7 +151,24 @@ impl<'a> Names<'a> {
 
 /// Resolves the names of a whole program, and adds the errors to `diagnostics`.
 pub fn resolve<'a>(ast: &'a Ast<'a>, diagnostics: &mut Vec<Diagnostic>) -> Names<'a> {
+    resolve_with(ast, None, diagnostics)
+}
+
+/// The same, and has both passes take [notes](crate::editor).
+pub fn resolve_for_editor<'a>(ast: &'a Ast<'a>, diagnostics: &mut Vec<Diagnostic>) -> Names<'a> {
+    let mut names = resolve_with(ast, Some(Notes::default()), diagnostics);
+    let mut notes = names.notes.take().expect("it is kept");
+    notes.declarations(ast, &names);
+    Names { notes: Some(notes), ..names }
+}
+
+fn resolve_with<'a>(
+    ast: &'a Ast<'a>,
+    notes: Option<Notes>,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Names<'a> {
     let names = Names {
+        notes,
         definitions: vec![Definition::Error; ast.counts.segments as usize].into(),
         bindings: vec![None; ast.counts.patterns as usize].into(),
         ..Names::default()

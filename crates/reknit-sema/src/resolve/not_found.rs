@@ -2,7 +2,7 @@
 
 use reknit_ir::Scalar;
 use reknit_syntax::ast::{Ast, Name, Symbol};
-use reknit_syntax::{Diagnostic, suggest};
+use reknit_syntax::{Diagnostic, Fix, suggest};
 
 use super::{Namespace, Scope, Scopes};
 use crate::built_ins::BuiltIn;
@@ -49,18 +49,18 @@ pub fn not_found<'a>(
             && scopes.items_named(scope, name.symbol).any(|item| namespace.holds(item))
     };
     if may_search && let Some(module) = scopes.all.keys().find(has_it) {
-        return error.help(format!("write `use {}::{text};`", path_of(ast, scopes, module)));
+        let path = format!("{}::{text}", path_of(ast, scopes, module));
+        return error.help(format!("write `use {path};`")).fix(Fix::Use(path));
     }
 
     // It may come from another language, as `float(x)` and `u32(x)` do.
     let ours = habits::spelling(text).or_else(|| Scalar::named(text).map(|_| text.into()));
     if let Some(ours) = ours {
         let converts = namespace == Namespace::Function && Scalar::named(&ours).is_some();
-        return error.help(if converts {
-            format!("write `x as {ours}`")
-        } else {
-            format!("write `{ours}`")
-        });
+        if converts {
+            return error.help(format!("write `x as {ours}`"));
+        }
+        return error.help(format!("write `{ours}`")).fix(Fix::Replace(name.span, ours));
     }
     if let Some(advice) = habits::advice(text) {
         return error.help(advice);

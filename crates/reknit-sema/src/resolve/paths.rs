@@ -33,6 +33,7 @@ impl<'a> Resolver<'a, '_> {
             && point >= self.names.scopes.all[self.scope].start
         {
             self.names.definitions[segment.id] = Definition::Local(local);
+            self.mention(segment.name, Definition::Local(local));
         } else {
             self.path(VALUE, path);
         }
@@ -229,6 +230,7 @@ impl<'a> Resolver<'a, '_> {
             Definition::Item(item) => self.named_items.push(item),
             _ => {}
         }
+        self.mention(name, definition);
         definition
     }
 
@@ -268,6 +270,7 @@ impl<'a> Resolver<'a, '_> {
 
     #[cold]
     fn report_not_found(&mut self, namespace: Namespace, name: Name) {
+        self.offer_in_scope(namespace, name);
         let scopes = &self.names.scopes;
         let mut visible = Vec::new();
         if self.diagnostics.len() < MOST_SUGGESTIONS {
@@ -288,6 +291,7 @@ impl<'a> Resolver<'a, '_> {
     /// Reports that `module::name` is private, is another kind of thing, or is not there.
     #[cold]
     pub(super) fn report_member(&mut self, module: Scope, from: Scope, name: Name) {
+        self.offer_members(module, from, name);
         if self.ast.lost_names.contains(name.symbol) {
             return;
         }

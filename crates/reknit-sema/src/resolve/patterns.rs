@@ -112,6 +112,7 @@ impl<'a> Resolver<'a, '_> {
             }
         };
         self.names.bindings[pattern.id] = Some(local);
+        self.mention(name, Definition::Local(local));
         variables.bound.push((name, local));
     }
 

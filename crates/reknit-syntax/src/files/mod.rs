@@ -66,6 +66,8 @@ fn tidy(path: &Path) -> String {
 pub struct Files {
     /// The one that imports the others.
     pub root: Span,
+    /// Whether the program gets all of the library, and not only what it names. An editor offers all of it.
+    pub has_whole_library: bool,
     /// Those that `import` names, in the order that they were reached.
     pub(crate) imported: Vec<Span>,
     /// Those that `mod` names, each after the file with that `mod`.

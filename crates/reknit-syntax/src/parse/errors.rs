@@ -44,6 +44,7 @@ pub fn explain(sources: &Sources, file: Span, error: Error) -> Diagnostic {
     {
         return Diagnostic::error(last, format!("expected `;`, found {found}"))
             .label("add `;` after this")
+            .fix(crate::Fix::Replace(Span { start: last.end, ..last }, ";".into()))
             .also(at, "unexpected");
     }
 

@@ -59,7 +59,7 @@ pub fn parse<'a>(
     if !files.imported.is_empty() {
         items.sort_by_cached_key(|item| files.source_order(item.name.span));
     }
-    let library = parser.library();
+    let library = parser.library(files.has_whole_library);
     let Builder { ast, interner, recovery, .. } = parser.builder;
     Ast {
         top_level: items,
@@ -125,12 +125,12 @@ impl<'a> Parser<'a, '_> {
     }
 
     /// A module for each file of the library that the program may need.
-    fn library(&mut self) -> Vec<&'a Item<'a>> {
+    fn library(&mut self, is_whole: bool) -> Vec<&'a Item<'a>> {
         let mut modules = Vec::new();
         let names = &self.builder.interner.by_text;
         // The library's tokens do not count towards the program's limit.
         self.token_count = 0;
-        for position in library::needed(|name| names.contains_key(name)) {
+        for position in library::needed(|name| is_whole || names.contains_key(name)) {
             let span = library::span_of(position);
             let members = self.file(span);
             let symbol = self.builder.interner.intern(library::FILES[position].module);

@@ -51,7 +51,7 @@ fn with_places(error: Diagnostic, found: DivergentBarrier) -> Diagnostic {
 }
 
 /// The label for one step of the way by which a value comes to differ between lanes.
-fn describe(cause: Cause) -> String {
+pub fn describe(cause: Cause) -> String {
     match cause {
         Cause::Source(Op::Prim(prim)) if prim.group() == Group::Position => {
             format!("the difference comes from `{}()`", prim.name())

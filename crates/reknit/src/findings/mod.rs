@@ -7,6 +7,8 @@ mod spin_loops;
 mod webgpu;
 
 pub use self::barriers::check_barriers;
+#[cfg(feature = "cli")]
+pub use self::barriers::describe;
 pub use self::par::lower_par;
 pub use self::spin_loops::warn_of_spin_loops;
 pub use self::webgpu::{beyond_webgpu, no_wgsl, over_webgpu_limits};

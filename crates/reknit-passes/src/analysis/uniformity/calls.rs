@@ -82,6 +82,9 @@ pub(super) struct Program<'a> {
     pub level: Level,
     /// Whether all that is read from a writable buffer counts as varying, as it does in WGSL.
     pub doubts_buffers: bool,
+    /// A value whose first reason to vary is kept.
+    pub watched: Option<(Func, reknit_ir::Value)>,
+    pub why_watched_varies: std::cell::OnceCell<Rc<Why>>,
     pub facts: SecondaryMap<Func, FunctionFacts>,
     /// What differs in each function, over all its patterns so far.
     pub differences: SecondaryMap<Func, Differences>,
@@ -133,7 +136,17 @@ impl<'a> Program<'a> {
         }
         let differences = SecondaryMap::new();
         let summaries = FxHashMap::default();
-        Self { module, layout, level, doubts_buffers: false, facts, differences, summaries }
+        Self {
+            module,
+            layout,
+            level,
+            doubts_buffers: false,
+            watched: None,
+            why_watched_varies: Default::default(),
+            facts,
+            differences,
+            summaries,
+        }
     }
 
     /// The summary for a pattern, or else the pattern that must be analysed first.

@@ -82,6 +82,17 @@ pub fn barriers_decided_by_buffers(module: &Module) -> Vec<DivergentBarrier> {
     find_barriers(module, true)
 }
 
+/// Why a value differs among the lanes of a workgroup, as [`DivergentBarrier::causes`] has it. There is no source if
+/// that is a parameter of its function.
+pub fn why_value_varies(module: &Module, func: Func, value: Value) -> Vec<(Span, Cause)> {
+    let mut program = Program::new(module, Level::Workgroup);
+    program.watched = Some((func, value));
+    for kernel in &module.kernels {
+        program.analyse(kernel);
+    }
+    program.why_watched_varies.get().map_or(Vec::new(), |why| why.causes())
+}
+
 /// The functions that may run a barrier, themselves or through a call.
 pub fn waiting_functions(module: &Module) -> EntitySet<Func> {
     let mut waiting = EntitySet::new();

@@ -138,7 +138,12 @@ impl<'a> Propagation<'a> {
     pub fn run(&mut self, program: &Program) -> Result<(), Pattern> {
         while let Some(event) = self.events.pop() {
             match event {
-                Event::Varies(value, parts, why) => self.value_varies(program, value, parts, &why),
+                Event::Varies(value, parts, why) => {
+                    if program.watched == Some((self.pattern.func, value)) && !parts.is_empty() {
+                        program.why_watched_varies.get_or_init(|| why.clone());
+                    }
+                    self.value_varies(program, value, parts, &why);
+                }
                 Event::Diverges(node, branch) => self.diverges(program, node, &branch),
                 Event::LocalVaries(var, parts, from, why) => {
                     self.local_varies(program, var, parts, from, &why);

@@ -8,6 +8,7 @@ use crate::check::Checker;
 use crate::check::body::Call;
 use crate::check::traits::Predicate;
 use crate::check::traits::select::Outcome;
+use crate::editor::Subject;
 use crate::program::Meaning;
 use crate::resolve::Definition;
 use crate::types::{Parts, Ty, TyKind};
@@ -76,6 +77,7 @@ impl<'a> Checker<'a, '_> {
             let is_callable = ty != Ty::ERROR
                 && matches!(self.call_signature(ty, &mut Vec::new()), Outcome::Yes(_));
             if is_callable || self.names.definitions[id] == Definition::Local(local) {
+                self.mention(path.last().name, Subject::Local(local));
                 return Named::Local(local);
             }
         }

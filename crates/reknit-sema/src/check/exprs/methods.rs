@@ -6,7 +6,7 @@
 //! Rust's numbers have as methods count as the former, and the others come after everything else.
 
 use reknit_syntax::ast::{Expr, Item, ItemId, Name, Segment};
-use reknit_syntax::{Diagnostic, MOST_SUGGESTIONS, is_in_library, suggest};
+use reknit_syntax::{Diagnostic, Fix, MOST_SUGGESTIONS, is_in_library, suggest};
 
 use super::built_ins::takes_cluster_size;
 use super::calls::CallSite;
@@ -15,6 +15,7 @@ use crate::check::Checker;
 use crate::check::items::Phase;
 use crate::check::traits::Predicate;
 use crate::check::types::written::Omitted;
+use crate::editor::Subject;
 use crate::resolve::{Namespace, Scopes, not_found, path_of};
 use crate::types::{Parts, Ty, TyKind};
 
@@ -28,7 +29,7 @@ enum Fit {
 }
 
 /// A member with the arguments for its trait or its `impl`, or an error that has been reported.
-type Found = Result<(ItemId, Parts), ()>;
+pub type Found = Result<(ItemId, Parts), ()>;
 
 impl<'a> Checker<'a, '_> {
     /// Checks a method call whose receiver has been checked, and has the type `receiver`.
@@ -51,6 +52,11 @@ impl<'a> Checker<'a, '_> {
         let inner = self.reveal(receiver);
         let built_in = BuiltIn::named(text)
             .filter(|each| matches!(each, BuiltIn::Prim(_) | BuiltIn::Atomic(_)));
+        if self.offer_after_dot(inner, name) {
+            return self.skip_call(site);
+        }
+        // If it turns out to be a member of an `impl`, that replaces this.
+        self.mention(name, built_in.map_or(Subject::Member, Subject::BuiltIn));
         let is_sequence = matches!(self.kind(inner), TyKind::Array { .. } | TyKind::Slice(_));
         if text == "len" && is_sequence {
             return self.len(site);
@@ -61,6 +67,7 @@ impl<'a> Checker<'a, '_> {
         if inner != Ty::ERROR && !is_own && !self.is_open(inner) {
             match self.find_method(receiver, name) {
                 Some(Ok((member, parent_args))) => {
+                    self.mention(name, Subject::Item(member));
                     let args = self.generic_args(member, parent_args, method, Omitted::Inferred);
                     return self.call_function(site, member, &args);
                 }
@@ -82,6 +89,7 @@ impl<'a> Checker<'a, '_> {
             _ if self.is_numeric(inner)
                 && let Some(function) = self.global_function(name) =>
             {
+                self.mention(name, Subject::Item(function));
                 return self.call_as_method(site, method, function, inner);
             }
             _ if inner == Ty::ERROR => {}
@@ -92,7 +100,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     /// The function of the library with this name, if it needs no `use`.
-    pub(super) fn global_function(&self, name: Name) -> Option<ItemId> {
+    pub(crate) fn global_function(&self, name: Name) -> Option<ItemId> {
         let mut items = self.names.scopes.items_named(Scopes::PRELUDE, name.symbol);
         let has_params =
             |item: &&Item| item.as_function().is_some_and(|function| !function.params.is_empty());
@@ -114,7 +122,7 @@ impl<'a> Checker<'a, '_> {
         self.call_function(site, function, &args)
     }
 
-    fn find_method(&mut self, receiver: Ty, name: Name) -> Option<Found> {
+    pub(crate) fn find_method(&mut self, receiver: Ty, name: Name) -> Option<Found> {
         let inner = self.peel(receiver);
         let mut steps = vec![self.root(receiver)];
         while let TyKind::Reference { referent, .. } = self.kind(steps[steps.len() - 1]) {
@@ -299,7 +307,8 @@ impl<'a> Checker<'a, '_> {
             } else if !self.is_in_scope(of_trait) {
                 return error
                     .label(format!("the trait `{trait_name}` is not in scope"))
-                    .help(format!("write `use {path}::{trait_name};`"));
+                    .help(format!("write `use {path}::{trait_name};`"))
+                    .fix(Fix::Use(format!("{path}::{trait_name}")));
             }
         }
         if is_method && self.find_associated(ty, name).is_some() {

@@ -10,7 +10,7 @@ mod control;
 mod iterators;
 pub mod jumps;
 mod messages;
-mod methods;
+pub(super) mod methods;
 pub mod operators;
 mod par_head;
 mod paths;

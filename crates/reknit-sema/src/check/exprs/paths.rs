@@ -10,6 +10,7 @@ use crate::built_ins::{BuiltIn, NumberConstant};
 use crate::check::Checker;
 use crate::check::items::Phase;
 use crate::check::types::written::Omitted;
+use crate::editor::Subject;
 use crate::program::Meaning;
 use crate::resolve::{Definition, Local};
 use crate::types::{ConstValue, Parts, Ty, TyKind, Unknown};
@@ -285,6 +286,7 @@ impl<'a> Checker<'a, '_> {
 
     /// A member of a trait or an `impl`, given the arguments for that parent.
     fn named_member(&mut self, member: ItemId, parent_args: Parts, segment: &Segment<'a>) -> Named {
+        self.mention(segment.name, Subject::Item(member));
         match self.ast.items[member].kind {
             ItemKind::Function(_) => Named::Function(
                 member,
@@ -308,8 +310,10 @@ impl<'a> Checker<'a, '_> {
             && let Some(scope) = self.names.scopes.inside[item]
             && let Some(variant) = self.names.scopes.items_named(scope, name.symbol).next()
         {
+            self.mention(name, Subject::Item(variant.id));
             return Named::Constructor(variant.id, self.listed(args));
         }
+        self.offer_after_type(ty, name);
         let built_in = self.built_in_member(ty, name);
         // What Rust's numbers have themselves comes first, unless a bound of a generic type has the name.
         let is_rusts_own = match built_in {
@@ -324,7 +328,17 @@ impl<'a> Checker<'a, '_> {
         match (found, built_in) {
             (Some(Ok((member, args))), _) => self.named_member(member, args, segment),
             (Some(Err(())), _) => Named::Error,
-            (None, Some(named)) => named,
+            (None, Some(named)) => {
+                self.mention(
+                    name,
+                    if let Named::BuiltIn(built_in, _) = named {
+                        Subject::BuiltIn(built_in)
+                    } else {
+                        Subject::Member
+                    },
+                );
+                named
+            }
             (None, None) => {
                 self.no_such_member(ty, name, false);
                 Named::Error

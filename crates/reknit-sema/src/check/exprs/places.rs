@@ -9,6 +9,7 @@ use reknit_syntax::ast::{BinaryOp, Expr, ExprKind, Name, Range};
 use super::operators::Typed;
 use crate::check::Checker;
 use crate::check::types::mismatch::INDEX;
+use crate::editor::Subject;
 use crate::program::{LocalKind, Meaning};
 use crate::resolve::{Definition, Local};
 use crate::types::{Parts, Ty, TyKind};
@@ -52,6 +53,12 @@ impl<'a> Checker<'a, '_> {
     pub(crate) fn field(&mut self, expr: &Expr, base: &'a Expr<'a>, name: Name) -> Ty {
         let whole = self.operand(base);
         let whole = self.reveal(whole);
+        if self.offer_after_dot(whole, name) {
+            return self.already_failed();
+        }
+        if let TyKind::Tuple(_) | TyKind::Vector { .. } = self.kind(whole) {
+            self.mention(name, Subject::Component);
+        }
         let text = self.ast.text(name);
         let help = match self.kind(whole) {
             TyKind::Error => return Ty::ERROR,
@@ -273,6 +280,7 @@ impl<'a> Checker<'a, '_> {
                 } else {
                     cannot(&format!("this, because `{name}` is not mutable"))
                         .help(format!("declare it `mut {name}`"))
+                        .fix(reknit_syntax::Fix::Replace(data.name.span, format!("mut {name}")))
                 };
                 error.also(data.name.span, "declared here")
             }

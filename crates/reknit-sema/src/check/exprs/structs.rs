@@ -6,6 +6,7 @@ use reknit_syntax::{Diagnostic, MOST_SUGGESTIONS, suggest};
 use super::paths::Named;
 use crate::check::Checker;
 use crate::check::items::Phase;
+use crate::editor::Subject;
 use crate::program::Meaning;
 use crate::types::{Parts, Ty};
 
@@ -111,6 +112,7 @@ impl<'a> Checker<'a, '_> {
         let own = self.ast.items[item];
         let fields = own.fields().map_or(&[][..], |fields| fields.list);
         let Some(index) = self.program.field_index(item, name.symbol) else {
+            self.offer_fields(item, name);
             let text = self.ast.text(name);
             let error = Diagnostic::error(
                 name.span,
@@ -129,6 +131,7 @@ impl<'a> Checker<'a, '_> {
             self.fail(error);
             return None;
         };
+        self.mention(name, Subject::Field(item, index));
         if let ItemKind::Struct(_) = own.kind {
             let field = fields[index as usize];
             self.require_visible(field.visibility, item, field.name, name);

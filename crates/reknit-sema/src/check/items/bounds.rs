@@ -246,6 +246,7 @@ impl<'a> Checker<'a, '_> {
         let mut work = vec![of];
         while let Some(TraitRef { item: of_trait, args }) = work.pop() {
             if let Some(item) = self.own_type(of_trait, name.symbol) {
+                self.mention(name, crate::editor::Subject::Item(item));
                 return Some(self.make(TyKind::Associated { item, args }));
             }
             for path in self.written_supertraits(of_trait) {

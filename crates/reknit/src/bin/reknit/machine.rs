@@ -4,7 +4,7 @@
 use std::fmt;
 use std::time::{Duration, Instant};
 
-use reknit::pipeline::{self, Program};
+use reknit::pipeline::Program;
 use reknit::{Options, Target};
 use reknit_ir::host::{Dispatch, Groups, Interface};
 use reknit_run::Settings;
@@ -42,20 +42,6 @@ pub fn open_device(required: bool) -> Outcome<DeviceSearch> {
             Ok(DeviceSearch::Unavailable(reason))
         }
         Err(error) => Err(error.into()),
-    }
-}
-
-/// The number of the kernel to run: the one that is named, or the only one.
-pub fn choose_kernel(program: &Program, entry: Option<&str>) -> Result<usize, String> {
-    let names = || pipeline::kernel_names(&program.module);
-    match (entry, program.kernels.len()) {
-        (_, 0) => Err("there is no kernel to run".into()),
-        (None, 1) => Ok(0),
-        (None, _) => Err(format!("there are several kernels; choose with `--entry`: {}", names())),
-        (Some(entry), _) => {
-            let found = program.kernels.iter().position(|kernel| kernel.name == entry);
-            found.ok_or_else(|| format!("there is no kernel `{entry}`, only {}", names()))
-        }
     }
 }
 

@@ -18,7 +18,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-use crate::commands::{build, check, devices, fmt, inspect, run, structurize, test, validate};
+use crate::commands::{build, check, devices, fmt, inspect, lsp, run, structurize, test, validate};
 use crate::failure::{Failure, Outcome, human, say};
 
 /// Compiles a Rust-like kernel language to SPIR-V, and runs and tests the kernels.
@@ -45,6 +45,8 @@ enum Command {
     Inspect(inspect::Args),
     /// Format source files in place
     Fmt(fmt::Args),
+    /// Serve an editor, by the Language Server Protocol on standard input and output
+    Lsp(lsp::Args),
     /// List the Vulkan devices
     Devices,
     /// Print a completion script for a shell
@@ -82,6 +84,7 @@ fn execute(command: Command) -> Outcome {
         Command::Structurize(args) => structurize::execute(&args),
         Command::Inspect(args) => inspect::execute(&args),
         Command::Fmt(args) => fmt::execute(&args),
+        Command::Lsp(_) => lsp::execute(),
         Command::Devices => devices::execute(),
         Command::Completions { shell } => {
             let mut script = Vec::new();

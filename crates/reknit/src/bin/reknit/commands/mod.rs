@@ -6,6 +6,7 @@ pub mod check;
 pub mod devices;
 pub mod fmt;
 pub mod inspect;
+pub mod lsp;
 pub mod run;
 pub mod structurize;
 pub mod test;

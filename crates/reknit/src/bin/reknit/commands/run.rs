@@ -87,7 +87,7 @@ pub fn execute(args: &Args) -> Outcome {
     let program = input.compile(&options, Goal::Run, human())?;
     let mut kernels = Vec::new();
     for step in &mut steps {
-        let kernel = machine::choose_kernel(&program, step.entry.as_deref()).map_err(error)?;
+        let kernel = program.choose_kernel(step.entry.as_deref()).map_err(error)?;
         step.groups.get_or_insert(machine.groups(&program.kernels[kernel]));
         kernels.push(kernel);
     }

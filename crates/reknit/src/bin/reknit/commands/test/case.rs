@@ -11,7 +11,7 @@ use reknit_syntax::{Diagnostic, Sources};
 
 use crate::failure::{Failure, Outcome, Status};
 use crate::files::Input;
-use crate::machine::{self, Machine};
+use crate::machine::Machine;
 
 /// A source file under test.
 pub struct Case<'a> {
@@ -62,10 +62,9 @@ impl<'a> Case<'a> {
         let mut buffers = Buffers::default();
         for step in &run.steps {
             let machine = machine.with_subgroup_size(step.subgroup_size).unwrap_or(machine);
-            let kernel =
-                machine::choose_kernel(program, step.entry.as_deref()).map_err(|cause| {
-                    Failure::at(&self.sources, Diagnostic::error(self.line(step.line), cause))
-                })?;
+            let kernel = program.choose_kernel(step.entry.as_deref()).map_err(|cause| {
+                Failure::at(&self.sources, Diagnostic::error(self.line(step.line), cause))
+            })?;
             let interface = &program.kernels[kernel];
             let mut dispatch = step
                 .dispatch(interface, &buffers, self.folder)
