@@ -1,7 +1,7 @@
 import js from "@eslint/js";
 
 export default [
-  { ignores: ["target"] },
+  { ignores: ["target", "**/dist"] },
   js.configs.recommended,
   // The type checker knows which globals there are.
   { rules: { "no-undef": "off" } },

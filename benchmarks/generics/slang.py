@@ -1,4 +1,4 @@
-"""Keeps Slang's compiler warm: `slang.py LIBRARY SOURCE MODULE`.
+"""Keeps Slang's compiler warm: `slang.py LIBRARY SOURCE MODULE FLAG…`.
 
 For each line of input it compiles SOURCE to MODULE, and prints the CPU seconds that this took. It calls the
 C interface of the library that slangpy ships, since slangpy itself makes SPIR-V only as part of a pipeline.
@@ -10,7 +10,7 @@ import time
 from ctypes import c_char_p, c_size_t, c_void_p
 from pathlib import Path
 
-library, source, module = sys.argv[1:]
+library, source, module, *flags = sys.argv[1:]
 slang = ctypes.CDLL(library)
 slang.spCreateSession.restype = c_void_p
 slang.spCreateCompileRequest.restype = c_void_p
@@ -18,8 +18,7 @@ slang.spGetDiagnosticOutput.restype = c_char_p
 slang.spGetEntryPointCode.restype = c_void_p
 session = c_void_p(slang.spCreateSession(None))
 
-# With `-O0`, Slang does not run spirv-opt on its result.
-words = [source, "-target", "spirv", "-entry", "main", "-stage", "compute", "-O0", "-o", module]
+words = [source, "-target", "spirv", "-entry", "main", "-stage", "compute", *flags, "-o", module]
 arguments = (c_char_p * len(words))(*(word.encode() for word in words))
 
 for _ in sys.stdin:

@@ -51,7 +51,8 @@ pub fn generics(folder: &Path) -> Result<()> {
         let (input, output) = (folder.join("generics.slang"), folder.join("generics.spv"));
         fs::write(&input, theirs)?;
         let mut slang = Command::new("python3");
-        slang.args([&format!("{FOLDER}/slang.py"), &library]).args([&input, &output]);
+        // With `-O0`, Slang does not run spirv-opt on its result.
+        slang.args([&format!("{FOLDER}/slang.py"), &library]).args([&input, &output]).arg("-O0");
         let mut slang = slang.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let mut requests = slang.stdin.take().context("no pipe to Slang")?;
         let mut answers =

@@ -4,7 +4,9 @@
 mod abstraction;
 mod amd;
 mod cases;
+mod editor;
 mod generics;
+mod interpreter;
 mod kernels;
 mod measure;
 mod paired;
@@ -23,8 +25,17 @@ use anyhow::{Context, Result, ensure};
 
 use programs::{Language, PROGRAMS};
 
-const SECTIONS: [&str; 7] =
-    ["speed", "generics", "scaling", "size", "amd", "abstraction", "kernels"];
+const SECTIONS: [&str; 9] = [
+    "speed",
+    "generics",
+    "scaling",
+    "editor",
+    "interpreter",
+    "size",
+    "amd",
+    "abstraction",
+    "kernels",
+];
 
 fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
@@ -49,6 +60,8 @@ fn main() -> Result<()> {
             "speed" => speed::speed(folder.path())?,
             "generics" => generics::generics(folder.path())?,
             "scaling" => speed::scaling(folder.path())?,
+            "editor" => editor::editor()?,
+            "interpreter" => interpreter::interpreter(folder.path())?,
             "size" => size::size()?,
             "amd" => amd::amd()?,
             "abstraction" => abstraction::abstraction()?,

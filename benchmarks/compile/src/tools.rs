@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use crate::measure::{self, beside};
 
@@ -48,6 +48,27 @@ pub fn optimized_glsl(source: &str, entry: &str) -> Result<Vec<u32>> {
         ensure!(measure::command(&command, 120)?.finished, "{command:?} took too long");
     }
     Ok(words(&fs::read(output)?).collect())
+}
+
+/// The module that Slang makes of the same GLSL, with its optimizer on, unless it refuses the source.
+pub fn slang_from_glsl(source: &str, entry: &str) -> Result<Option<Vec<u32>>> {
+    let library = std::env::var("SLANG_LIBRARY").context("run this with scripts/benchmark")?;
+    let folder = tempfile::tempdir()?;
+    let [input, output, request] =
+        ["in.slang", "out.spv", "request"].map(|name| folder.path().join(name));
+    fs::write(&input, source)?;
+    fs::write(&request, "\n")?;
+    let mut slang = Command::new("python3");
+    slang
+        .args([concat!(env!("CARGO_MANIFEST_DIR"), "/../generics/slang.py"), &library])
+        .args([&input, &output]);
+    slang.args(["-O2", "-allow-glsl", &format!("-DENTRY_{entry}")]).stdin(fs::File::open(request)?);
+    let done = slang.output()?;
+    if !done.status.success() {
+        eprintln!("Slang refuses `{entry}`: {}", String::from_utf8_lossy(&done.stderr));
+        return Ok(None);
+    }
+    Ok(Some(words(&fs::read(output)?).collect()))
 }
 
 pub fn words(bytes: &[u8]) -> impl Iterator<Item = u32> {

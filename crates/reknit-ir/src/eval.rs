@@ -105,6 +105,7 @@ impl Vectors {
 
 /// One component of an operation that acts on each by itself. `None` for any other operation, and
 /// for a type that it does not take.
+#[inline(always)]
 pub fn component(prim: Prim, scalar: Scalar, a: u64, b: u64, c: u64) -> Option<u64> {
     match prim.family() {
         Family::Operator(operator) if scalar.is_float() => float_operator(operator, scalar, a, b),
@@ -131,6 +132,7 @@ pub fn convert(from: Scalar, to: Scalar, bits: u64) -> u64 {
 
 /// An operator on integers or `bool`s. It wraps around, and takes a shift's amount modulo the
 /// width. Division by zero gives the dividend, with a remainder of 0.
+#[inline(always)]
 fn integer_operator(operator: Operator, scalar: Scalar, a: u64, b: u64) -> Option<u64> {
     let (x, y) = (scalar.to_int(a), scalar.to_int(b));
     let amount = b as u32 & (scalar.width() - 1);
@@ -158,6 +160,7 @@ fn integer_operator(operator: Operator, scalar: Scalar, a: u64, b: u64) -> Optio
     Some(bits & scalar.mask())
 }
 
+#[inline(always)]
 fn float_operator(operator: Operator, scalar: Scalar, a: u64, b: u64) -> Option<u64> {
     use Operator::*;
     let (x, y) = (scalar.to_float(a), scalar.to_float(b));

@@ -2,12 +2,13 @@
 //!
 //! - [`emit()`] writes a module of reknit's IR as SPIR-V.
 //! - [`foreign`] reads SPIR-V from any other compiler, and gives it structured control flow.
-//! - [`Needs`] reads from a finished module which features of a device it needs.
+//! - [`Needs`] reads from a finished module which features of a device it needs, and [`EntryPoint`] its bindings.
 //!
 //! The first two write their labels, phis and branches through the private module `flow`.
 
 mod drivers;
 mod emit;
+mod entry_points;
 mod feature;
 mod flow;
 pub mod foreign;
@@ -18,6 +19,7 @@ use std::fmt;
 
 pub use drivers::{Structure, work_around};
 pub use emit::{SourceFile, emit, emit_with_sources};
+pub use entry_points::{Descriptor, DescriptorKind, EntryPoint};
 pub use feature::Feature;
 pub use needs::Needs;
 use reknit_ir::Span;

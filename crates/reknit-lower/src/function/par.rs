@@ -6,7 +6,7 @@
 //! the operation's identity, and is folded into the reduction's place after the loop.
 
 use reknit_ir::par::{Level, ParMark, Reduction};
-use reknit_ir::{Args, Prim, Space, Value};
+use reknit_ir::{Args, Prim, Space, Type, Value};
 use reknit_sema::Update;
 use reknit_syntax::ast::{Expr, For, Par};
 
@@ -20,7 +20,7 @@ struct Extent {
     any: Value,
     /// The counter at index 0.
     first_counter: Value,
-    /// It has an unsigned type. The number of values might not fit that.
+    /// It is a `u32` or a `u64`. The number of values might not fit that.
     last_index: Value,
 }
 
@@ -36,8 +36,8 @@ impl<'a> Lowerer<'a, '_> {
     pub(crate) fn par_loop(&mut self, expr: &Expr, parts: &For<'a>, par: Par<'a>) -> Value {
         let (range, items) = self.head_of_for(parts.range);
         self.at(parts.range);
-        let index_ty = self.unsigned_scalar(range.low).into();
         let extent = self.extent(range);
+        let index_ty = self.ir.ty(extent.last_index);
         let reductions: Vec<_> = par.places().map(|place| self.open_reduction(place)).collect();
 
         // The header's parameters are the index, whether to go on, and the partial results.
@@ -94,7 +94,7 @@ impl<'a> Lowerer<'a, '_> {
 
     fn extent(&mut self, range: Range) -> Extent {
         let Range { low, high, inclusive, stride, descends } = range;
-        let index_ty = self.unsigned_scalar(low).into();
+        let index_ty: Type = self.unsigned_scalar(low).into();
         let ir = &mut self.ir;
         let any = ir.prim(if inclusive { Prim::Le } else { Prim::Lt }, &[low, high]);
         let one = ir.bits(ir.ty(low), 1);
@@ -116,11 +116,16 @@ impl<'a> Lowerer<'a, '_> {
                 };
             }
         }
+        // The index is divided among all the lanes of a dispatch, whose number needs 32 bits.
+        if index_ty.width() < Some(32) {
+            last_index = ir.convert(last_index, Type::U32);
+        }
         Extent { any, first_counter, last_index }
     }
 
     /// The value of a range at an index, where `first` is that at index 0.
     fn counter_at(&mut self, range: Range, first: Value, index: Value) -> Value {
+        let index = self.ir.convert(index, self.unsigned_scalar(first).into());
         let reach = match range.stride {
             Some(stride) => self.ir.prim(Prim::Mul, &[index, stride.size]),
             None => index,

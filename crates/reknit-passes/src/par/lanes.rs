@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 use super::tree::Team;
 use super::{Level, Levels};
 
-/// The workgroups beyond this many stay idle, so that a stride fits 32 bits.
+/// The workgroups beyond this many get no iterations, so that a stride fits 32 bits.
 const MOST_GANGS: u32 = 0xFFFF;
 
 /// The length of a reduction's array in shared memory, if it cannot have a slot for every subgroup.
@@ -127,6 +127,12 @@ impl<'a> Lanes<'a> {
     /// How many parts there are.
     pub fn count(&mut self, among: Among) -> Value {
         self.answer(Query::Count(among))
+    }
+
+    /// Whether this workgroup is among those that share a `gang` loop.
+    pub fn gang_has_work(&mut self) -> Value {
+        let (gang, most_gangs) = (self.index(Among::Gangs), self.u32(MOST_GANGS));
+        self.b.prim(Prim::Lt, &[gang, most_gangs])
     }
 
     /// The value of a query. The first call adds the code for it to the prologue.
@@ -284,20 +290,18 @@ impl<'a> Lanes<'a> {
         // The entry is always block 0, so the old entry's code moves out to make room.
         let entry = Block::new(0);
         let start = self.b.function.add_block();
-        let idle = self.b.function.add_block();
         self.b.function.blocks[start] = std::mem::take(&mut self.b.function.blocks[entry]);
-        self.b.function.blocks[idle].terminator = Terminator::Return(None);
         self.b.block = self.prologue;
-        // At the levels that no loop divides, only the first part has work. If there are no such
-        // levels, every workgroup has, up to the limit.
+        // At the levels that no loop divides, only the first part has work.
         let top_team = self.top_team;
         let undivided = Level::ALL.into_iter().filter(|&level| Team::of(level) < top_team);
-        let has_work = self.is_first(undivided).unwrap_or_else(|| {
-            let gang = self.index(Among::Gangs);
-            let most_gangs = self.u32(MOST_GANGS);
-            self.b.prim(Prim::Lt, &[gang, most_gangs])
-        });
-        self.b.branch(has_work, start, idle);
+        if let Some(has_work) = self.is_first(undivided) {
+            let idle = self.b.function.add_block();
+            self.b.function.blocks[idle].terminator = Terminator::Return(None);
+            self.b.branch(has_work, start, idle);
+        } else {
+            self.b.jump(start, &[]);
+        }
         self.b.function.blocks[entry] = std::mem::take(&mut self.b.function.blocks[self.prologue]);
     }
 }

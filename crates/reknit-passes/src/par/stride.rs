@@ -2,15 +2,17 @@
 //! subgroups or lanes.
 //!
 //! Of n parts, each takes every n-th iteration, starting from its own number, so that neighbouring
-//! lanes touch neighbouring elements. The loop keeps the form that [`reknit_ir::par`] shows; only
-//! its start, its step and its bound change. No iteration has an index past the last, so the loop
-//! ends even where adding the stride would wrap.
+//! lanes touch neighbouring elements.
+//!
+//! Nearly every loop becomes what one would write by hand, `while index < count { …; index += stride; }`. But the
+//! count of `0..=u32::MAX` does not fit its type. So a loop over an inclusive range keeps the form that
+//! [`reknit_ir::par`] shows, in which a GPU pays for carrying the test from one iteration to the next.
 
-use reknit_ir::{Block, Prim, Terminator, Value};
+use reknit_ir::{Block, BlockData, Class, Edge, Op, Prim, Scalar, Terminator, Value};
 
-use super::Level;
 use super::lanes::{Among, Lanes};
 use super::tree::{LoopId, ParLoop, Team, Tree};
+use super::{Level, LoopParts};
 
 /// Where a lane's part stands among all the parts that share a loop.
 struct Share {
@@ -30,32 +32,117 @@ pub fn divide(lanes: &mut Lanes, tree: &Tree, id: LoopId, preheader: Block) {
     lanes.b.block = preheader;
     lanes.b.span = par_loop.mark.span;
     let share = own_share(lanes, par_loop);
-    let takes_part = takes_part(lanes, tree, par_loop);
+    let mut takes_part = takes_part(lanes, tree, par_loop);
+    if par_loop.levels.has(Level::Gang) {
+        let has_work = lanes.gang_has_work();
+        takes_part =
+            Some(takes_part.map_or(has_work, |other| lanes.b.prim(Prim::And, &[other, has_work])));
+    }
+    let ty = lanes.b.ty(entry.args[0]);
+    let share =
+        Share { index: lanes.b.convert(share.index, ty), count: lanes.b.convert(share.count, ty) };
+    entry.args[0] = share.index;
 
+    let last = lanes.b.function[par_loop.parts.again].args[1];
+    match iteration_count(lanes, entry.args[1], last) {
+        Some(count) => run_below_count(lanes, par_loop, &share, count, takes_part),
+        None => run_to_last(lanes, par_loop, &share, &mut entry, takes_part),
+    }
+    lanes.b.block = preheader;
+    lanes.b.end(Terminator::Jump(entry));
+}
+
+/// The number of iterations, if it surely fits the index's type. `any` tells whether there is one at all.
+fn iteration_count(lanes: &mut Lanes, any: Value, last: Value) -> Option<Value> {
+    let b = &mut lanes.b;
+    let (test, ty) = (b.function[any].clone(), b.ty(last));
+    let is_small = b.as_int(last).is_some_and(|last| last < i128::from(u32::MAX));
+    if test.op != Op::Prim(Prim::Lt) && !is_small {
+        return None;
+    }
+    let (zero, one) = (b.bits(ty, 0), b.bits(ty, 1));
+    // For `0..n`, it is `n` itself.
+    if let [low, high] = test.args[..]
+        && b.as_int(low) == Some(0)
+        && b.function[last].op == Op::Prim(Prim::Sub)
+        && let [top, step] = b.function[last].args[..]
+        && top == high
+        && b.as_int(step) == Some(1)
+    {
+        return Some(high);
+    }
+    let count = b.prim(Prim::Add, &[last, one]);
+    Some(b.prim(Prim::Select, &[zero, count, any]))
+}
+
+fn run_below_count(
+    lanes: &mut Lanes,
+    par_loop: &ParLoop,
+    share: &Share,
+    count: Value,
+    takes_part: Option<Value>,
+) {
+    let LoopParts { header, again, next, .. } = par_loop.parts;
+    // A stride is at most 2¹⁶ workgroups of 2¹⁵ lanes, and a buffer has fewer than 2³² bytes.
+    let is_below_half = match lanes.b.function[count].op {
+        Op::Len(buffer) => !lanes
+            .b
+            .types
+            .holds_any(lanes.vars[buffer].ty, Class::only(Scalar::U8).or(Class::only(Scalar::I8))),
+        _ => false,
+    };
+    let b = &mut lanes.b;
+    let ty = b.ty(count);
+    let zero = b.bits(ty, 0);
+    let bound =
+        takes_part.map_or(count, |takes_part| b.prim(Prim::Select, &[zero, count, takes_part]));
+    b.function.values[again].args[1] = bound;
+    if let Some(condition) = b.function.blocks[header].terminator.parts_mut().0 {
+        *condition = again;
+    }
+
+    // The index advances at the end of the body, so that one register holds it.
+    let leads_back = |data: &BlockData| matches!(&data.terminator, Terminator::Jump(edge) if edge.target == header && edge.args[0] == next);
+    let latch = b.function.blocks.keys().find(|&block| leads_back(&b.function.blocks[block]));
+    // A body that never ends has none.
+    let Some(latch) = latch else { return };
+    let mut index = b.function[next].args[0];
+    if !is_below_half {
+        // Where the sum would wrap, it stops at the greatest number, which is below no count.
+        let greatest = b.prim(Prim::Not, &[share.count]);
+        b.block = latch;
+        index = b.prim(Prim::Min, &[index, greatest]);
+    }
+    b.function.blocks[header].insts.retain(|&value| value != next);
+    b.function.blocks[latch].insts.push(next);
+    b.function.values[next].args = [index, share.count].into_iter().collect();
+}
+
+fn run_to_last(
+    lanes: &mut Lanes,
+    par_loop: &ParLoop,
+    share: &Share,
+    entry: &mut Edge,
+    takes_part: Option<Value>,
+) {
     let b = &mut lanes.b;
     let last = b.function[par_loop.parts.again].args[1];
-    let ty = b.ty(last);
-    let first = b.convert(share.index, ty);
-    let stride = b.convert(share.count, ty);
-    let one = b.bits(ty, 1);
+    let one = b.bits(b.ty(last), 1);
 
     // A lane enters the body if the range is not empty, and it has an iteration in that range.
-    let first_is_in_range = b.prim(Prim::Le, &[first, last]);
+    let first_is_in_range = b.prim(Prim::Le, &[share.index, last]);
     let mut enters = entry.args[1];
     if let Some(takes_part) = takes_part {
         enters = b.prim(Prim::And, &[enters, takes_part]);
     }
-    enters = b.prim(Prim::And, &[enters, first_is_in_range]);
+    entry.args[1] = b.prim(Prim::And, &[enters, first_is_in_range]);
 
     // Another iteration follows while `index + stride <= last`. That sum may wrap, so the test is
     // `index < last - (stride - 1)`, with a subtraction that stops at zero.
-    let gap = b.prim(Prim::Sub, &[stride, one]);
+    let gap = b.prim(Prim::Sub, &[share.count, one]);
     let at_least_gap = b.prim(Prim::Max, &[last, gap]);
     b.function.values[par_loop.parts.again].args[1] = b.prim(Prim::Sub, &[at_least_gap, gap]);
-    b.function.values[par_loop.parts.next].args[1] = stride;
-    entry.args[0] = first;
-    entry.args[1] = enters;
-    b.end(Terminator::Jump(entry));
+    b.function.values[par_loop.parts.next].args[1] = share.count;
 }
 
 /// Numbers the parts over all of a loop's levels, with the finest level counting fastest.

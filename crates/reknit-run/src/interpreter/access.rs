@@ -5,36 +5,43 @@ use reknit_ir::{Atomic, Prim, Scalar, Var, eval};
 
 use super::Fault;
 use super::clock::Clock;
-use super::code::{Path, Place, Reg, ScalarBytes, Word};
+use super::code::{Index, Path, Place, Reg, ScalarBytes, Word};
 use super::machine::{Cursor, Machine, Outcome, UnwrittenRead};
 use super::order::Moment;
 use super::races::{Access, AccessKind};
 
 impl Machine<'_> {
     /// The register or byte that a path leads to, if all its indices are in range.
+    #[inline]
     pub fn address(&self, cursor: Cursor, regs: &[Word], path: &Path) -> Outcome<usize> {
         let mut address = path.base;
         for index in &path.indices {
-            let word = regs[index.reg];
-            let number = index.scalar.to_int(word.bits);
-            if let Some(poison) = word.poison {
-                return Err(self.poisoned(cursor, poison, "an index"));
-            }
-            if number < 0 || word.bits >= index.len {
-                let name = match path.var {
-                    Some(var) => format!("`{}`", self.memory.module.vars[var].name),
-                    None => "a vector".into(),
-                };
-                let len = index.len;
-                let lane = self.lane_name(cursor.lane);
-                let message = format!(
-                    "index {number} is out of range for {name}, where the length is {len}, in {lane}"
-                );
-                return Err(self.fault(cursor, message));
+            let word = &regs[index.reg];
+            if word.poison.is_some() || word.bits >= index.bound {
+                return Err(self.bad_index(cursor, path, index, *word));
             }
             address += word.bits as usize * index.stride;
         }
         Ok(address)
+    }
+
+    #[cold]
+    fn bad_index(&self, cursor: Cursor, path: &Path, index: &Index, word: Word) -> Box<Fault> {
+        if let Some(poison) = word.poison {
+            return self.poisoned(cursor, poison, "an index");
+        }
+        let name = match path.var {
+            Some(var) => format!("`{}`", self.memory.module.vars[var].name),
+            None => "a vector".into(),
+        };
+        let (number, len) = (index.scalar.to_int(word.bits), index.len);
+        let lane = self.lane_name(cursor.lane);
+        self.fault(
+            cursor,
+            format!(
+                "index {number} is out of range for {name}, where the length is {len}, in {lane}"
+            ),
+        )
     }
 
     /// Reads a place into the registers from `dst` on.
@@ -118,7 +125,8 @@ impl Machine<'_> {
         // The scalar carries what its writers had released. A store drops that with the old value.
         // Any other operation reads the old value, so it picks the clock up and leaves it in place.
         let storage = &mut self.memory.storage[index];
-        let clock = &mut storage.history(offset).clock;
+        let scalar_index = storage.scalar_index(offset);
+        let clock = &mut storage.histories.entry(scalar_index, &mut self.room).clock;
         match atomic {
             Atomic::Store => *clock = Clock::default(),
             _ => self.order.atomic_read(cursor.lane, clock),
@@ -132,6 +140,7 @@ impl Machine<'_> {
 
     /// Records an access to a scalar of `size` bytes. In a buffer with views another scalar may overlap just
     /// a part of it, so there each part is recorded.
+    #[inline(always)]
     fn record_scalar(
         &mut self,
         cursor: Cursor,
@@ -141,7 +150,9 @@ impl Machine<'_> {
         kind: AccessKind,
         reads: bool,
     ) -> Outcome {
-        let part = self.memory.storage[var.as_u32() as usize].part_size().unwrap_or(size);
+        let Some(part) = self.memory.storage[var.as_u32() as usize].part_size() else {
+            return self.record_access(cursor, var, offset, kind, reads);
+        };
         for start in (offset..offset + size).step_by(part) {
             self.record_access(cursor, var, start, kind, reads)?;
         }
@@ -158,34 +169,55 @@ impl Machine<'_> {
         kind: AccessKind,
         reads: bool,
     ) -> Outcome {
-        self.check_independence(cursor, var, offset, kind)?;
-        let storage = &mut self.memory.storage.as_mut_slice()[var.as_u32() as usize];
-        let shared = storage.shared;
-        let order = &self.order;
-        let history = storage.history(offset);
-        if shared {
-            history.expire(order);
+        // One lane cannot race, and a kernel with `par` loops has no shared memory of its own.
+        if self.program.is_sequential {
+            return self.check_independence(cursor, var, offset, kind);
         }
-        let moment = Moment { group: order.group, lane: cursor.lane, time: order.now };
-        let access = Access { kind, moment, pc: cursor.pc as u32 };
-        if let Some(earlier) = history.record(access, order) {
+        let storage = &mut self.memory.storage[var.as_u32() as usize];
+        let (index, shared) = (storage.scalar_index(offset), storage.shared);
+        let (order, room) = (&self.order, &mut self.room);
+        let access = Access {
+            kind,
+            moment: Moment { lane: cursor.lane, time: order.now },
+            pc: cursor.pc as u32,
+        };
+        let history = if shared {
+            let history = storage.histories.entry(index, room);
+            history.expire(order);
+            history
+        } else {
+            let brief = storage.briefs.entry(index, room);
+            if brief.record(access, order) {
+                return Ok(());
+            }
+            let history = storage.histories.entry(index, room);
+            brief.give_up(history);
+            history
+        };
+        if let Some(earlier) = history.record(access, order, room) {
             return Err(self.race(cursor, var, offset, kind, earlier));
         }
         if !reads {
             history.written = true;
         } else if shared && !history.written && self.unwritten_read.is_none() {
-            let name = self.memory.name(var, offset);
-            let lane = self.lane_name(cursor.lane);
-            let message =
-                format!("read of unwritten shared memory: {lane} reads `{name}` before any write");
-            let declaration = self.memory.module.vars[var].span;
-            let fault = self.fault(cursor, message).with(declaration, "it has no initial value");
-            self.unwritten_read = Some(UnwrittenRead { var, fault: Box::new(fault) });
+            self.note_unwritten_read(cursor, var, offset);
         }
         Ok(())
     }
 
+    #[cold]
+    fn note_unwritten_read(&mut self, cursor: Cursor, var: Var, offset: usize) {
+        let name = self.memory.name(var, offset);
+        let lane = self.lane_name(cursor.lane);
+        let message =
+            format!("read of unwritten shared memory: {lane} reads `{name}` before any write");
+        let declaration = self.memory.module.vars[var].span;
+        let fault = self.fault(cursor, message).with(declaration, "it has no initial value");
+        self.unwritten_read = Some(UnwrittenRead { var, fault: Box::new(fault) });
+    }
+
     /// The fault of an access that races with the earlier access `other`.
+    #[cold]
     fn race(
         &mut self,
         cursor: Cursor,
@@ -196,12 +228,13 @@ impl Machine<'_> {
     ) -> Box<Fault> {
         // A race on the variable explains a read that came too early, so it is reported instead.
         self.unwritten_read.take_if(|read| read.var == var);
-        let storage = &mut self.memory.storage[var.as_u32() as usize];
-        let unwritten = storage.shared && !storage.history(offset).written;
+        let storage = &self.memory.storage[var.as_u32() as usize];
+        let history = storage.histories.get(storage.scalar_index(offset));
+        let unwritten = storage.shared && history.is_some_and(|history| !history.written);
         let name = self.memory.name(var, offset);
         let (verb, other_verb) = (kind.verb(), other.kind.verb());
         let lane = self.lane_name(cursor.lane);
-        let other_lane = self.lane_name_in(other.moment.group, other.moment.lane);
+        let other_lane = self.lane_name_in(self.order.group_at(&other.moment), other.moment.lane);
         let message = format!(
             "data race on `{name}`: {lane} {verb} it and {other_lane} {other_verb} it, with \
              nothing to order them"

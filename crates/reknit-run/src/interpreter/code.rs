@@ -11,6 +11,7 @@ use reknit_ir::{Atomic, Message, Op, Prim, Scalar, Span, Type, Var};
 
 use super::images::TexelPlace;
 use super::independence::ParEvent;
+use super::operators::Operator;
 use crate::image::Sampler;
 
 /// The index of a register.
@@ -34,6 +35,8 @@ pub struct Program {
     pub registers: Vec<Word>,
     /// The registers that hold local variables, which are zeroed for each workgroup.
     pub locals: Vec<std::ops::Range<Reg>>,
+    /// Whether it has `par` loops as they are written, and so is run by one lane.
+    pub is_sequential: bool,
 }
 
 /// The contents of a register.
@@ -91,6 +94,8 @@ pub struct Index {
     pub scalar: Scalar,
     /// The number of elements.
     pub len: u64,
+    /// The least bits that are out of range. Those of a negative index are so too.
+    pub bound: u64,
     /// The distance from one element to the next.
     pub stride: usize,
 }
@@ -177,7 +182,11 @@ pub struct UniformClaim {
 }
 
 /// One operation of one lane. `dst` and `src` are the first registers of the result and the source.
+// A tag of its own is quicker to dispatch on than one that is hidden in a field.
+#[repr(u8)]
 pub enum MicroOp {
+    /// A common case of [`Self::Component`], in a kernel where no value can be poisoned.
+    Operator { apply: Operator, dst: Reg, args: [Reg; 2] },
     /// An operation on one component. It ignores the `args` beyond those that it takes.
     Component { prim: Prim, scalar: Scalar, dst: Reg, args: [Reg; 3] },
     /// The conversion of one component.
@@ -215,8 +224,9 @@ pub enum MicroOp {
     CheckUniform(UniformClaim),
     /// Tells the check of independence where the lane is in a `par` loop.
     Par(ParEvent),
-    /// Begins an iteration of a region. The `first` one, entered from outside, is number 0.
-    CountIteration { counter: Reg, first: bool },
+    /// Does all that most edges need, at the cost of one micro-operation: counts the iteration that the edge begins,
+    /// copies scalars that cannot be poisoned, and goes to a label.
+    Edge { count: Option<Count>, moves: Box<[Move]>, target: Label },
     /// Goes to a label.
     Jump(Label),
     /// Goes to one of two labels.
@@ -229,6 +239,20 @@ pub enum MicroOp {
     Return,
     /// Stops with a fault.
     Unreachable,
+}
+
+/// The beginning of an iteration of a region.
+#[derive(Clone, Copy)]
+pub struct Count {
+    pub counter: Reg,
+    /// The first one, which is entered from outside, is number 0.
+    pub is_first: bool,
+}
+
+/// The copy of one register's bits.
+pub struct Move {
+    pub dst: Reg,
+    pub src: Reg,
 }
 
 /// One case of a [`MicroOp::Switch`].

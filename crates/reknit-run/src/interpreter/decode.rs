@@ -17,6 +17,7 @@ use super::code::{
 };
 use super::images::TexelPlace;
 use super::memory::{Memory, flatten};
+use super::{operators, subgroup};
 
 /// The most lanes in a workgroup; devices allow about a thousand.
 const MAX_LANES: u64 = 1 << 16;
@@ -30,6 +31,8 @@ pub struct Decoder<'a, 'm> {
     pub program: Program,
     /// The most registers for one lane.
     max_registers: u64,
+    /// Whether the kernel has a shuffle, which is all that makes poison.
+    pub may_poison: bool,
     /// The first register of each local variable that has been accessed so far.
     locals: FxHashMap<Var, Reg>,
     /// The functions that have been decoded.
@@ -62,10 +65,19 @@ pub fn decode<'m>(
         return Err(Fault::new(message, Span::default()));
     }
     let registers = vec![Word::default(); 3 * POSITIONS.len()];
+    let reached = module.call_order([kernel.function]);
+    let functions = || reached.iter().map(|&func| &module.functions[func]);
+    let is_shuffle =
+        |inst: &Inst| matches!(inst.op.plain(), Op::Prim(prim) if subgroup::is_shuffle(prim));
     let mut decoder = Decoder {
+        may_poison: functions().flat_map(Function::insts).any(is_shuffle),
         module,
         memory,
-        program: Program { registers, ..Program::default() },
+        program: Program {
+            registers,
+            is_sequential: functions().any(Function::has_par),
+            ..Program::default()
+        },
         max_registers: MAX_REGISTERS / lanes,
         locals: FxHashMap::default(),
         callees: FxHashMap::default(),
@@ -73,10 +85,18 @@ pub fn decode<'m>(
         span: Span::default(),
     };
     // A function comes after those that it calls, so the last entry is the kernel's.
-    for func in module.call_order([kernel.function]) {
+    for &func in &reached {
         let callee = decoder.function(&module.functions[func])?;
         decoder.program.entry = callee.entry;
         decoder.callees.insert(func, callee);
+    }
+    // The code of most edges is only a jump, which their branch can take itself. A cycle counts its iterations, so
+    // none is made of jumps alone.
+    let Program { code, labels, .. } = &mut decoder.program;
+    for label in (0..labels.len()).rev() {
+        while let MicroOp::Jump(next) = code[labels[label]] {
+            labels[label] = labels[next];
+        }
     }
     Ok(decoder.program)
 }
@@ -132,6 +152,29 @@ impl Decoder<'_, '_> {
         }
     }
 
+    /// Adds an operation on one component.
+    fn component(&mut self, prim: Prim, scalar: Scalar, dst: Reg, args: [Reg; 3]) {
+        self.push(match operators::specialized(prim, scalar) {
+            Some(apply) if !self.may_poison => {
+                MicroOp::Operator { apply, dst, args: [args[0], args[1]] }
+            }
+            _ => MicroOp::Component { prim, scalar, dst, args },
+        });
+    }
+
+    /// The registers that hold an instruction's result already, if it is a built-in or a part of another value. In
+    /// SSA form that value cannot change between the instruction and a use of its result.
+    fn existing(&mut self, function: &Function, inst: &Inst) -> Result<Option<Reg>, Fault> {
+        Ok(match inst.op {
+            Op::Prim(prim) if prim.group() == Group::Position => Some(position_register(prim)),
+            Op::Extract(member) => {
+                let whole = inst.args[0];
+                Some(self.reg(function, whole)? + self.offset(function[whole].ty, member))
+            }
+            _ => None,
+        })
+    }
+
     /// How many registers of a value of the type lie before one of its members.
     fn offset(&self, ty: Type, member: u32) -> usize {
         let types = &self.module.types;
@@ -154,6 +197,10 @@ impl Decoder<'_, '_> {
         let inst = &function[value];
         self.span = inst.span;
         let ty = inst.ty;
+        if let Some(reg) = self.existing(function, inst)? {
+            self.value_regs[value.as_u32() as usize] = Some(reg);
+            return Ok(());
+        }
         let dst = self.reg(function, value)?;
         let regs = inst.args.iter().map(|&arg| self.reg(function, arg));
         let regs = regs.collect::<Result<Vec<Reg>, Fault>>()?;
@@ -179,13 +226,9 @@ impl Decoder<'_, '_> {
                 let op = ConvergentOp { prim, ty: arg_ty, dst, args: [a, b], site: site() };
                 self.push(MicroOp::Wait(op));
             }
-            Op::Prim(prim) if prim.group() == Group::Position => {
-                self.copy(dst, position_register(prim), ty);
-            }
             Op::Prim(Prim::Scale) => {
                 for i in components {
-                    let args = [a + i, b, b];
-                    self.push(MicroOp::Component { prim: Prim::Mul, scalar, dst: dst + i, args });
+                    self.component(Prim::Mul, scalar, dst + i, [a + i, b, b]);
                 }
             }
             op @ Op::Prim(prim) if !prim.acts_by_component() => {
@@ -196,8 +239,7 @@ impl Decoder<'_, '_> {
             }
             Op::Prim(prim) => {
                 for i in components {
-                    let args = [a + i, b + i, c + i];
-                    self.push(MicroOp::Component { prim, scalar, dst: dst + i, args });
+                    self.component(prim, scalar, dst + i, [a + i, b + i, c + i]);
                 }
             }
             Op::Convert => {
@@ -213,7 +255,7 @@ impl Decoder<'_, '_> {
                     next += self.size(part);
                 }
             }
-            Op::Extract(member) => self.copy(dst, a + self.offset(arg_ty, member), ty),
+            Op::Extract(_) => unreachable!("its result exists already"),
             Op::Insert(member) => {
                 self.copy(dst, a, ty);
                 self.copy(dst + self.offset(arg_ty, member), b, types[1]);
@@ -317,6 +359,14 @@ impl Decoder<'_, '_> {
             path,
             scalars: self.memory.scalars(var, accessed_ty),
         };
+        // What has a fixed place and cannot be written, as a value parameter, is a constant of this dispatch.
+        let storage = &self.memory.storage[place.var.as_u32() as usize];
+        if !storage.writable && place.path.indices.is_empty() && matches!(inst.op, Op::Load(_)) {
+            for (word, scalar) in self.program.registers[dst..].iter_mut().zip(&*place.scalars) {
+                word.bits = storage.read(place.path.base + scalar.offset, scalar.size);
+            }
+            return Ok(());
+        }
         self.push(match (inst.op, accessed_ty.scalar()) {
             (Op::Atomic(atomic, _), Some(scalar)) => {
                 MicroOp::Atomic { atomic, scalar, dst, args, place }
@@ -373,7 +423,8 @@ impl Decoder<'_, '_> {
                     None => self.offset(ty, 1),
                 };
                 let scalar = function[index].ty.scalar().unwrap_or(Scalar::U32);
-                path.indices.push(Index { reg, scalar, len, stride });
+                let bound = i128::from(len).min(scalar.range().1 + 1) as u64;
+                path.indices.push(Index { reg, scalar, len, bound, stride });
             }
             ty = types.member(ty, member).unwrap_or(Type::UNIT);
         }

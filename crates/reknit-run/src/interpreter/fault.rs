@@ -16,6 +16,12 @@ pub struct Fault {
 }
 
 impl Fault {
+    pub(super) fn out_of_memory() -> Self {
+        let message = "there is not enough memory for the interpreter to check this run; \
+            use smaller buffers, or a device";
+        Self::new(message, Span::default())
+    }
+
     pub(super) fn new(message: impl Into<String>, span: Span) -> Self {
         Self { message: message.into(), span, related: Vec::new() }
     }

@@ -10,7 +10,9 @@ use reknit_ir::{Edge, Function, Op, Scalar, Terminator, Type};
 use rustc_hash::FxHashSet;
 
 use super::Fault;
-use super::code::{EnclosingRegion, Label, MicroOp, Reg, Site, SwitchCase, UniformClaim};
+use super::code::{
+    Count, EnclosingRegion, Label, MicroOp, Move, Reg, Site, SwitchCase, UniformClaim,
+};
 use super::decode::{Callee, Decoder};
 use super::independence::{ParEvent, ParLoopSource};
 
@@ -96,6 +98,12 @@ impl Decoder<'_, '_> {
         let params = params.collect::<Result<_, _>>()?;
         let result = self.allocate(function.result)?;
         for &block in flow.cfg.order() {
+            // No jump is needed to the block that comes next.
+            if matches!(self.program.code.last(), Some(&MicroOp::Jump(target)) if target == flow.label(block))
+            {
+                self.program.code.pop();
+                self.program.spans.pop();
+            }
             self.program.labels[flow.label(block)] = self.program.code.len();
             for (index, &value) in function.blocks[block].insts.iter().enumerate() {
                 let site = || flow.site(flow.regions.innermost(block), block, index as u32);
@@ -144,8 +152,9 @@ impl Decoder<'_, '_> {
             let more = self.reg(function, data.params[1])?;
             let counter = self.reg(function, par_loop.counter)?;
             let scalar = function[par_loop.counter].ty.scalar().unwrap_or(Scalar::U32);
-            let source = ParLoopSource { counter: mark.counter.clone(), span: mark.span }.into();
-            self.push(MicroOp::Par(ParEvent::Iterate { more, counter, scalar, source }));
+            let source =
+                ParLoopSource { counter: mark.counter.clone(), scalar, span: mark.span }.into();
+            self.push(MicroOp::Par(ParEvent::Iterate { more, counter, source }));
         }
         Ok(())
     }
@@ -198,12 +207,14 @@ impl Decoder<'_, '_> {
         for claim in flow.claims(from, Some(edge.target)) {
             self.push(MicroOp::CheckUniform(claim));
         }
-        if let Some(region) = flow.regions.entered_at(edge.target) {
-            let first = !flow.regions.contains(region, from);
-            self.push(MicroOp::CountIteration { counter: flow.counter(region), first });
-        }
+        let region = flow.regions.entered_at(edge.target);
+        let count = region.map(|region| Count {
+            counter: flow.counter(region),
+            is_first: !flow.regions.contains(region, from),
+        });
         // The parameters change all at once, but the copies run one by one. On a back edge an
-        // argument may itself be a parameter of the target, as in a swap, so it is saved first.
+        // argument may itself be a parameter of the target, as in a swap, or share the registers
+        // of one, so it is saved first.
         let backward = flow.cfg.rank(edge.target) <= flow.cfg.rank(from);
         let mut copies = Vec::new();
         for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
@@ -212,17 +223,29 @@ impl Decoder<'_, '_> {
             if param == arg {
                 continue;
             }
-            if backward && function[arg].op == Op::Param {
+            if backward && matches!(function[arg].op, Op::Param | Op::Extract(_)) {
                 let saved = self.allocate(ty)?;
                 self.copy(saved, src, ty);
                 src = saved;
             }
             copies.push(ArgumentCopy { dst: self.reg(function, param)?, src, ty });
         }
+        let mut moves = Vec::new();
         for ArgumentCopy { dst, src, ty } in copies {
-            self.copy(dst, src, ty);
+            if self.may_poison || ty.scalar().is_none() {
+                self.copy(dst, src, ty);
+            } else {
+                moves.extend(
+                    (0..ty.components() as usize).map(|i| Move { dst: dst + i, src: src + i }),
+                );
+            }
         }
-        self.push(MicroOp::Jump(flow.label(edge.target)));
+        let target = flow.label(edge.target);
+        self.push(if count.is_none() && moves.is_empty() {
+            MicroOp::Jump(target)
+        } else {
+            MicroOp::Edge { count, moves: moves.into(), target }
+        });
         Ok(())
     }
 }

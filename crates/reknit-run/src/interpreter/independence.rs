@@ -9,15 +9,13 @@
 //! Leiserson's SP-bags (1997). The reductions into buffers count as one more iteration, after the
 //! last.
 
-use std::rc::Rc;
-
 use reknit_ir::{Scalar, Span, Var};
-use rustc_hash::FxHashMap;
 
 use super::Fault;
-use super::code::{Reg, Word};
+use super::code::{MicroOp, Reg, Word};
 use super::machine::{Cursor, Machine, Outcome};
 use super::races::AccessKind;
+use super::table::{Paged, Room};
 
 /// What a lane reports as it passes through a `par` loop.
 pub enum ParEvent {
@@ -27,10 +25,9 @@ pub enum ParEvent {
     Iterate {
         /// It holds true if the body comes next, and false if the reductions do.
         more: Reg,
-        /// It holds the value of the loop's variable, whose type is `scalar`.
+        /// It holds the value of the loop's variable.
         counter: Reg,
-        scalar: Scalar,
-        source: Rc<ParLoopSource>,
+        source: Box<ParLoopSource>,
     },
     /// The loop and its reductions are over.
     Leave,
@@ -38,104 +35,97 @@ pub enum ParEvent {
 
 /// What a fault says about a `par` loop.
 pub struct ParLoopSource {
-    /// The name of the loop's variable.
+    /// The name and the type of the loop's variable.
     pub counter: Box<str>,
+    pub scalar: Scalar,
     pub span: Span,
 }
 
-/// One iteration of a `par` loop. Its times are values of [`Independence::now`].
+/// Numbers the iterations of all loops from 1, in the order in which they begin. 0 stands for none.
+type IterationId = u32;
+
+/// What is kept of an iteration, to name it in a fault.
+#[derive(Clone, Copy, Default)]
 struct Iteration {
-    source: Rc<ParLoopSource>,
-    /// The counter's value; `None` for the reductions.
-    value: Option<i128>,
-    /// When the lane entered the loop.
-    loop_began: u64,
-    /// When this iteration began.
-    began: u64,
+    /// The bits of the counter.
+    value: u64,
     /// The iteration of the `par` loop around this one.
-    outer: Option<Rc<Iteration>>,
+    outer: IterationId,
+    /// Where its [`ParEvent::Iterate`] is, or [`Self::REDUCTIONS`].
+    pc: u32,
 }
 
 impl Iteration {
-    /// This iteration and those around it, innermost first.
-    fn nest(&self) -> impl Iterator<Item = &Self> {
-        std::iter::successors(Some(self), |iteration| iteration.outer.as_deref())
-    }
-
-    /// The iteration of this nest that is parallel with `earlier`, if there is one. That is so if
-    /// `earlier` began while the iteration's loop was running, but before the iteration itself.
-    fn parallel_with(&self, earlier: &Self) -> Option<&Self> {
-        self.nest().find(|ours| (ours.loop_began..ours.began).contains(&earlier.began))
-    }
-
-    /// Its name in a fault, such as "iteration `row` = 1, `i` = 2".
-    fn name(&self) -> String {
-        let mut counters = Vec::new();
-        for iteration in self.nest() {
-            if let Some(value) = iteration.value {
-                counters.push(format!("`{}` = {value}", iteration.source.counter));
-            }
-        }
-        counters.reverse();
-        let counters = counters.join(", ");
-        match self.value {
-            Some(_) => format!("iteration {counters}"),
-            None if counters.is_empty() => "the reduction".into(),
-            None => format!("the reduction in iteration {counters}"),
-        }
-    }
+    /// No `Iterate` is the first micro-operation, since an `Enter` comes before it.
+    const REDUCTIONS: u32 = 0;
 }
 
 /// An access to a scalar inside a `par` loop.
+#[derive(Clone, Copy, Default)]
 struct ParAccess {
-    kind: AccessKind,
-    pc: usize,
-    iteration: Rc<Iteration>,
+    iteration: IterationId,
+    pc: u32,
 }
 
-/// A `par` loop that the lane has entered and not yet left.
-#[derive(Clone, Default)]
+/// A `par` loop that the lane has entered and not yet left. The iterations from `first` up to `current` are its
+/// earlier ones, and those of the loops inside them.
 struct RunningLoop {
-    began: u64,
-    /// The iteration of the `par` loop around it.
-    outer: Option<Rc<Iteration>>,
+    first: IterationId,
+    current: IterationId,
+    span: Span,
 }
 
 /// Where the lane is in its `par` loops, and what it has accessed in them.
 #[derive(Default)]
 pub struct Independence {
-    /// The number of events so far.
-    now: u64,
+    iterations: Paged<Iteration>,
+    latest: IterationId,
     /// The running loops, outermost first.
     running: Vec<RunningLoop>,
-    /// The iteration of the innermost one.
-    current: Option<Rc<Iteration>>,
-    /// For each scalar, by its variable and byte offset, at most one access of each kind.
-    past: FxHashMap<(Var, usize), Vec<ParAccess>>,
+    /// For each variable and each kind of access, the one that is remembered of each scalar.
+    past: Vec<[Paged<ParAccess>; AccessKind::ALL.len()]>,
 }
 
 impl Independence {
-    /// Follows the lane into a loop, to its next iteration, or out of it.
-    pub fn note(&mut self, event: &ParEvent, regs: &[Word]) {
-        self.now += 1;
-        match *event {
-            ParEvent::Enter => {
-                self.running.push(RunningLoop { began: self.now, outer: self.current.clone() });
-            }
-            ParEvent::Iterate { more, counter, scalar, ref source } => {
-                let innermost = self.running.last().cloned().unwrap_or_default();
-                let value = (regs[more].bits != 0).then(|| scalar.to_int(regs[counter].bits));
-                self.current = Some(Rc::new(Iteration {
-                    source: source.clone(),
-                    value,
-                    loop_began: innermost.began,
-                    began: self.now,
-                    outer: innermost.outer,
-                }));
-            }
-            ParEvent::Leave => self.current = self.running.pop().and_then(|left| left.outer),
+    /// The state before a run of a module with this many variables.
+    pub fn new(variables: usize) -> Self {
+        Self {
+            past: std::iter::repeat_with(Default::default).take(variables).collect(),
+            ..Self::default()
         }
     }
+
+    /// Follows the lane into a loop, to its next iteration, or out of it.
+    pub fn note(&mut self, event: &ParEvent, pc: usize, regs: &[Word], room: &mut Room) {
+        match event {
+            ParEvent::Enter => {
+                // Until its first iteration, the lane is still in that of the loop around it.
+                let current = self.running.last().map_or(0, |outer| outer.current);
+                self.running.push(RunningLoop {
+                    first: self.latest + 1,
+                    current,
+                    span: Span::default(),
+                });
+            }
+            ParEvent::Iterate { more, counter, source } => {
+                let [around @ .., innermost] = &mut self.running[..] else { return };
+                // The table would take 64 GiB before this overflows.
+                self.latest = self.latest.checked_add(1).expect("fewer than 2^32 iterations");
+                (innermost.current, innermost.span) = (self.latest, source.span);
+                *self.iterations.entry(self.latest as usize, room) = Iteration {
+                    value: regs[*counter].bits,
+                    outer: around.last().map_or(0, |outer| outer.current),
+                    pc: if regs[*more].bits != 0 { pc as u32 } else { Iteration::REDUCTIONS },
+                };
+            }
+            ParEvent::Leave => _ = self.running.pop(),
+        }
+    }
+}
+
+/// The running loop in which an earlier iteration is parallel with the present one, if there is such a loop.
+fn parallel_in(running: &[RunningLoop], earlier: IterationId) -> Option<&RunningLoop> {
+    running.iter().find(|each| (each.first..each.current).contains(&earlier))
 }
 
 impl Machine<'_> {
@@ -147,32 +137,75 @@ impl Machine<'_> {
         offset: usize,
         kind: AccessKind,
     ) -> Outcome {
-        let Some(iteration) = &self.independence.current else { return Ok(()) };
-        let past = self.independence.past.entry((var, offset)).or_default();
-        for other in past.iter().filter(|other| kind.races_with(other.kind)) {
-            let Some(parallel) = iteration.parallel_with(&other.iteration) else { continue };
-            let name = self.memory.name(var, offset);
-            let (first, second) = (other.iteration.name(), iteration.name());
-            let (did, does) = (other.kind.verb(), kind.verb());
-            let message = format!(
-                "the iterations of a `par` loop are not independent: {first} {did} `{name}`, and {second} {does} it"
-            );
-            let fault = Fault::new(message, self.program.spans[cursor.pc])
-                .with(self.program.spans[other.pc], format!("{first} {did} it here"))
-                .with(parallel.source.span, "this loop runs them in no order");
-            return Err(Box::new(fault));
-        }
-        let access = ParAccess { kind, pc: cursor.pc, iteration: iteration.clone() };
-        match past.iter_mut().find(|other| other.kind == kind) {
-            // The old access stays: whatever is parallel with the new one later is so with it too.
-            Some(other) if iteration.parallel_with(&other.iteration).is_some() => {}
-            Some(other) => *other = access,
-            None => {
-                // There is such a list for every scalar, so it gets no spare room.
-                past.reserve_exact(1);
-                past.push(access);
+        let Independence { running, past, .. } = &mut self.independence;
+        let Some(innermost) = running.last() else { return Ok(()) };
+        let access = ParAccess { iteration: innermost.current, pc: cursor.pc as u32 };
+        let tables = &mut past[var.as_u32() as usize];
+        let index = self.memory.storage[var.as_u32() as usize].scalar_index(offset);
+        for other_kind in AccessKind::ALL {
+            if kind.races_with(other_kind)
+                && let Some(&other) = tables[other_kind.index()].get(index)
+                && let Some(parallel) = parallel_in(running, other.iteration)
+            {
+                let span = parallel.span;
+                return Err(self.dependence(
+                    var,
+                    offset,
+                    span,
+                    [(other, other_kind), (access, kind)],
+                ));
             }
         }
+        let remembered = tables[kind.index()].entry(index, &mut self.room);
+        // A parallel access stays: whatever is parallel with the new one later is so with it too.
+        if parallel_in(running, remembered.iteration).is_none() {
+            *remembered = access;
+        }
         Ok(())
+    }
+
+    /// The fault of two accesses in different iterations of the loop at `span`.
+    #[cold]
+    fn dependence(
+        &self,
+        var: Var,
+        offset: usize,
+        span: Span,
+        accesses: [(ParAccess, AccessKind); 2],
+    ) -> Box<Fault> {
+        let name = self.memory.name(var, offset);
+        let [first, second] = accesses.map(|(access, _)| self.iteration_name(access.iteration));
+        let [did, does] = accesses.map(|(_, kind)| kind.verb());
+        let [there, here] = accesses.map(|(access, _)| self.program.spans[access.pc as usize]);
+        let message = format!(
+            "the iterations of a `par` loop are not independent: {first} {did} `{name}`, and {second} {does} it"
+        );
+        let fault = Fault::new(message, here).with(there, format!("{first} {did} it here"));
+        Box::new(fault.with(span, "this loop runs them in no order"))
+    }
+
+    /// An iteration's name in a fault, such as "iteration `row` = 1, `i` = 2".
+    fn iteration_name(&self, id: IterationId) -> String {
+        let get =
+            |id: IterationId| self.independence.iterations.get(id as usize).filter(|_| id != 0);
+        let mut counters = Vec::new();
+        for iteration in std::iter::successors(get(id), |inner| get(inner.outer)) {
+            if let MicroOp::Par(ParEvent::Iterate { source, .. }) =
+                &self.program.code[iteration.pc as usize]
+            {
+                counters.push(format!(
+                    "`{}` = {}",
+                    source.counter,
+                    source.scalar.to_int(iteration.value)
+                ));
+            }
+        }
+        counters.reverse();
+        let counters = counters.join(", ");
+        match get(id).is_some_and(|iteration| iteration.pc == Iteration::REDUCTIONS) {
+            false => format!("iteration {counters}"),
+            true if counters.is_empty() => "the reduction".into(),
+            true => format!("the reduction in iteration {counters}"),
+        }
     }
 }

@@ -6,7 +6,7 @@
 use reknit_ir::{Atomic, Prim, Scalar, eval};
 
 use super::Fault;
-use super::code::{ConvergentOp, MicroOp, Poison, Reg, Site, Word};
+use super::code::{ConvergentOp, Count, MicroOp, Move, Poison, Reg, Site, Word};
 use super::machine::{Cursor, Machine, Outcome, Position, UniformChoice};
 
 /// The steps that a convergent operation or a check of `#[uniform]` counts for. Slow operations
@@ -98,11 +98,15 @@ impl<'p> Machine<'p> {
         let labels = self.program.labels.as_slice();
         let regs = lane.regs.as_mut_slice();
         let mut next = lane.next;
+        let index = lane.index;
         loop {
-            let cursor = Cursor { lane: lane.index, pc: next };
+            let cursor = Cursor { lane: index, pc: next };
             next += 1;
             self.steps += 1;
             match code[cursor.pc] {
+                MicroOp::Operator { apply, dst, args } => {
+                    regs[dst].bits = apply(regs[args[0]].bits, regs[args[1]].bits)
+                }
                 MicroOp::Component { prim, scalar, dst, args } => {
                     let (a, b, c) = (regs[args[0]], regs[args[1]], regs[args[2]]);
                     let poison = match (a.poison, b.poison, c.poison) {
@@ -179,11 +183,20 @@ impl<'p> Machine<'p> {
                         self.check_uniform(claim, &lane.position, choice)?;
                     }
                 }
-                MicroOp::Par(ref event) => self.independence.note(event, regs),
-                // A long run must keep looping or calling, so only those check the step limit.
-                MicroOp::CountIteration { counter, first } => {
-                    regs[counter].bits = if first { 0 } else { regs[counter].bits + 1 };
-                    self.check_step_limit(cursor)?;
+                MicroOp::Par(ref event) => {
+                    self.independence.note(event, cursor.pc, regs, &mut self.room)
+                }
+                MicroOp::Edge { count, ref moves, target } => {
+                    self.steps += moves.len() as u64;
+                    for &Move { dst, src } in moves {
+                        regs[dst].bits = regs[src].bits;
+                    }
+                    // A long run must keep looping or calling, so only those check the limits.
+                    if let Some(Count { counter, is_first }) = count {
+                        regs[counter].bits = if is_first { 0 } else { regs[counter].bits + 1 };
+                        self.check_limits(cursor)?;
+                    }
+                    next = labels[target];
                 }
                 MicroOp::Jump(label) => next = labels[label],
                 MicroOp::Branch { condition, if_true, if_false } => {
@@ -196,7 +209,7 @@ impl<'p> Machine<'p> {
                     next = labels[case.map_or(default, |index| cases[index].target)];
                 }
                 MicroOp::Call { entry, ref site } => {
-                    self.check_step_limit(cursor)?;
+                    self.check_limits(cursor)?;
                     lane.calls.push(ActiveCall { pc: cursor.pc, site });
                     next = labels[entry];
                 }

@@ -10,6 +10,7 @@ use super::fault::workgroup_name;
 use super::independence::Independence;
 use super::memory::Memory;
 use super::order::HappensBefore;
+use super::table::Room;
 
 /// The most choices that are remembered between two barriers, to check `#[uniform]` against.
 const MAX_CHOICES: usize = 1 << 20;
@@ -70,19 +71,32 @@ pub struct Machine<'p> {
     pub unwritten_read: Option<UnwrittenRead>,
     /// Checks that no two iterations of a `par` loop depend on each other.
     pub independence: Independence,
+    /// Watches the memory that the records of accesses take.
+    pub room: Room,
 }
 
 impl Machine<'_> {
-    pub fn check_step_limit(&self, cursor: Cursor) -> Outcome {
-        if self.steps <= self.step_limit {
-            return Ok(());
+    /// Checks the limit on steps, and that memory is left.
+    #[inline]
+    pub fn check_limits(&self, cursor: Cursor) -> Outcome {
+        if self.steps <= self.step_limit && !self.room.has_run_out() {
+            Ok(())
+        } else {
+            Err(self.over_limit(cursor))
+        }
+    }
+
+    #[cold]
+    fn over_limit(&self, cursor: Cursor) -> Box<Fault> {
+        if self.room.has_run_out() {
+            return Box::new(Fault::out_of_memory());
         }
         let limit = self.step_limit;
         let lane = self.lane_name(cursor.lane);
         let message = format!(
             "step limit reached: {lane} is still running after its workgroup has taken {limit} steps"
         );
-        Err(self.fault(cursor, message))
+        self.fault(cursor, message)
     }
 
     /// Checks that a lane makes the same choice as the first lane at this position did.
@@ -158,6 +172,7 @@ impl Machine<'_> {
 
     /// The fault of a poisoned value that reaches `what`, such as "a store". It points at the
     /// shuffle, and has a note at the use.
+    #[cold]
     pub fn poisoned(&self, cursor: Cursor, poison: Poison, what: &str) -> Box<Fault> {
         let lane = self.lane_name(poison.lane.into());
         let source = match poison.source {

@@ -1,8 +1,7 @@
 //! Holds the buffers, push constants, shared memory and constant tables of a dispatch as bytes.
 //! Local variables are not here, since they live in each lane's registers.
 //!
-//! Every scalar that a kernel can write has a [`History`], which each access is checked against.
-//! A history is far larger than its scalar, so histories are made a page at a time, on first use.
+//! Every scalar that a kernel can write has a [`Brief`] or a [`History`], which each access is checked against.
 
 use std::borrow::Cow;
 use std::rc::Rc;
@@ -14,13 +13,12 @@ use rustc_hash::FxHashMap;
 
 use super::Fault;
 use super::code::ScalarBytes;
-use super::races::History;
+use super::races::{Brief, History};
+use super::table::Paged;
 use crate::image::{self, Sampler, Shape};
 
 /// The most bytes in one shared variable or constant table.
 const MAX_BYTES: u64 = 1 << 26;
-/// How many histories are made at a time.
-const PAGE: usize = 256;
 
 /// The contents of one variable.
 #[derive(Default)]
@@ -35,20 +33,28 @@ pub struct Storage {
     /// There is one history for every `1 << history_shift` bytes, so no two scalars share one.
     history_shift: u32,
     has_views: bool,
-    /// The histories. A page is empty until one of its scalars is accessed.
-    pages: Vec<Vec<History>>,
+    /// The records of accesses, by [`Self::scalar_index`]. Shared memory is small and busy, and has no briefs.
+    pub briefs: Paged<Brief>,
+    pub histories: Paged<History>,
 }
 
 impl Storage {
     /// The bits of a little-endian scalar.
+    #[inline]
     pub fn read(&self, offset: usize, size: usize) -> u64 {
-        let mut bits = [0; 8];
-        bits[..size].copy_from_slice(&self.bytes[offset..offset + size]);
-        u64::from_le_bytes(bits)
+        // A copy of a known size is one instruction, and any other is a call.
+        match self.bytes[offset..offset + size] {
+            [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
+            ref bytes => bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)),
+        }
     }
 
+    #[inline]
     pub fn write(&mut self, offset: usize, size: usize, bits: u64) {
-        self.bytes[offset..offset + size].copy_from_slice(&bits.to_le_bytes()[..size]);
+        match size {
+            4 => self.bytes[offset..offset + 4].copy_from_slice(&(bits as u32).to_le_bytes()),
+            _ => self.bytes[offset..offset + size].copy_from_slice(&bits.to_le_bytes()[..size]),
+        }
     }
 
     /// In a buffer with views, the bytes that share one history.
@@ -56,14 +62,9 @@ impl Storage {
         self.has_views.then_some(1 << self.history_shift)
     }
 
-    /// The history of the scalar at an offset.
-    pub fn history(&mut self, offset: usize) -> &mut History {
-        let index = offset >> self.history_shift;
-        let page = &mut self.pages.as_mut_slice()[index / PAGE];
-        if page.is_empty() {
-            page.resize_with(PAGE, History::default);
-        }
-        &mut page.as_mut_slice()[index % PAGE]
+    /// The number of the scalar at an offset.
+    pub fn scalar_index(&self, offset: usize) -> usize {
+        offset >> self.history_shift
     }
 }
 
@@ -177,8 +178,6 @@ impl<'m> Memory<'m> {
             _ => sizes.min().unwrap_or(4),
         };
         let history_shift = least_size.ilog2();
-        let page_count = if writable { (bytes.len() >> history_shift).div_ceil(PAGE) } else { 0 };
-        let pages = std::iter::repeat_with(Vec::new).take(page_count).collect();
         let has_same_value_races = data.has_same_value_races;
         self.storage[var.as_u32() as usize] = Storage {
             bytes,
@@ -187,7 +186,7 @@ impl<'m> Memory<'m> {
             has_same_value_races,
             history_shift,
             has_views,
-            pages,
+            ..Storage::default()
         };
     }
 

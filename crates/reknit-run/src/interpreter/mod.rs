@@ -13,6 +13,7 @@
 //! | [`images`], [`sampling`] | run those on images and textures |
 //! | [`races`], [`order`], [`clock`] | find data races |
 //! | [`independence`] | finds iterations of `par` loops that depend on each other |
+//! | [`operators`], [`table`] | make the common operations quick, and the records of accesses small |
 
 mod access;
 mod clock;
@@ -25,10 +26,12 @@ mod independence;
 mod lane;
 mod machine;
 mod memory;
+mod operators;
 mod order;
 mod races;
 mod sampling;
 mod subgroup;
+mod table;
 #[cfg(test)]
 mod tests;
 mod workgroup;
@@ -83,11 +86,18 @@ pub fn interpret_both_ways(
 ) -> Result<(), Fault> {
     // That run works on a copy of the buffers, and prints nothing. If it fails, it is repeated to show what is
     // printed before the fault.
-    let faulty = sequential.filter(|sequential| {
-        kernel.groups != Groups::Given
-            && interpret(sequential, kernel, &mut dispatch.clone(), settings).is_err()
-    });
-    interpret_printing(faulty.unwrap_or(module), kernel, dispatch, settings, printer)
+    if let Some(sequential) = sequential
+        && kernel.groups != Groups::Given
+    {
+        let size: usize = dispatch.buffers.iter().map(Vec::len).sum();
+        if size >= table::Room::BETWEEN_LOOKS && !table::has_room_for(size) {
+            return Err(Fault::out_of_memory());
+        }
+        if interpret(sequential, kernel, &mut dispatch.clone(), settings).is_err() {
+            return interpret_printing(sequential, kernel, dispatch, settings, printer);
+        }
+    }
+    interpret_printing(module, kernel, dispatch, settings, printer)
 }
 
 /// The same as [`interpret`], and gives `printer` each line that the kernel prints.

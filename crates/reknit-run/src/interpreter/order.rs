@@ -17,9 +17,8 @@ use super::clock::Clock;
 /// A point in the run of one lane.
 #[derive(Clone, Copy)]
 pub struct Moment {
-    pub group: u32,
     pub lane: u32,
-    /// The value of [`HappensBefore::now`] at that point.
+    /// The value of [`HappensBefore::now`] at that point. It tells the workgroup too.
     pub time: u64,
 }
 
@@ -52,6 +51,10 @@ pub struct HappensBefore {
     clocks_used: bool,
     /// For each workgroup that has begun, the time of its last fence, or 0.
     last_fence: Vec<u64>,
+    /// And when it began.
+    starts: Vec<u64>,
+    /// Whether there has been a fence or a subgroup barrier. Until then, no clock has an entry.
+    has_entries: bool,
     /// The bits that a workgroup's number takes in a key.
     group_bits: u32,
     /// The running workgroup.
@@ -82,6 +85,7 @@ impl HappensBefore {
         self.last_fence.push(0);
         self.now += 1;
         self.start = self.now;
+        self.starts.push(self.now);
         self.barrier = self.now;
     }
 
@@ -91,19 +95,32 @@ impl HappensBefore {
         lane.map_or(0, |lane| u64::from(lane) + 1) << self.group_bits | u64::from(group)
     }
 
+    /// The workgroup that ran at a moment.
+    pub fn group_at(&self, moment: &Moment) -> u32 {
+        if moment.time >= self.start {
+            return self.group;
+        }
+        self.starts.partition_point(|&start| start <= moment.time) as u32 - 1
+    }
+
     /// Whether the moment happens before the lane's next step.
+    #[inline]
     pub fn precedes(&self, moment: &Moment, lane: u32) -> bool {
-        if moment.group == self.group && (moment.lane == lane || moment.time < self.barrier) {
+        if moment.time >= self.start && (moment.lane == lane || moment.time < self.barrier) {
             return true;
         }
-        let seen = &self.lanes[lane as usize].seen;
-        moment.time < seen.get(self.key(moment.group, None))
-            || moment.time < seen.get(self.key(moment.group, Some(moment.lane)))
+        self.has_entries && self.is_seen(moment, lane)
+    }
+
+    fn is_seen(&self, moment: &Moment, lane: u32) -> bool {
+        let (seen, group) = (&self.lanes[lane as usize].seen, self.group_at(moment));
+        moment.time < seen.get(self.key(group, None))
+            || moment.time < seen.get(self.key(group, Some(moment.lane)))
     }
 
     /// Whether the moment can precede nothing to come: its workgroup ended with no later fence.
     pub fn is_stranded(&self, moment: &Moment) -> bool {
-        moment.group != self.group && moment.time >= self.last_fence[moment.group as usize]
+        moment.time < self.start && moment.time >= self.last_fence[self.group_at(moment) as usize]
     }
 
     /// Orders all that the workgroup has done before all that it does next. Each lane also learns
@@ -124,6 +141,7 @@ impl HappensBefore {
     pub fn subgroup_barrier(&mut self, lanes: impl Iterator<Item = u32> + Clone) {
         self.now += 1;
         self.clocks_used = true;
+        self.has_entries = true;
         let mut all = LaneClocks::default();
         for lane in lanes.clone() {
             all.join(&self.lanes[lane as usize]);
@@ -140,6 +158,7 @@ impl HappensBefore {
     pub fn fence(&mut self, lane: u32) {
         self.now += 1;
         self.clocks_used = true;
+        self.has_entries = true;
         self.last_fence[self.group as usize] = self.now;
         let group_key = self.key(self.group, None);
         let lane_key = self.key(self.group, Some(lane));

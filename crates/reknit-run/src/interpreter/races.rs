@@ -1,11 +1,15 @@
 //! Finds data races, after FastTrack (Flanagan and Freund, 2009): each scalar remembers its last
 //! plain write and the other accesses since, and a new access must happen after all those that
 //! it conflicts with.
+//!
+//! Most scalars of a large buffer are only read and written plainly, with each access ordered after the one before.
+//! Such a scalar has a [`Brief`] of 16 bytes. It gets a full [`History`] at the first access that is otherwise.
 
 use std::cmp::Reverse;
 
 use super::clock::Clock;
 use super::order::{HappensBefore, Moment};
+use super::table::Room;
 
 /// The length from which a history's list of accesses is thinned out before it grows.
 const THIN_OUT_FROM: usize = 512;
@@ -22,6 +26,15 @@ pub enum AccessKind {
 }
 
 impl AccessKind {
+    /// All kinds, the writes first.
+    pub const ALL: [Self; 5] =
+        [Self::Write, Self::Rewrite, Self::AtomicWrite, Self::Read, Self::AtomicRead];
+
+    /// A number below the count of the kinds.
+    pub fn index(self) -> usize {
+        (self as u8).trailing_zeros() as usize
+    }
+
     /// The set of kinds that must not be concurrent with this one.
     fn conflicts(self) -> u8 {
         let writes = Self::Write as u8 | Self::Rewrite as u8;
@@ -58,6 +71,71 @@ pub struct Access {
     pub pc: u32,
 }
 
+/// A plain access, if its numbers are small enough.
+#[derive(Clone, Copy, Default)]
+struct Stamp {
+    /// It is 0 for no access, since time starts at 1.
+    time: u32,
+    lane: u16,
+    pc: u16,
+}
+
+impl Stamp {
+    fn of(Access { moment, pc, .. }: Access) -> Option<Self> {
+        let time = u32::try_from(moment.time).ok().filter(|&time| time != Brief::GIVEN_UP)?;
+        Some(Self { time, lane: moment.lane.try_into().ok()?, pc: pc.try_into().ok()? })
+    }
+
+    fn moment(self) -> Option<Moment> {
+        (self.time != 0).then_some(Moment { lane: self.lane.into(), time: self.time.into() })
+    }
+
+    fn access(self, kind: AccessKind) -> Option<Access> {
+        Some(Access { kind, moment: self.moment()?, pc: self.pc.into() })
+    }
+}
+
+/// The last write of a scalar, and the last read since.
+#[derive(Clone, Copy, Default)]
+pub struct Brief {
+    write: Stamp,
+    read: Stamp,
+}
+
+impl Brief {
+    /// As the time of the write, it says that the scalar has a full history.
+    const GIVEN_UP: u32 = u32::MAX;
+
+    /// Adds an access, if it is plain and happens after both, and says whether it did.
+    #[inline]
+    pub fn record(&mut self, access: Access, order: &HappensBefore) -> bool {
+        let is_ordered = |earlier: Stamp| {
+            earlier.moment().is_none_or(|moment| order.precedes(&moment, access.moment.lane))
+        };
+        if self.write.time == Self::GIVEN_UP || !is_ordered(self.write) || !is_ordered(self.read) {
+            return false;
+        }
+        match (access.kind, Stamp::of(access)) {
+            (AccessKind::Read, Some(stamp)) => self.read = stamp,
+            (AccessKind::Write, Some(stamp)) => {
+                *self = Self { write: stamp, read: Stamp::default() }
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    /// Hands what it knows to the scalar's history, unless it has done so before.
+    pub fn give_up(&mut self, history: &mut History) {
+        if self.write.time != Self::GIVEN_UP {
+            history.write = self.write.access(AccessKind::Write);
+            history.others.extend(self.read.access(AccessKind::Read));
+            history.kinds = AccessKind::Read as u8;
+            self.write.time = Self::GIVEN_UP;
+        }
+    }
+}
+
 /// The accesses to one scalar that a later access could race with.
 #[derive(Default)]
 pub struct History {
@@ -92,7 +170,13 @@ impl History {
     }
 
     /// Adds an access, or gives an earlier one that races with it.
-    pub fn record(&mut self, access: Access, order: &HappensBefore) -> Option<Access> {
+    #[inline]
+    pub fn record(
+        &mut self,
+        access: Access,
+        order: &HappensBefore,
+        room: &mut Room,
+    ) -> Option<Access> {
         let lane = access.moment.lane;
         let conflicts = access.kind.conflicts();
         if let Some(write) = &self.write
@@ -123,16 +207,26 @@ impl History {
             Some(last) if last.kind == access.kind && order.precedes(&last.moment, lane) => {
                 *last = access;
             }
-            Some(_) => {
-                if self.others.len() == self.others.capacity() && self.others.len() >= THIN_OUT_FROM
-                {
-                    self.thin_out(order);
+            _ => {
+                if self.others.len() == self.others.capacity() {
+                    self.make_room(order, room);
                 }
                 self.others.push(access);
             }
-            None => self.others = vec![access],
         }
         None
+    }
+
+    /// Lets a full list of accesses take one more.
+    #[cold]
+    fn make_room(&mut self, order: &HappensBefore, room: &mut Room) {
+        let capacity = self.others.capacity();
+        if capacity >= THIN_OUT_FROM {
+            self.thin_out(order);
+        }
+        // The list must at least double before it is full again, which pays for thinning it out.
+        self.others.reserve_exact(self.others.len().max(1));
+        room.take((self.others.capacity() - capacity) * size_of::<Access>());
     }
 
     /// Shortens `others`. Of each kind it keeps the last access of each lane, and one of all those
@@ -140,13 +234,14 @@ impl History {
     /// also races with one that stays.
     fn thin_out(&mut self, order: &HappensBefore) {
         let class = |&Access { kind, moment, .. }: &Access| {
-            let lane =
-                if order.is_stranded(&moment) { None } else { Some((moment.group, moment.lane)) };
+            let lane = if order.is_stranded(&moment) {
+                None
+            } else {
+                Some((order.group_at(&moment), moment.lane))
+            };
             (kind as u8, lane)
         };
         self.others.sort_by_cached_key(|access| (class(access), Reverse(access.moment.time)));
         self.others.dedup_by_key(|access| class(access));
-        // The list must at least double before the next sort, which pays for that sort.
-        self.others.reserve(self.others.len());
     }
 }

@@ -26,6 +26,11 @@ enum SubgroupAction {
     Shuffle(fn(usize, usize) -> Option<usize>),
 }
 
+/// Whether an operation takes its value from another lane, which may not be there.
+pub fn is_shuffle(prim: Prim) -> bool {
+    matches!(prim.family(), Family::Subgroup(operation) if matches!(SubgroupAction::of(operation), SubgroupAction::Shuffle(_)))
+}
+
 impl SubgroupAction {
     fn of(operation: Subgroup) -> Self {
         use Subgroup::*;

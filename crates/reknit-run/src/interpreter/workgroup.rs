@@ -22,6 +22,7 @@ use super::lane::Lane;
 use super::machine::{Machine, Outcome};
 use super::memory::Memory;
 use super::order::HappensBefore;
+use super::table::Room;
 use super::{Fault, Settings};
 
 /// Runs all the workgroups of a dispatch, one after another. `size` is the size of a workgroup.
@@ -38,6 +39,7 @@ pub fn run_all<'p>(
         return Err(Fault::new(message, Span::default()));
     };
     let mut lanes = new_lanes(program, size, groups, subgroup_size);
+    let independence = Independence::new(memory.storage.len());
     let mut machine = Machine {
         program,
         memory,
@@ -48,7 +50,8 @@ pub fn run_all<'p>(
         printer,
         choices: FxHashMap::default(),
         unwritten_read: None,
-        independence: Independence::default(),
+        independence,
+        room: Room::default(),
     };
     for group in 0..group_count {
         restart_lanes(&mut lanes, program, size, coordinates(group, groups));
@@ -58,6 +61,9 @@ pub fn run_all<'p>(
             return Err(*read.fault);
         }
         outcome.map_err(|fault| *fault)?;
+        if machine.room.has_run_out() {
+            return Err(Fault::out_of_memory());
+        }
     }
     Ok(())
 }
@@ -136,14 +142,17 @@ impl<'p> Machine<'p> {
     /// Runs a subgroup until all its lanes have ended, or those with the least position wait at a
     /// workgroup barrier.
     fn run_subgroup(&mut self, lanes: &mut [Lane<'p>]) -> Outcome {
-        let mut active: Vec<usize> = (0..lanes.len()).collect();
+        for lane in &mut *lanes {
+            self.run_lane(lane)?;
+        }
+        let mut active = Vec::new();
         loop {
-            for &id in &active {
-                self.run_lane(&mut lanes[id])?;
-            }
             match least_position(lanes, &mut active).and_then(|lane| lane.waiting_at) {
                 Some(op) if op.prim != Prim::Barrier => self.run_subgroup_op(op, lanes, &active)?,
                 _ => return Ok(()),
+            }
+            for &id in &active {
+                self.run_lane(&mut lanes[id])?;
             }
         }
     }

@@ -11,7 +11,7 @@ use reknit_ir::host::{Buffer, BufferKind, Dispatch, Interface, Layout, Opaque};
 
 use super::adapter::Adapter;
 use super::image::create_info;
-use super::pipeline::descriptor_type;
+use super::pipeline::Slot;
 use super::{Device, Error, Feature, Needs};
 use crate::image::{self, Sampler, Shape};
 
@@ -75,13 +75,26 @@ pub(super) fn support(
             check.image(&device.instance, buffer, shape, is_filtered);
         }
     }
-    check.descriptors(&interface.buffers);
+    check.descriptors(&Slot::all_of(interface));
+    check.finish()
+}
 
-    if check.lacks.is_empty() {
-        Ok(())
-    } else {
-        Err(Error::Unsupported { device: adapter.info.name.clone(), lacks: check.lacks })
+/// The same for a kernel that is only compiled.
+pub(super) fn compilation(
+    device: &Device,
+    needs: &Needs,
+    workgroup: [u32; 3],
+    slots: &[Slot],
+) -> Result<(), Error> {
+    let mut check = SupportCheck { adapter: &device.adapter, lacks: Vec::new() };
+    check.features(needs);
+    check.workgroups(workgroup, [1; 3]);
+    check.memory_sizes(needs.shared_bytes, 0);
+    for slot in slots {
+        check.limit("a binding", slot.index, "the runner's limit", MAX_BINDING);
     }
+    check.descriptors(slots);
+    check.finish()
 }
 
 /// Compares a run with a device, and collects what the device lacks.
@@ -92,6 +105,14 @@ struct SupportCheck<'a> {
 }
 
 impl SupportCheck<'_> {
+    fn finish(self) -> Result<(), Error> {
+        if self.lacks.is_empty() {
+            Ok(())
+        } else {
+            Err(Error::Unsupported { device: self.adapter.info.name.clone(), lacks: self.lacks })
+        }
+    }
+
     /// Checks that `what`, which is `value`, is within the limit that Vulkan calls `name`.
     fn limit(&mut self, what: &str, value: impl Into<u64>, name: &str, most: impl Into<u64>) {
         let (value, most): (u64, u64) = (value.into(), most.into());
@@ -244,16 +265,16 @@ impl SupportCheck<'_> {
     }
 
     /// Checks how many descriptor sets, descriptors and allocations the buffers take.
-    fn descriptors(&mut self, buffers: &[Buffer]) {
+    fn descriptors(&mut self, slots: &[Slot]) {
         let Adapter { limits, max_per_set, .. } = self.adapter;
         let mut per_set = BTreeMap::<u64, u64>::new();
-        for buffer in buffers {
-            *per_set.entry(buffer.binding.set.into()).or_default() += 1;
+        for slot in slots {
+            *per_set.entry(slot.set.into()).or_default() += u64::from(slot.count);
         }
         // The pipeline has every set up to the highest, whether it is used or not.
         let sets = per_set.keys().last().map_or(0, |highest| highest + 1);
         let fullest = per_set.into_values().max().unwrap_or(0);
-        let all = buffers.len() as u64;
+        let all = slots.iter().map(|slot| u64::from(slot.count)).sum();
 
         let mut count = |what: &str, count: u64, name: &str, most: u32| {
             self.limit(&format!("the number of {what}"), count, name, most);
@@ -306,8 +327,7 @@ impl SupportCheck<'_> {
         ];
         for (ty, what, name, [in_stage, in_sets]) in types {
             let found =
-                buffers.iter().filter(|buffer| descriptor_type(buffer.binding) == ty).count()
-                    as u64;
+                slots.iter().filter(|slot| slot.ty == ty).map(|slot| u64::from(slot.count)).sum();
             count(what, found, &format!("maxPerStageDescriptor{name}"), in_stage);
             count(what, found, &format!("maxDescriptorSet{name}"), in_sets);
         }

@@ -10,7 +10,7 @@ use super::Needs;
 use super::adapter::{Adapter, DeviceInfo, DeviceKind, adapters};
 use super::argument::Argument;
 use super::instance::Instance;
-use super::pipeline::Pipeline;
+use super::pipeline::{Pipeline, Recipe};
 use super::{Error, Feature, Timing, check, submit};
 
 /// The devices that can run kernels, best first. Having none is [`Error::Unavailable`].
@@ -82,7 +82,7 @@ impl Device {
             return Ok(timing);
         }
         let start = Instant::now();
-        let pipeline = self.pipeline(words, interface, dispatch, Default::default())?;
+        let pipeline = self.pipeline(words, interface, dispatch)?;
         let pipeline_time = start.elapsed();
         let arguments = self.arguments(interface, dispatch)?;
         let device_time = submit::dispatch(self, &pipeline, &arguments, dispatch)?;
@@ -104,25 +104,24 @@ impl Device {
     ) -> Result<impl Fn() -> Result<Option<Duration>, Error>, Error> {
         let (interface, dispatch) = bind_values(interface, dispatch)
             .unwrap_or_else(|| (interface.clone(), dispatch.clone()));
-        let pipeline = self.pipeline(words, &interface, &dispatch, Default::default())?;
+        let pipeline = self.pipeline(words, &interface, &dispatch)?;
         Ok(move || {
             submit::dispatch(self, &pipeline, &self.arguments(&interface, &dispatch)?, &dispatch)
         })
     }
 
     /// Checks the inputs, and creates the pipeline.
-    pub(super) fn pipeline(
+    fn pipeline(
         &self,
         words: &[u32],
         interface: &Interface,
         dispatch: &Dispatch,
-        flags: vk::PipelineCreateFlags,
     ) -> Result<Pipeline<'_>, Error> {
         check::inputs(interface, dispatch)?;
         let needs =
             Needs::of(words, &interface.name).map_err(|error| Error::Input(error.message))?;
         check::support(self, &needs, interface, dispatch)?;
-        Pipeline::new(&self.raw, words, interface, &dispatch.overrides, flags)
+        Pipeline::new(&self.raw, &Recipe::new(words, interface, &dispatch.overrides))
     }
 
     /// Makes a buffer on the device for each buffer of the dispatch.

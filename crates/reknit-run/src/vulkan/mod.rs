@@ -33,7 +33,7 @@ pub use adapter::{DeviceInfo, DeviceKind};
 pub use device::{Device, bind_values, devices};
 pub use error::Error;
 pub use reknit_spirv::{Feature, Needs};
-pub use statistics::Statistic;
+pub use statistics::{Figure, Statistics};
 
 /// How long the parts of a run took.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

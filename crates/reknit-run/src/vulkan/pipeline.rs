@@ -25,42 +25,91 @@ pub(super) struct Sets<'d> {
     _pool: Option<Owned<'d, vk::DescriptorPool>>,
 }
 
+/// One binding of a descriptor set.
+#[derive(Clone, Copy)]
+pub(super) struct Slot {
+    pub set: u32,
+    pub index: u32,
+    pub ty: vk::DescriptorType,
+    pub count: u32,
+}
+
+impl Slot {
+    pub fn all_of(interface: &Interface) -> Vec<Self> {
+        let bindings = interface.buffers.iter().map(|buffer| buffer.binding);
+        bindings
+            .map(|each| Self {
+                set: each.set,
+                index: each.index,
+                ty: descriptor_type(each),
+                count: 1,
+            })
+            .collect()
+    }
+}
+
+/// What a pipeline is made from.
+pub(super) struct Recipe<'a> {
+    pub words: &'a [u32],
+    pub entry: &'a str,
+    pub slots: Vec<Slot>,
+    pub push_size: u32,
+    /// The id and the bytes of each specialization constant that is set.
+    pub constants: Vec<(u32, Vec<u8>)>,
+    pub flags: vk::PipelineCreateFlags,
+}
+
+impl<'a> Recipe<'a> {
+    /// The recipe for one of reknit's kernels.
+    pub fn new(words: &'a [u32], interface: &'a Interface, overrides: &[(u32, u64)]) -> Self {
+        let mut constants = Vec::new();
+        for constant in &interface.overrides {
+            let bits = constant.value(overrides);
+            if bits != constant.default {
+                constants
+                    .push((constant.id, bits.to_le_bytes()[..constant.size() as usize].to_vec()));
+            }
+        }
+        Self {
+            words,
+            entry: &interface.name,
+            slots: Slot::all_of(interface),
+            push_size: interface.push_size,
+            constants,
+            flags: Default::default(),
+        }
+    }
+}
+
 impl<'d> Pipeline<'d> {
     /// Compiles a module that has passed the checks against this device.
-    pub fn new(
-        raw: &'d ash::Device,
-        words: &[u32],
-        interface: &Interface,
-        overrides: &[(u32, u64)],
-        flags: vk::PipelineCreateFlags,
-    ) -> Result<Self, Error> {
-        let sets = interface.buffers.iter().map(|buffer| buffer.binding.set + 1).max().unwrap_or(0);
-        let set_layouts =
-            (0..sets).map(|set| set_layout(raw, interface, set)).collect::<Result<Vec<_>, _>>()?;
+    pub fn new(raw: &'d ash::Device, recipe: &Recipe) -> Result<Self, Error> {
+        let sets = recipe.slots.iter().map(|slot| slot.set + 1).max().unwrap_or(0);
+        let set_layouts = (0..sets)
+            .map(|set| set_layout(raw, &recipe.slots, set))
+            .collect::<Result<Vec<_>, _>>()?;
 
-        let layout = pipeline_layout(raw, &set_layouts, interface.push_size)?;
+        let layout = pipeline_layout(raw, &set_layouts, recipe.push_size)?;
 
-        let info = vk::ShaderModuleCreateInfo::default().code(words);
+        let info = vk::ShaderModuleCreateInfo::default().code(recipe.words);
         // SAFETY: the module is valid by the caller's word, and the features it needs are enabled.
         let module = unsafe {
             let made = raw.create_shader_module(&info, None);
             Owned::new(raw, "vkCreateShaderModule", made, ash::Device::destroy_shader_module)?
         };
 
-        let name = CString::new(&*interface.name).expect("a name found in a module has no NUL");
-        // Each override that differs from its default gets eight bytes, of which it uses the first.
+        let name = CString::new(recipe.entry).expect("a name found in a module has no NUL");
         let mut entries = Vec::new();
         let mut data = Vec::new();
-        for constant in &interface.overrides {
-            let bits = constant.value(overrides);
-            if bits != constant.default {
-                entries.push(vk::SpecializationMapEntry {
-                    constant_id: constant.id,
-                    offset: data.len() as u32,
-                    size: constant.size() as usize,
-                });
-                data.extend(bits.to_le_bytes());
-            }
+        for (id, bytes) in &recipe.constants {
+            entries.push(vk::SpecializationMapEntry {
+                constant_id: *id,
+                offset: data.len() as u32,
+                size: bytes.len(),
+            });
+            data.extend(bytes);
+            // Some drivers read each as a whole, aligned number.
+            data.resize(data.len().next_multiple_of(8), 0);
         }
         let specialization = vk::SpecializationInfo::default().map_entries(&entries).data(&data);
         let stage = vk::PipelineShaderStageCreateInfo::default()
@@ -68,8 +117,10 @@ impl<'d> Pipeline<'d> {
             .stage(vk::ShaderStageFlags::COMPUTE)
             .module(module.get())
             .name(&name);
-        let info =
-            vk::ComputePipelineCreateInfo::default().flags(flags).stage(stage).layout(layout.get());
+        let info = vk::ComputePipelineCreateInfo::default()
+            .flags(recipe.flags)
+            .stage(stage)
+            .layout(layout.get());
         // SAFETY: the module has this entry point, the layout follows its interface, and a run
         // waits for its work.
         let handle = unsafe {
@@ -146,18 +197,17 @@ fn pipeline_layout<'d>(
 /// The layout of one descriptor set, which has a binding for each of the kernel's buffers in it.
 fn set_layout<'d>(
     raw: &'d ash::Device,
-    interface: &Interface,
+    slots: &[Slot],
     set: u32,
 ) -> Result<Owned<'d, vk::DescriptorSetLayout>, Error> {
-    let describe = |binding: Binding| {
+    let describe = |slot: &Slot| {
         vk::DescriptorSetLayoutBinding::default()
-            .binding(binding.index)
-            .descriptor_type(descriptor_type(binding))
-            .descriptor_count(1)
+            .binding(slot.index)
+            .descriptor_type(slot.ty)
+            .descriptor_count(slot.count)
             .stage_flags(vk::ShaderStageFlags::COMPUTE)
     };
-    let all = interface.buffers.iter().map(|buffer| buffer.binding);
-    let bindings: Vec<_> = all.filter(|binding| binding.set == set).map(describe).collect();
+    let bindings: Vec<_> = slots.iter().filter(|slot| slot.set == set).map(describe).collect();
     let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
     // SAFETY: the binding numbers differ, and a run waits for its work.
     unsafe {

@@ -15,11 +15,11 @@ mod symbols;
 #[cfg(test)]
 mod tests;
 
-lalrpop_util::lalrpop_mod!(
-    #[allow(clippy::all)]
-    grammar,
-    "/parse/grammar.rs"
-);
+/// What lalrpop makes of `grammar.lalrpop`. `cargo run -p parser-generator` makes it again.
+#[allow(clippy::all)]
+mod grammar {
+    include!("../../generated/grammar.rs");
+}
 
 use reknit_ir::Span;
 

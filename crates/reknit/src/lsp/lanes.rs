@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use gen_lsp_types::{InlayHint, InlayHintParams};
-use reknit_ir::{Module, Op, Span};
+use reknit_ir::{Func, Module, Op, Span};
 use reknit_passes::analysis::uniformity::{Level, Uniformity, why_value_varies};
 use reknit_passes::par::Division;
 use reknit_syntax::Sources;
@@ -51,12 +51,22 @@ pub fn explain_value(mut module: Module, sources: &Sources, watched: Span) -> Op
 }
 
 /// The conditions of the branches that the program's author wrote. The tests of `par` loops have hints of their own.
-fn written_branches(module: &Module) -> HashSet<Span> {
-    let blocks = module.functions.values().flat_map(|function| function.blocks.values());
-    blocks
-        .filter(|block| block.terminator.edges().len() > 1 && block.par.is_none())
-        .map(|block| block.span)
-        .collect()
+fn written_branches(module: &Module) -> HashSet<(Func, Span)> {
+    let mut written = HashSet::new();
+    for (func, function) in &module.functions {
+        for block in function.blocks.values() {
+            if block.terminator.edges().len() > 1 && block.par.is_none() {
+                written.insert((func, block.span));
+            }
+        }
+    }
+    // All the code of a library function has the span of its call.
+    module.visit_live(|_, inst| {
+        if let Op::Call { callee, .. } = inst.op {
+            written.remove(&(callee, inst.span));
+        }
+    });
+    written
 }
 
 pub fn hints(workspace: &Workspace, params: &InlayHintParams) -> Option<Vec<InlayHint>> {
@@ -64,14 +74,19 @@ pub fn hints(workspace: &Workspace, params: &InlayHintParams) -> Option<Vec<Inla
     let analysis = Query::around(workspace, &file).analyse(|_| Some(()));
     let mut module = analysis.module?;
     let written = written_branches(&module);
+    // The lowering of `par` moves some helpers' code into the kernels.
+    let anywhere: HashSet<_> = written.iter().map(|&(_, span)| span).collect();
     let divisions = lower_par(&mut module);
+    let is_kernel = |func| divisions.iter().any(|division| division.kernel == func);
 
     // Each hint stands after its span. For a helper's branch, it tells the worst over all calls.
     let uniformity = Uniformity::new(&module);
     let mut levels = BTreeMap::new();
     for func in module.live_functions() {
         for (block, data) in &module.functions[func].blocks {
-            if data.terminator.edges().len() > 1 && written.contains(&data.span) {
+            let is_written = written.contains(&(func, data.span))
+                || is_kernel(func) && anywhere.contains(&data.span);
+            if data.terminator.edges().len() > 1 && is_written {
                 let level = levels.entry(data.span.end).or_insert(Level::Workgroup);
                 *level = uniformity.branch(func, block).max(*level);
             }

@@ -19,6 +19,8 @@ mod pictures;
 mod precise;
 mod reflect;
 mod run;
+#[cfg(target_os = "linux")]
+mod stats;
 mod steps;
 mod structurize;
 mod test;

@@ -98,7 +98,8 @@ kernel k(out: &mut [u32], n: u32) {
     if n > 3 { out[i] = 1; }
     if subgroup_id() == 0«subgroups may part» { out[i] = odd(i) as u32; }
     for j in 0..i«lanes may part» { out[i] += j; }
-    out[i] += std::workgroup::sum(i) + i.checked_sub(n).unwrap_or(0);
+
+    out[i] += std::workgroup::sum::<u32, 64>(i) + i.checked_sub(n).unwrap_or(0);
 }";
     let par = "\
 kernel k(a: &[f32], out: &mut [f32], n: u32) {

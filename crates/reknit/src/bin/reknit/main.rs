@@ -18,7 +18,9 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-use crate::commands::{build, check, devices, fmt, inspect, lsp, run, structurize, test, validate};
+use crate::commands::{
+    build, check, devices, fmt, inspect, lsp, run, stats, structurize, test, validate,
+};
 use crate::failure::{Failure, Outcome, human, say};
 
 /// Compiles a Rust-like kernel language to SPIR-V, and runs and tests the kernels.
@@ -43,6 +45,8 @@ enum Command {
     Structurize(structurize::Args),
     /// Show a stage of the compiler's work
     Inspect(inspect::Args),
+    /// Show what a driver's compiler makes of each kernel
+    Stats(stats::Args),
     /// Format source files in place
     Fmt(fmt::Args),
     /// Serve an editor, by the Language Server Protocol on standard input and output
@@ -83,6 +87,7 @@ fn execute(command: Command) -> Outcome {
         Command::Test(args) => test::execute(&args),
         Command::Structurize(args) => structurize::execute(&args),
         Command::Inspect(args) => inspect::execute(&args),
+        Command::Stats(args) => stats::execute(&args),
         Command::Fmt(args) => fmt::execute(&args),
         Command::Lsp(_) => lsp::execute(),
         Command::Devices => devices::execute(),

@@ -8,6 +8,7 @@ pub mod fmt;
 pub mod inspect;
 pub mod lsp;
 pub mod run;
+pub mod stats;
 pub mod structurize;
 pub mod test;
 pub mod validate;

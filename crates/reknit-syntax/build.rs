@@ -1,5 +1,0 @@
-//! Generates the parser from the grammar.
-
-fn main() -> Result<(), Box<dyn std::error::Error>> {
-    lalrpop::Configuration::new().emit_rerun_directives(true).set_in_dir("src").process()
-}
