@@ -5,7 +5,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use fastrand::Rng;
+use reknit_ir::Scalar;
 use reknit_ir::host::Dispatch;
+use reknit_run::vulkan::Device;
+use reknit_spirv::TileShape;
 
 use crate::programs::DATA;
 
@@ -29,8 +32,12 @@ const fn case(
     Case { name, entry, size, input, rounding: 0.0 }
 }
 
-pub const ALL: [Case; 12] = [
+pub const ALL: [Case; 13] = [
     case("matmul", "matmul", "256 × 256 × 256", matmul),
+    case("matmul_blocked", "matmul_blocked", "256 × 256 × 256", || Dispatch {
+        groups: [8, 8, 1],
+        ..matmul()
+    }),
     case("reduce_shared", "reduce_shared", "4M numbers", || reduce(&[0])),
     case("reduce_subgroup", "reduce_subgroup", "4M numbers", || reduce(&[0, 1 << 30, 0])),
     case("prefix_sum", "scan_blocks", "1M numbers", prefix_sum),
@@ -47,6 +54,32 @@ pub const ALL: [Case; 12] = [
     case("quantized_matvec", "matvec_q8_0", "2,048 × 4,096", || quantized_matvec(32)),
 ];
 
+/// The case that only some devices can run. Its sources are those of [`tile_sources`].
+pub const TILES: Case =
+    case("matmul_tiles", "matmul_tiles", "256 × 256 × 256", || matmul_tiles(256));
+
+/// The product with tiles and its twin, for a square shape that a device has. If it has none, this says so.
+pub fn tile_sources(device: &Device) -> Result<Option<[String; 2]>> {
+    let scalars = [Scalar::F16, Scalar::F16, Scalar::F32].map(Some);
+    let is_offered = |&size: &u32| {
+        device.info().tile_shapes.contains(&TileShape { sizes: [Some(size); 3], scalars })
+    };
+    let Some(size) = [16, 8].into_iter().find(is_offered) else {
+        eprintln!(
+            "left out: the product with tiles, since {} has no square ones",
+            device.info().name
+        );
+        return Ok(None);
+    };
+    let sources = [read("../../examples/tiles/matmul.rk")?, read("../twins/matmul_tiles.comp")?];
+    Ok(Some(sources.map(|source| source.replacen(" = 8;", &format!(" = {size};"), 1))))
+}
+
+fn read(path: &str) -> Result<String> {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(path);
+    fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))
+}
+
 impl Case {
     /// Its name in a table: that of the file, or of the kernel if the file has several cases.
     pub fn title(&self) -> &'static str {
@@ -56,12 +89,8 @@ impl Case {
 
     /// The kernel and its twin.
     pub fn sources(&self) -> Result<[String; 2]> {
-        let read = |path: String| {
-            let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(path);
-            fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))
-        };
         let name = self.name;
-        Ok([read(format!("../../shaders/{name}.rk"))?, read(format!("../twins/{name}.comp"))?])
+        Ok([read(&format!("../../shaders/{name}.rk"))?, read(&format!("../twins/{name}.comp"))?])
     }
 }
 
@@ -95,6 +124,14 @@ pub fn generated() -> Dispatch {
 fn matmul() -> Dispatch {
     let n = 256 * 256;
     dispatch([32, 32], &[&floats(n, 1), &floats(n, 2), &vec![0; n]], &[256; 3])
+}
+
+pub fn matmul_tiles(side: u32) -> Dispatch {
+    let count = (side * side) as usize;
+    // Each word holds two `f16`s from 0.5 to 1.
+    let halves: Vec<u32> =
+        integers(count / 2, u32::MAX).iter().map(|bits| bits & 0x03FF_03FF | 0x3800_3800).collect();
+    dispatch([side * side / 512, 1], &[&halves, &halves, &vec![0; count]], &[side; 3])
 }
 
 fn reduce(start: &[u32]) -> Dispatch {

@@ -16,13 +16,21 @@ pub struct Twins {
 
 pub fn kernels() -> Result<()> {
     let device = Device::open()?;
+    let mut all = Vec::new();
+    for case in cases::ALL {
+        all.push((case.sources()?, case));
+    }
+    all.extend(cases::tile_sources(&device)?.map(|sources| (sources, cases::TILES)));
+    // The target is looser for a software driver, whose time varies more.
+    let target = if device.info().kind == DeviceKind::Cpu { 1.05 } else { 1.0 };
     head(
         &format!("Kernels on {}", device.info().name),
-        "kernel | input | words that differ | reknit | GLSL | ratio (≤ 1.05) | interval \
-         | pipeline, reknit | GLSL | ratio",
+        &format!(
+            "kernel | input | words that differ | reknit | GLSL | ratio (≤ {target}) | interval \
+         | pipeline, reknit | GLSL | ratio"
+        ),
     );
-    for case in cases::ALL {
-        let [rk, glsl] = case.sources()?;
+    for ([rk, glsl], case) in all {
         let (twins, input) = (Twins::new(&rk, case.entry, &glsl)?, (case.input)());
         // lavapipe rounds both alike, so there a word that differs is a fault.
         let share = if device.info().kind == DeviceKind::Cpu { 0.0 } else { case.rounding };
@@ -35,7 +43,7 @@ pub fn kernels() -> Result<()> {
             &differing,
             &time(kernel.seconds[0]),
             &time(kernel.seconds[1]),
-            &Ratio::Exactly(kernel.ratio).at_most(1.05),
+            &Ratio::Exactly(kernel.ratio).at_most(target),
             &format!("{:.2} to {:.2}", kernel.interval[0], kernel.interval[1]),
             &time(pipeline.seconds[0]),
             &time(pipeline.seconds[1]),

@@ -11,6 +11,7 @@ mod kernels;
 mod measure;
 mod paired;
 mod programs;
+mod rates;
 mod shapes;
 mod size;
 mod speed;
@@ -25,7 +26,7 @@ use anyhow::{Context, Result, ensure};
 
 use programs::{Language, PROGRAMS};
 
-const SECTIONS: [&str; 9] = [
+const SECTIONS: [&str; 10] = [
     "speed",
     "generics",
     "scaling",
@@ -35,6 +36,7 @@ const SECTIONS: [&str; 9] = [
     "amd",
     "abstraction",
     "kernels",
+    "rates",
 ];
 
 fn main() -> Result<()> {
@@ -62,6 +64,7 @@ fn main() -> Result<()> {
             "scaling" => speed::scaling(folder.path())?,
             "editor" => editor::editor()?,
             "interpreter" => interpreter::interpreter(folder.path())?,
+            "rates" => rates::rates()?,
             "size" => size::size()?,
             "amd" => amd::amd()?,
             "abstraction" => abstraction::abstraction()?,

@@ -48,7 +48,11 @@ fn count_parts(types: &Types) -> SecondaryMap<Type, usize> {
                 let fields = fields.iter().map(|(name, ty)| name.len() / 64 + parts[*ty]);
                 name.len() / 64 + fields.sum::<usize>()
             }
-            TypeData::Unit | TypeData::Scalar(_) | TypeData::Vector(..) | TypeData::Opaque(_) => 0,
+            TypeData::Unit
+            | TypeData::Scalar(_)
+            | TypeData::Vector(..)
+            | TypeData::Opaque(_)
+            | TypeData::Tile(_) => 0,
         };
         parts[ty] = inner.min(MOST_PARTS) + 1;
     }
@@ -129,6 +133,7 @@ impl<'a> Describer<'a> {
             }
             TypeData::Slice(element) => Layout::array(self.layout(extents, element), stride, None),
             TypeData::Opaque(opaque) => Layout::Opaque(opaque),
+            TypeData::Tile(_) => unreachable!("no parameter of a kernel holds a tile"),
             TypeData::Struct(..) | TypeData::Unit => {
                 Layout::structure(types.name(ty), self.fields(extents, ty), extents[ty].size as u32)
             }

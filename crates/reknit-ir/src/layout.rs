@@ -61,7 +61,9 @@ impl Extents {
         // Each type comes after its members, so those have been measured.
         for ty in types.iter() {
             let extent = match &types[ty] {
-                TypeData::Unit | TypeData::Opaque(_) => Extent { align: 1, ..Extent::default() },
+                TypeData::Unit | TypeData::Opaque(_) | TypeData::Tile(_) => {
+                    Extent { align: 1, ..Extent::default() }
+                }
                 TypeData::Scalar(scalar) | TypeData::Vector(scalar, _) => {
                     let is_word = widened.or(Class::BOOL).contains(*scalar);
                     let stride = if is_word { 4 } else { u64::from(scalar.width() / 8) };

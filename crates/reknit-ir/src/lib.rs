@@ -35,8 +35,8 @@ mod verify;
 
 pub use builder::Builder;
 pub use code::{
-    Args, BlockData, Edge, Function, Homes, ImageOp, Inst, Op, Params, Switch, Terminator, Unroll,
-    par,
+    Args, BlockData, Edge, Function, Homes, ImageOp, Inst, Op, Params, Switch, Terminator,
+    TileAccess, TileOp, Unroll, par,
 };
 pub use consts::{Const, ConstData, Consts};
 pub use entities::{Func, Message, Slot, Span, Spec, Value, Var, set_of};
@@ -49,5 +49,7 @@ pub use prim::{Atomic, Group, Operand, Prim, Signature};
 pub use reknit_cfg::Block;
 pub use subgroup::{Fold, FoldedLanes};
 pub use text::{ParseError, parse};
-pub use types::{Class, Encoding, FormatRow, Scalar, ScalarKind, Type, TypeData, Types};
+pub use types::{
+    Class, Encoding, FormatRow, Scalar, ScalarKind, Tile, TileRole, Type, TypeData, Types,
+};
 pub use verify::{VerifyError, verify, verify_function};

@@ -293,7 +293,7 @@ impl<'f> Machine<'f> {
                 let text = shared.messages[message].fill(values, str::to_owned);
                 Diagnostic::error(inst.span, text).label("while a constant is evaluated")
             }
-            op if matches!(op, Op::Prim(_) | Op::Override(_))
+            op if matches!(op, Op::Prim(_) | Op::Override(_) | Op::Tile(_))
                 || op.var().is_some_and(|var| self.vars[var].space == Space::Shared) =>
             {
                 Diagnostic::error(inst.span, "this is not a constant")

@@ -14,7 +14,7 @@
 
 use cranelift_entity::PrimaryMap;
 use reknit_ir::host::Override;
-use reknit_ir::{Formula, Overrides, Scalar, Spec, Type, TypeData, Types};
+use reknit_ir::{Formula, Overrides, Scalar, Spec, Tile, Type, TypeData, Types};
 use reknit_sema::{OverrideId, Program, Size, Ty, TyKind};
 use reknit_syntax::ast::ItemKind;
 use rustc_hash::FxHashMap;
@@ -66,6 +66,18 @@ impl Translations {
             TyKind::Slice(element) => TypeData::Slice(self.element(program, types, element)),
             TyKind::Named { .. } if let Some(opaque) = program.opaque(ty) => {
                 TypeData::Opaque(opaque)
+            }
+            TyKind::Named { .. }
+                if let Some((role, [element, rows, columns])) = program.tile(ty) =>
+            {
+                let [rows, columns] = [rows, columns]
+                    .map(|len| program.types.length(len).expect("an instance knows its lengths"));
+                TypeData::Tile(Tile {
+                    role,
+                    scalar: element.scalar().expect("an element is a number"),
+                    rows,
+                    columns,
+                })
             }
             TyKind::Named { .. } if program.is_matrix(ty) => {
                 let columns = self.ty(program, types, program.member_types(ty, 0)[0]);

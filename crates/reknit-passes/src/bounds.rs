@@ -6,8 +6,8 @@
 use reknit_cfg::Cfg;
 use reknit_ir::host::Dimension;
 use reknit_ir::{
-    Args, BlockData, Builder, Edge, ImageOp, Inst, Module, Op, Prim, Spec, Terminator, Type,
-    TypeData, Value, Var, VarData,
+    Args, BlockData, Builder, Edge, ImageOp, Inst, Module, Op, Prim, Spec, Terminator, TileAccess,
+    Type, TypeData, Value, Var, VarData,
 };
 
 use crate::inline::is_header;
@@ -35,6 +35,12 @@ pub fn check_bounds(module: &mut Module) {
                     }
                     (Op::Image(operation @ (ImageOp::Load | ImageOp::Store), var), _) => {
                         Some(texel_in_range(&mut b, operation, &inst.args, var, &vars[var]))
+                    }
+                    (Op::TileAccess(access, var), _) => {
+                        let fits = tile_in_range(&mut b, access, &inst);
+                        let start =
+                            path_in_range(&mut b, &inst, var, &vars[var], &overrides.lengths[var]);
+                        Some(start.map_or(fits, |start| b.prim(Prim::And, &[start, fits])))
                     }
                     (_, Some(var)) => {
                         path_in_range(&mut b, &inst, var, &vars[var], &overrides.lengths[var])
@@ -83,6 +89,23 @@ fn path_in_range(
         ty = b.types.member(ty, b.as_int(index).unwrap_or(0) as u32)?;
     }
     all
+}
+
+/// Whether all of a tile lies in its slice. The last run ends at `(runs - 1) * stride + run_len`, but that could wrap.
+fn tile_in_range(b: &mut Builder, access: TileAccess, inst: &Inst) -> Value {
+    let (_, &[stride, len, ..]) = inst.path() else {
+        unreachable!("an access has a stride and a length")
+    };
+    let tile = b.types.tile(b.function.moved_tile(inst)).expect("the verifier asks for a tile");
+    let (runs, run_len) = tile.runs(access == TileAccess::LoadTransposed);
+    let has_one_run = b.binary_with(Prim::Ge, len, run_len.into());
+    if runs == 1 {
+        return has_one_run;
+    }
+    let spare = b.binary_with(Prim::Sub, len, run_len.into());
+    let greatest_stride = b.binary_with(Prim::Div, spare, (runs - 1).into());
+    let has_all = b.prim(Prim::Le, &[stride, greatest_stride]);
+    b.prim(Prim::And, &[has_one_run, has_all])
 }
 
 /// Whether an image has the texel that a load or a store with these arguments names.

@@ -1,7 +1,7 @@
 //! Ties the operators and built-in functions of the source to the operations of the IR, whose table
 //! says what types each takes.
 
-use reknit_ir::{Atomic, Class, Group, ImageOp, Prim, Scalar};
+use reknit_ir::{Atomic, Class, Group, ImageOp, Prim, Scalar, TileAccess, TileOp};
 use reknit_syntax::ast::{BinaryOp, UnaryOp};
 
 /// A function that the language has without a definition.
@@ -27,14 +27,29 @@ pub enum Intrinsic {
     Image(ImageOp),
     /// The IR's sample, of the texture and the sampler that are the first two.
     Sample,
+    /// An operation of the IR on tiles.
+    Tile(TileOp),
+    /// A load or a store of a tile, in the slice that is the first argument.
+    TileAccess(TileAccess),
 }
 
 impl Intrinsic {
+    /// Whether its effect depends on which lanes run it together.
+    pub(crate) fn is_convergent(self) -> bool {
+        match self {
+            Self::Tile(operation) => operation.needs_subgroup(),
+            Self::TileAccess(_) => true,
+            Self::Zeroed | Self::SameBits | Self::Image(_) | Self::Sample => false,
+        }
+    }
+
     pub(crate) fn named(name: &str) -> Option<Self> {
         Some(match name {
             "zeroed" => Self::Zeroed,
             "same_bits" => Self::SameBits,
             "image_sample" => Self::Sample,
+            _ if let Some(operation) = TileOp::named(name) => Self::Tile(operation),
+            _ if let Some(access) = TileAccess::named(name) => Self::TileAccess(access),
             _ => Self::Image(ImageOp::named(name)?),
         })
     }

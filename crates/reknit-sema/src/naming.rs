@@ -30,6 +30,9 @@ impl Program<'_> {
             {
                 name
             }
+            TyKind::Named { .. } if let Some((role, args)) = self.tile(ty) => {
+                format!("Tile{role:?}<{}>", self.type_names(&args))
+            }
             TyKind::Named { item, args } => {
                 self.item_path(item) + &self.args_text(item, &self.types[args], "")
             }

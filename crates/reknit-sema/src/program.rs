@@ -5,7 +5,7 @@
 
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl};
 use reknit_ir::host::{Binding, Opaque};
-use reknit_ir::{MessageData, Prim, Scalar, Span, Spec};
+use reknit_ir::{MessageData, Prim, Scalar, Span, Spec, TileRole};
 use reknit_syntax::ast::{
     Ast, Closure, Expr, ExprId, ExprKind, GenericId, ItemId, ItemKind, Name, Pattern, PatternId,
     PatternKind, Range, Symbol, TypeKind,
@@ -187,6 +187,14 @@ impl<'a> Program<'a> {
     /// columns. The compiler lets it be indexed, and lays it out as that array.
     pub fn is_matrix(&self, ty: Ty) -> bool {
         self.library_struct(ty) == Some("Matrix")
+    }
+
+    /// If a type is a tile, its role, and its other generic arguments: the element, the rows and the columns.
+    pub fn tile(&self, ty: Ty) -> Option<(TileRole, [Ty; 3])> {
+        let TyKind::Named { args, .. } = self.types[ty] else { return None };
+        let &[role, element, rows, columns] = &self.types[args][..] else { return None };
+        let role = TileRole::of_type(&self.library_struct(role)?.replace("Role", "Tile"))?;
+        (self.library_struct(ty)? == "Tile").then_some((role, [element, rows, columns]))
     }
 
     /// The image, the texture or the sampler that a type is. Those too are structs of the library.

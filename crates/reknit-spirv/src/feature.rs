@@ -70,4 +70,6 @@ features! {
     ExtendedImageFormats = "shaderStorageImageExtendedFormats",
     ImageReadWithoutFormat = "shaderStorageImageReadWithoutFormat",
     ImageWriteWithoutFormat = "shaderStorageImageWriteWithoutFormat",
+    VulkanMemoryModel = "vulkanMemoryModel",
+    CooperativeMatrix = "cooperativeMatrix",
 }

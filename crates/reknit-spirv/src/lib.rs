@@ -14,6 +14,7 @@ mod flow;
 pub mod foreign;
 mod needs;
 mod stream;
+mod tile_shapes;
 
 use std::fmt;
 
@@ -25,6 +26,7 @@ pub use needs::Needs;
 use reknit_ir::Span;
 use reknit_passes::Workarounds;
 use rspirv::binary::Disassemble;
+pub use tile_shapes::TileShape;
 
 /// What a module is for: a version of Vulkan, or WebGPU. Each takes the modules for the lesser ones.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

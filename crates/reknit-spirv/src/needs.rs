@@ -10,7 +10,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use spirv::{Capability, ExecutionMode, ExecutionModel, Op, StorageClass};
 
-use crate::{Error, Feature};
+use crate::tile_shapes::ShapeReader;
+use crate::{Error, Feature, TileShape};
 
 /// What one kernel of a module needs.
 #[derive(Default)]
@@ -22,6 +23,8 @@ pub struct Needs {
     pub features: BTreeSet<Feature>,
     /// The capabilities and extensions that no [`Feature`] stands for.
     pub unknown: Vec<String>,
+    /// The cooperative matrices, of all the module's kernels.
+    pub tile_shapes: BTreeSet<TileShape>,
     /// The bytes of workgroup memory, without the padding that a driver may add.
     pub shared_bytes: u64,
 }
@@ -42,6 +45,7 @@ struct Reader {
     shared: HashSet<u32>,
     /// The sizes of the workgroup variables.
     variables: HashMap<u32, u64>,
+    shapes: ShapeReader,
     /// The function being read.
     function: u32,
     /// For each function, the functions and pointers that it names.
@@ -83,6 +87,7 @@ impl Needs {
             return Err(Error { span: None, message });
         };
         reader.needs.shared_bytes = reader.shared_bytes(kernel);
+        reader.needs.tile_shapes = reader.shapes.finish();
         Ok(reader.needs)
     }
 
@@ -97,6 +102,8 @@ impl Needs {
             Some(C::StorageImageExtendedFormats) => Feature::ExtendedImageFormats,
             Some(C::StorageImageReadWithoutFormat) => Feature::ImageReadWithoutFormat,
             Some(C::StorageImageWriteWithoutFormat) => Feature::ImageWriteWithoutFormat,
+            Some(C::VulkanMemoryModel) => Feature::VulkanMemoryModel,
+            Some(C::CooperativeMatrixKHR) => Feature::CooperativeMatrix,
             Some(C::Int8) => Feature::Int8,
             Some(C::StorageBuffer8BitAccess) => Feature::StorageBuffer8,
             Some(C::UniformAndStorageBuffer8BitAccess) => Feature::UniformBuffer8,
@@ -127,8 +134,10 @@ impl Needs {
         self.features.insert(match name {
             // These are part of Vulkan 1.1.
             "SPV_KHR_storage_buffer_storage_class" | "SPV_KHR_16bit_storage" => return,
-            // Its capabilities say which features it needs.
-            "SPV_KHR_8bit_storage" => return,
+            // Their capabilities say which features they need.
+            "SPV_KHR_8bit_storage"
+            | "SPV_KHR_vulkan_memory_model"
+            | "SPV_KHR_cooperative_matrix" => return,
             "SPV_KHR_maximal_reconvergence" => Feature::MaximalReconvergence,
             "SPV_KHR_non_semantic_info" => Feature::NonSemanticInfo,
             _ => return self.unknown.push(format!("the extension {name}")),
@@ -139,6 +148,7 @@ impl Needs {
 impl Reader {
     /// Reads one instruction. `operands` are all its words but the first.
     fn read(&mut self, op: Op, operands: &[u32]) {
+        self.shapes.read(op, operands, &self.constants);
         // A pointer type, and a pointer of that type, are extended if the pointee is.
         if let (Op::TypePointer, &[id, _, ty])
         | (Op::Variable | Op::AccessChain | Op::InBoundsAccessChain, &[ty, id, ..]) =

@@ -91,6 +91,7 @@ pub const FILES: &[File] = &[
         Rgba16Snorm Rgba16Uint Rgba16Sint Rgba16Float R32Uint R32Sint R32Float Rg32Uint \
         Rg32Sint Rg32Float Rgba32Uint Rgba32Sint Rgba32Float Rg11b10Ufloat"
     ),
+    file!(global "tile", ["num", "ops"], "TileA TileB TileC"),
     file!("vector", ["num"], "Components"),
     file!("checked", ["option", "wrapping"], "checked_add checked_sub checked_mul checked_div"),
     file!(

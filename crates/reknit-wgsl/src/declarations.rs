@@ -155,6 +155,7 @@ impl<'a> Declarations<'a> {
                 self.structs[ty].clone().unwrap_or_default()
             }
             TypeData::Unit | TypeData::Opaque(_) => unreachable!("no value has this type"),
+            TypeData::Tile(_) => unreachable!("WebGPU has no tiles"),
         }
     }
 

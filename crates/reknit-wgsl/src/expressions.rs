@@ -24,6 +24,7 @@ impl Printer<'_, '_> {
             Op::Len(var) => self.len(var),
             Op::Image(operation, var) => self.image(inst, operation, var),
             Op::Sample { texture, sampler } => self.sample(inst, texture, sampler),
+            Op::Tile(_) | Op::TileAccess(..) => unreachable!("WebGPU has no tiles"),
             Op::Override(spec) => self.declarations.overridden(spec).into(),
             Op::Convert => self.convert(value),
             Op::FromBits => {

@@ -70,8 +70,12 @@ impl Compiled {
     /// # Panics
     /// If the caller has changed `words` or `kernels` into something that the compiler does not give.
     pub fn features(&self) -> Vec<Feature> {
-        let needs = reknit_spirv::Needs::of(&self.words, &self.kernels[0].name);
-        needs.expect("the compiler's module holds its kernels").features.into_iter().collect()
+        self.needs().features.into_iter().collect()
+    }
+
+    fn needs(&self) -> reknit_spirv::Needs {
+        reknit_spirv::Needs::of(&self.words, &self.kernels[0].name)
+            .expect("the compiler's module holds its kernels")
     }
 
     /// The kernels, their parameters and the needed features as JSON, for hosts in any language.

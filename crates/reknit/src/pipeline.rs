@@ -302,6 +302,7 @@ impl<'a> Session<'a> {
     /// the last stage that can find fault with the source, so it stops for all that was found.
     pub fn check(&mut self, module: &Module) -> Result<(), Stopped> {
         self.diagnostics.extend(check_barriers(module));
+        self.diagnostics.extend(findings::check_tiles(module, self.options));
         self.stop_at_errors()
     }
 

@@ -14,7 +14,7 @@ const VERSION: u32 = 1;
 pub fn to_json(compiled: &Compiled) -> String {
     // The overrides belong to the module, so every kernel lists the same ones.
     let overrides = &compiled.kernels[0].overrides;
-    let whole = json!({
+    let mut whole = json!({
         "format": "reknit-reflection",
         "version": VERSION,
         "target_env": compiled.target.name(),
@@ -22,7 +22,17 @@ pub fn to_json(compiled: &Compiled) -> String {
         "overrides": overrides.iter().map(override_json).collect::<Value>(),
         "kernels": compiled.kernels.iter().map(kernel_json).collect::<Value>(),
     });
+    let shapes = compiled.needs().tile_shapes;
+    if !shapes.is_empty() {
+        whole["cooperative_matrices"] = shapes.iter().map(shape_json).collect();
+    }
     format!("{whole:#}\n")
+}
+
+fn shape_json(shape: &reknit_spirv::TileShape) -> Value {
+    let [m, n, k] = shape.sizes;
+    let [a, b, c] = shape.scalars.map(|scalar| scalar.map(reknit_ir::Scalar::name));
+    json!({ "m": m, "n": n, "k": k, "a": a, "b": b, "c": c })
 }
 
 fn override_json(constant: &Override) -> Value {

@@ -122,6 +122,12 @@ fn philox_gives_its_known_answers(runner: Runner) {
             if i == 0 { *unit = std::random::to_unit(vec4(0, 255, 1 << 31, u32::MAX)); }
         }",
     );
+    // naga reads `mul_high` only in the form that a packed module has.
+    let program = if reknit_tests::is_through_wgpu() {
+        program.with_narrow(reknit::Narrow::Packed)
+    } else {
+        program
+    };
     let counters = [[0; 4], [u32::MAX; 4], [0x243F_6A88, 0x85A3_08D3, 0x1319_8A2E, 0x0370_7344]];
     let keys = [0, 0, u32::MAX, u32::MAX, 0xA409_3822, 0x299F_31D0];
     let output = program

@@ -129,6 +129,11 @@ impl Function {
         homes
     }
 
+    /// The type of the tile that an [`Op::TileAccess`] loads or stores.
+    pub fn moved_tile(&self, access: &Inst) -> Type {
+        access.path().1.get(2).map_or(access.ty, |&stored| self.values[stored].ty)
+    }
+
     /// The first convergent instruction of a block.
     pub fn first_convergent(&self, block: Block) -> Option<&Inst> {
         let insts = self.blocks[block].insts.iter();

@@ -6,7 +6,10 @@
 
 use smallvec::SmallVec;
 
-use crate::{Atomic, Const, Func, Group, Message, Prim, Slot, Span, Spec, Type, Value, Var};
+use crate::{
+    Atomic, Const, Func, Group, Message, Prim, Slot, Span, Spec, TileAccess, TileOp, Type, Value,
+    Var,
+};
 
 /// The arguments of an instruction or an edge.
 pub type Args = SmallVec<[Value; 4]>;
@@ -65,6 +68,10 @@ pub enum Op {
         /// The sampler.
         sampler: Var,
     },
+    /// Acts on tiles.
+    Tile(TileOp),
+    /// Reads or writes a tile in memory.
+    TileAccess(TileAccess, Var),
     /// Calls a function.
     Call {
         /// The function.
@@ -114,6 +121,8 @@ impl Op {
         match self {
             Self::Prim(prim) => matches!(prim.group(), Group::Barrier | Group::Subgroup),
             Self::Call { convergent, .. } => convergent,
+            Self::Tile(operation) => operation.needs_subgroup(),
+            Self::TileAccess(..) => true,
             _ => false,
         }
     }
@@ -123,7 +132,9 @@ impl Op {
         match self {
             Self::Prim(prim) => matches!(prim.group(), Group::Fence | Group::Barrier),
             Self::Store(_) | Self::Atomic(..) | Self::Call { .. } | Self::Set(_) => true,
-            Self::Print(_) | Self::Image(ImageOp::Store, _) => true,
+            Self::Print(_)
+            | Self::Image(ImageOp::Store, _)
+            | Self::TileAccess(TileAccess::Store, _) => true,
             _ => false,
         }
     }
@@ -137,7 +148,9 @@ impl Op {
     pub fn var(self) -> Option<Var> {
         match self {
             Self::Load(var) | Self::Store(var) | Self::Atomic(_, var) | Self::Len(var) => Some(var),
-            Self::Image(_, var) | Self::Sample { texture: var, .. } => Some(var),
+            Self::Image(_, var) | Self::TileAccess(_, var) | Self::Sample { texture: var, .. } => {
+                Some(var)
+            }
             _ => None,
         }
     }
@@ -161,6 +174,7 @@ impl Inst {
     pub fn path(&self) -> (&[Value], &[Value]) {
         let operands = match self.op {
             Op::Store(_) => 1,
+            Op::TileAccess(access, _) => access.operands(),
             Op::Atomic(atomic, _) => atomic.operands(),
             Op::Image(..) | Op::Sample { .. } => self.args.len(),
             _ => 0,

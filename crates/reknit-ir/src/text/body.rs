@@ -68,7 +68,8 @@ fn op_without_immediate(name: &str) -> Option<Op> {
         Op::ExtractAt,
         Op::InsertAt,
     ];
-    Prim::named(name).map(Op::Prim).or(others.into_iter().find(|op| op.name() == name))
+    let named = Prim::named(name).map(Op::Prim).or(crate::TileOp::named(name).map(Op::Tile));
+    named.or(others.into_iter().find(|op| op.name() == name))
 }
 
 /// The components that letters such as `zyx` pick.
@@ -233,6 +234,9 @@ impl Parser<'_> {
             "len" => Op::Len(self.var()?),
             "sample" => Op::Sample { texture: self.var()?, sampler: self.var()? },
             _ if let Some(operation) = ImageOp::named(name) => Op::Image(operation, self.var()?),
+            _ if let Some(access) = crate::TileAccess::named(name) => {
+                Op::TileAccess(access, self.var()?)
+            }
             "precise" => Op::Precise(self.cursor.take("an operation", Prim::named)?),
             "override" => Op::Override(self.spec()?),
             "print" => {

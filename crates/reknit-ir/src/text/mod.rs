@@ -100,6 +100,8 @@ impl Op {
             Self::Len(_) => "len",
             Self::Image(operation, _) => ImageOp::ALL[operation as usize].1,
             Self::Sample { .. } => "sample",
+            Self::Tile(operation) => crate::TileOp::ALL[operation as usize].1,
+            Self::TileAccess(access, _) => crate::TileAccess::ALL[access as usize].1,
             Self::Call { .. } => "call",
             Self::Get(_) => "get",
             Self::Set(_) => "set",

@@ -222,6 +222,15 @@ impl Parser<'_> {
             let scalar = self.cursor.take("a scalar type", Scalar::named)?;
             self.cursor.expect(">")?;
             Type::of(scalar, components)
+        } else if let Some(role) = self.cursor.maybe(crate::TileRole::of_type) {
+            self.cursor.expect("<")?;
+            let scalar = self.cursor.take("a scalar type", Scalar::named)?;
+            self.cursor.expect(",")?;
+            let rows = self.cursor.number()?;
+            self.cursor.expect(",")?;
+            let columns = self.cursor.number()?;
+            self.cursor.expect(">")?;
+            self.module.types.intern(TypeData::Tile(crate::Tile { role, scalar, rows, columns }))
         } else {
             let named =
                 |name| self.structs.get(name).copied().or(Scalar::named(name).map(Type::from));

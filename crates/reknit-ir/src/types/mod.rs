@@ -8,6 +8,7 @@ mod class;
 pub(crate) mod host_scalar;
 pub(crate) mod opaque;
 mod scalar;
+mod tile;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
@@ -16,6 +17,7 @@ pub use self::class::Class;
 use self::opaque::Opaque;
 pub use self::opaque::{Encoding, FormatRow};
 pub use self::scalar::{Scalar, ScalarKind};
+pub use self::tile::{Tile, TileRole};
 
 /// A type. Scalars and vectors have fixed handles, so they need no table to be read.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -89,6 +91,8 @@ pub enum TypeData {
     Struct(Box<str>, Box<[(Box<str>, Type)]>),
     /// An image, a texture or a sampler. Only a variable has this type.
     Opaque(Opaque),
+    /// A matrix that a subgroup holds together. It has no members, and lies in no memory but a local variable.
+    Tile(Tile),
 }
 
 /// A type, with some answers about it that would otherwise take a walk over all its members.
@@ -98,6 +102,7 @@ struct TypeInfo {
     scalar_count: u64,
     depth: u32,
     has_array: bool,
+    has_tile: bool,
     /// The scalar types that occur in it.
     scalars: Class,
 }
@@ -106,7 +111,8 @@ impl TypeInfo {
     /// The answers for a type that has no members, to which those of any members can be added.
     fn empty(data: TypeData) -> Self {
         let has_array = matches!(data, TypeData::Array(..) | TypeData::Slice(_));
-        Self { data, scalar_count: 0, depth: 0, has_array, scalars: Class::default() }
+        let has_tile = matches!(data, TypeData::Tile(_));
+        Self { data, scalar_count: 0, depth: 0, has_array, has_tile, scalars: Class::default() }
     }
 
     /// Takes account of `count` members of one type.
@@ -115,6 +121,7 @@ impl TypeInfo {
         self.scalar_count = self.scalar_count.saturating_add(added);
         self.depth = self.depth.max(member.depth + 1);
         self.has_array |= member.has_array;
+        self.has_tile |= member.has_tile;
         self.scalars = self.scalars.or(member.scalars);
     }
 }
@@ -169,6 +176,9 @@ impl Types {
             TypeData::Scalar(scalar) => return scalar.into(),
             TypeData::Vector(scalar, components) => return Type::of(scalar, components),
             TypeData::Opaque(_) => {}
+            TypeData::Tile(tile) => {
+                info.scalar_count = u64::from(tile.rows) * u64::from(tile.columns)
+            }
             TypeData::Array(element, len) => info.add_members(&self.entries[element], len),
             TypeData::Slice(element) => info.add_members(&self.entries[element], 1),
             TypeData::Struct(_, ref fields) => {
@@ -192,7 +202,11 @@ impl Types {
         match &self[ty] {
             TypeData::Vector(_, len) | TypeData::Array(_, len) => *len,
             TypeData::Struct(_, fields) => fields.len() as u32,
-            TypeData::Unit | TypeData::Scalar(_) | TypeData::Slice(_) | TypeData::Opaque(_) => 0,
+            TypeData::Unit
+            | TypeData::Scalar(_)
+            | TypeData::Slice(_)
+            | TypeData::Opaque(_)
+            | TypeData::Tile(_) => 0,
         }
     }
 
@@ -202,7 +216,7 @@ impl Types {
             TypeData::Vector(scalar, _) => Some((*scalar).into()),
             TypeData::Array(element, _) | TypeData::Slice(element) => Some(*element),
             TypeData::Struct(_, fields) => fields.get(index as usize).map(|&(_, field)| field),
-            TypeData::Unit | TypeData::Scalar(_) | TypeData::Opaque(_) => None,
+            TypeData::Unit | TypeData::Scalar(_) | TypeData::Opaque(_) | TypeData::Tile(_) => None,
         }
     }
 
@@ -245,7 +259,17 @@ impl Types {
         self.entries[ty].has_array
     }
 
-    /// Whether the scalar occurs anywhere in the type.
+    /// The tile that a type is, if it is one.
+    pub fn tile(&self, ty: Type) -> Option<Tile> {
+        if let TypeData::Tile(tile) = self[ty] { Some(tile) } else { None }
+    }
+
+    /// Whether the type is or holds a tile.
+    pub fn has_tile(&self, ty: Type) -> bool {
+        self.entries[ty].has_tile
+    }
+
+    /// Whether the scalar occurs anywhere in the type, but for in a tile.
     pub fn holds(&self, ty: Type, scalar: Scalar) -> bool {
         self.entries[ty].scalars.contains(scalar)
     }
@@ -265,6 +289,7 @@ impl Types {
             TypeData::Slice(element) => format!("[{}]", self.name(*element)),
             TypeData::Struct(name, _) => name.to_string(),
             TypeData::Opaque(opaque) => opaque.to_string(),
+            TypeData::Tile(tile) => tile.to_string(),
         }
     }
 }

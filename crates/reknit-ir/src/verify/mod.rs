@@ -5,6 +5,7 @@
 
 mod flow;
 mod overrides;
+mod tiles;
 mod typing;
 
 use std::fmt;
@@ -110,7 +111,11 @@ fn check_members(types: &Types, ty: Type) -> Check {
         TypeData::Array(element, _) | TypeData::Slice(element) => {
             typing::check_value_type(types, element)
         }
-        TypeData::Unit | TypeData::Scalar(_) | TypeData::Vector(..) | TypeData::Opaque(_) => Ok(()),
+        TypeData::Unit
+        | TypeData::Scalar(_)
+        | TypeData::Vector(..)
+        | TypeData::Opaque(_)
+        | TypeData::Tile(_) => Ok(()),
     }
 }
 

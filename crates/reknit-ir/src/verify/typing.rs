@@ -182,6 +182,19 @@ pub(super) fn check_inst(module: &Module, function: &Function, inst: &Inst) -> C
             takes(&params)?;
             result
         }
+        Op::Tile(operation) => {
+            let (params, result) = super::tiles::signature(module, function, operation, inst)?;
+            takes(&params)?;
+            result
+        }
+        Op::TileAccess(access, var) => {
+            let (path, operands) = inst.path();
+            let element = type_at_path(module, function, module.vars[var].ty, path)?;
+            let (params, result) =
+                super::tiles::access_signature(module, function, access, inst, element)?;
+            check_arguments(types, function, operands, params.into_iter())?;
+            result
+        }
         Op::Sample { texture, sampler } => {
             let [texture, sampler] = [texture, sampler].map(|var| &types[module.vars[var].ty]);
             let TypeData::Opaque(Opaque::Texture(dimension, crate::host::Scalar::F32)) = texture

@@ -25,6 +25,8 @@ impl<'a> Lowerer<'a, '_> {
                     (self.opaque_variable(args[0]), self.opaque_variable(args[1]));
                 self.apply(expr, Op::Sample { texture, sampler }, &args[2..])
             }
+            Intrinsic::Tile(operation) => self.tile_operation(expr, operation, args),
+            Intrinsic::TileAccess(access) => self.tile_access(expr, access, args),
             Intrinsic::SameBits if self.can_bitcast(expr, args[0]) => {
                 self.apply(expr, Op::Bitcast, args)
             }

@@ -29,6 +29,7 @@ mod sized_by_overrides;
 mod slices;
 mod switch;
 mod swizzles;
+mod tiles;
 mod views;
 
 use cranelift_entity::PrimaryMap;

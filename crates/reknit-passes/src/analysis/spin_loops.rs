@@ -135,7 +135,10 @@ impl SpinLoopFinder<'_> {
         let mut writes = Written::default();
         for &value in body.iter().flat_map(|&block| &function.blocks[block].insts) {
             match function[value].op {
-                Op::Store(var) | Op::Atomic(_, var) | Op::Image(ImageOp::Store, var) => {
+                Op::Store(var)
+                | Op::Atomic(_, var)
+                | Op::TileAccess(reknit_ir::TileAccess::Store, var)
+                | Op::Image(ImageOp::Store, var) => {
                     writes.vars.insert(self.module.owner(var));
                 }
                 Op::Prim(prim) => {

@@ -14,7 +14,8 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 use reknit_cfg::Cfg;
 use reknit_ir::{
-    Atomic, Func, Function, Group, ImageOp, Inst, Kernel, Module, Op, Prim, Scalar, Type, Var,
+    Atomic, Func, Function, Group, ImageOp, Inst, Kernel, Module, Op, Prim, Scalar, TileAccess,
+    Type, Var,
 };
 
 /// How many functions name a variable.
@@ -67,6 +68,8 @@ pub struct Usage {
     pub has_atomics: bool,
     /// Whether some instruction is `fence()`.
     pub has_fences: bool,
+    /// Whether some value is or holds a tile.
+    pub has_tiles: bool,
     /// Whether some instruction stores to an image.
     pub writes_images: bool,
     /// Whether some instruction is a subgroup operation.
@@ -96,6 +99,11 @@ impl Usage {
             usage.kernels[kernel.function] = Some(index);
         }
         let functions = module.visit_live(|func, inst| usage.note(module, func, inst));
+        if module.types.iter().any(|ty| module.types.has_tile(ty)) {
+            let mut values =
+                functions.iter().flat_map(|&func| module.functions[func].values.values());
+            usage.has_tiles = values.any(|inst| module.types.has_tile(inst.ty));
+        }
         if !usage.synchronising.is_empty() {
             usage.find_channels(module, &functions);
         }
@@ -139,8 +147,12 @@ impl Usage {
     }
 
     fn note_access(&mut self, function: &Function, inst: &Inst, var: Var, owner: Var) {
-        let is_load = matches!(inst.op, Op::Load(_) | Op::Image(ImageOp::Load, _));
-        let is_store = matches!(inst.op, Op::Store(_) | Op::Image(ImageOp::Store, _));
+        let is_store = matches!(
+            inst.op,
+            Op::Store(_) | Op::Image(ImageOp::Store, _) | Op::TileAccess(TileAccess::Store, _)
+        );
+        let is_load = !is_store
+            && matches!(inst.op, Op::Load(_) | Op::Image(ImageOp::Load, _) | Op::TileAccess(..));
         let is_atomic = matches!(inst.op, Op::Atomic(..));
         let memory = &mut self.of[owner];
         memory.has_views |= var != owner;
@@ -221,7 +233,9 @@ impl Usage {
             let mut is_early = is_followed[block.index()];
             for &value in function.blocks[block].insts.iter().rev() {
                 match function[value].op {
-                    Op::Store(var) | Op::Image(ImageOp::Store, var) => {
+                    Op::Store(var)
+                    | Op::Image(ImageOp::Store, var)
+                    | Op::TileAccess(TileAccess::Store, var) => {
                         self.of[module.owner(var)].is_written_early |= is_early;
                     }
                     op => is_early |= may_synchronise(op),

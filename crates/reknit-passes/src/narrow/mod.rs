@@ -26,8 +26,9 @@ mod split;
 mod widen;
 mod words;
 
+use cranelift_entity::EntitySet;
 use reknit_ir::host::Narrow;
-use reknit_ir::{Class, Function, Module, Op, Prim, Scalar, Space, Span};
+use reknit_ir::{Class, Function, Module, Op, Prim, Scalar, Space, Span, Var};
 
 use crate::Workarounds;
 use crate::opt::{eliminate_dead_code, optimize};
@@ -40,6 +41,14 @@ pub struct WideAtomic(pub Span);
 pub fn plan(module: &mut Module, narrow: Narrow) {
     module.narrow = narrow;
     module.only_stores_halves = has_work(module) && !needs_half_type(module);
+}
+
+/// The variables whose types `--narrow packed` changes.
+pub fn changed_by_packing(module: &Module) -> EntitySet<Var> {
+    let mut changed = words::would_be_packed(module);
+    let is_narrow = |&var: &Var| module.types.holds_any(module.vars[var].ty, Class::NARROW);
+    changed.extend(module.vars.keys().filter(is_narrow));
+    changed
 }
 
 /// Whether a module has anything that the passes here rewrite. Most have not, and need neither [`split()`]
@@ -55,6 +64,10 @@ pub fn has_work(module: &Module) -> bool {
 /// Whether the kernels do anything with an `f16` that an `f32` of the same value cannot stand in for.
 fn needs_half_type(module: &Module) -> bool {
     let mut is_needed = module.overrides.specs.values().any(|&(scalar, _)| scalar == Scalar::F16);
+    is_needed |= module
+        .types
+        .iter()
+        .any(|ty| module.types.tile(ty).is_some_and(|tile| tile.scalar == Scalar::F16));
     module.visit_live(|func, inst| {
         let function = &module.functions[func];
         is_needed |= match inst.op.plain() {

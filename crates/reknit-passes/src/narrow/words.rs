@@ -24,10 +24,12 @@ use super::rewrite::{Pass, Rewriter};
 
 /// The variables that become words.
 pub(super) fn packed_variables(module: &Module) -> EntitySet<Var> {
+    if module.narrow == Narrow::Packed { would_be_packed(module) } else { EntitySet::new() }
+}
+
+/// The same, whatever the module is planned to be.
+pub(super) fn would_be_packed(module: &Module) -> EntitySet<Var> {
     let mut packed = EntitySet::new();
-    if module.narrow != Narrow::Packed {
-        return packed;
-    }
     let spread_out = spread_out_in_std140(&module.types);
     for (var, data) in &module.vars {
         if Rules::of(data.space).is_some() && module.types.holds_any(data.ty, Class::NARROW) {

@@ -125,7 +125,9 @@ impl Live {
                     self.add(arg);
                 }
             }
-            Op::Load(var) | Op::Atomic(_, var) if cx.facts.is_owned(var) => {
+            Op::Load(var) | Op::Atomic(_, var) | Op::TileAccess(_, var)
+                if cx.facts.is_owned(var) =>
+            {
                 if let Some(Stores::Waiting(stores)) = self.stores.insert(var, Stores::Needed) {
                     for store in stores {
                         self.add(store);

@@ -96,9 +96,10 @@ impl ModuleFacts {
             for inst in function.insts() {
                 match inst.op {
                     Op::Call { callee, .. } => _ = called.insert(callee),
-                    Op::Load(var) | Op::Store(var) | Op::Atomic(_, var) => {
-                        accesses.push((func, var))
-                    }
+                    Op::Load(var)
+                    | Op::Store(var)
+                    | Op::Atomic(_, var)
+                    | Op::TileAccess(_, var) => accesses.push((func, var)),
                     Op::Insert(_) | Op::Construct => {
                         contents.assembles |= is_assembly(&module.types, inst)
                     }

@@ -54,6 +54,8 @@ pub enum Obstacle {
 pub enum Finding {
     /// A kernel with a `par` loop uses a built-in that tells lanes apart, or else shared memory.
     Forbidden { at: Span, prim: Option<Prim>, head: Span },
+    /// The kernel with the loop at `head` acts on a tile.
+    Tile { at: Span, head: Span },
     /// A loop asks for a level that is no finer than the `taken` one of a loop around it.
     Misplaced { head: Span, level: Level, outer: Span, taken: Level },
     /// A loop cannot have `gang`. It is an error if its levels are fixed.

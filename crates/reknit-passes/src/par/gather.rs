@@ -31,6 +31,8 @@ pub fn forbid_lanes(
                     || inst.op.is_convergent())
             {
                 findings.push(Finding::Forbidden { at: inst.span, prim: Some(prim), head });
+            } else if matches!(inst.op, Op::Tile(_) | Op::TileAccess(..)) {
+                findings.push(Finding::Tile { at: inst.span, head });
             } else if let Some(var) = inst.op.var()
                 && module.vars[var].space == Space::Shared
             {

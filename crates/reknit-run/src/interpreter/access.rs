@@ -141,7 +141,7 @@ impl Machine<'_> {
     /// Records an access to a scalar of `size` bytes. In a buffer with views another scalar may overlap just
     /// a part of it, so there each part is recorded.
     #[inline(always)]
-    fn record_scalar(
+    pub fn record_scalar(
         &mut self,
         cursor: Cursor,
         var: Var,

@@ -12,6 +12,7 @@ use reknit_ir::{Atomic, Message, Op, Prim, Scalar, Span, Type, Var};
 use super::images::TexelPlace;
 use super::independence::ParEvent;
 use super::operators::Operator;
+use super::tiles::TileInstruction;
 use crate::image::Sampler;
 
 /// The index of a register.
@@ -157,7 +158,15 @@ pub struct EnclosingRegion {
     pub counter: Reg,
 }
 
-/// A subgroup operation or a barrier. A lane stops at it, and waits for the others.
+/// An operation at which a lane stops, and waits for the others.
+pub enum Meeting {
+    /// A barrier of the workgroup.
+    Barrier,
+    Subgroup(ConvergentOp),
+    Tile(Box<TileInstruction>),
+}
+
+/// A subgroup operation, or the barrier of a subgroup.
 pub struct ConvergentOp {
     pub prim: Prim,
     /// The type of the first argument.
@@ -165,7 +174,6 @@ pub struct ConvergentOp {
     pub dst: Reg,
     /// The value, and the argument that selects a shuffle's source lane or gives the size of a cluster.
     pub args: [Reg; 2],
-    pub site: Site,
 }
 
 /// The claim of `#[uniform]` that all lanes at a site take the same edge. Each edge that the claim
@@ -219,7 +227,7 @@ pub enum MicroOp {
     /// Orders the lane's accesses to memory; see [`super::order`].
     Fence,
     /// Stops the lane until the workgroup's scheduler runs the operation.
-    Wait(ConvergentOp),
+    Wait(Meeting, Site),
     /// Compares the edge that the lane takes with the one that other lanes took.
     CheckUniform(UniformClaim),
     /// Tells the check of independence where the lane is in a `par` loop.

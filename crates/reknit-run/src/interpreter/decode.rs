@@ -6,17 +6,18 @@
 
 use reknit_ir::{
     Formula, Func, Function, Group, ImageOp, Inst, Kernel, Module, Op, Prim, Scalar, Space, Span,
-    Type, TypeData, Value, Var,
+    TileOp, Type, TypeData, Value, Var,
 };
 use rustc_hash::FxHashMap;
 
 use super::Fault;
 use super::code::{
-    ConvergentOp, Index, Label, MicroOp, POSITIONS, Path, Place, Program, Reg, Site, Word,
+    ConvergentOp, Index, Label, Meeting, MicroOp, POSITIONS, Path, Place, Program, Reg, Site, Word,
     position_register,
 };
 use super::images::TexelPlace;
 use super::memory::{Memory, flatten};
+use super::tiles::{TileAction, TileInstruction};
 use super::{operators, subgroup};
 
 /// The most lanes in a workgroup; devices allow about a thousand.
@@ -222,9 +223,37 @@ impl Decoder<'_, '_> {
                 self.program.registers[dst].bits = bits;
             }
             Op::Prim(Prim::Fence) => self.push(MicroOp::Fence),
+            Op::Prim(Prim::Barrier) => self.push(MicroOp::Wait(Meeting::Barrier, site())),
             Op::Prim(prim) if inst.op.is_convergent() => {
-                let op = ConvergentOp { prim, ty: arg_ty, dst, args: [a, b], site: site() };
-                self.push(MicroOp::Wait(op));
+                let op = ConvergentOp { prim, ty: arg_ty, dst, args: [a, b] };
+                self.push(MicroOp::Wait(Meeting::Subgroup(op), site()));
+            }
+            Op::Tile(TileOp::Get) => {
+                let tile = self.module.types.tile(arg_ty).expect("the verifier asks for a tile");
+                self.push(MicroOp::Get { dst, path: self.in_share(a, arg_ty, b), len: 1 });
+                if tile.operand() != tile.scalar.into() {
+                    let to = ty.scalar().unwrap_or(tile.scalar);
+                    self.push(MicroOp::Convert { from: tile.scalar, to, dst, src: dst });
+                }
+            }
+            // Its element has been widened from the tile's own type, so only the bits of a sign may be too many.
+            Op::Tile(TileOp::Set) => {
+                let tile = self.module.types.tile(arg_ty).expect("the verifier asks for a tile");
+                let (from, element) =
+                    (types[2].scalar().unwrap_or(tile.scalar), self.allocate(types[2])?);
+                self.push(MicroOp::Convert { from, to: tile.scalar, dst: element, src: c });
+                self.copy(dst, a, ty);
+                self.push(MicroOp::Set { src: element, path: self.in_share(dst, ty, b), len: 1 });
+            }
+            Op::Tile(operation) => {
+                self.tile_op(function, inst, TileAction::Operation(operation), dst, site())?
+            }
+            Op::TileAccess(access, var) => {
+                self.memory.allocate(var)?;
+                let path =
+                    self.path(function, Some(var), 0, self.module.vars[var].ty, inst.path().0)?;
+                let action = TileAction::Access { access, var: self.module.owner(var), path };
+                self.tile_op(function, inst, action, dst, site())?;
             }
             Op::Prim(Prim::Scale) => {
                 for i in components {
@@ -322,6 +351,35 @@ impl Decoder<'_, '_> {
                 return Err(Fault::new("the function is not in SSA form", inst.span));
             }
         }
+        Ok(())
+    }
+
+    /// The path to an element of a lane's share of the tile at `base`.
+    fn in_share(&self, base: Reg, tile: Type, index: Reg) -> Path {
+        let len = self.size(tile) as u64;
+        Path {
+            var: None,
+            base,
+            indices: vec![Index { reg: index, scalar: Scalar::U32, len, bound: len, stride: 1 }],
+        }
+    }
+
+    fn tile_op(
+        &mut self,
+        function: &Function,
+        inst: &Inst,
+        action: TileAction,
+        dst: Reg,
+        site: Site,
+    ) -> Result<(), Fault> {
+        let types = &self.module.types;
+        let operands = if inst.op.var().is_some() { inst.path().1 } else { &inst.args };
+        let mut args = Vec::new();
+        for &operand in operands {
+            args.push((self.reg(function, operand)?, types.tile(function[operand].ty)));
+        }
+        let op = TileInstruction { action, dst, result: types.tile(inst.ty), args };
+        self.push(MicroOp::Wait(Meeting::Tile(op.into()), site));
         Ok(())
     }
 

@@ -6,7 +6,7 @@
 use reknit_ir::{Atomic, Prim, Scalar, eval};
 
 use super::Fault;
-use super::code::{ConvergentOp, Count, MicroOp, Move, Poison, Reg, Site, Word};
+use super::code::{Count, Meeting, MicroOp, Move, Poison, Reg, Site, Word};
 use super::machine::{Cursor, Machine, Outcome, Position, UniformChoice};
 
 /// The steps that a convergent operation or a check of `#[uniform]` counts for. Slow operations
@@ -25,7 +25,7 @@ pub struct Lane<'p> {
     /// The calls that it is in, outermost first.
     pub calls: Vec<ActiveCall<'p>>,
     /// The operation that it waits at; `None` once it has ended.
-    pub waiting_at: Option<&'p ConvergentOp>,
+    pub waiting_at: Option<&'p Meeting>,
     /// Where it waits.
     pub position: Position,
 }
@@ -168,9 +168,9 @@ impl<'p> Machine<'p> {
                     self.steps += FENCE_STEPS;
                     self.order.fence(lane.index);
                 }
-                MicroOp::Wait(ref op) => {
+                MicroOp::Wait(ref op, ref site) => {
                     self.steps += SYNCHRONISATION_STEPS;
-                    set_position(&mut lane.position, &lane.calls, &op.site, regs);
+                    set_position(&mut lane.position, &lane.calls, site, regs);
                     lane.waiting_at = Some(op);
                     lane.next = next;
                     return Ok(());

@@ -10,7 +10,7 @@
 //! | [`decode`], [`flow`] | turn the IR into the micro-operations of [`code`] |
 //! | [`workgroup`] | decides which lanes run together |
 //! | [`lane`], [`subgroup`], [`access`] | run the micro-operations, on the state in [`machine`] and [`memory`] |
-//! | [`images`], [`sampling`] | run those on images and textures |
+//! | [`images`], [`sampling`], [`tiles`] | run those on images, textures and tiles |
 //! | [`races`], [`order`], [`clock`] | find data races |
 //! | [`independence`] | finds iterations of `par` loops that depend on each other |
 //! | [`operators`], [`table`] | make the common operations quick, and the records of accesses small |
@@ -34,6 +34,7 @@ mod subgroup;
 mod table;
 #[cfg(test)]
 mod tests;
+mod tiles;
 mod workgroup;
 
 use reknit_ir::host::{Dispatch, Groups};

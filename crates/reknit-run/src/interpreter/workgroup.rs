@@ -15,7 +15,7 @@
 use reknit_ir::{Prim, Span};
 use rustc_hash::FxHashMap;
 
-use super::code::{Program, Word, position_register};
+use super::code::{Meeting, Program, Word, position_register};
 use super::fault::{coordinates, lane_names, workgroup_name};
 use super::independence::Independence;
 use super::lane::Lane;
@@ -148,8 +148,9 @@ impl<'p> Machine<'p> {
         let mut active = Vec::new();
         loop {
             match least_position(lanes, &mut active).and_then(|lane| lane.waiting_at) {
-                Some(op) if op.prim != Prim::Barrier => self.run_subgroup_op(op, lanes, &active)?,
-                _ => return Ok(()),
+                Some(Meeting::Subgroup(op)) => self.run_subgroup_op(op, lanes, &active)?,
+                Some(Meeting::Tile(op)) => self.run_tile_op(op, lanes, &active)?,
+                Some(Meeting::Barrier) | None => return Ok(()),
             }
             for &id in &active {
                 self.run_lane(&mut lanes[id])?;

@@ -23,6 +23,8 @@ pub struct DeviceInfo {
     pub subgroup_size: u32,
     /// Its optional features. Opening the device enables all of them.
     pub features: Vec<Feature>,
+    /// Its cooperative matrices.
+    pub tile_shapes: Vec<reknit_spirv::TileShape>,
 }
 
 impl DeviceInfo {
@@ -131,7 +133,9 @@ fn describe(
         subgroup.supported_operations = vk::SubgroupFeatureFlags::empty();
     }
 
+    let has_tiles = features.list(Default::default()).contains(&Feature::CooperativeMatrix);
     let info = DeviceInfo {
+        tile_shapes: if has_tiles { instance.tile_shapes(physical)? } else { Vec::new() },
         name: properties.device_name_as_c_str().unwrap_or_default().to_string_lossy().into(),
         kind: match properties.device_type {
             vk::PhysicalDeviceType::DISCRETE_GPU => DeviceKind::Discrete,

@@ -12,7 +12,7 @@ use reknit_ir::host::{Buffer, BufferKind, Dispatch, Interface, Layout, Opaque};
 use super::adapter::Adapter;
 use super::image::create_info;
 use super::pipeline::Slot;
-use super::{Device, Error, Feature, Needs};
+use super::{Device, DeviceInfo, Error, Feature, Needs};
 use crate::image::{self, Sampler, Shape};
 
 /// Drivers size their tables by the highest binding number, and Vulkan states no limit.
@@ -60,6 +60,7 @@ pub(super) fn support(
     let adapter = &device.adapter;
     let mut check = SupportCheck { adapter, lacks: Vec::new() };
     check.features(needs);
+    check.tiles(needs, sizes.workgroup[0]);
     check.workgroups(sizes.workgroup, dispatch.groups);
     check.memory_sizes(sizes.shared_bytes.unwrap_or(needs.shared_bytes), interface.push_size);
     let arguments = || interface.buffers.iter().zip(&dispatch.buffers);
@@ -88,6 +89,7 @@ pub(super) fn compilation(
 ) -> Result<(), Error> {
     let mut check = SupportCheck { adapter: &device.adapter, lacks: Vec::new() };
     check.features(needs);
+    check.tiles(needs, workgroup[0]);
     check.workgroups(workgroup, [1; 3]);
     check.memory_sizes(needs.shared_bytes, 0);
     for slot in slots {
@@ -139,6 +141,24 @@ impl SupportCheck<'_> {
         }
         for what in &needs.unknown {
             self.lacks.push(format!("the runner does not enable {what}"));
+        }
+    }
+
+    /// Checks the shapes of the cooperative matrices, and the width of the workgroup that has them.
+    fn tiles(&mut self, needs: &Needs, width: u32) {
+        let DeviceInfo { tile_shapes: offered, subgroup_size, .. } = &self.adapter.info;
+        if needs.tile_shapes.is_empty() || !self.adapter.info.has(Feature::CooperativeMatrix) {
+            return;
+        }
+        for shape in &needs.tile_shapes {
+            if !offered.iter().any(|offered| shape.is_met_by(offered)) {
+                self.lacks.push(format!(
+                    "it lacks tiles of {shape}; `reknit devices` lists those that it has"
+                ));
+            }
+        }
+        if !width.is_multiple_of(*subgroup_size) {
+            self.lacks.push(format!("tiles need a workgroup whose width is a multiple of {subgroup_size}, but it is {width}"));
         }
     }
 

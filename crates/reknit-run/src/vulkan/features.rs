@@ -24,6 +24,8 @@ pub(super) struct Features {
     maintenance4: Option<vk::PhysicalDeviceMaintenance4Features<'static>>,
     robustness: Option<vk::PhysicalDeviceRobustness2FeaturesEXT<'static>>,
     statistics: Option<vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR<'static>>,
+    memory_model: Option<vk::PhysicalDeviceVulkanMemoryModelFeatures<'static>>,
+    tiles: Option<vk::PhysicalDeviceCooperativeMatrixFeaturesKHR<'static>>,
     /// Whether it takes non-semantic instructions. That extension has no structure.
     non_semantic: bool,
     /// The extensions to enable: those that it offers and that are not part of its version.
@@ -66,6 +68,8 @@ impl Features {
             maintenance4: has(khr::maintenance4::NAME, v13).then(Default::default),
             robustness: has(ext::robustness2::NAME, None).then(Default::default),
             statistics: has(khr::pipeline_executable_properties::NAME, None).then(Default::default),
+            memory_model: has(khr::vulkan_memory_model::NAME, v12).then(Default::default),
+            tiles: has(khr::cooperative_matrix::NAME, None).then(Default::default),
             non_semantic: has(khr::shader_non_semantic_info::NAME, v13),
             extensions,
         };
@@ -110,7 +114,7 @@ impl Features {
             )*};
         }
         link!(storage8, dot_product, float16, atomics, extended, maximal, maintenance4);
-        link!(robustness, statistics);
+        link!(robustness, statistics, memory_model, tiles);
         chain
     }
 
@@ -157,6 +161,8 @@ impl Features {
                 self.extended.unwrap_or_default().shader_subgroup_extended_types,
             ),
             (MaximalReconvergence, self.maximal.unwrap_or_default().shader_maximal_reconvergence),
+            (VulkanMemoryModel, self.memory_model.unwrap_or_default().vulkan_memory_model),
+            (CooperativeMatrix, self.tiles.unwrap_or_default().cooperative_matrix),
             (Maintenance4, self.maintenance4.unwrap_or_default().maintenance4),
             (NonSemanticInfo, self.non_semantic.into()),
             (NullDescriptor, self.robustness.unwrap_or_default().null_descriptor),

@@ -5,6 +5,8 @@ use std::ops::Deref;
 use std::sync::LazyLock;
 
 use ash::{Entry, khr, vk};
+use reknit_ir::Scalar;
+use reknit_spirv::TileShape;
 
 use super::error::{Error, failed};
 
@@ -44,6 +46,34 @@ fn share_maths_library() -> Result<(), String> {
 pub(super) struct Instance(ash::Instance);
 
 impl Instance {
+    /// The cooperative matrices of a device that has the extension for them, as far as the language has their types.
+    pub fn tile_shapes(&self, physical: vk::PhysicalDevice) -> Result<Vec<TileShape>, Error> {
+        let loader = LOADER.as_ref().map_err(|reason| Error::Unavailable(reason.clone()))?;
+        let extension = khr::cooperative_matrix::Instance::new(loader, &self.0);
+        // SAFETY: the device belongs to the instance, and has the extension.
+        let offered =
+            unsafe { extension.get_physical_device_cooperative_matrix_properties(physical) }
+                .map_err(failed("vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR"))?;
+        // These are in the order of `VkComponentTypeKHR`.
+        use Scalar::*;
+        let scalars = [F16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64];
+        let mut shapes = Vec::new();
+        for each in offered {
+            let scalars = [each.a_type, each.b_type, each.c_type]
+                .map(|ty| scalars.get(ty.as_raw() as usize).copied());
+            let is_plain = each.scope == vk::ScopeKHR::SUBGROUP
+                && each.result_type == each.c_type
+                && each.saturating_accumulation == vk::FALSE;
+            if is_plain && !scalars.contains(&None) {
+                shapes.push(TileShape {
+                    sizes: [each.m_size, each.n_size, each.k_size].map(Some),
+                    scalars,
+                });
+            }
+        }
+        Ok(shapes)
+    }
+
     pub fn new() -> Result<Self, Error> {
         let loader = LOADER.as_ref().map_err(|reason| Error::Unavailable(reason.clone()))?;
         // SAFETY: the command has no preconditions.

@@ -53,9 +53,15 @@ impl FunctionEmitter<'_, '_> {
         }
         let result = match inst.op {
             Op::Atomic(atomic, _) => self.atomic(atomic, var, ty, pointee, pointer, &values),
-            Op::Load(_) => Some(self.emitter.stream.value(Spv::Load, pointee, &[pointer])),
+            Op::Load(_) => {
+                let mut words = SmallVec::<[Word; 4]>::from_slice(&[pointer]);
+                words.extend(self.emitter.memory_operands(var, false));
+                Some(self.emitter.stream.value(Spv::Load, pointee, &words))
+            }
             _ => {
-                self.emitter.stream.inst(Spv::Store, &[pointer, values[0]]);
+                let mut words = SmallVec::<[Word; 4]>::from_slice(&[pointer, values[0]]);
+                words.extend(self.emitter.memory_operands(var, true));
+                self.emitter.stream.inst(Spv::Store, &words);
                 None
             }
         };
@@ -66,7 +72,7 @@ impl FunctionEmitter<'_, '_> {
     }
 
     /// A pointer to the part of a variable at `path`, whose type is `pointee`.
-    fn pointer(&mut self, var: Var, path: &[Value], pointee: Word) -> Word {
+    pub(super) fn pointer(&mut self, var: Var, path: &[Value], pointee: Word) -> Word {
         if let Some(chain) =
             self.chains.iter().find(|chain| chain.var == var && chain.path[..] == *path)
         {
@@ -105,7 +111,7 @@ impl FunctionEmitter<'_, '_> {
         let scope = if self.emitter.module.vars[var].space == Space::Shared {
             Scope::Workgroup
         } else {
-            Scope::Device
+            self.emitter.widest_scope()
         };
         let scope = self.u32_constant(scope as Word);
         let relaxed = self.u32_constant(0);

@@ -38,6 +38,8 @@ impl FunctionEmitter<'_, '_> {
             }
             Op::Image(operation, var) => self.image(operation, var, inst),
             Op::Sample { texture, sampler } => self.sample(texture, sampler, inst),
+            Op::Tile(operation) => self.tile_operation(operation, inst),
+            Op::TileAccess(access, var) => self.tile_access(access, var, inst),
             Op::Convert => {
                 let x = self.val(inst.args[0]);
                 self.emitter.convert(x, inst.ty).id

@@ -116,7 +116,10 @@ impl FunctionEmitter<'_, '_> {
                 if format == ImageFormat::Unknown {
                     emitter.require(Capability::StorageImageReadWithoutFormat);
                 }
-                (Op::ImageRead, vec![handle, args[0]])
+                (
+                    Op::ImageRead,
+                    [&[handle, args[0]], &emitter.texel_operands(var, false)[..]].concat(),
+                )
             }
             (ImageOp::Load, None) => {
                 (Op::ImageFetch, vec![handle, args[0], ImageOperands::LOD.bits(), args[1]])
@@ -125,7 +128,9 @@ impl FunctionEmitter<'_, '_> {
                 if format == Some(ImageFormat::Unknown) {
                     emitter.require(Capability::StorageImageWriteWithoutFormat);
                 }
-                emitter.stream.inst(Op::ImageWrite, &[handle, args[0], args[1]]);
+                let words =
+                    [&[handle, args[0], args[1]], &emitter.texel_operands(var, true)[..]].concat();
+                emitter.stream.inst(Op::ImageWrite, &words);
                 return 0;
             }
         };

@@ -137,8 +137,10 @@ impl FunctionEmitter<'_, '_> {
         let semantics = MemorySemantics::ACQUIRE_RELEASE
             | MemorySemantics::WORKGROUP_MEMORY
             | self.bound_memory();
-        let operands =
-            [self.u32_constant(Scope::Device as Word), self.u32_constant(semantics.bits())];
+        let operands = [
+            self.u32_constant(self.emitter.widest_scope() as Word),
+            self.u32_constant(semantics.bits()),
+        ];
         self.emitter.stream.inst(Op::MemoryBarrier, &operands);
     }
 

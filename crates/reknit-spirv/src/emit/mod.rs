@@ -21,11 +21,13 @@ mod function;
 mod images;
 mod lanes;
 mod maths;
+mod memory_model;
 mod naga_constants;
 mod naga_scopes;
 mod overrides;
 mod products;
 mod subgroups;
+mod tiles;
 mod types;
 mod variables;
 
@@ -134,6 +136,10 @@ struct Declared {
     pairs: FxHashMap<Word, Word>,
     /// The types of a texture with its sampler, by that of the texture.
     sampled_images: FxHashMap<Word, Word>,
+    /// The types of tiles.
+    tiles: FxHashMap<reknit_ir::Tile, Word>,
+    /// The variable in which a tile of each type is indexed.
+    tile_variables: FxHashMap<reknit_ir::Tile, Word>,
     /// The constants of the IR.
     constants: SecondaryMap<Const, Word>,
     /// The `u32` constants that are small enough to be values of the structurizer's label, indexed
@@ -323,6 +329,21 @@ impl<'a> Emitter<'a> {
         // 0 is for tools that Khronos has not registered.
         header.generator = 0;
         self.head.header = Some(header);
+        let mut model = MemoryModel::GLSL450;
+        if self.has_vulkan_model() {
+            model = MemoryModel::Vulkan;
+            self.require(Capability::VulkanMemoryModel);
+            if (major, minor) < (1, 5) {
+                self.head
+                    .extensions
+                    .push(instruction(Op::Extension, ["SPV_KHR_vulkan_memory_model".into()]));
+            }
+        }
+        if self.capabilities.contains(&Capability::CooperativeMatrixKHR) {
+            self.head
+                .extensions
+                .push(instruction(Op::Extension, ["SPV_KHR_cooperative_matrix".into()]));
+        }
         let capabilities = self
             .capabilities
             .iter()
@@ -343,7 +364,7 @@ impl<'a> Emitter<'a> {
                 .extensions
                 .push(instruction(Op::Extension, ["SPV_KHR_maximal_reconvergence".into()]));
         }
-        let model = [AddressingModel::Logical.into(), MemoryModel::GLSL450.into()];
+        let model = [AddressingModel::Logical.into(), model.into()];
         self.head.memory_model = Some(instruction(Op::MemoryModel, model));
         // The functions are by far the largest part, so the others are moved into their buffer.
         let head = self.head.assemble();

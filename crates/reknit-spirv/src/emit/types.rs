@@ -60,6 +60,7 @@ impl Emitter<'_> {
                 let component = self.ty(scalar.into());
                 self.declare(Op::TypeVector, None, [Operand::IdRef(component), literal(n)])
             }
+            TypeData::Tile(tile) => self.tile_type(tile),
             TypeData::Opaque(opaque) => self.new_opaque(opaque),
             TypeData::Array(column, len @ 2..=4)
                 if form.spreads_matrices && is_float_vector(column) =>

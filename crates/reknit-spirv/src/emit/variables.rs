@@ -100,7 +100,7 @@ impl Emitter<'_> {
                 && self.has(Workaround::NagaImages);
             // WebGPU has no such decoration, and no fence either.
             let does_without = does_without || self.options.target == Target::WebGpu;
-            if self.usage.is_coherent(owner) && !does_without {
+            if self.usage.is_coherent(owner) && !does_without && !self.has_vulkan_model() {
                 self.decorate(id, None, Decoration::Coherent, None);
             }
         }

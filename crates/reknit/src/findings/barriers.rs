@@ -16,7 +16,7 @@ pub fn check_barriers_for_webgpu(module: &Module) -> Vec<Diagnostic> {
         let message = "in WebGPU, no barrier may depend on what is read from a `&mut` buffer";
         let error =
             Diagnostic::error(found.branch, message).label("this condition decides a barrier");
-        with_places(error, found).help(
+        with_places(error, found, AT_BARRIER).help(
             "read it from a `&` buffer or a value parameter, or if the lanes always agree here, say so \
              with `#[uniform]`",
         )
@@ -24,20 +24,39 @@ pub fn check_barriers_for_webgpu(module: &Module) -> Vec<Diagnostic> {
     uniformity::barriers_decided_by_buffers(module).into_iter().map(explain).collect()
 }
 
+/// An error for each branch at which the lanes of a subgroup may part before an operation on a tile.
+pub fn check_tile_operations(module: &Module) -> Vec<Diagnostic> {
+    let explain = |mut found: DivergentBarrier| {
+        // The operation is in the library, where all has the span of the call.
+        found.calls.retain(|&call| call != found.barrier);
+        let message =
+            "some lanes of a subgroup may reach an operation on a tile without the others";
+        let error = Diagnostic::error(found.branch, message)
+            .label("lanes part here, because this value differs between them");
+        with_places(error, found, "all lanes of a subgroup must run this together").help(
+            "branch on what a subgroup agrees on, such as `subgroup_id()`, or if its lanes always agree here, \
+             use `subgroup_first`",
+        )
+    };
+    uniformity::divergent_tile_operations(module).into_iter().map(explain).collect()
+}
+
+const AT_BARRIER: &str = "all lanes must reach this barrier together";
+
 fn explain(found: DivergentBarrier) -> Diagnostic {
     let message = "some lanes of a workgroup may reach a barrier without the others";
     let error = Diagnostic::error(found.branch, message)
         .label("lanes part here, because this value differs between them");
-    with_places(error, found).help(
+    with_places(error, found, AT_BARRIER).help(
         "let all lanes reach the barrier and guard only the work, or if they always agree here, \
          say so with `#[uniform]`",
     )
 }
 
 /// Adds the barrier, the calls and the causes to an error at the branch.
-fn with_places(error: Diagnostic, found: DivergentBarrier) -> Diagnostic {
+fn with_places(error: Diagnostic, found: DivergentBarrier, at_barrier: &str) -> Diagnostic {
     let DivergentBarrier { barrier, calls, branch, causes } = found;
-    let mut error = error.also(barrier, "all lanes must reach this barrier together");
+    let mut error = error.also(barrier, at_barrier);
     for call in calls {
         error = error.also(call, "this call leads to the barrier");
     }

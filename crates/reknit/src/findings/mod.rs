@@ -4,6 +4,7 @@
 mod barriers;
 mod par;
 mod spin_loops;
+mod tiles;
 mod webgpu;
 
 pub use self::barriers::check_barriers;
@@ -11,4 +12,5 @@ pub use self::barriers::check_barriers;
 pub use self::barriers::describe;
 pub use self::par::lower_par;
 pub use self::spin_loops::warn_of_spin_loops;
+pub use self::tiles::check_tiles;
 pub use self::webgpu::{beyond_webgpu, no_wgsl, over_webgpu_limits};

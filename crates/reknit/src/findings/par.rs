@@ -33,6 +33,11 @@ fn explain(module: &Module, finding: Finding) -> Diagnostic {
                 .also(head, "the kernel holds this loop")
                 .note("its result is that of one thread, however many lanes run it")
         }
+        Finding::Tile { at, head } => {
+            Diagnostic::error(at, "a kernel with a `par` loop cannot use tiles")
+                .also(head, "the kernel holds this loop")
+                .note("its result is that of one thread, and a tile needs a whole subgroup")
+        }
         Finding::Misplaced { head, level, outer, taken } => {
             let (level, taken) = (level.name(), taken.name());
             let message = if level == taken {

@@ -24,6 +24,7 @@ mod stats;
 mod steps;
 mod structurize;
 mod test;
+mod tiles;
 mod validate;
 mod webgpu;
 

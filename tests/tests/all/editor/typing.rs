@@ -86,17 +86,14 @@ fn signature_help_follows_the_argument() {
 
 /// Types a shader a character at a time, and asks questions after each. A panic in the compiler would show as an
 /// error reply, a log message or a diagnostic.
-fn type_out(shader: &str) {
-    let text =
-        std::fs::read_to_string(format!("{}/../shaders/{shader}.rk", env!("CARGO_MANIFEST_DIR")))
-            .unwrap();
+fn type_out(text: &str) {
     let mut editor = editor(&[("k.rk", "")]);
     let mut completed = 0;
     for (at, character) in text.char_indices() {
-        let cursor = position(&text, at);
+        let cursor = position(text, at);
         editor.edit("k.rk", &json!({ "start": cursor, "end": cursor }), &character.to_string());
         let mut params = editor.document("k.rk");
-        params["position"] = position(&text, at + character.len_utf8());
+        params["position"] = position(text, at + character.len_utf8());
         editor.request("textDocument/hover", params.clone());
         editor.request("textDocument/signatureHelp", params.clone());
         completed += usize::from(editor.request("textDocument/completion", params) != json!([]));
@@ -110,20 +107,20 @@ fn type_out(shader: &str) {
 
 #[test]
 fn every_prefix_of_a_shader_with_closures_is_survived() {
-    type_out("sort_by");
+    type_out(include_str!("../../../../shaders/sort_by.rk"));
 }
 
 #[test]
 fn every_prefix_of_a_shader_with_par_is_survived() {
-    type_out("par_matvec");
+    type_out(include_str!("../../../../shaders/par_matvec.rk"));
 }
 
 #[test]
 fn every_prefix_of_a_shader_with_goto_is_survived() {
-    type_out("duff");
+    type_out(include_str!("../../../../shaders/duff.rk"));
 }
 
 #[test]
-fn every_prefix_of_a_shader_with_traits_is_survived() {
-    type_out("generic_scan");
+fn every_prefix_of_a_module_with_traits_is_survived() {
+    type_out(SHAPES);
 }

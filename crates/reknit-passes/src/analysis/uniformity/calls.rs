@@ -117,7 +117,7 @@ impl<'a> Program<'a> {
             let function = &module.functions[func];
             let mut own = FunctionFacts::default();
             for inst in function.insts() {
-                own.barrier = own.barrier.or_else(|| route(&facts, inst.op, inst.span));
+                own.barrier = own.barrier.or_else(|| route(level, &facts, inst.op, inst.span));
                 match inst.op {
                     Op::Call { callee, .. } => {
                         for (&var, &written) in &facts[callee].locals {
@@ -177,7 +177,11 @@ impl<'a> Program<'a> {
                 continue;
             }
             let pattern = current.pattern.clone();
-            let summary = Rc::new(current.finish(&self.facts, &mut self.differences[pattern.func]));
+            let summary = Rc::new(current.finish(
+                self.level,
+                &self.facts,
+                &mut self.differences[pattern.func],
+            ));
             self.facts[pattern.func].patterns += 1;
             self.summaries.insert(pattern, summary.clone());
             let Some(caller) = waiting.pop() else { return summary };
@@ -203,14 +207,24 @@ impl<'a> Program<'a> {
     }
 }
 
-/// The way from an instruction to a barrier that it may run.
+/// Whether all the lanes of a level must run an operation together.
+pub(super) fn needs_all_lanes(op: Op, level: Level) -> bool {
+    match op {
+        Op::Prim(Prim::Barrier) => level == Level::Workgroup,
+        Op::Tile(_) | Op::TileAccess(..) => level == Level::Subgroup && op.is_convergent(),
+        _ => false,
+    }
+}
+
+/// The way from an instruction to a barrier that it may run. To a subgroup, an operation on a tile is the barrier.
 pub(super) fn route(
+    level: Level,
     facts: &SecondaryMap<Func, FunctionFacts>,
     op: Op,
     span: Span,
 ) -> Option<Route> {
     match op {
-        Op::Prim(Prim::Barrier) => Some(Route { barrier: span, calls: Vec::new() }),
+        _ if needs_all_lanes(op, level) => Some(Route { barrier: span, calls: Vec::new() }),
         Op::Call { callee, .. } => facts[callee].barrier.as_ref().map(|inner| Route {
             barrier: inner.barrier,
             calls: [span].into_iter().chain(inner.calls.iter().copied()).take(STEPS_KEPT).collect(),

@@ -74,12 +74,17 @@ pub struct DivergentBarrier {
 
 /// Finds the barriers that only some lanes of a workgroup may reach: one for each branch at fault.
 pub fn divergent_barriers(module: &Module) -> Vec<DivergentBarrier> {
-    find_barriers(module, false)
+    find_barriers(module, Level::Workgroup, false)
+}
+
+/// The same for the operations on tiles that only some lanes of a subgroup may reach.
+pub fn divergent_tile_operations(module: &Module) -> Vec<DivergentBarrier> {
+    find_barriers(module, Level::Subgroup, false)
 }
 
 /// The same, if all that is read from a writable buffer counts as varying.
 pub fn barriers_decided_by_buffers(module: &Module) -> Vec<DivergentBarrier> {
-    find_barriers(module, true)
+    find_barriers(module, Level::Workgroup, true)
 }
 
 /// Why a value differs among the lanes of a workgroup, as [`DivergentBarrier::causes`] has it. There is no source if
@@ -110,12 +115,12 @@ pub fn may_wait(op: Op, waiting: &EntitySet<Func>) -> bool {
         || matches!(op, Op::Call { callee, .. } if waiting.contains(callee))
 }
 
-fn find_barriers(module: &Module, doubts_buffers: bool) -> Vec<DivergentBarrier> {
-    let is_barrier = |inst: &reknit_ir::Inst| inst.op == Op::Prim(Prim::Barrier);
+fn find_barriers(module: &Module, level: Level, doubts_buffers: bool) -> Vec<DivergentBarrier> {
+    let is_barrier = |inst: &reknit_ir::Inst| calls::needs_all_lanes(inst.op, level);
     if !module.functions.values().any(|function| function.values.values().any(is_barrier)) {
         return Vec::new();
     }
-    let mut program = Program::new(module, Level::Workgroup);
+    let mut program = Program::new(module, level);
     program.doubts_buffers = doubts_buffers;
     let mut found: Vec<_> =
         module.kernels.iter().flat_map(|kernel| program.barriers(kernel)).collect();

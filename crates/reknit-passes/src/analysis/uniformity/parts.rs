@@ -133,7 +133,7 @@ impl<'a> PartLayout<'a> {
         let mut field_starts = SecondaryMap::new();
         for ty in module.types.iter() {
             match &module.types[ty] {
-                TypeData::Unit | TypeData::Scalar(_) | TypeData::Opaque(_) => {}
+                TypeData::Unit | TypeData::Scalar(_) | TypeData::Opaque(_) | TypeData::Tile(_) => {}
                 TypeData::Vector(_, components) => counts[ty] = *components,
                 TypeData::Array(element, _) | TypeData::Slice(element) => {
                     counts[ty] = counts[*element];

@@ -5,7 +5,7 @@
 //! lanes of a subgroup the same result even where their arguments differ.
 
 use reknit_ir::prim::{Family, Position, Subgroup};
-use reknit_ir::{FoldedLanes, Formula, ImageOp, Kernel, Module, Op, Prim};
+use reknit_ir::{FoldedLanes, Formula, ImageOp, Kernel, Module, Op, Prim, TileOp};
 
 use super::Level;
 use super::parts::PartSet;
@@ -61,7 +61,7 @@ fn own_level(op: Op) -> Level {
                 Level::Workgroup
             }
         },
-        Op::Atomic(..) => Level::Varying,
+        Op::Atomic(..) | Op::Tile(TileOp::Get) => Level::Varying,
         _ => Level::Workgroup,
     }
 }
@@ -69,7 +69,7 @@ fn own_level(op: Op) -> Level {
 /// Whether all lanes that run it together get the same result, whatever their arguments.
 pub(super) fn is_reduction(op: Op) -> bool {
     use Subgroup::*;
-    let Op::Prim(prim) = op else { return op == Op::Uniform };
+    let Op::Prim(prim) = op else { return matches!(op, Op::Uniform | Op::Tile(TileOp::ShareLen)) };
     let Family::Subgroup(operation) = prim.family() else { return false };
     match operation.fold() {
         Some(fold) => fold.lanes == FoldedLanes::All,

@@ -414,6 +414,7 @@ impl<'a> Propagation<'a> {
     /// Adds what differs to that of the function's other patterns, and gives the summary.
     pub fn finish(
         mut self,
+        level: super::Level,
         facts: &SecondaryMap<Func, FunctionFacts>,
         differences: &mut Differences,
     ) -> Summary {
@@ -432,7 +433,7 @@ impl<'a> Propagation<'a> {
                 differences.branches.insert(block);
             }
             for &value in &data.insts {
-                self.find_barriers(facts, block, value);
+                self.find_barriers(level, facts, block, value);
             }
         }
         self.summary
@@ -442,13 +443,14 @@ impl<'a> Propagation<'a> {
     /// those inside its callee.
     fn find_barriers(
         &mut self,
+        level: super::Level,
         facts: &SecondaryMap<Func, FunctionFacts>,
         block: Block,
         value: Value,
     ) {
         let inst = &self.function[value];
         if let Some(DivergentBranch { condition, why }) = &self.divergent[block]
-            && let Some(route) = route(facts, inst.op, inst.span)
+            && let Some(route) = route(level, facts, inst.op, inst.span)
         {
             self.add_finding(BarrierFinding { route, branch: *condition, why: why.clone() });
         } else if let Some(callee) = self.callees.get(&value).cloned() {

@@ -50,7 +50,10 @@ impl<'a> Checker<'a, '_> {
             BuiltIn::Atomic(atomic) => self.call_atomic(site, atomic),
             BuiltIn::Print => self.call_print(site),
             BuiltIn::Assert => self.call_assert(site),
-            BuiltIn::Intrinsic(_) => {
+            BuiltIn::Intrinsic(intrinsic) => {
+                if intrinsic.is_convergent() {
+                    self.convergent.insert(self.body.flow.code);
+                }
                 for arg in site.args {
                     self.value(arg);
                 }

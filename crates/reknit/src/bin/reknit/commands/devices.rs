@@ -17,6 +17,10 @@ pub fn execute() -> Outcome {
              {subgroup_size}\n   features: {}\n",
             features.join(", ")
         );
+        if !device.tile_shapes.is_empty() {
+            let shapes: Vec<_> = device.tile_shapes.iter().map(ToString::to_string).collect();
+            text += &format!("   tiles, as M×N×K of A * B + C: {}\n", shapes.join(", "));
+        }
     }
     files::print(text)
 }
