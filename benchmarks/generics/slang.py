@@ -12,11 +12,15 @@ from pathlib import Path
 
 library, source, module, *flags = sys.argv[1:]
 slang = ctypes.CDLL(library)
-slang.spCreateSession.restype = c_void_p
 slang.spCreateCompileRequest.restype = c_void_p
 slang.spGetDiagnosticOutput.restype = c_char_p
 slang.spGetEntryPointCode.restype = c_void_p
-session = c_void_p(slang.spCreateSession(None))
+
+# A `SlangGlobalSessionDesc`: its size, the versions of the API and of the language, whether GLSL is on, and spare words.
+description = (ctypes.c_uint32 * 20)(80, 0, 2025, "-allow-glsl" in flags)
+session = c_void_p()
+if slang.slang_createGlobalSession2(description, ctypes.byref(session)) < 0:
+    sys.exit("Slang cannot start")
 
 words = [source, "-target", "spirv", "-entry", "main", "-stage", "compute", *flags, "-o", module]
 arguments = (c_char_p * len(words))(*(word.encode() for word in words))

@@ -64,13 +64,6 @@ impl Lowerer<'_, '_> {
             });
         }
         let has_no_own = program.own_equality.is_empty() || ty.is_basic();
-        if let Bundle::Data(place) = &left
-            && self.ir.types.has_tile(place.ty)
-            && (has_no_own || program.tile(ty).is_some())
-        {
-            return self
-                .fail(reknit_syntax::Diagnostic::error(self.ir.span, "tiles cannot be compared"));
-        }
         match (&left, &right, program.types[ty]) {
             (Bundle::Data(left), Bundle::Data(right), _) if has_no_own => {
                 self.compare_places(all_equal, left, right)

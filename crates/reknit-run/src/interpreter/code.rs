@@ -38,6 +38,9 @@ pub struct Program {
     pub locals: Vec<std::ops::Range<Reg>>,
     /// Whether it has `par` loops as they are written, and so is run by one lane.
     pub is_sequential: bool,
+    /// Whether the lanes of a subgroup take short turns. In a divided `par` loop each strides through whole buffers,
+    /// and only if its neighbours follow soon do they find their elements in the cache.
+    pub takes_turns: bool,
 }
 
 /// The contents of a register.

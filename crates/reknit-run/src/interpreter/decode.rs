@@ -4,6 +4,7 @@
 //! out the offsets and strides of each access, so that a running lane need not look up a type.
 //! [`super::flow`] walks the blocks, and decodes their terminators.
 
+use reknit_ir::host::Groups;
 use reknit_ir::{
     Formula, Func, Function, Group, ImageOp, Inst, Kernel, Module, Op, Prim, Scalar, Space, Span,
     TileOp, Type, TypeData, Value, Var,
@@ -91,6 +92,11 @@ pub fn decode<'m>(
         decoder.program.entry = callee.entry;
         decoder.callees.insert(func, callee);
     }
+    // The lines that lanes print would mix.
+    let prints =
+        |inst: &Inst| matches!(inst.op, Op::Print(message) if !module.messages[message].is_failure);
+    decoder.program.takes_turns =
+        kernel.groups != Groups::Given && !functions().flat_map(Function::insts).any(prints);
     // The code of most edges is only a jump, which their branch can take itself. A cycle counts its iterations, so
     // none is made of jumps alone.
     let Program { code, labels, .. } = &mut decoder.program;

@@ -15,6 +15,9 @@ const SYNCHRONISATION_STEPS: u64 = 16;
 /// The steps that a fence counts for.
 const FENCE_STEPS: u64 = 128;
 
+/// The steps in a turn, where lanes [take turns](super::code::Program::takes_turns).
+const TURN_STEPS: u64 = 512;
+
 /// The state of one invocation of the kernel.
 pub struct Lane<'p> {
     /// Its `local_index()`.
@@ -26,6 +29,8 @@ pub struct Lane<'p> {
     pub calls: Vec<ActiveCall<'p>>,
     /// The operation that it waits at; `None` once it has ended.
     pub waiting_at: Option<&'p Meeting>,
+    /// Whether it has stopped only because its turn is over.
+    pub is_paused: bool,
     /// Where it waits.
     pub position: Position,
 }
@@ -79,7 +84,7 @@ fn propagate_poison(prim: Prim, scalar: Scalar, [a, b, c]: [Word; 3]) -> Option<
 }
 
 impl<'p> Machine<'p> {
-    /// Runs a lane until it waits or ends. A fault gets a note for each call that the lane is in.
+    /// Runs a lane until it waits, pauses or ends. A fault gets a note for each call that the lane is in.
     pub fn run_lane(&mut self, lane: &mut Lane<'p>) -> Outcome {
         let Err(mut fault) = self.execute(lane) else { return Ok(()) };
         self.add_call_notes(&mut fault, lane);
@@ -99,6 +104,8 @@ impl<'p> Machine<'p> {
         let regs = lane.regs.as_mut_slice();
         let mut next = lane.next;
         let index = lane.index;
+        let end_of_turn = if self.program.takes_turns { self.steps + TURN_STEPS } else { u64::MAX };
+        lane.is_paused = false;
         loop {
             let cursor = Cursor { lane: index, pc: next };
             next += 1;
@@ -195,6 +202,10 @@ impl<'p> Machine<'p> {
                     if let Some(Count { counter, is_first }) = count {
                         regs[counter].bits = if is_first { 0 } else { regs[counter].bits + 1 };
                         self.check_limits(cursor)?;
+                        if self.steps >= end_of_turn {
+                            (lane.next, lane.is_paused) = (labels[target], true);
+                            return Ok(());
+                        }
                     }
                     next = labels[target];
                 }

@@ -91,7 +91,15 @@ fn new_lanes<'p>(
         set(Prim::SubgroupId, [index / subgroup_size; 3]);
         set(Prim::NumSubgroups, [lane_count.div_ceil(subgroup_size); 3]);
         set(Prim::SubgroupSize, [subgroup_size; 3]);
-        Lane { index, regs, next: 0, calls: Vec::new(), waiting_at: None, position: Vec::new() }
+        Lane {
+            index,
+            regs,
+            next: 0,
+            calls: Vec::new(),
+            waiting_at: None,
+            is_paused: false,
+            position: Vec::new(),
+        }
     };
     (0..lane_count).map(new_lane).collect()
 }
@@ -147,6 +155,11 @@ impl<'p> Machine<'p> {
         }
         let mut active = Vec::new();
         loop {
+            while self.program.takes_turns && lanes.iter().any(|lane| lane.is_paused) {
+                for lane in lanes.iter_mut().filter(|lane| lane.is_paused) {
+                    self.run_lane(lane)?;
+                }
+            }
             match least_position(lanes, &mut active).and_then(|lane| lane.waiting_at) {
                 Some(Meeting::Subgroup(op)) => self.run_subgroup_op(op, lanes, &active)?,
                 Some(Meeting::Tile(op)) => self.run_tile_op(op, lanes, &active)?,

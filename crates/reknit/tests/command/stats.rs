@@ -70,6 +70,12 @@ fn another_compilers_module_has_figures() {
         0,
     );
     let found = kernels(&folder, "k.spv");
+    // The same, as if it came from a language that spirv-val does not know.
+    let mut bytes = folder.read("k.spv");
+    let source = bytes.chunks(4).position(|word| word == [3, 0, 3, 0]).unwrap();
+    bytes[4 * source + 4] = 200;
+    folder.write("new.spv", bytes);
+    assert_eq!(kernels(&folder, "new.spv"), found);
     assert_eq!((&found[0]["name"], &found[0]["shared_bytes"]), (&"main".into(), &512.into()));
 }
 

@@ -43,9 +43,10 @@ pub fn execute(args: &Args) -> Outcome {
     let name = input.name.clone();
     let oldest = oldest_target(&input.bytes);
     let words = if oldest.is_some() || files::has_extension(&args.input, "spv") {
+        let words = forget_source_language(input.words()?);
         // A driver may crash on a module that is not valid.
-        validator::module(&name, &input.bytes, oldest.unwrap_or_default())?;
-        input.words()?
+        validator::module(&name, &files::module_bytes(&words), oldest.unwrap_or_default())?;
+        words
     } else {
         input.compile(&args.compiler.options(), Goal::Spirv, human())?.words
     };
@@ -74,6 +75,20 @@ pub fn execute(args: &Args) -> Outcome {
     }
     let show = if args.json { as_json } else { as_text };
     files::print(show(&device.info().name, &kernels))
+}
+
+/// An older spirv-val refuses a language that it has not heard of, such as Slang. A driver takes no notice of it.
+fn forget_source_language(mut words: Vec<u32>) -> Vec<u32> {
+    const HEADER_WORDS: usize = 5;
+    const OP_SOURCE: u32 = 3;
+    let mut at = HEADER_WORDS;
+    while let Some([first, language, ..]) = words.get_mut(at..) {
+        if *first & 0xFFFF == OP_SOURCE {
+            *language = 0;
+        }
+        at += (*first as usize >> 16).max(1);
+    }
+    words
 }
 
 fn no_such_gpu(gpu: &str) -> reknit_syntax::Diagnostic {
