@@ -62,6 +62,7 @@ impl fmt::Display for Location<'_> {
 impl Sources {
     /// Decodes a file, and gives the span of its text. Bytes that the encoding does not allow
     /// become U+FFFD, so that they may stand in comments.
+    #[expect(clippy::result_large_err, reason = "it is called once for a file")]
     pub fn add(&mut self, name: &str, bytes: &[u8]) -> Result<Span, Diagnostic> {
         let refuse = |why: &str| Diagnostic::error(None, format!("`{name}` {why}"));
         if bytes.len() > MAX_SOURCE_BYTES {

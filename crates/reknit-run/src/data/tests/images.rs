@@ -49,7 +49,7 @@ fn png(
         .iter()
         .fold((1, 0), |(low, high), &byte| (low + u32::from(byte), high + low + u32::from(byte)));
     let len = plain.len() as u16;
-    let checksum = ((high % 65521) << 16 | low % 65521).to_be_bytes();
+    let checksum = (((high % 65521) << 16) | (low % 65521)).to_be_bytes();
     let data =
         [&[0x78, 1, 1][..], &len.to_le_bytes(), &(!len).to_le_bytes(), &plain, &checksum].concat();
 
