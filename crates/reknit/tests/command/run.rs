@@ -96,5 +96,5 @@ fn a_run_that_does_not_fit_in_memory_is_refused() {
         "ulimit -v 500000; exec \"$0\" run k.rk --on interpreter --groups 4096 x=zeros:67108864";
     let mut shell = std::process::Command::new("sh");
     shell.args(["-c", line, env!("CARGO_BIN_EXE_reknit")]).current_dir(&folder.root);
-    holds(&crate::finish(&mut shell, 1).err, &["not enough memory for the interpreter"]);
+    holds(&finish(&mut shell, 1).err, &["not enough memory for the interpreter"]);
 }
