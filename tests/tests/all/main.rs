@@ -33,6 +33,7 @@ mod foreign;
 mod formatter;
 mod gpu_data;
 mod images;
+mod in_step;
 mod large;
 mod layout;
 mod library;

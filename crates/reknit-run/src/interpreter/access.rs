@@ -1,40 +1,59 @@
-//! Runs loads, stores and atomic operations, and checks each of them. It is a fault to index out of
-//! range, to race with another lane, or to read shared memory that nothing has written.
+//! Runs loads, stores and atomic operations. It is a fault to index out of range, and [`super::records`] finds
+//! what else may be wrong with an access.
 
 use reknit_ir::{Atomic, Prim, Scalar, Var, eval};
 
 use super::Fault;
+use super::batches::Batch;
 use super::clock::Clock;
-use super::code::{Index, Path, Place, Reg, ScalarBytes, Word};
-use super::machine::{Cursor, Machine, Outcome, UnwrittenRead};
-use super::order::Moment;
-use super::races::{Access, AccessKind};
+use super::code::{ADDRESS, Index, Path, Place, Reg, Word};
+use super::machine::{Cursor, Machine, Outcome};
+use super::races::AccessKind;
+use super::registers::{LaneId, Registers, Row};
 
 impl Machine<'_> {
-    /// The register or byte that a path leads to, if all its indices are in range.
-    #[inline]
-    pub fn address(&self, cursor: Cursor, regs: &[Word], path: &Path) -> Outcome<usize> {
-        let mut address = path.base;
-        for index in &path.indices {
-            let word = &regs[index.reg];
-            if word.poison.is_some() || word.bits >= index.bound {
-                return Err(self.bad_index(cursor, path, index, *word));
-            }
-            address += word.bits as usize * index.stride;
+    /// The register or byte that a path leads to in each lane, if all its indices are in range.
+    #[inline(always)]
+    pub fn addresses<'r>(
+        &self,
+        batch: Batch,
+        regs: &'r Registers,
+        path: &Path,
+    ) -> Outcome<&'r Row> {
+        let addresses = regs.row(ADDRESS);
+        for &id in batch.ids {
+            addresses[id].set(path.base as u64);
         }
-        Ok(address)
+        for index in &path.indices {
+            self.check_poison(batch, regs, index.reg, "an index")?;
+            let numbers = regs.row(index.reg);
+            let (bound, stride) = (index.bound, index.stride as u64);
+            for &id in batch.ids {
+                let number = numbers[id].get();
+                if number >= bound {
+                    return Err(self.out_of_range(batch.cursor(id), path, index, number));
+                }
+                addresses[id].set(addresses[id].get() + number * stride);
+            }
+        }
+        Ok(addresses)
+    }
+
+    /// The same for one lane.
+    #[inline(always)]
+    pub fn address(&self, cursor: Cursor, regs: &Registers, path: &Path) -> Outcome<usize> {
+        let batch =
+            Batch { ids: &[cursor.id], first_lane: cursor.lane - cursor.id as u32, pc: cursor.pc };
+        Ok(self.addresses(batch, regs, path)?[cursor.id].get() as usize)
     }
 
     #[cold]
-    fn bad_index(&self, cursor: Cursor, path: &Path, index: &Index, word: Word) -> Box<Fault> {
-        if let Some(poison) = word.poison {
-            return self.poisoned(cursor, poison, "an index");
-        }
+    fn out_of_range(&self, cursor: Cursor, path: &Path, index: &Index, bits: u64) -> Box<Fault> {
         let name = match path.var {
             Some(var) => format!("`{}`", self.memory.module.vars[var].name),
             None => "a vector".into(),
         };
-        let (number, len) = (index.scalar.to_int(word.bits), index.len);
+        let (number, len) = (index.scalar.to_int(bits), index.len);
         let lane = self.lane_name(cursor.lane);
         self.fault(
             cursor,
@@ -45,42 +64,72 @@ impl Machine<'_> {
     }
 
     /// Reads a place into the registers from `dst` on.
-    pub fn load(
-        &mut self,
-        cursor: Cursor,
-        regs: &mut [Word],
-        place: &Place,
-        mut dst: Reg,
-    ) -> Outcome {
-        let base = self.address(cursor, regs, &place.path)?;
-        self.steps += place.scalars.len() as u64;
-        let index = place.var.as_u32() as usize;
-        for &ScalarBytes { offset, size } in &*place.scalars {
-            let storage = &self.memory.storage.as_slice()[index];
-            regs[dst] = Word { bits: storage.read(base + offset, size), poison: None };
-            if storage.writable {
-                self.record_scalar(cursor, place.var, base + offset, size, AccessKind::Read, true)?;
+    #[inline(always)]
+    pub fn load(&mut self, batch: Batch, regs: &Registers, place: &Place, dst: Reg) -> Outcome {
+        let addresses = self.addresses(batch, regs, &place.path)?;
+        self.steps += (place.scalars.len() * batch.ids.len()) as u64;
+        for (&scalar, reg) in place.scalars.iter().zip(dst..) {
+            let storage = &self.memory.storage[place.var.as_u32() as usize];
+            let loaded = regs.row(reg);
+            for &id in batch.ids {
+                loaded[id]
+                    .set(storage.read(addresses[id].get() as usize + scalar.offset, scalar.size));
             }
-            dst += 1;
+            if storage.writable {
+                self.record_batch(batch, place.var, addresses, scalar, AccessKind::Read)?;
+            }
         }
         Ok(())
     }
 
     /// Writes the registers from `src` on to a place.
-    pub fn store(&mut self, cursor: Cursor, regs: &[Word], place: &Place, src: Reg) -> Outcome {
-        let base = self.address(cursor, regs, &place.path)?;
-        self.steps += place.scalars.len() as u64;
-        for (&ScalarBytes { offset, size }, word) in place.scalars.iter().zip(&regs[src..]) {
-            if let Some(poison) = word.poison {
-                return Err(self.poisoned(cursor, poison, "a store"));
+    #[inline(always)]
+    pub fn store(&mut self, batch: Batch, regs: &Registers, place: &Place, src: Reg) -> Outcome {
+        let addresses = self.addresses(batch, regs, &place.path)?;
+        self.steps += (place.scalars.len() * batch.ids.len()) as u64;
+        let index = place.var.as_u32() as usize;
+        for (&scalar, reg) in place.scalars.iter().zip(src..) {
+            self.check_poison(batch, regs, reg, "a store")?;
+            let stored = regs.row(reg);
+            let offset = |id: LaneId| addresses[id].get() as usize + scalar.offset;
+            if self.memory.storage[index].has_same_value_races {
+                for &id in batch.ids {
+                    self.store_or_rewrite(
+                        batch.cursor(id),
+                        place.var,
+                        offset(id),
+                        scalar.size,
+                        stored[id].get(),
+                    )?;
+                }
+                continue;
             }
-            let storage = &self.memory.storage[place.var.as_u32() as usize];
-            let is_same =
-                storage.has_same_value_races && storage.read(base + offset, size) == word.bits;
-            let kind = if is_same { AccessKind::Rewrite } else { AccessKind::Write };
-            self.record_scalar(cursor, place.var, base + offset, size, kind, false)?;
-            self.memory.storage[place.var.as_u32() as usize].write(base + offset, size, word.bits);
+            self.record_batch(batch, place.var, addresses, scalar, AccessKind::Write)?;
+            let storage = &mut self.memory.storage[index];
+            for &id in batch.ids {
+                storage.write(offset(id), scalar.size, stored[id].get());
+            }
         }
+        Ok(())
+    }
+
+    /// Writes a scalar of a variable with `#[same_value_races]`. The kind of access depends on what the lane before wrote.
+    fn store_or_rewrite(
+        &mut self,
+        cursor: Cursor,
+        var: Var,
+        offset: usize,
+        size: usize,
+        bits: u64,
+    ) -> Outcome {
+        let storage = &mut self.memory.storage[var.as_u32() as usize];
+        let kind = if storage.read(offset, size) == bits {
+            AccessKind::Rewrite
+        } else {
+            AccessKind::Write
+        };
+        self.record_scalar(cursor, var, offset, size, kind, false)?;
+        self.memory.storage[var.as_u32() as usize].write(offset, size, bits);
         Ok(())
     }
 
@@ -89,7 +138,7 @@ impl Machine<'_> {
     pub fn atomic(
         &mut self,
         cursor: Cursor,
-        regs: &[Word],
+        regs: &Registers,
         place: &Place,
         atomic: Atomic,
         scalar: Scalar,
@@ -136,111 +185,5 @@ impl Machine<'_> {
             storage.write(offset, size, new);
         }
         Ok(old)
-    }
-
-    /// Records an access to a scalar of `size` bytes. In a buffer with views another scalar may overlap just
-    /// a part of it, so there each part is recorded.
-    #[inline(always)]
-    pub fn record_scalar(
-        &mut self,
-        cursor: Cursor,
-        var: Var,
-        offset: usize,
-        size: usize,
-        kind: AccessKind,
-        reads: bool,
-    ) -> Outcome {
-        let Some(part) = self.memory.storage[var.as_u32() as usize].part_size() else {
-            return self.record_access(cursor, var, offset, kind, reads);
-        };
-        for start in (offset..offset + size).step_by(part) {
-            self.record_access(cursor, var, start, kind, reads)?;
-        }
-        Ok(())
-    }
-
-    /// Checks an access to what the kernel can write, and adds it to the history at its offset.
-    /// `reads` says whether it uses the old value, as every access but a store does.
-    pub fn record_access(
-        &mut self,
-        cursor: Cursor,
-        var: Var,
-        offset: usize,
-        kind: AccessKind,
-        reads: bool,
-    ) -> Outcome {
-        // One lane cannot race, and a kernel with `par` loops has no shared memory of its own.
-        if self.program.is_sequential {
-            return self.check_independence(cursor, var, offset, kind);
-        }
-        let storage = &mut self.memory.storage[var.as_u32() as usize];
-        let (index, shared) = (storage.scalar_index(offset), storage.shared);
-        let (order, room) = (&self.order, &mut self.room);
-        let access = Access {
-            kind,
-            moment: Moment { lane: cursor.lane, time: order.now },
-            pc: cursor.pc as u32,
-        };
-        let history = if shared {
-            let history = storage.histories.entry(index, room);
-            history.expire(order);
-            history
-        } else {
-            let brief = storage.briefs.entry(index, room);
-            if brief.record(access, order) {
-                return Ok(());
-            }
-            let history = storage.histories.entry(index, room);
-            brief.give_up(history);
-            history
-        };
-        if let Some(earlier) = history.record(access, order, room) {
-            return Err(self.race(cursor, var, offset, kind, earlier));
-        }
-        if !reads {
-            history.written = true;
-        } else if shared && !history.written && self.unwritten_read.is_none() {
-            self.note_unwritten_read(cursor, var, offset);
-        }
-        Ok(())
-    }
-
-    #[cold]
-    fn note_unwritten_read(&mut self, cursor: Cursor, var: Var, offset: usize) {
-        let name = self.memory.name(var, offset);
-        let lane = self.lane_name(cursor.lane);
-        let message =
-            format!("read of unwritten shared memory: {lane} reads `{name}` before any write");
-        let declaration = self.memory.module.vars[var].span;
-        let fault = self.fault(cursor, message).with(declaration, "it has no initial value");
-        self.unwritten_read = Some(UnwrittenRead { var, fault: Box::new(fault) });
-    }
-
-    /// The fault of an access that races with the earlier access `other`.
-    #[cold]
-    fn race(
-        &mut self,
-        cursor: Cursor,
-        var: Var,
-        offset: usize,
-        kind: AccessKind,
-        other: Access,
-    ) -> Box<Fault> {
-        // A race on the variable explains a read that came too early, so it is reported instead.
-        self.unwritten_read.take_if(|read| read.var == var);
-        let storage = &self.memory.storage[var.as_u32() as usize];
-        let history = storage.histories.get(storage.scalar_index(offset));
-        let unwritten = storage.shared && history.is_some_and(|history| !history.written);
-        let name = self.memory.name(var, offset);
-        let (verb, other_verb) = (kind.verb(), other.kind.verb());
-        let lane = self.lane_name(cursor.lane);
-        let other_lane = self.lane_name_in(self.order.group_at(&other.moment), other.moment.lane);
-        let message = format!(
-            "data race on `{name}`: {lane} {verb} it and {other_lane} {other_verb} it, with \
-             nothing to order them"
-        );
-        let state = if unwritten { ", while it is still unwritten" } else { "" };
-        let note = format!("{other_lane} {other_verb} it here{state}");
-        Box::new(self.fault(cursor, message).with(self.program.spans[other.pc as usize], note))
     }
 }

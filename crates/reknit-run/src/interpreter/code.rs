@@ -32,13 +32,17 @@ pub struct Program {
     pub labels: Vec<usize>,
     /// Where the kernel begins.
     pub entry: Label,
-    /// A lane's registers at the start, with the constants in place.
-    pub registers: Vec<Word>,
+    /// The bits of a lane's registers at the start, with the constants in place.
+    pub registers: Vec<u64>,
     /// The registers that hold local variables, which are zeroed for each workgroup.
     pub locals: Vec<std::ops::Range<Reg>>,
     /// Whether it has `par` loops as they are written, and so is run by one lane.
     pub is_sequential: bool,
-    /// Whether the lanes of a subgroup take short turns. In a divided `par` loop each strides through whole buffers,
+    /// Whether it has a shuffle, which is all that makes poison.
+    pub may_poison: bool,
+    /// Whether it has a fence or a subgroup barrier, which order only some of a workgroup's lanes.
+    pub has_fences: bool,
+    /// Whether lanes that run alone take short turns. In a divided `par` loop each strides through whole buffers,
     /// and only if its neighbours follow soon do they find their elements in the cache.
     pub takes_turns: bool,
 }
@@ -84,6 +88,9 @@ pub const POSITIONS: [Prim; 10] = [
     Prim::NumSubgroups,
     Prim::SubgroupSize,
 ];
+
+/// The register after those. While an access runs, it holds the address.
+pub const ADDRESS: Reg = 3 * POSITIONS.len();
 
 /// The first of the three registers of a position built-in.
 pub fn position_register(prim: Prim) -> Reg {
@@ -192,6 +199,15 @@ pub struct UniformClaim {
     pub span: Span,
 }
 
+/// The operands of a [`MicroOp::Vector`].
+pub struct VectorOp {
+    pub op: Op,
+    pub arg_ty: Type,
+    pub result_ty: Type,
+    pub dst: Reg,
+    pub args: [Reg; 2],
+}
+
 /// One operation of one lane. `dst` and `src` are the first registers of the result and the source.
 // A tag of its own is quicker to dispatch on than one that is hidden in a field.
 #[repr(u8)]
@@ -203,7 +219,7 @@ pub enum MicroOp {
     /// The conversion of one component.
     Convert { from: Scalar, to: Scalar, dst: Reg, src: Reg },
     /// An operation that needs whole vectors, such as a dot product.
-    Vector { op: Op, arg_ty: Type, result_ty: Type, dst: Reg, args: [Reg; 2] },
+    Vector(VectorOp),
     /// Copies one register.
     Move { dst: Reg, src: Reg },
     /// Copies several registers.
@@ -236,7 +252,7 @@ pub enum MicroOp {
     /// Tells the check of independence where the lane is in a `par` loop.
     Par(ParEvent),
     /// Does all that most edges need, at the cost of one micro-operation: counts the iteration that the edge begins,
-    /// copies scalars that cannot be poisoned, and goes to a label.
+    /// copies scalars, and goes to a label.
     Edge { count: Option<Count>, moves: Box<[Move]>, target: Label },
     /// Goes to a label.
     Jump(Label),
@@ -260,7 +276,7 @@ pub struct Count {
     pub is_first: bool,
 }
 
-/// The copy of one register's bits.
+/// The copy of one register.
 pub struct Move {
     pub dst: Reg,
     pub src: Reg,

@@ -13,8 +13,8 @@ use rustc_hash::FxHashMap;
 
 use super::Fault;
 use super::code::{
-    ConvergentOp, Index, Label, Meeting, MicroOp, POSITIONS, Path, Place, Program, Reg, Site, Word,
-    position_register,
+    ADDRESS, ConvergentOp, Index, Label, Meeting, MicroOp, Path, Place, Program, Reg, Site,
+    VectorOp, position_register,
 };
 use super::images::TexelPlace;
 use super::memory::{Memory, flatten};
@@ -33,8 +33,6 @@ pub struct Decoder<'a, 'm> {
     pub program: Program,
     /// The most registers for one lane.
     max_registers: u64,
-    /// Whether the kernel has a shuffle, which is all that makes poison.
-    pub may_poison: bool,
     /// The first register of each local variable that has been accessed so far.
     locals: FxHashMap<Var, Reg>,
     /// The functions that have been decoded.
@@ -66,18 +64,20 @@ pub fn decode<'m>(
         let message = format!("a workgroup must have 1 to {MAX_LANES} lanes, not {lanes}");
         return Err(Fault::new(message, Span::default()));
     }
-    let registers = vec![Word::default(); 3 * POSITIONS.len()];
+    let registers = vec![0; ADDRESS + 1];
     let reached = module.call_order([kernel.function]);
     let functions = || reached.iter().map(|&func| &module.functions[func]);
     let is_shuffle =
         |inst: &Inst| matches!(inst.op.plain(), Op::Prim(prim) if subgroup::is_shuffle(prim));
+    let is_fence = |inst: &Inst| matches!(inst.op, Op::Prim(Prim::Fence | Prim::SubgroupBarrier));
     let mut decoder = Decoder {
-        may_poison: functions().flat_map(Function::insts).any(is_shuffle),
         module,
         memory,
         program: Program {
             registers,
             is_sequential: functions().any(Function::has_par),
+            may_poison: functions().flat_map(Function::insts).any(is_shuffle),
+            has_fences: functions().flat_map(Function::insts).any(is_fence),
             ..Program::default()
         },
         max_registers: MAX_REGISTERS / lanes,
@@ -93,10 +93,7 @@ pub fn decode<'m>(
         decoder.callees.insert(func, callee);
     }
     // The lines that lanes print would mix.
-    let prints =
-        |inst: &Inst| matches!(inst.op, Op::Print(message) if !module.messages[message].is_failure);
-    decoder.program.takes_turns =
-        kernel.groups != Groups::Given && !functions().flat_map(Function::insts).any(prints);
+    decoder.program.takes_turns = kernel.groups != Groups::Given && !prints(module, kernel);
     // The code of most edges is only a jump, which their branch can take itself. A cycle counts its iterations, so
     // none is made of jumps alone.
     let Program { code, labels, .. } = &mut decoder.program;
@@ -106,6 +103,13 @@ pub fn decode<'m>(
         }
     }
     Ok(decoder.program)
+}
+
+/// Whether a kernel prints anything but a failure.
+pub fn prints(module: &Module, kernel: &Kernel) -> bool {
+    let reached = module.call_order([kernel.function]);
+    let mut insts = reached.iter().flat_map(|&func| module.functions[func].insts());
+    insts.any(|inst| matches!(inst.op, Op::Print(message) if !module.messages[message].is_failure))
 }
 
 impl Decoder<'_, '_> {
@@ -129,7 +133,7 @@ impl Decoder<'_, '_> {
             );
             return Err(Fault::new(message, self.span));
         }
-        self.program.registers.resize(first + self.size(ty), Word::default());
+        self.program.registers.resize(first + self.size(ty), 0);
         Ok(first)
     }
 
@@ -143,7 +147,7 @@ impl Decoder<'_, '_> {
         if let Some(constant) = function.as_const(value) {
             let words = self.program.registers[reg..].iter_mut();
             for (word, bits) in words.zip(flatten(self.module, constant)) {
-                word.bits = bits;
+                *word = bits;
             }
         }
         self.value_regs[value.as_u32() as usize] = Some(reg);
@@ -162,7 +166,7 @@ impl Decoder<'_, '_> {
     /// Adds an operation on one component.
     fn component(&mut self, prim: Prim, scalar: Scalar, dst: Reg, args: [Reg; 3]) {
         self.push(match operators::specialized(prim, scalar) {
-            Some(apply) if !self.may_poison => {
+            Some(apply) if !self.program.may_poison => {
                 MicroOp::Operator { apply, dst, args: [args[0], args[1]] }
             }
             _ => MicroOp::Component { prim, scalar, dst, args },
@@ -226,7 +230,7 @@ impl Decoder<'_, '_> {
             Op::Override(spec)
                 if let Formula::Literal(bits) = self.module.overrides.specs[spec].1 =>
             {
-                self.program.registers[dst].bits = bits;
+                self.program.registers[dst] = bits;
             }
             Op::Prim(Prim::Fence) => self.push(MicroOp::Fence),
             Op::Prim(Prim::Barrier) => self.push(MicroOp::Wait(Meeting::Barrier, site())),
@@ -266,12 +270,10 @@ impl Decoder<'_, '_> {
                     self.component(Prim::Mul, scalar, dst + i, [a + i, b, b]);
                 }
             }
-            op @ Op::Prim(prim) if !prim.acts_by_component() => {
-                self.push(MicroOp::Vector { op, arg_ty, result_ty: ty, dst, args: [a, b] })
-            }
-            op @ (Op::FromBits | Op::Bitcast | Op::Uniform) => {
-                self.push(MicroOp::Vector { op, arg_ty, result_ty: ty, dst, args: [a, a] })
-            }
+            op @ Op::Prim(prim) if !prim.acts_by_component() => self
+                .push(MicroOp::Vector(VectorOp { op, arg_ty, result_ty: ty, dst, args: [a, b] })),
+            op @ (Op::FromBits | Op::Bitcast | Op::Uniform) => self
+                .push(MicroOp::Vector(VectorOp { op, arg_ty, result_ty: ty, dst, args: [a, a] })),
             Op::Prim(prim) => {
                 for i in components {
                     self.component(prim, scalar, dst + i, [a + i, b + i, c + i]);
@@ -314,17 +316,17 @@ impl Decoder<'_, '_> {
                 self.access(function, inst, var, dst, &regs[indices.len()..])?;
             }
             // The buffers are known already, so a length is a constant.
-            Op::Len(var) => self.program.registers[dst].bits = self.memory.len(var),
+            Op::Len(var) => self.program.registers[dst] = self.memory.len(var),
             Op::Image(operation, var) => {
                 let shape = self.memory.shape(var);
                 let place = |level| TexelPlace { var, shape, at: a, level };
                 match operation {
                     ImageOp::Size => {
                         for i in components {
-                            self.program.registers[dst + i].bits = shape.size[i].into();
+                            self.program.registers[dst + i] = shape.size[i].into();
                         }
                     }
-                    ImageOp::Levels => self.program.registers[dst].bits = shape.levels.into(),
+                    ImageOp::Levels => self.program.registers[dst] = shape.levels.into(),
                     ImageOp::Load => {
                         self.push(MicroOp::LoadTexel { dst, place: place(regs.get(1).copied()) })
                     }
@@ -427,7 +429,7 @@ impl Decoder<'_, '_> {
         let storage = &self.memory.storage[place.var.as_u32() as usize];
         if !storage.writable && place.path.indices.is_empty() && matches!(inst.op, Op::Load(_)) {
             for (word, scalar) in self.program.registers[dst..].iter_mut().zip(&*place.scalars) {
-                word.bits = storage.read(place.path.base + scalar.offset, scalar.size);
+                *word = storage.read(place.path.base + scalar.offset, scalar.size);
             }
             return Ok(());
         }
@@ -469,7 +471,7 @@ impl Decoder<'_, '_> {
             let reg = self.reg(function, index)?;
             // The index of a field is a constant, so its register holds it already. For any other
             // type this number does not matter, since all the members have one type.
-            let member = self.program.registers[reg].bits as u32;
+            let member = self.program.registers[reg] as u32;
             // With a byte layout the path counts bytes, and without one it counts registers.
             let extent = in_memory.map(|var| &self.memory.extents(var)[ty]);
             if let TypeData::Struct(..) = types[ty] {

@@ -232,7 +232,7 @@ impl Decoder<'_, '_> {
         }
         let mut moves = Vec::new();
         for ArgumentCopy { dst, src, ty } in copies {
-            if self.may_poison || ty.scalar().is_none() {
+            if ty.scalar().is_none() {
                 self.copy(dst, src, ty);
             } else {
                 moves.extend(

@@ -3,9 +3,10 @@
 
 use reknit_ir::{Scalar, Var};
 
-use super::code::{Reg, Word};
+use super::code::Reg;
 use super::machine::{Cursor, Machine, Outcome};
 use super::races::AccessKind;
+use super::registers::{LaneId, Registers};
 use super::sampling;
 use crate::image::{Sampler, Shape, show_size, texel};
 
@@ -23,11 +24,15 @@ pub struct TexelPlace {
 }
 
 /// Puts a texel's numbers into the four registers from `dst` on.
-fn deliver(regs: &mut [Word], dst: Reg, shape: Shape, numbers: [f64; 4]) {
+fn deliver(regs: &mut Registers, id: LaneId, dst: Reg, shape: Shape, numbers: [f64; 4]) {
     let scalar = shape.format.row().encoding.scalar();
-    for (reg, number) in regs[dst..].iter_mut().zip(numbers) {
-        *reg = if scalar.is_float() { scalar.round(number) } else { scalar.wrap(number as i128) }
-            .into();
+    for (reg, number) in (dst..).zip(numbers) {
+        regs.set(
+            reg,
+            id,
+            if scalar.is_float() { scalar.round(number) } else { scalar.wrap(number as i128) }
+                .into(),
+        );
     }
 }
 
@@ -36,12 +41,13 @@ impl Machine<'_> {
     fn operands<const N: usize>(
         &self,
         cursor: Cursor,
-        regs: &[Word],
+        regs: &Registers,
         first: Reg,
         count: u32,
     ) -> Outcome<[u64; N]> {
         let mut all = [0; N];
-        for (bits, word) in all.iter_mut().zip(&regs[first..first + count as usize]) {
+        for (bits, reg) in all.iter_mut().zip(first..first + count as usize) {
+            let word = regs.get(reg, cursor.id);
             if let Some(poison) = word.poison {
                 return Err(self.poisoned(cursor, poison, "an image"));
             }
@@ -51,7 +57,7 @@ impl Machine<'_> {
     }
 
     /// Where a texel lies in its variable, if it is in range.
-    fn texel_offset(&self, cursor: Cursor, regs: &[Word], place: &TexelPlace) -> Outcome<usize> {
+    fn texel_offset(&self, cursor: Cursor, regs: &Registers, place: &TexelPlace) -> Outcome<usize> {
         let (shape, count) = (place.shape, place.shape.dimension.coordinates());
         let at = self.operands::<3>(cursor, regs, place.at, count)?.map(|bits| bits as u32);
         let level = match place.level {
@@ -85,13 +91,19 @@ impl Machine<'_> {
     pub fn load_texel(
         &mut self,
         cursor: Cursor,
-        regs: &mut [Word],
+        regs: &mut Registers,
         place: &TexelPlace,
         dst: Reg,
     ) -> Outcome {
         let offset = self.texel_offset(cursor, regs, place)?;
         let storage = &self.memory.storage[place.var.as_u32() as usize];
-        deliver(regs, dst, place.shape, texel::read(place.shape.format, &storage.bytes[offset..]));
+        deliver(
+            regs,
+            cursor.id,
+            dst,
+            place.shape,
+            texel::read(place.shape.format, &storage.bytes[offset..]),
+        );
         if storage.writable {
             self.record_access(cursor, place.var, offset, AccessKind::Read, true)?;
         }
@@ -101,7 +113,7 @@ impl Machine<'_> {
     pub fn store_texel(
         &mut self,
         cursor: Cursor,
-        regs: &[Word],
+        regs: &Registers,
         place: &TexelPlace,
         src: Reg,
     ) -> Outcome {
@@ -126,7 +138,7 @@ impl Machine<'_> {
     pub fn sample(
         &mut self,
         cursor: Cursor,
-        regs: &mut [Word],
+        regs: &mut Registers,
         place: &TexelPlace,
         sampler: Sampler,
         dst: Reg,
@@ -139,7 +151,13 @@ impl Machine<'_> {
         let [level] =
             self.operands(cursor, regs, place.level.expect("a sample has a level"), 1)?.map(float);
         let bytes = &self.memory.storage[place.var.as_u32() as usize].bytes;
-        deliver(regs, dst, place.shape, sampling::sample(place.shape, bytes, sampler, at, level));
+        deliver(
+            regs,
+            cursor.id,
+            dst,
+            place.shape,
+            sampling::sample(place.shape, bytes, sampler, at, level),
+        );
         Ok(())
     }
 }

@@ -12,9 +12,10 @@
 use reknit_ir::{Scalar, Span, Var};
 
 use super::Fault;
-use super::code::{MicroOp, Reg, Word};
-use super::machine::{Cursor, Machine, Outcome};
+use super::code::{MicroOp, Reg};
+use super::machine::{Machine, Outcome};
 use super::races::AccessKind;
+use super::registers::Registers;
 use super::table::{Paged, Room};
 
 /// What a lane reports as it passes through a `par` loop.
@@ -96,7 +97,7 @@ impl Independence {
     }
 
     /// Follows the lane into a loop, to its next iteration, or out of it.
-    pub fn note(&mut self, event: &ParEvent, pc: usize, regs: &[Word], room: &mut Room) {
+    pub fn note(&mut self, event: &ParEvent, pc: usize, regs: &Registers, room: &mut Room) {
         match event {
             ParEvent::Enter => {
                 // Until its first iteration, the lane is still in that of the loop around it.
@@ -113,9 +114,9 @@ impl Independence {
                 self.latest = self.latest.checked_add(1).expect("fewer than 2^32 iterations");
                 (innermost.current, innermost.span) = (self.latest, source.span);
                 *self.iterations.entry(self.latest as usize, room) = Iteration {
-                    value: regs[*counter].bits,
+                    value: regs.bits(*counter, 0),
                     outer: around.last().map_or(0, |outer| outer.current),
-                    pc: if regs[*more].bits != 0 { pc as u32 } else { Iteration::REDUCTIONS },
+                    pc: if regs.bits(*more, 0) != 0 { pc as u32 } else { Iteration::REDUCTIONS },
                 };
             }
             ParEvent::Leave => _ = self.running.pop(),
@@ -132,14 +133,14 @@ impl Machine<'_> {
     /// Checks and records an access to a scalar, if it is in a `par` loop.
     pub fn check_independence(
         &mut self,
-        cursor: Cursor,
+        pc: usize,
         var: Var,
         offset: usize,
         kind: AccessKind,
     ) -> Outcome {
         let Independence { running, past, .. } = &mut self.independence;
         let Some(innermost) = running.last() else { return Ok(()) };
-        let access = ParAccess { iteration: innermost.current, pc: cursor.pc as u32 };
+        let access = ParAccess { iteration: innermost.current, pc: pc as u32 };
         let tables = &mut past[var.as_u32() as usize];
         let index = self.memory.storage[var.as_u32() as usize].scalar_index(offset);
         for other_kind in AccessKind::ALL {
@@ -186,8 +187,10 @@ impl Machine<'_> {
 
     /// An iteration's name in a fault, such as "iteration `row` = 1, `i` = 2".
     fn iteration_name(&self, id: IterationId) -> String {
-        let get =
-            |id: IterationId| self.independence.iterations.get(id as usize).filter(|_| id != 0);
+        let get = |id: IterationId| match id {
+            0 => None,
+            _ => self.independence.iterations.get(id as usize),
+        };
         let mut counters = Vec::new();
         for iteration in std::iter::successors(get(id), |inner| get(inner.outer)) {
             if let MicroOp::Par(ParEvent::Iterate { source, .. }) =

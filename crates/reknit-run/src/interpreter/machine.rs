@@ -5,11 +5,13 @@ use reknit_ir::{Message, Scalar, Var};
 use rustc_hash::FxHashMap;
 
 use super::Fault;
-use super::code::{Poison, Program, Reg, UniformClaim, Word};
+use super::batches::Batch;
+use super::code::{Poison, Program, Reg, UniformClaim};
 use super::fault::workgroup_name;
 use super::independence::Independence;
 use super::memory::Memory;
 use super::order::HappensBefore;
+use super::registers::{LaneId, Registers};
 use super::table::Room;
 
 /// The most choices that are remembered between two barriers, to check `#[uniform]` against.
@@ -33,7 +35,17 @@ pub type Position = Vec<u64>;
 pub struct Cursor {
     /// The lane's `local_index()`.
     pub lane: u32,
+    pub id: LaneId,
     pub pc: usize,
+}
+
+/// How the lanes of a subgroup get from one convergent operation to the next.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pace {
+    /// One after another.
+    Alone,
+    /// In [batches](super::batches), which is several times as fast.
+    InStep,
 }
 
 /// What a lane did at a `#[uniform]` branch or loop.
@@ -55,6 +67,7 @@ pub struct UnwrittenRead {
 pub struct Machine<'p> {
     pub program: &'p Program,
     pub memory: Memory<'p>,
+    pub pace: Pace,
     /// Which accesses are ordered before which, for finding races. It also knows which workgroup runs.
     pub order: HappensBefore,
     /// The number of workgroups along each axis.
@@ -126,7 +139,7 @@ impl Machine<'_> {
         let message = format!("`#[uniform]` is false: lanes {a} and {b} of {group} {difference}");
         let mut fault = Fault::new(message, claim.span);
         if claim.iteration.is_some() {
-            for Cursor { lane, pc } in [first.cursor, choice.cursor] {
+            for Cursor { lane, pc, .. } in [first.cursor, choice.cursor] {
                 fault = fault.with(self.program.spans[pc], format!("lane {lane} leaves here"));
             }
         }
@@ -137,16 +150,18 @@ impl Machine<'_> {
     pub fn print(
         &mut self,
         cursor: Cursor,
-        regs: &[Word],
+        regs: &Registers,
         message: Message,
         args: &[(Scalar, Reg)],
     ) -> Outcome {
-        if let Some(poison) = args.iter().find_map(|&(_, reg)| regs[reg].poison) {
+        if let Some(poison) = args.iter().find_map(|&(_, reg)| regs.poison(reg, cursor.id)) {
             return Err(self.poisoned(cursor, poison, "a message"));
         }
         let data = &self.memory.module.messages[message];
-        let text =
-            data.fill(args.iter().map(|&(scalar, reg)| scalar.show(regs[reg].bits)), str::to_owned);
+        let text = data.fill(
+            args.iter().map(|&(scalar, reg)| scalar.show(regs.bits(reg, cursor.id))),
+            str::to_owned,
+        );
         if data.is_failure {
             return Err(self.fault(cursor, format!("{text}, in {}", self.lane_name(cursor.lane))));
         }
@@ -168,6 +183,19 @@ impl Machine<'_> {
     /// A fault at the source of the cursor's micro-operation.
     pub fn fault(&self, cursor: Cursor, message: String) -> Box<Fault> {
         Box::new(Fault::new(message, self.program.spans[cursor.pc]))
+    }
+
+    /// Checks that a register, which is about to reach `what`, is poisoned in none of the lanes.
+    #[inline(always)]
+    pub fn check_poison(&self, batch: Batch, regs: &Registers, reg: Reg, what: &str) -> Outcome {
+        if self.program.may_poison {
+            for &id in batch.ids {
+                if let Some(poison) = regs.poison(reg, id) {
+                    return Err(self.poisoned(batch.cursor(id), poison, what));
+                }
+            }
+        }
+        Ok(())
     }
 
     /// The fault of a poisoned value that reaches `what`, such as "a store". It points at the

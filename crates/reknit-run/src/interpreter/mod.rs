@@ -1,7 +1,7 @@
 //! Runs a kernel's IR, before structurization, and reports what a device leaves undefined: data
 //! races, indices out of range, divergent barriers and the like.
 //!
-//! Workgroups run one after another, and each lane by itself up to its next convergent
+//! Workgroups run one after another, and each lane up to its next convergent
 //! instruction. Which lanes then run together follows from the language's rule alone, so
 //! agreement with a driver is evidence about the structurizer. The module must be well formed.
 //!
@@ -9,16 +9,19 @@
 //! |---|---|
 //! | [`decode`], [`flow`] | turn the IR into the micro-operations of [`code`] |
 //! | [`workgroup`] | decides which lanes run together |
-//! | [`lane`], [`subgroup`], [`access`] | run the micro-operations, on the state in [`machine`] and [`memory`] |
+//! | [`execute`], [`operators`], [`subgroup`], [`access`] | run the micro-operations |
+//! | [`machine`], [`memory`], [`lane`], [`registers`] | hold the state |
 //! | [`images`], [`sampling`], [`tiles`] | run those on images, textures and tiles |
-//! | [`races`], [`order`], [`clock`] | find data races |
-//! | [`independence`] | finds iterations of `par` loops that depend on each other |
-//! | [`operators`], [`table`] | make the common operations quick, and the records of accesses small |
+//! | [`records`], [`races`], [`order`], [`clock`] | find data races |
+//! | [`independence`], [`subscripts`] | find iterations of `par` loops that depend on each other |
+//! | [`batches`], [`snapshot`], [`table`] | make a run quick, and its records of accesses small |
 
 mod access;
+mod batches;
 mod clock;
 mod code;
 mod decode;
+mod execute;
 mod fault;
 mod flow;
 mod images;
@@ -29,8 +32,12 @@ mod memory;
 mod operators;
 mod order;
 mod races;
+mod records;
+mod registers;
 mod sampling;
+mod snapshot;
 mod subgroup;
+mod subscripts;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -41,6 +48,8 @@ use reknit_ir::host::{Dispatch, Groups};
 use reknit_ir::{Kernel, Module, Span};
 
 pub use fault::Fault;
+use machine::Pace;
+use snapshot::Snapshot;
 
 /// The choices that a device would make, and how long the interpreter may run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,16 +94,23 @@ pub fn interpret_both_ways(
     settings: &Settings,
     printer: &mut dyn FnMut(&str),
 ) -> Result<(), Fault> {
-    // That run works on a copy of the buffers, and prints nothing. If it fails, it is repeated to show what is
-    // printed before the fault.
     if let Some(sequential) = sequential
         && kernel.groups != Groups::Given
     {
-        let size: usize = dispatch.buffers.iter().map(Vec::len).sum();
-        if size >= table::Room::BETWEEN_LOOKS && !table::has_room_for(size) {
-            return Err(Fault::out_of_memory());
+        let before = Snapshot::new(module, kernel, dispatch)?;
+        // If the loops are known to be independent, one lane is needed only to give a fault in the source's terms.
+        if subscripts::are_plainly_independent(sequential, kernel)
+            && !decode::prints(module, kernel)
+        {
+            if interpret(module, kernel, dispatch, settings).is_ok() {
+                return Ok(());
+            }
+            before.restore(dispatch);
         }
-        if interpret(sequential, kernel, &mut dispatch.clone(), settings).is_err() {
+        // This run is undone, and prints nothing. If it fails, it is repeated to show what is printed before the fault.
+        let outcome = interpret(sequential, kernel, dispatch, settings);
+        before.restore(dispatch);
+        if outcome.is_err() {
             return interpret_printing(sequential, kernel, dispatch, settings, printer);
         }
     }
@@ -117,7 +133,8 @@ pub fn interpret_printing(
     let mut kernel = kernel.clone();
     let mut groups = dispatch.groups;
     let reached = module.call_order([kernel.function]);
-    if reached.iter().any(|&func| module.functions[func].has_par()) {
+    let is_sequential = reached.iter().any(|&func| module.functions[func].has_par());
+    if is_sequential {
         // One lane runs all the iterations.
         kernel.workgroup = [1; 3];
         kernel.overridden = None;
@@ -129,7 +146,19 @@ pub fn interpret_printing(
     kernel.workgroup = sizes.workgroup;
     let module = &*module.specialized(&dispatch.overrides);
 
-    let mut memory = memory::Memory::new(module, &kernel, dispatch)?;
-    let program = decode::decode(module, &kernel, &mut memory)?;
-    workgroup::run_all(&program, memory, kernel.workgroup, groups, settings, printer)
+    let mut run = |dispatch: &mut Dispatch, pace| {
+        let mut memory = memory::Memory::new(module, &kernel, dispatch)?;
+        let program = decode::decode(module, &kernel, &mut memory)?;
+        workgroup::run_all(&program, memory, kernel.workgroup, groups, settings, pace, printer)
+    };
+    // The lines that lanes in step print would mix.
+    if is_sequential || decode::prints(module, &kernel) {
+        return run(dispatch, Pace::Alone);
+    }
+    let before = Snapshot::new(module, &kernel, dispatch)?;
+    let Err(fault) = run(dispatch, Pace::InStep) else { return Ok(()) };
+    // Which of several faults comes first should not depend on how batches form. So the one to report is
+    // that which the lanes meet one after another.
+    before.restore(dispatch);
+    run(dispatch, Pace::Alone).and(Err(fault))
 }

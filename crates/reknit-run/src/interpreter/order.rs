@@ -53,8 +53,8 @@ pub struct HappensBefore {
     last_fence: Vec<u64>,
     /// And when it began.
     starts: Vec<u64>,
-    /// Whether there has been a fence or a subgroup barrier. Until then, no clock has an entry.
-    has_entries: bool,
+    /// Whether the kernel has a fence or a subgroup barrier. Otherwise no clock ever has an entry.
+    pub has_fences: bool,
     /// The bits that a workgroup's number takes in a key.
     group_bits: u32,
     /// The running workgroup.
@@ -69,10 +69,10 @@ pub struct HappensBefore {
 
 impl HappensBefore {
     /// The state before a dispatch of this many workgroups.
-    pub fn new(groups: u32) -> Self {
+    pub fn new(groups: u32, has_fences: bool) -> Self {
         // A digit of a clock's key has two bits, and the workgroup takes whole digits.
         let group_bits = (u32::BITS - groups.leading_zeros()).next_multiple_of(2);
-        Self { group_bits, ..Self::default() }
+        Self { group_bits, has_fences, ..Self::default() }
     }
 
     /// Begins the next workgroup.
@@ -109,7 +109,7 @@ impl HappensBefore {
         if moment.time >= self.start && (moment.lane == lane || moment.time < self.barrier) {
             return true;
         }
-        self.has_entries && self.is_seen(moment, lane)
+        self.has_fences && self.is_seen(moment, lane)
     }
 
     fn is_seen(&self, moment: &Moment, lane: u32) -> bool {
@@ -141,7 +141,6 @@ impl HappensBefore {
     pub fn subgroup_barrier(&mut self, lanes: impl Iterator<Item = u32> + Clone) {
         self.now += 1;
         self.clocks_used = true;
-        self.has_entries = true;
         let mut all = LaneClocks::default();
         for lane in lanes.clone() {
             all.join(&self.lanes[lane as usize]);
@@ -158,7 +157,6 @@ impl HappensBefore {
     pub fn fence(&mut self, lane: u32) {
         self.now += 1;
         self.clocks_used = true;
-        self.has_entries = true;
         self.last_fence[self.group as usize] = self.now;
         let group_key = self.key(self.group, None);
         let lane_key = self.key(self.group, Some(lane));

@@ -8,6 +8,7 @@
 use std::cmp::Reverse;
 
 use super::clock::Clock;
+use super::machine::Cursor;
 use super::order::{HappensBefore, Moment};
 use super::table::Room;
 
@@ -71,6 +72,14 @@ pub struct Access {
     pub pc: u32,
 }
 
+impl Access {
+    /// One that a lane makes at the present time.
+    #[inline]
+    pub fn now(cursor: Cursor, kind: AccessKind, order: &HappensBefore) -> Self {
+        Self { kind, moment: Moment { lane: cursor.lane, time: order.now }, pc: cursor.pc as u32 }
+    }
+}
+
 /// A plain access, if its numbers are small enough.
 #[derive(Clone, Copy, Default)]
 struct Stamp {
@@ -107,7 +116,7 @@ impl Brief {
     const GIVEN_UP: u32 = u32::MAX;
 
     /// Adds an access, if it is plain and happens after both, and says whether it did.
-    #[inline]
+    #[inline(always)]
     pub fn record(&mut self, access: Access, order: &HappensBefore) -> bool {
         let is_ordered = |earlier: Stamp| {
             earlier.moment().is_none_or(|moment| order.precedes(&moment, access.moment.lane))
@@ -170,7 +179,7 @@ impl History {
     }
 
     /// Adds an access, or gives an earlier one that races with it.
-    #[inline]
+    #[inline(always)]
     pub fn record(
         &mut self,
         access: Access,
@@ -202,11 +211,17 @@ impl History {
             return None;
         }
         self.kinds |= access.kind as u8;
-        match self.others.last_mut() {
+        let is_like = |other: &Access| other.kind == access.kind;
+        match &mut self.others[..] {
             // An access also stands for an earlier one of its kind that happens before it.
-            Some(last) if last.kind == access.kind && order.precedes(&last.moment, lane) => {
-                *last = access;
-            }
+            [.., last] if is_like(last) && order.precedes(&last.moment, lane) => *last = access,
+            // Where only barriers order lanes, two accesses that are unordered with this one stand for it. They
+            // are by two lanes, so whatever happens after both is past a barrier, and so after this one too.
+            [.., before, last]
+                if !order.has_fences
+                    && is_like(before)
+                    && is_like(last)
+                    && !order.precedes(&before.moment, lane) => {}
             _ => {
                 if self.others.len() == self.others.capacity() {
                     self.make_room(order, room);

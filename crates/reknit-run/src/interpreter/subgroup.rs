@@ -7,8 +7,9 @@ use reknit_ir::prim::{Family, Subgroup};
 use reknit_ir::{Fold, FoldedLanes, Prim, Scalar, eval};
 
 use super::code::{ConvergentOp, Poison, Reg, Word, position_register};
-use super::lane::Lane;
+use super::lane::SubgroupState;
 use super::machine::{Cursor, Machine, Outcome};
+use super::registers::{LaneId, Registers};
 
 /// What a subgroup operation does, in terms that several share.
 #[derive(Clone, Copy)]
@@ -53,23 +54,23 @@ impl SubgroupAction {
 }
 
 impl Machine<'_> {
-    /// Runs an operation for some of the `lanes` of a subgroup. `active` has the `lane_id()` of
+    /// Runs an operation for some of the lanes of a subgroup. `active` has the `lane_id()` of
     /// each lane that takes part, in rising order.
     pub fn run_subgroup_op(
         &mut self,
         op: &ConvergentOp,
-        lanes: &mut [Lane],
-        active: &[usize],
+        subgroup: &mut SubgroupState,
+        active: &[LaneId],
     ) -> Outcome {
         let ConvergentOp { prim, ty, dst, args: [value, selector], .. } = *op;
         // The only other convergent operation of a subgroup is its barrier.
         let Family::Subgroup(operation) = prim.family() else {
-            self.order.subgroup_barrier(active.iter().map(|&id| lanes[id].index));
+            self.order.subgroup_barrier(active.iter().map(|&id| subgroup.lanes[id].index));
             return Ok(());
         };
         let action = SubgroupAction::of(operation);
         let components = ty.components() as usize;
-        let pc = lanes[active[0]].stopped_at();
+        let first = subgroup.cursor(active[0]);
 
         // A shuffle only moves a value, so poison in it is not yet a fault.
         let inspected = match action {
@@ -79,47 +80,50 @@ impl Machine<'_> {
                 value..value + components
             }
         };
-        for lane in active.iter().map(|&id| &lanes[id]) {
-            if let Some(poison) = lane.regs[inspected.clone()].iter().find_map(|word| word.poison) {
-                let cursor = Cursor { lane: lane.index, pc };
-                return Err(self.poisoned(cursor, poison, "a subgroup operation"));
+        for &id in active {
+            if let Some(poison) = inspected.clone().find_map(|reg| subgroup.regs.poison(reg, id)) {
+                return Err(self.poisoned(subgroup.cursor(id), poison, "a subgroup operation"));
             }
         }
 
         if operation == Subgroup::SubgroupBroadcast {
-            self.check_same_source(selector, pc, lanes, active)?;
+            self.check_same_source(selector, subgroup, active)?;
         }
 
+        let regs = &mut subgroup.regs;
         match action {
             SubgroupAction::Elect => {
                 for &id in active {
-                    lanes[id].regs[dst] = u64::from(id == active[0]).into();
+                    regs.set(dst, id, u64::from(id == active[0]).into());
                 }
             }
             SubgroupAction::Ballot => {
                 let mut ballot = [Word::default(); 4];
                 for &id in active {
-                    ballot[id / 32].bits |= lanes[id].regs[value].bits << (id % 32);
+                    ballot[id / 32].bits |= regs.bits(value, id) << (id % 32);
                 }
                 for &id in active {
-                    lanes[id].regs[dst..dst + 4].copy_from_slice(&ballot);
-                }
-            }
-            SubgroupAction::First => {
-                let first = lanes[active[0]].regs[value..][..components].to_vec();
-                for &id in active {
-                    lanes[id].regs[dst..][..components].copy_from_slice(&first);
-                }
-            }
-            SubgroupAction::Fold(how) => {
-                let size = self.cluster_size(how, selector, pc, &lanes[active[0]])?;
-                for cluster in active.chunk_by(|a, b| a / size == b / size) {
-                    for component in 0..components {
-                        fold(op, how, component, lanes, cluster);
+                    for (reg, word) in (dst..).zip(ballot) {
+                        regs.set(reg, id, word);
                     }
                 }
             }
-            SubgroupAction::Shuffle(source_of) => shuffle(op, source_of, pc as u32, lanes, active),
+            SubgroupAction::First => {
+                for &id in active {
+                    for i in 0..components {
+                        regs.set(dst + i, id, regs.get(value + i, first.id));
+                    }
+                }
+            }
+            SubgroupAction::Fold(how) => {
+                let size = self.cluster_size(how, selector, first, regs)?;
+                for cluster in active.chunk_by(|a, b| a / size == b / size) {
+                    for component in 0..components {
+                        fold(op, how, component, regs, cluster);
+                    }
+                }
+            }
+            SubgroupAction::Shuffle(source_of) => shuffle(op, source_of, subgroup, active),
         }
         Ok(())
     }
@@ -128,33 +132,40 @@ impl Machine<'_> {
     fn check_same_source(
         &self,
         selector: Reg,
-        pc: usize,
-        lanes: &[Lane],
-        active: &[usize],
+        subgroup: &SubgroupState,
+        active: &[LaneId],
     ) -> Outcome {
-        let first = &lanes[active[0]];
-        let source = |lane: &Lane| lane.regs[selector].bits;
-        let Some(other) =
-            active.iter().map(|&id| &lanes[id]).find(|&lane| source(lane) != source(first))
+        let first = subgroup.cursor(active[0]);
+        let source = |lane: Cursor| subgroup.regs.bits(selector, lane.id);
+        let Some(other) = active
+            .iter()
+            .map(|&id| subgroup.cursor(id))
+            .find(|&lane| source(lane) != source(first))
         else {
             return Ok(());
         };
         let message = format!(
             "the lanes of a broadcast name different sources: lane {} names {}, and {} names {}; \
              use `subgroup_shuffle`",
-            first.index,
+            first.lane,
             source(first),
-            self.lane_name(other.index),
+            self.lane_name(other.lane),
             source(other)
         );
-        Err(self.fault(Cursor { lane: other.index, pc }, message))
+        Err(self.fault(other, message))
     }
 
     /// How many lanes are combined apart from the others. For most folds that is all of them.
-    fn cluster_size(&self, how: Fold, selector: Reg, pc: usize, lane: &Lane) -> Outcome<usize> {
-        let subgroup_size = lane.regs[position_register(Prim::SubgroupSize)].bits;
+    fn cluster_size(
+        &self,
+        how: Fold,
+        selector: Reg,
+        cursor: Cursor,
+        regs: &Registers,
+    ) -> Outcome<usize> {
+        let subgroup_size = regs.bits(position_register(Prim::SubgroupSize), cursor.id);
         let size = if how.lanes == FoldedLanes::Cluster {
-            lane.regs[selector].bits
+            regs.bits(selector, cursor.id)
         } else {
             subgroup_size
         };
@@ -162,33 +173,32 @@ impl Machine<'_> {
             let message = format!(
                 "a cluster of {size} lanes is larger than the subgroup, which has {subgroup_size}"
             );
-            return Err(self.fault(Cursor { lane: lane.index, pc }, message));
+            return Err(self.fault(cursor, message));
         }
         Ok(size.max(1) as usize)
     }
 }
 
 /// Computes one component of a reduction or a scan.
-fn fold(op: &ConvergentOp, how: Fold, component: usize, lanes: &mut [Lane], active: &[usize]) {
+fn fold(op: &ConvergentOp, how: Fold, component: usize, regs: &mut Registers, active: &[LaneId]) {
     let dst = op.dst + component;
     let value = op.args[0] + component;
     // It computes in the type of the result: a count adds `bool`s as `u32`s.
     let scalar = op.prim.signature().result.at(op.ty).scalar().unwrap_or(Scalar::U32);
     let mut total = how.identity(scalar);
     for &id in active {
-        let regs = &mut lanes[id].regs;
         let below = total;
-        let own = regs[value].bits;
+        let own = regs.bits(value, id);
         if id == active[0] {
             total = own;
         } else {
             total = eval::component(how.operation, scalar, total, own, 0).unwrap_or(0);
         }
-        regs[dst] = if how.lanes == FoldedLanes::BelowOwn { below } else { total }.into();
+        regs.set(dst, id, if how.lanes == FoldedLanes::BelowOwn { below } else { total }.into());
     }
     if matches!(how.lanes, FoldedLanes::All | FoldedLanes::Cluster) {
         for &id in active {
-            lanes[id].regs[dst] = total.into();
+            regs.set(dst, id, total.into());
         }
     }
 }
@@ -197,21 +207,26 @@ fn fold(op: &ConvergentOp, how: Fold, component: usize, lanes: &mut [Lane], acti
 fn shuffle(
     op: &ConvergentOp,
     source_of: fn(usize, usize) -> Option<usize>,
-    pc: u32,
-    lanes: &mut [Lane],
-    active: &[usize],
+    subgroup: &mut SubgroupState,
+    active: &[LaneId],
 ) {
     let ConvergentOp { ty, dst, args: [value, selector], .. } = *op;
+    let SubgroupState { lanes, regs, .. } = subgroup;
+    let pc = lanes[active[0]].stopped_at() as u32;
     for &id in active {
-        let operand = lanes[id].regs[selector].bits as usize;
+        let operand = regs.bits(selector, id) as usize;
         let source = source_of(id, operand).filter(|&source| source < lanes.len());
         let poison = Poison { pc, lane: lanes[id].index as u16, source: source.map(|s| s as u8) };
         let source = source.filter(|source| active.binary_search(source).is_ok());
         for i in 0..ty.components() as usize {
-            lanes[id].regs[dst + i] = match source {
-                Some(source) => lanes[source].regs[value + i],
-                None => Word { bits: 0, poison: Some(poison) },
-            };
+            regs.set(
+                dst + i,
+                id,
+                match source {
+                    Some(source) => regs.get(value + i, source),
+                    None => Word { bits: 0, poison: Some(poison) },
+                },
+            );
         }
     }
 }

@@ -6,9 +6,10 @@
 use reknit_ir::{Prim, Scalar, Tile, TileAccess, TileOp, Var, eval};
 
 use super::code::{Path, Reg, Word, position_register};
-use super::lane::Lane;
+use super::lane::SubgroupState;
 use super::machine::{Cursor, Machine, Outcome};
 use super::races::AccessKind;
+use super::registers::LaneId;
 
 /// A row of a tile, and its start, must be aligned to this many bytes, or to its length if that is less.
 const ALIGNMENT: usize = 16;
@@ -34,15 +35,18 @@ pub enum TileAction {
 }
 
 /// The elements of a tile, by rows.
-fn gather(lanes: &[Lane], reg: Reg, tile: Tile) -> Vec<Word> {
+fn gather(subgroup: &SubgroupState, reg: Reg, tile: Tile) -> Vec<Word> {
     let count = (tile.rows * tile.columns) as usize;
-    (0..count).map(|index| lanes[index % lanes.len()].regs[reg + index / lanes.len()]).collect()
+    let lane_count = subgroup.lanes.len();
+    (0..count)
+        .map(|index| subgroup.regs.get(reg + index / lane_count, index % lane_count))
+        .collect()
 }
 
-fn scatter(lanes: &mut [Lane], reg: Reg, elements: &[u64]) {
-    let count = lanes.len();
+fn scatter(subgroup: &mut SubgroupState, reg: Reg, elements: &[u64]) {
+    let lane_count = subgroup.lanes.len();
     for (index, &bits) in elements.iter().enumerate() {
-        lanes[index % count].regs[reg + index / count] = bits.into();
+        subgroup.regs.set(reg + index / lane_count, index % lane_count, bits.into());
     }
 }
 
@@ -77,17 +81,17 @@ fn is_out_of_range(from: Scalar, to: Scalar, bits: u64) -> bool {
 }
 
 impl Machine<'_> {
-    /// `active` has the `lane_id()` of each of the subgroup's `lanes` that has come to the operation.
+    /// `active` has the `lane_id()` of each of the subgroup's lanes that has come to the operation.
     pub fn run_tile_op(
         &mut self,
         op: &TileInstruction,
-        lanes: &mut [Lane],
-        active: &[usize],
+        subgroup: &mut SubgroupState,
+        active: &[LaneId],
     ) -> Outcome {
-        let first = &lanes[active[0]];
-        let cursor = Cursor { lane: first.index, pc: first.stopped_at() };
+        let SubgroupState { lanes, regs, .. } = &*subgroup;
+        let cursor = subgroup.cursor(active[0]);
         let [width, size] = [Prim::WorkgroupSize, Prim::SubgroupSize]
-            .map(|prim| first.regs[position_register(prim)].bits);
+            .map(|prim| regs.bits(position_register(prim), cursor.id));
         if !width.is_multiple_of(size) {
             let message = format!(
                 "tiles need a workgroup whose width is a multiple of the subgroup size, {size}, but it is {width}"
@@ -108,8 +112,8 @@ impl Machine<'_> {
         let mut args = Vec::new();
         for &(reg, tile) in &op.args {
             let words = tile.map_or_else(
-                || lanes.iter().map(|lane| lane.regs[reg]).collect(),
-                |tile| gather(lanes, reg, tile),
+                || active.iter().map(|&id| regs.get(reg, id)).collect(),
+                |tile| gather(subgroup, reg, tile),
             );
             if let Some(poison) = words.iter().find_map(|word| word.poison) {
                 return Err(self.poisoned(cursor, poison, "a tile"));
@@ -167,20 +171,16 @@ impl Machine<'_> {
             }
             TileAction::Access { access, var, ref path } => {
                 let mut starts = Vec::new();
-                for lane in &*lanes {
-                    starts.push(self.address(
-                        Cursor { lane: lane.index, ..cursor },
-                        &lane.regs,
-                        path,
-                    )? as u64);
+                for &id in active {
+                    starts.push(self.address(subgroup.cursor(id), regs, path)? as u64);
                 }
                 let start = self.agreed(cursor, &starts, "the start")? as usize;
                 let offsets =
                     self.tile_offsets(cursor, tile, access, start, [args[0][0], args[1][0]])?;
-                self.move_tile(cursor, lanes, var, tile.scalar, &offsets, args.get(2))?
+                self.move_tile(subgroup, var, tile.scalar, &offsets, args.get(2))?
             }
         };
-        scatter(lanes, op.dst, &result);
+        scatter(subgroup, op.dst, &result);
         Ok(())
     }
 
@@ -234,8 +234,7 @@ impl Machine<'_> {
     /// Writes the `stored` elements, or if there are none, reads and gives them.
     fn move_tile(
         &mut self,
-        cursor: Cursor,
-        lanes: &[Lane],
+        subgroup: &SubgroupState,
         var: Var,
         scalar: Scalar,
         offsets: &[usize],
@@ -245,8 +244,8 @@ impl Machine<'_> {
         let mut loaded = Vec::new();
         for (index, &offset) in offsets.iter().enumerate() {
             // Any lane may make the access. A load takes another than a store does, so that the two need a barrier.
-            let lane = lanes[(index + usize::from(stored.is_none())) % lanes.len()].index;
-            let cursor = Cursor { lane, ..cursor };
+            let cursor =
+                subgroup.cursor((index + usize::from(stored.is_none())) % subgroup.lanes.len());
             if let Some(stored) = stored {
                 self.record_scalar(cursor, var, offset, size, AccessKind::Write, false)?;
                 self.memory.storage[storage].write(offset, size, stored[index]);

@@ -1,6 +1,6 @@
 //! Schedules the lanes of each workgroup, and so decides which lanes run together.
 //!
-//! Every lane runs by itself until it waits at a convergent operation, at some
+//! Every lane runs until it waits at a convergent operation, at some
 //! [`Position`](super::machine::Position). In a subgroup, the waiting lanes with the least position
 //! go first. Positions only grow, so every other lane is past that point, and none can still
 //! arrive.
@@ -12,16 +12,17 @@
 //!
 //! A barrier needs all the lanes of the workgroup at one position. Anything else is a fault.
 
-use reknit_ir::{Prim, Span};
+use reknit_ir::Span;
 use rustc_hash::FxHashMap;
 
-use super::code::{Meeting, Program, Word, position_register};
+use super::code::{Meeting, Program};
 use super::fault::{coordinates, lane_names, workgroup_name};
 use super::independence::Independence;
-use super::lane::Lane;
-use super::machine::{Machine, Outcome};
+use super::lane::{Lane, SubgroupState};
+use super::machine::{Machine, Outcome, Pace};
 use super::memory::Memory;
 use super::order::HappensBefore;
+use super::registers::LaneId;
 use super::table::Room;
 use super::{Fault, Settings};
 
@@ -32,18 +33,20 @@ pub fn run_all<'p>(
     size: [u32; 3],
     groups: [u32; 3],
     &Settings { subgroup_size, step_limit }: &Settings,
+    pace: Pace,
     printer: &mut dyn FnMut(&str),
 ) -> Result<(), Fault> {
     let Ok(group_count) = u32::try_from(groups.map(u128::from).iter().product::<u128>()) else {
         let message = format!("the interpreter runs at most {} workgroups", u32::MAX);
         return Err(Fault::new(message, Span::default()));
     };
-    let mut lanes = new_lanes(program, size, groups, subgroup_size);
+    let mut subgroups = SubgroupState::all(program, size, groups, subgroup_size);
     let independence = Independence::new(memory.storage.len());
     let mut machine = Machine {
         program,
         memory,
-        order: HappensBefore::new(group_count),
+        pace,
+        order: HappensBefore::new(group_count, program.has_fences),
         groups,
         steps: 0,
         step_limit,
@@ -54,8 +57,10 @@ pub fn run_all<'p>(
         room: Room::default(),
     };
     for group in 0..group_count {
-        restart_lanes(&mut lanes, program, size, coordinates(group, groups));
-        let outcome = machine.run_workgroup(&mut lanes, subgroup_size as usize);
+        for subgroup in &mut subgroups {
+            subgroup.restart(program, size, coordinates(group, groups));
+        }
+        let outcome = machine.run_workgroup(&mut subgroups);
         // A read of unwritten memory may be the cause of whatever came after it.
         if let Some(read) = machine.unwritten_read.take() {
             return Err(*read.fault);
@@ -68,113 +73,53 @@ pub fn run_all<'p>(
     Ok(())
 }
 
-/// The lanes of one workgroup, with the position built-ins that are the same in every workgroup.
-fn new_lanes<'p>(
-    program: &Program,
-    size: [u32; 3],
-    groups: [u32; 3],
-    subgroup_size: u32,
-) -> Vec<Lane<'p>> {
-    let lane_count: u32 = size.iter().product();
-    let new_lane = |index| {
-        let mut regs = program.registers.clone();
-        let mut set = |prim, numbers: [u32; 3]| {
-            for (word, number) in regs[position_register(prim)..].iter_mut().zip(numbers) {
-                word.bits = number.into();
-            }
-        };
-        set(Prim::LocalId, coordinates(index, size));
-        set(Prim::NumWorkgroups, groups);
-        set(Prim::WorkgroupSize, size);
-        set(Prim::LocalIndex, [index; 3]);
-        set(Prim::LaneId, [index % subgroup_size; 3]);
-        set(Prim::SubgroupId, [index / subgroup_size; 3]);
-        set(Prim::NumSubgroups, [lane_count.div_ceil(subgroup_size); 3]);
-        set(Prim::SubgroupSize, [subgroup_size; 3]);
-        Lane {
-            index,
-            regs,
-            next: 0,
-            calls: Vec::new(),
-            waiting_at: None,
-            is_paused: false,
-            position: Vec::new(),
-        }
-    };
-    (0..lane_count).map(new_lane).collect()
-}
-
-/// Puts the lanes at the start of the kernel, as those of the workgroup `id`. The registers of SSA
-/// values keep their old contents, since each is written before it is read.
-fn restart_lanes(lanes: &mut [Lane], program: &Program, size: [u32; 3], id: [u32; 3]) {
-    let global_id = position_register(Prim::GlobalId);
-    let workgroup_id = position_register(Prim::WorkgroupId);
-    let local_id = position_register(Prim::LocalId);
-    for lane in lanes {
-        let regs = lane.regs.as_mut_slice();
-        for axis in 0..3 {
-            let local = regs[local_id + axis].bits as u32;
-            let global = id[axis].wrapping_mul(size[axis]).wrapping_add(local);
-            regs[global_id + axis].bits = global.into();
-            regs[workgroup_id + axis].bits = id[axis].into();
-        }
-        for variable in &program.locals {
-            regs[variable.clone()].fill(Word::default());
-        }
-        lane.next = program.labels[program.entry];
-    }
-}
-
 impl<'p> Machine<'p> {
     /// Runs a workgroup from barrier to barrier, until all its lanes have ended.
-    fn run_workgroup(&mut self, lanes: &mut [Lane<'p>], subgroup_size: usize) -> Outcome {
+    fn run_workgroup(&mut self, subgroups: &mut [SubgroupState<'p>]) -> Outcome {
         self.steps = 0;
-        self.order.begin_workgroup(lanes.len());
+        self.order.begin_workgroup(subgroups.iter().map(|subgroup| subgroup.lanes.len()).sum());
+        let mut active = Vec::new();
         loop {
             // All lanes are at one position here, so none comes back to an earlier claim.
             self.choices.clear();
-            for subgroup in lanes.chunks_mut(subgroup_size) {
-                self.run_subgroup(subgroup)?;
+            for subgroup in &mut *subgroups {
+                self.run_subgroup(subgroup, &mut active)?;
             }
+            let lanes = || subgroups.iter().flat_map(|subgroup| &subgroup.lanes);
             // The caller reports a read of unwritten memory.
-            if self.unwritten_read.is_some() || lanes.iter().all(|lane| lane.waiting_at.is_none()) {
+            if self.unwritten_read.is_some() || lanes().all(|lane| lane.waiting_at().is_none()) {
                 return Ok(());
             }
-            if !lanes.iter().all(|lane| together(lane, &lanes[0])) {
-                return Err(Box::new(self.divergent_barrier(lanes)));
+            if !lanes().all(|lane| together(lane, &subgroups[0].lanes[0])) {
+                return Err(Box::new(self.divergent_barrier(&lanes().collect::<Vec<_>>())));
             }
             self.order.workgroup_barrier();
         }
     }
 
     /// Runs a subgroup until all its lanes have ended, or those with the least position wait at a
-    /// workgroup barrier.
-    fn run_subgroup(&mut self, lanes: &mut [Lane<'p>]) -> Outcome {
-        for lane in &mut *lanes {
-            self.run_lane(lane)?;
-        }
-        let mut active = Vec::new();
+    /// workgroup barrier. `active` is only room to work in.
+    fn run_subgroup(
+        &mut self,
+        subgroup: &mut SubgroupState<'p>,
+        active: &mut Vec<LaneId>,
+    ) -> Outcome {
+        active.clear();
+        active.extend(0..subgroup.lanes.len());
         loop {
-            while self.program.takes_turns && lanes.iter().any(|lane| lane.is_paused) {
-                for lane in lanes.iter_mut().filter(|lane| lane.is_paused) {
-                    self.run_lane(lane)?;
-                }
-            }
-            match least_position(lanes, &mut active).and_then(|lane| lane.waiting_at) {
-                Some(Meeting::Subgroup(op)) => self.run_subgroup_op(op, lanes, &active)?,
-                Some(Meeting::Tile(op)) => self.run_tile_op(op, lanes, &active)?,
+            self.run_lanes(subgroup, active)?;
+            match least_position(&subgroup.lanes, active).and_then(Lane::waiting_at) {
+                Some(Meeting::Subgroup(op)) => self.run_subgroup_op(op, subgroup, active)?,
+                Some(Meeting::Tile(op)) => self.run_tile_op(op, subgroup, active)?,
                 Some(Meeting::Barrier) | None => return Ok(()),
-            }
-            for &id in &active {
-                self.run_lane(&mut lanes[id])?;
             }
         }
     }
 
     /// The fault of a barrier that only some lanes have reached. It points at the barrier with the
     /// least position, and says where one of the other lanes is.
-    fn divergent_barrier(&self, lanes: &[Lane]) -> Fault {
-        let waiting = lanes.iter().filter(|lane| lane.waiting_at.is_some());
+    fn divergent_barrier(&self, lanes: &[&Lane]) -> Fault {
+        let waiting = lanes.iter().filter(|lane| lane.waiting_at().is_some());
         let here = waiting.min_by_key(|lane| &lane.position).unwrap_or(&lanes[0]);
         let elsewhere = lanes.iter().find(|lane| !together(lane, here)).unwrap_or(here);
 
@@ -194,7 +139,7 @@ impl<'p> Machine<'p> {
         let mut calls = here.calls.iter().zip(&elsewhere.calls);
         let (pc, state) = match calls.find(|(ours, theirs)| ours.pc != theirs.pc) {
             Some((_, theirs)) => (theirs.pc, "waits in this call instead"),
-            None if elsewhere.waiting_at.is_none() => (elsewhere.stopped_at(), "has ended here"),
+            None if elsewhere.waiting_at().is_none() => (elsewhere.stopped_at(), "has ended here"),
             None if elsewhere.next == here.next => {
                 (here.stopped_at(), "is here in a later iteration")
             }
@@ -210,10 +155,10 @@ impl<'p> Machine<'p> {
 
 /// Finds the waiting lanes with the least position. It overwrites `ids` with their indices in
 /// `lanes`, in rising order, and gives the first of them.
-fn least_position<'a, 'p>(lanes: &'a [Lane<'p>], ids: &mut Vec<usize>) -> Option<&'a Lane<'p>> {
+fn least_position<'a, 'p>(lanes: &'a [Lane<'p>], ids: &mut Vec<LaneId>) -> Option<&'a Lane<'p>> {
     ids.clear();
     let mut least: Option<&Lane> = None;
-    for (id, lane) in lanes.iter().enumerate().filter(|(_, lane)| lane.waiting_at.is_some()) {
+    for (id, lane) in lanes.iter().enumerate().filter(|(_, lane)| lane.waiting_at().is_some()) {
         match least {
             Some(least) if lane.position == least.position => ids.push(id),
             Some(least) if lane.position > least.position => {}
@@ -229,5 +174,5 @@ fn least_position<'a, 'p>(lanes: &'a [Lane<'p>], ids: &mut Vec<usize>) -> Option
 
 /// Whether both lanes wait at the same position.
 fn together(a: &Lane, b: &Lane) -> bool {
-    a.waiting_at.is_some() && b.waiting_at.is_some() && a.position == b.position
+    a.waiting_at().is_some() && b.waiting_at().is_some() && a.position == b.position
 }
