@@ -52,9 +52,12 @@ pub(super) fn parse(text: &str, scalar: Scalar) -> Result<u64, String> {
 
 /// The bits of the number `index` itself, which is what `iota:N` has at that index. An integer wraps around.
 pub(super) fn nth(index: usize, scalar: Scalar) -> Result<u64, String> {
-    let bits =
-        if scalar.is_float() { scalar.round(index as f64) } else { scalar.wrap(index as i128) };
-    if scalar.is_float() && scalar.to_float(bits).is_infinite() {
+    if !scalar.is_float() {
+        return Ok(scalar.wrap(index as i128));
+    }
+    let bits = scalar.round(index as f64);
+    // No other float is too small for an index.
+    if scalar == Scalar::F16 && scalar.to_float(bits).is_infinite() {
         return Err(format!("{index} is too large for `{}`", scalar.name()));
     }
     Ok(bits)

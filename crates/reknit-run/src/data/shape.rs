@@ -4,8 +4,6 @@
 //! six numbers, at the byte offsets 0, 4, 8, 16, 20 and 24. Text, CSV, JSON and `.npy` all go
 //! through [`ParamShape::encode`] and [`ParamShape::decode`]; only raw bytes do not.
 
-use std::convert::Infallible;
-
 use reknit_ir::host::{Field, Layout, Scalar};
 
 /// Vulkan states a buffer's range in 32 bits.
@@ -146,37 +144,43 @@ impl<'a> ParamShape<'a> {
     ) -> Result<Vec<u8>, String> {
         let mut bytes = self.zeros(elements)?;
         let mut index = 0;
-        for (layout, start) in self.parts(elements) {
-            walk(layout, start, &mut |offset, scalar| {
-                let size = size(scalar);
+        let mut fill = |part: &mut [u8], slots: &[Slot]| {
+            for &Slot { offset, scalar } in slots {
                 let bits = number(index, scalar)?.to_le_bytes();
-                bytes[offset..][..size].copy_from_slice(&bits[..size]);
+                // A copy of a known size is one instruction, and any other is a call.
+                match size(scalar) {
+                    4 => part[offset..][..4].copy_from_slice(&bits[..4]),
+                    size => part[offset..][..size].copy_from_slice(&bits[..size]),
+                }
                 index += 1;
-                Ok::<_, String>(())
-            })?;
+            }
+            Ok::<_, String>(())
+        };
+        let (header, items) = bytes.split_at_mut(self.header_size);
+        fill(header, &self.header.map(slots).unwrap_or_default())?;
+        let element_slots = slots(self.element);
+        for element in items.chunks_mut(self.stride.max(1)) {
+            fill(element, &element_slots)?;
         }
         Ok(bytes)
     }
 
-    /// The header if there is one, and so many elements, each with its offset.
-    fn parts(self, elements: usize) -> impl Iterator<Item = (&'a Layout, usize)> {
-        let elements =
-            (0..elements).map(move |index| (self.element, self.header_size + index * self.stride));
-        self.header.map(|header| (header, 0)).into_iter().chain(elements)
-    }
-
     /// The type and the bits of each number, for the header and for each whole element in `bytes`.
     pub fn rows(self, bytes: &'a [u8]) -> impl Iterator<Item = Vec<(Scalar, u64)>> {
-        self.parts(self.elements_in(bytes)).map(move |(layout, start)| {
-            let mut numbers = Vec::with_capacity(self.width);
-            let Ok(()) = walk::<Infallible>(layout, start, &mut |offset, scalar| {
+        let row = move |slots: &[Slot], start: usize| {
+            let mut numbers = Vec::with_capacity(slots.len());
+            for &Slot { offset, scalar } in slots {
                 let mut bits = [0; 8];
-                bits[..size(scalar)].copy_from_slice(&bytes[offset..][..size(scalar)]);
+                bits[..size(scalar)].copy_from_slice(&bytes[start + offset..][..size(scalar)]);
                 numbers.push((scalar, u64::from_le_bytes(bits)));
-                Ok(())
-            });
+            }
             numbers
-        })
+        };
+        let header = self.header.map(|header| row(&slots(header), 0));
+        let element_slots = slots(self.element);
+        let elements = (0..self.elements_in(bytes))
+            .map(move |index| row(&element_slots, self.header_size + index * self.stride));
+        header.into_iter().chain(elements)
     }
 
     /// The same as one list.
@@ -250,30 +254,38 @@ fn holds(layout: &Layout, wanted: Scalar) -> bool {
     }
 }
 
-/// Visits the offset and type of each number of a `layout` that starts at `base`.
-fn walk<E>(
-    layout: &Layout,
-    base: usize,
-    visit: &mut impl FnMut(usize, Scalar) -> Result<(), E>,
-) -> Result<(), E> {
+/// Where one number lies.
+#[derive(Clone, Copy)]
+struct Slot {
+    offset: usize,
+    scalar: Scalar,
+}
+
+/// Those of all the numbers of a layout, in source order.
+fn slots(layout: &Layout) -> Vec<Slot> {
+    let mut all = Vec::new();
+    add_slots(layout, 0, &mut all);
+    all
+}
+
+fn add_slots(layout: &Layout, base: usize, all: &mut Vec<Slot>) {
     match layout {
-        Layout::Scalar(scalar) => visit(base, *scalar)?,
-        Layout::Vector(scalar, len) => {
-            for i in 0..*len as usize {
-                visit(base + i * size(*scalar), *scalar)?;
+        &Layout::Scalar(scalar) => all.push(Slot { offset: base, scalar }),
+        &Layout::Vector(scalar, len) => {
+            for i in 0..len as usize {
+                all.push(Slot { offset: base + i * size(scalar), scalar });
             }
         }
         Layout::Array { element, stride, len, .. } => {
             for i in 0..len.unwrap_or(0) as usize {
-                walk(element, base + i * *stride as usize, visit)?;
+                add_slots(element, base + i * *stride as usize, all);
             }
         }
         Layout::Struct { fields, .. } => {
             for field in fields {
-                walk(&field.layout, base + field.offset as usize, visit)?;
+                add_slots(&field.layout, base + field.offset as usize, all);
             }
         }
         _ => unreachable!("{UNKNOWN_LAYOUT}"),
     }
-    Ok(())
 }
