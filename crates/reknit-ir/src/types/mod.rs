@@ -5,6 +5,7 @@
 //! are made.
 
 mod class;
+mod float16;
 pub(crate) mod host_scalar;
 pub(crate) mod opaque;
 mod scalar;

@@ -6,7 +6,7 @@
 //! apart matches on [`ScalarKind`], or on the type with no wildcard arm, so that the compiler lists
 //! the places that a new type concerns.
 
-use half::f16;
+use super::float16;
 
 /// A type with one component.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -148,9 +148,10 @@ impl Scalar {
     }
 
     /// The number that a float's bits stand for. A type that is no float is treated as `f64`.
+    #[inline]
     pub fn to_float(self, bits: u64) -> f64 {
         match self {
-            Self::F16 => f16::from_bits(bits as u16).to_f64_const(),
+            Self::F16 => float16::to_f64(bits as u16),
             Self::F32 => f32::from_bits(bits as u32).into(),
             _ => f64::from_bits(bits),
         }
@@ -158,10 +159,11 @@ impl Scalar {
 
     /// The bits of the nearest float of this type, or for another type, of the nearest `f64`. All
     /// NaNs give the same bits, because processors differ in the ones that they make.
+    #[inline]
     pub fn round(self, value: f64) -> u64 {
         let value = if value.is_nan() { f64::from_bits(0x7FF8 << 48) } else { value };
         match self {
-            Self::F16 => f16::from_f64_const(value).to_bits().into(),
+            Self::F16 => float16::from_f64(value).into(),
             Self::F32 => (value as f32).to_bits().into(),
             _ => value.to_bits(),
         }

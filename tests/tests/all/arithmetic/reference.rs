@@ -64,7 +64,7 @@ pub fn convert(from: Scalar, to: Scalar, bits: u64) -> u64 {
                 Scalar::F32 => ($x as f32).bits(),
                 Scalar::I64 => ($x as i64).bits(),
                 Scalar::U64 => ($x as u64).bits(),
-                Scalar::F16 => f16::from_f64_const($x as f64).bits(),
+                Scalar::F16 => nearest_f16($x as f64).bits(),
                 Scalar::F64 => ($x as f64).bits(),
             }
         };
@@ -224,4 +224,10 @@ pub fn prim(prim: Prim, scalar: Scalar, lane: &[Operands], j: usize) -> Option<u
         All => Some(lane.iter().all(|operands| operands[0] == 1).into()),
         _ => component(prim, scalar, lane[j]),
     }
+}
+
+/// `half` drops the low 32 bits before it rounds, and so takes some numbers for ties. The next bit stands in for them.
+fn nearest_f16(number: f64) -> f16 {
+    let has_low_bits = number.to_bits() as u32 != 0;
+    f16::from_f64_const(f64::from_bits(number.to_bits() | u64::from(has_low_bits) << 32))
 }
