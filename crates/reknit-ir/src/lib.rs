@@ -13,6 +13,7 @@
 //! | `layout`, `interface`, `specialize` | byte layouts, and what follows from a module |
 //! | `verify`, `text` | the rules of the IR, and its text form |
 
+mod bounds;
 mod builder;
 mod code;
 mod consts;

@@ -136,18 +136,23 @@ impl<'a> Lowerer<'a, '_> {
         let (mut range, items) = self.head_of_for(parts.range);
         let ty = self.at(parts.range).ty(range.low);
         let one = self.ir.bits(ty, 1);
-        let size = match range.stride {
+        let mut size = match range.stride {
             Some(stride) => stride.size,
             None => self.ir.bits(self.unsigned_scalar(one).into(), 1),
         };
+        let scalar = ty.scalar().expect("a counter is an integer");
+        let (_, greatest) = scalar.range();
+        let most_high = self.ir.upper_bound(range.high, &self.shared.vars);
+        let mut has_room = most_high + self.ir.upper_bound(size, &self.shared.vars) <= greatest;
+        // Any step from the end's own size on leads past that end at once, so it may as well be that size.
+        let is_plain = !range.inclusive && !range.descends && !range.is_measured_from_far_end();
+        if !has_room && is_plain && !scalar.is_signed() && 2 * most_high <= greatest {
+            size = self.ir.prim(Prim::Min, &[size, range.high]);
+            has_room = true;
+        }
         // The step's size in the counter's own type.
         let mut step = self.ir.convert(size, ty);
 
-        let (_, greatest) = ty.scalar().expect("a counter is an integer").range();
-        let has_room = match (self.ir.as_int(range.high), self.ir.as_int(size)) {
-            (Some(high), Some(size)) => high + size <= greatest,
-            _ => false,
-        };
         if range.inclusive && has_room {
             range.high = self.ir.prim(Prim::Add, &[range.high, one]);
             range.inclusive = false;
@@ -156,11 +161,11 @@ impl<'a> Lowerer<'a, '_> {
         // Whether this is `(low..high).step_by(size)`.
         let strides_upwards =
             !inclusive && !descends && range.stride.is_some_and(|stride| !stride.from_high);
-        let end_test = if strides_upwards && self.ir.as_int(size).is_none() {
+        let end_test = if strides_upwards && has_room || !inclusive && range.stride.is_none() {
+            EndTest::Compare
+        } else if strides_upwards && self.ir.as_int(size).is_none() {
             // A constant step is not cut, since a counter that always takes the same step is worth more.
             EndTest::CompareAndCut
-        } else if strides_upwards && has_room || !inclusive && range.stride.is_none() {
-            EndTest::Compare
         } else {
             EndTest::Flag
         };
