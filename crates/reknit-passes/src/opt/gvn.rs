@@ -4,7 +4,7 @@
 //! The same walk simplifies each instruction and forwards loads, so that each of the three feeds
 //! the others. Convergent operations are not pure, and never get a number.
 
-use reknit_ir::{Args, Block, Inst, Op, Prim, Space, Terminator, Type, Value};
+use reknit_ir::{Args, Block, Function, Inst, Op, Prim, Space, Terminator, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::analyses::{Analyses, Writes};
@@ -15,6 +15,7 @@ use super::tables::Aliases;
 pub(super) fn run(cx: &mut Context, analyses: &Analyses, writes: &Writes) {
     let mut numbering = Numbering {
         analyses,
+        start_of_work: start_of_work(cx.function, analyses),
         available: FxHashMap::default(),
         decided: FxHashMap::default(),
         aliases: Aliases::default(),
@@ -48,8 +49,8 @@ enum Fate {
     Replaced(Value),
     /// It is a store that changes nothing.
     Dropped,
-    /// It moves to the entry block, where it serves the whole function.
-    MovesToEntry,
+    /// It moves to the end of this earlier block, where it serves the rest of the function.
+    MovesTo(Block),
 }
 
 /// The state of the walk. The walk is in preorder, so an entry that does not dominate the current
@@ -57,6 +58,8 @@ enum Fate {
 /// tables when the walk leaves a subtree.
 struct Numbering<'a> {
     analyses: &'a Analyses,
+    /// Where inputs are read, unless they are needed before.
+    start_of_work: Block,
     /// The last value that computes each expression.
     available: FxHashMap<Expression, Scoped<Value>>,
     /// The conditions whose outcome is known, because a branch on them led here.
@@ -85,9 +88,7 @@ impl Numbering<'_> {
                 Fate::Stays => return true,
                 Fate::Replaced(other) => self.aliases.set(value, other),
                 Fate::Dropped => {}
-                Fate::MovesToEntry => {
-                    cx.function.blocks[self.analyses.cfg.entry()].insts.push(value)
-                }
+                Fate::MovesTo(home) => cx.function.blocks[home].insts.push(value),
             }
             false
         });
@@ -111,14 +112,16 @@ impl Numbering<'_> {
 
         let expression =
             Expression { op: inst.op, ty: inst.ty, args: Args::from_slice(&inst.args) };
-        let home = if is_input(cx, inst) { self.analyses.cfg.entry() } else { block };
+        let is_input =
+            is_input(cx, inst) && self.analyses.dominators.dominates(self.start_of_work, block);
+        let home = if is_input { self.start_of_work } else { block };
         let this = Scoped { fact: value, since: home };
         let earlier = self.available.entry(expression).or_insert(this);
         if earlier.fact != value && self.analyses.dominators.dominates(earlier.since, block) {
             return Fate::Replaced(earlier.fact);
         }
         *earlier = this;
-        if home == block { Fate::Stays } else { Fate::MovesToEntry }
+        if home == block { Fate::Stays } else { Fate::MovesTo(home) }
     }
 
     /// Brings a terminator's uses up to date. A condition whose outcome is known becomes a
@@ -142,8 +145,25 @@ impl Numbering<'_> {
     }
 }
 
+/// The entry block, or the one after it if the entry lets some lanes return at once, as `if i >= n { return; }` does.
+fn start_of_work(function: &Function, analyses: &Analyses) -> Block {
+    let entry = analyses.cfg.entry();
+    let only_returns = |block: Block| {
+        let data = &function.blocks[block];
+        data.insts.is_empty() && matches!(data.terminator, Terminator::Return(_))
+    };
+    if let Terminator::Branch(_, [yes, no]) = &function.blocks[entry].terminator {
+        for (leaves, stays) in [(yes.target, no.target), (no.target, yes.target)] {
+            if only_returns(leaves) && analyses.cfg.predecessors(stays) == [entry] {
+                return stays;
+            }
+        }
+    }
+    entry
+}
+
 /// Whether it reads a position, a length or a value parameter, or a component of one. Those are
-/// read once, in the entry block.
+/// read once, at the start.
 fn is_input(cx: &Context, inst: &Inst) -> bool {
     let whole = if let Op::Extract(_) = inst.op { &cx.function[inst.args[0]] } else { inst };
     match whole.op {
