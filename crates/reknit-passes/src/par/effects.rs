@@ -5,8 +5,8 @@
 
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use reknit_ir::{
-    Atomic, Func, Function, ImageOp, Inst, Module, Op, Prim, Space, Span, Value, Var, VarData,
-    set_of,
+    Atomic, Func, Function, ImageOp, Inst, Module, Op, Prim, Space, Span, Type, Value, Var,
+    VarData, set_of,
 };
 
 /// The atomics that fold a value in, so that their order does not matter.
@@ -22,6 +22,11 @@ const FOLDS: [(Prim, Atomic); 6] = [
 /// The atomic that folds a value in with this operation, if there is one.
 pub fn atomic_for(operation: Prim) -> Option<Atomic> {
     FOLDS.into_iter().find(|&(prim, _)| prim == operation).map(|(_, atomic)| atomic)
+}
+
+/// The same, if every device has an instruction for it on this type.
+pub fn native_atomic_for(operation: Prim, ty: Type) -> Option<Atomic> {
+    if ty == Type::F32 { None } else { atomic_for(operation) }
 }
 
 /// The operation with which an atomic folds a value in, if it does.

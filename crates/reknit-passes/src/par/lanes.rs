@@ -129,8 +129,8 @@ impl<'a> Lanes<'a> {
         self.answer(Query::Count(among))
     }
 
-    /// Whether this workgroup is among those that share a `gang` loop.
-    pub fn gang_has_work(&mut self) -> Value {
+    /// Whether this workgroup is among those that share the `gang` loops.
+    fn gang_has_work(&mut self) -> Value {
         let (gang, most_gangs) = (self.index(Among::Gangs), self.u32(MOST_GANGS));
         self.b.prim(Prim::Lt, &[gang, most_gangs])
     }
@@ -295,7 +295,11 @@ impl<'a> Lanes<'a> {
         // At the levels that no loop divides, only the first part has work.
         let top_team = self.top_team;
         let undivided = Level::ALL.into_iter().filter(|&level| Team::of(level) < top_team);
-        if let Some(has_work) = self.is_first(undivided) {
+        let has_work = match top_team {
+            Team::Grid => Some(self.gang_has_work()),
+            _ => self.is_first(undivided),
+        };
+        if let Some(has_work) = has_work {
             let idle = self.b.function.add_block();
             self.b.function.blocks[idle].terminator = Terminator::Return(None);
             self.b.branch(has_work, start, idle);

@@ -3,6 +3,9 @@
 //! Each level has its own means: a subgroup operation among lanes, shared memory among subgroups,
 //! and one atomic update among workgroups. All of that code goes into the loop's exit.
 //!
+//! Where that update is one instruction, each subgroup makes its own, which saves the shared memory and the barrier.
+//! A compare-exchange loop is left to one lane of the workgroup, since its retries grow with the square of those who try.
+//!
 //! All lanes of a workgroup fold its subgroups' results in the same order, so that they get the
 //! same bits, and go on to take the same branches.
 
@@ -10,7 +13,7 @@ use reknit_ir::{BlockData, Function, Op, Prim, Type, Value, Var};
 
 use super::Level;
 use super::barriers::Barriers;
-use super::effects::atomic_for;
+use super::effects::native_atomic_for;
 use super::lanes::{Among, Lanes, Scratch};
 use super::tree::{BufferFold, FIRST_PARTIAL, LoopId, ParLoop, Team, Tree};
 
@@ -19,11 +22,17 @@ fn is_shared_out(par_loop: &ParLoop) -> bool {
     par_loop.team == Team::Subgroup || par_loop.levels.iter().any(|level| level != Level::Gang)
 }
 
+/// Whether each subgroup folds its own results into the buffers.
+fn subgroups_fold_apart(par_loop: &ParLoop) -> bool {
+    par_loop.levels.has(Level::Gang) && par_loop.has_atomic_reductions && is_shared_out(par_loop)
+}
+
 /// Whether the subgroups of a workgroup combine results after a loop, and so meet at a barrier.
 pub fn uses_shared_memory(tree: &Tree, id: LoopId) -> bool {
     let par_loop = &tree.loops[id];
     !par_loop.mark.reductions.is_empty()
         && is_shared_out(par_loop)
+        && !subgroups_fold_apart(par_loop)
         && tree.team(par_loop.context) <= Team::Workgroup
 }
 
@@ -79,8 +88,15 @@ fn use_totals(function: &mut Function, exit: &BlockData, partials: &[Value], tot
 /// Has a leader do the folds that the exit held. `team` runs the code around the loop.
 fn fold_into_buffers(lanes: &mut Lanes, par_loop: &ParLoop, team: Team, folds: Vec<Value>) {
     let is_gang = par_loop.levels.has(Level::Gang);
-    // After a `gang` loop, each workgroup has totals of its own to fold in.
-    let leads = lanes.leads(if is_gang { Team::Workgroup } else { team });
+    // After a `gang` loop, each workgroup or subgroup has totals of its own to fold in.
+    let leads = if !subgroups_fold_apart(par_loop) {
+        lanes.leads(if is_gang { Team::Workgroup } else { team })
+    } else if par_loop.team == Team::Lane {
+        // This is right even if the lanes have not met again, since each part then has a total of its own.
+        lanes.b.prim(Prim::SubgroupElect, &[])
+    } else {
+        lanes.leads(Team::Subgroup)
+    };
     lanes.when(leads, &[], |lanes| {
         if is_gang {
             // A `gang` loop reduces only into buffers, so each reduction has a fold here.
@@ -230,12 +246,11 @@ fn among_gangs(lanes: &mut Lanes, fold: BufferFold, start: Value) {
     let bits = [total, start].map(|value| lanes.b.to_bits(value));
     let has_changed = lanes.b.prim(Prim::Ne, &bits);
     lanes.when(has_changed, &[], |lanes| {
-        // Floats and products take a compare-exchange loop.
-        match atomic_for(prim) {
-            Some(atomic) if update.ty != Type::F32 => {
+        match native_atomic_for(prim, update.ty) {
+            Some(atomic) => {
                 lanes.b.access(Op::Atomic(atomic, buffer), update.ty, &load.args, &[total])
             }
-            _ => lanes.b.atomic_loop(prim, buffer, &load.args, total),
+            None => lanes.b.atomic_loop(prim, buffer, &load.args, total),
         };
         Vec::new()
     });

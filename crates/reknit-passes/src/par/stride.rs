@@ -8,7 +8,7 @@
 //! count of `0..=u32::MAX` does not fit its type. So a loop over an inclusive range keeps the form that
 //! [`reknit_ir::par`] shows, in which a GPU pays for carrying the test from one iteration to the next.
 
-use reknit_ir::{Block, BlockData, Class, Edge, Op, Prim, Scalar, Terminator, Value};
+use reknit_ir::{Block, Edge, Function, Op, Prim, Terminator, Value};
 
 use super::lanes::{Among, Lanes};
 use super::tree::{LoopId, ParLoop, Team, Tree};
@@ -32,12 +32,7 @@ pub fn divide(lanes: &mut Lanes, tree: &Tree, id: LoopId, preheader: Block) {
     lanes.b.block = preheader;
     lanes.b.span = par_loop.mark.span;
     let share = own_share(lanes, par_loop);
-    let mut takes_part = takes_part(lanes, tree, par_loop);
-    if par_loop.levels.has(Level::Gang) {
-        let has_work = lanes.gang_has_work();
-        takes_part =
-            Some(takes_part.map_or(has_work, |other| lanes.b.prim(Prim::And, &[other, has_work])));
-    }
+    let takes_part = takes_part(lanes, tree, par_loop);
     let ty = lanes.b.ty(entry.args[0]);
     let share =
         Share { index: lanes.b.convert(share.index, ty), count: lanes.b.convert(share.count, ty) };
@@ -72,7 +67,7 @@ fn iteration_count(lanes: &mut Lanes, any: Value, last: Value) -> Option<Value> 
         return Some(high);
     }
     let count = b.prim(Prim::Add, &[last, one]);
-    Some(b.prim(Prim::Select, &[zero, count, any]))
+    Some(b.select(any, count, zero))
 }
 
 fn run_below_count(
@@ -83,29 +78,19 @@ fn run_below_count(
     takes_part: Option<Value>,
 ) {
     let LoopParts { header, again, next, .. } = par_loop.parts;
-    // A stride is at most 2¹⁶ workgroups of 2¹⁵ lanes, and a buffer has fewer than 2³² bytes.
-    let is_below_half = match lanes.b.function[count].op {
-        Op::Len(buffer) => !lanes
-            .b
-            .types
-            .holds_any(lanes.vars[buffer].ty, Class::only(Scalar::U8).or(Class::only(Scalar::I8))),
-        _ => false,
-    };
+    // A stride is at most 2¹⁶ workgroups of 2¹⁵ lanes.
+    let is_below_half = lanes.b.upper_bound(count, lanes.vars) < 1 << 31;
     let b = &mut lanes.b;
     let ty = b.ty(count);
     let zero = b.bits(ty, 0);
-    let bound =
-        takes_part.map_or(count, |takes_part| b.prim(Prim::Select, &[zero, count, takes_part]));
+    let bound = takes_part.map_or(count, |takes_part| b.select(takes_part, count, zero));
     b.function.values[again].args[1] = bound;
     if let Some(condition) = b.function.blocks[header].terminator.parts_mut().0 {
         *condition = again;
     }
 
     // The index advances at the end of the body, so that one register holds it.
-    let leads_back = |data: &BlockData| matches!(&data.terminator, Terminator::Jump(edge) if edge.target == header && edge.args[0] == next);
-    let latch = b.function.blocks.keys().find(|&block| leads_back(&b.function.blocks[block]));
-    // A body that never ends has none.
-    let Some(latch) = latch else { return };
+    let Some(latch) = latch(b.function, &par_loop.parts) else { return };
     let mut index = b.function[next].args[0];
     if !is_below_half {
         // Where the sum would wrap, it stops at the greatest number, which is below no count.
@@ -116,6 +101,14 @@ fn run_below_count(
     b.function.blocks[header].insts.retain(|&value| value != next);
     b.function.blocks[latch].insts.push(next);
     b.function.values[next].args = [index, share.count].into_iter().collect();
+}
+
+/// The block that leads on to the next iteration. A body that never ends has none.
+fn latch(function: &Function, parts: &LoopParts) -> Option<Block> {
+    function.blocks.keys().find(|&block| match &function.blocks[block].terminator {
+        Terminator::Jump(edge) => edge.target == parts.header && edge.args[0] == parts.next,
+        _ => false,
+    })
 }
 
 fn run_to_last(

@@ -12,7 +12,7 @@ use reknit_cfg::{Cfg, Dominators, Loops};
 use reknit_ir::{Block, Func, Function, Module, Op, Value};
 use rustc_hash::FxHashMap;
 
-use super::effects::{Effects, Summaries, used_values};
+use super::effects::{Effects, Summaries, native_atomic_for, used_values};
 use super::{Division, Level, Levels, LoopParts, ParMark, Reduction};
 
 /// Where the partial results begin among a header's parameters, after `index` and `more`.
@@ -75,6 +75,8 @@ pub struct ParLoop {
     pub preheader: Block,
     /// Its first reduction into a local.
     pub local_reduction: Option<Reduction>,
+    /// Whether a device has an atomic instruction for each of its reductions.
+    pub has_atomic_reductions: bool,
     /// What the partial result of each reduction starts from.
     pub starts: Vec<Value>,
     /// Those of the starts that are loads from a buffer.
@@ -119,8 +121,13 @@ impl ParLoop {
                 seeds.push(start);
             }
         }
+        let has_atomic_reductions =
+            mark.reductions.iter().zip(&starts).all(|(reduction, &start)| {
+                native_atomic_for(reduction.prim, function[start].ty).is_some()
+            });
         Self {
             parts,
+            has_atomic_reductions,
             mark: mark.clone(),
             parent,
             preheader,
