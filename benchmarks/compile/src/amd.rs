@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use reknit_run::vulkan::{Device, Figure};
 use reknit_spirv::EntryPoint;
 
+use crate::kernels::Twins;
 use crate::table::{Ratio, head, row};
 use crate::{cases, tools};
 
@@ -45,6 +46,7 @@ impl Figures {
 pub fn amd() -> Result<()> {
     // The driver reads its environment once, and the other sections need a device that runs.
     if env::var_os(FAMILY).is_none() {
+        check_slang(&Device::open()?)?;
         let status = Command::new(env::current_exe()?).arg("amd").env(FAMILY, "navi21").status()?;
         ensure!(status.success(), "the section `amd` failed");
         return Ok(());
@@ -52,6 +54,19 @@ pub fn amd() -> Result<()> {
     let device = Device::open_matching("navi21").context("this section needs Mesa's RADV")?;
     beside_peers(&device)?;
     par_beside_explicit(&device)
+}
+
+/// Runs Slang's modules beside reknit's, since a count means nothing for wrong code. The section `kernels` does so for glslang's.
+fn check_slang(device: &Device) -> Result<()> {
+    for case in cases::ALL {
+        let [rk, glsl] = case.sources()?;
+        if let Some(slang) = tools::slang_from_glsl(&glsl, case.entry)? {
+            let twins = Twins::with_peer(&rk, case.entry, slang)?;
+            let outcome = twins.compare(device, &(case.input)(), case.rounding);
+            outcome.with_context(|| format!("Slang's `{}`", case.entry))?;
+        }
+    }
+    Ok(())
 }
 
 fn beside_peers(device: &Device) -> Result<()> {

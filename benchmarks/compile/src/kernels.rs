@@ -9,7 +9,7 @@ use crate::paired::{self, Pair};
 use crate::table::{Ratio, head, row, time};
 use crate::{cases, measure, tools};
 
-/// One kernel from two compilers: reknit first, then glslang with `spirv-opt -O`.
+/// One kernel from two compilers: reknit first, then a peer.
 pub struct Twins {
     pub modules: [(Vec<u32>, Interface); 2],
 }
@@ -32,9 +32,7 @@ pub fn kernels() -> Result<()> {
     );
     for ([rk, glsl], case) in all {
         let (twins, input) = (Twins::new(&rk, case.entry, &glsl)?, (case.input)());
-        // lavapipe rounds both alike, so there a word that differs is a fault.
-        let share = if device.info().kind == DeviceKind::Cpu { 0.0 } else { case.rounding };
-        let differing = twins.compare(&device, &input, share).context(case.name)?;
+        let differing = twins.compare(&device, &input, case.rounding).context(case.name)?;
         let kernel = twins.dispatch_time(&device, &input)?;
         let pipeline = twins.pipeline_time(&device, &input)?;
         row(&[
@@ -54,18 +52,21 @@ pub fn kernels() -> Result<()> {
 }
 
 impl Twins {
+    /// The peer is glslang with `spirv-opt -O`.
     pub fn new(source: &str, entry: &str, glsl: &str) -> Result<Self> {
+        Self::with_peer(source, entry, tools::optimized_glsl(glsl, entry)?)
+    }
+
+    pub fn with_peer(source: &str, entry: &str, peer: Vec<u32>) -> Result<Self> {
         let mut ours = tools::compile(source, entry, true)?;
         let interface = ours.kernels.remove(0);
         let mut theirs = interface.clone();
         theirs.name = "main".into();
-        Ok(Self {
-            modules: [(ours.words, interface), (tools::optimized_glsl(glsl, entry)?, theirs)],
-        })
+        Ok(Self { modules: [(ours.words, interface), (peer, theirs)] })
     }
 
     /// Fails unless both kernels change their buffers, and alike: integers exactly, and floats
-    /// within a thousandth. That `share` of the words may differ; the result is how many do.
+    /// within a thousandth. On a GPU that `share` of the words may differ; the result is how many do.
     pub fn compare(&self, device: &Device, input: &Dispatch, share: f64) -> Result<usize> {
         let mut outputs = [input.clone(), input.clone()];
         for ((words, interface), output) in self.modules.iter().zip(&mut outputs) {
@@ -87,7 +88,9 @@ impl Twins {
                 total += 1;
             }
         }
-        let allowed = (share * total as f64) as usize;
+        // lavapipe rounds both alike, so there a word that differs is a fault.
+        let allowed =
+            if device.info().kind == DeviceKind::Cpu { 0 } else { (share * total as f64) as usize };
         ensure!(differing <= allowed, "{differing} of {total} words differ from the peer's");
         Ok(differing)
     }

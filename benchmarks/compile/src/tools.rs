@@ -50,13 +50,32 @@ pub fn optimized_glsl(source: &str, entry: &str) -> Result<Vec<u32>> {
     Ok(words(&fs::read(output)?).collect())
 }
 
+/// Slang compiles `length()` of an array in a GLSL buffer block to the constant 2³¹ - 1, which is wrong, and shorter
+/// than the right code. So it gets such blocks as its own buffer types, with this for their length.
+const SLANG_LENGTHS: &str = "
+extension<T> StructuredBuffer<T> { uint length() { uint len, stride; GetDimensions(len, stride); return len; } }
+extension<T> RWStructuredBuffer<T> { uint length() { uint len, stride; GetDimensions(len, stride); return len; } }
+";
+
+/// A line of GLSL, but with `buffer Name { T items[]; };` as Slang would declare it.
+fn with_slang_buffer(line: &str) -> String {
+    let words: Vec<&str> = line.split_whitespace().collect();
+    let ["layout(binding", "=", binding, .., "buffer", _, "{", element, items, "};"] = words[..]
+    else {
+        return line.into();
+    };
+    let kind = if words.contains(&"readonly") { "StructuredBuffer" } else { "RWStructuredBuffer" };
+    format!("layout(binding = {binding} {kind}<{element}> {};", items.trim_end_matches("[];"))
+}
+
 /// The module that Slang makes of the same GLSL, with its optimizer on, unless it refuses the source.
 pub fn slang_from_glsl(source: &str, entry: &str) -> Result<Option<Vec<u32>>> {
     let library = std::env::var("SLANG_LIBRARY").context("run this with scripts/benchmark")?;
     let folder = tempfile::tempdir()?;
     let [input, output, request] =
         ["in.slang", "out.spv", "request"].map(|name| folder.path().join(name));
-    fs::write(&input, source)?;
+    let lines: Vec<String> = source.lines().map(with_slang_buffer).collect();
+    fs::write(&input, lines.join("\n") + SLANG_LENGTHS)?;
     fs::write(&request, "\n")?;
     let mut slang = Command::new("python3");
     slang
