@@ -83,11 +83,9 @@ impl Queue {
             ),
             _ => (program.instance_name(version.instance), None),
         };
-        let Some(body) = program
-            .body_of(instance.code)
-            .filter(|_| instance.is_sound_throughout && !self.has_given_up())
-        else {
-            return Function::new(&name, reknit_ir::Type::UNIT);
+        let body = match program.body_of(instance.code) {
+            Some(body) if instance.is_sound_throughout && !self.has_given_up() => body,
+            _ => return Function::new(&name, reknit_ir::Type::UNIT),
         };
         // The name of its instance is to a kernel of the library what the call is to a helper.
         if let Origin::Kernel(position) = version.origin

@@ -49,16 +49,12 @@ impl Layout {
             self.node(head, room.after(branch.keyword.len() + 1)?)?
         );
         for clause in &branch.clauses {
-            let rest = room
-                .after(text.width() + 1)
-                .and_then(|rest| rest.before(2))
-                .filter(|_| text.is_one_line());
-            match rest
-                .and_then(|rest| self.node(clause, rest))
-                .filter(|clause| clause.is_one_line())
-            {
-                Some(clause) => text += &format!(" {clause}"),
-                None => text += &(room.nested().new_line() + &self.node(clause, room.nested())?),
+            let rest = room.after(text.width() + 1).and_then(|rest| rest.before(2));
+            match rest.and_then(|rest| self.node(clause, rest)) {
+                Some(clause) if text.is_one_line() && clause.is_one_line() => {
+                    text += &format!(" {clause}")
+                }
+                _ => text += &(room.nested().new_line() + &self.node(clause, room.nested())?),
             }
         }
         Some(text)
@@ -105,9 +101,10 @@ impl Layout {
         text += &if has_room { " ".into() } else { room.new_line() };
         text += "else ";
         let rest = Room { width: room.width.min(ONE_LINE_WIDTH), ..room }.after(text.width() + 1);
-        let short = rest
-            .filter(|_| text.is_one_line())
-            .and_then(|rest| self.one_line_block(otherwise, rest));
+        let short = match rest {
+            Some(rest) if text.is_one_line() => self.one_line_block(otherwise, rest),
+            _ => None,
+        };
         Some(text + &short.unwrap_or_else(|| self.block(otherwise, room, Place::Statement)) + ";")
     }
 
@@ -150,9 +147,10 @@ impl Layout {
             let taken = left.last_line().trim_start().width();
             let is_short = taken <= TAB;
             let rest = room.after(taken + " if ".len()).and_then(|rest| rest.before(" => {".len()));
-            let beside = rest
-                .filter(|_| is_short || left.is_one_line())
-                .and_then(|rest| self.node(guard, rest));
+            let beside = match rest {
+                Some(rest) if is_short || left.is_one_line() => self.node(guard, rest),
+                _ => None,
+            };
             let text = match beside.filter(|guard| is_short || guard.is_one_line()) {
                 Some(guard) => format!(" if {guard}"),
                 None => {
@@ -185,7 +183,7 @@ impl Layout {
             let before = if entries.is_empty() { " " } else { &before_brace };
             return Some(format!("{before}{}", self.block(entries, room, Place::Statement)));
         }
-        let rest = rest.and_then(|rest| rest.before(1)).filter(|_| !has_guard_below);
+        let rest = if has_guard_below { None } else { rest.and_then(|rest| rest.before(1)) };
         let beside = rest.and_then(|rest| self.placed(body, rest, Place::Statement));
         if let Some(beside) = beside.as_ref().filter(|beside| beside.is_one_line()) {
             return Some(format!(" {beside},"));

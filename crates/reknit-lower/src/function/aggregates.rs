@@ -89,8 +89,11 @@ impl<'a> Lowerer<'a, '_> {
         let (whole, tag, own) = (layout.ty, layout.tag, layout.members[variant as usize].clone());
         let tag = tag.zip(item).map(|(tag, variant)| self.tag_for(variant, tag));
         let count = self.ir.types.member_count(whole) as usize;
-        if count == 0 || !self.afford(count.saturating_sub(fields.len())) {
-            return tag.filter(|_| count == 0).unwrap_or_else(|| self.zero(whole));
+        if count == 0 {
+            return tag.unwrap_or_else(|| self.zero(whole));
+        }
+        if !self.afford(count.saturating_sub(fields.len())) {
+            return self.zero(whole);
         }
         let mut given = vec![None; count];
         given[0] = tag;

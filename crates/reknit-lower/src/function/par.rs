@@ -80,7 +80,8 @@ impl<'a> Lowerer<'a, '_> {
         self.close_reductions(&reductions, partials);
 
         let ast = self.program.ast;
-        let counter = self.program.lone_variable(parts.pattern).filter(|_| items.is_none());
+        let counter =
+            if items.is_none() { self.program.lone_variable(parts.pattern) } else { None };
         self.ir.function.blocks[header].par = Some(Box::new(ParMark {
             counter: counter
                 .map_or("_", |counter| ast.text(self.program.locals[counter].name))

@@ -129,18 +129,17 @@ impl Lowerer<'_, '_> {
         let Shape::Memory(referent) = &mut **to else { return shape };
         let types = &*self.ir.types;
         let element = |ty: Type| {
-            types
-                .has_array(ty)
-                .then(|| types.member(ty, 0))
-                .filter(|_| !matches!(types[ty], TypeData::Struct(..)))
+            let is_array = types.has_array(ty) && !matches!(types[ty], TypeData::Struct(..));
+            is_array.then(|| types.member(ty, 0))
         };
         let own = self.end_of_route(referent.var, &referent.routes[0]);
         referent.is_sub_slice = access.is_slice;
 
         let mut work = vec![(self.shared.vars[referent.var].ty, Route::new())];
         let mut visited = 0;
-        while let Some((ty, route)) =
-            work.pop().filter(|_| visited < MOST_VISITED && referent.routes.len() < MOST_ROUTES)
+        while visited < MOST_VISITED
+            && referent.routes.len() < MOST_ROUTES
+            && let Some((ty, route)) = work.pop()
         {
             visited += 1;
             let fits = if access.is_slice { element(ty) == element(own) } else { ty == own };

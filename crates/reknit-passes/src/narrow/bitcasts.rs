@@ -60,7 +60,9 @@ pub(super) fn to_words(b: &mut Builder, value: Value) -> Args {
         let bits = unsigned_bits(b, component);
         let low = b.convert(bits, Type::U32);
         let shift = index * width % 32;
-        if let Some(word) = words.last_mut().filter(|_| shift > 0) {
+        if shift > 0
+            && let Some(word) = words.last_mut()
+        {
             let shifted = b.binary_with(Prim::Shl, low, shift.into());
             *word = b.binary(Prim::Or, *word, shifted);
         } else {

@@ -159,9 +159,9 @@ fn from_array(dimension: Dimension, file: &[u8]) -> Result<Picture, String> {
     let wanted =
         ["(width, channels)", "(height, width, channels)", "(layers, height, width, channels)"]
             [axes - 1];
-    let Some(channels @ 1..=4) = lengths.last().copied().filter(|_| lengths.len() == axes + 1)
-    else {
-        return Err(format!("the array's shape must be {wanted}, with one to four channels"));
+    let channels = match lengths.last() {
+        Some(&channels @ 1..=4) if lengths.len() == axes + 1 => channels,
+        _ => return Err(format!("the array's shape must be {wanted}, with one to four channels")),
     };
     if scalar.width() > 32 {
         let instead = if scalar == Scalar::F64 { "float32" } else { "uint8" };

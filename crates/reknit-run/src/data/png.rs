@@ -21,10 +21,10 @@ pub(super) fn read(file: &[u8]) -> Result<Picture, String> {
     decoder.set_transformations(Transformations::EXPAND);
     let mut reader = decoder.read_info().map_err(damaged)?;
     let (width, height) = reader.info().size();
-    let len =
-        reader.output_buffer_size().filter(|_| u64::from(width) * u64::from(height) <= MOST_TEXELS);
-    let mut bytes =
-        vec![0; len.ok_or_else(|| format!("an image of {width}x{height} is too large"))?];
+    let mut bytes = match reader.output_buffer_size() {
+        Some(len) if u64::from(width) * u64::from(height) <= MOST_TEXELS => vec![0; len],
+        _ => return Err(format!("an image of {width}x{height} is too large")),
+    };
     let frame = reader.next_frame(&mut bytes).map_err(damaged)?;
 
     let scalar = if frame.bit_depth == BitDepth::Sixteen { Scalar::U16 } else { Scalar::U8 };

@@ -6,7 +6,7 @@ use reknit_syntax::ast::ItemKind;
 
 use super::analysis::{Query, View};
 use super::hover::markdown;
-use super::repairs::{repairs, words};
+use super::repairs::{Word, repairs, words};
 use super::text::{Lines, is_in_word};
 use super::workspace::{Edited, Workspace};
 
@@ -33,8 +33,8 @@ pub fn complete(workspace: &Workspace, params: &CompletionParams) -> Option<Vec<
 
     let marked = format!("{before}{CURSOR}");
     let previous = match words(&marked)[..] {
-        [.., (_, previous), (_, CURSOR)] => previous,
-        [(_, CURSOR)] => ";",
+        [.., Word { text: previous, .. }, Word { text: CURSOR, .. }] => previous,
+        [Word { text: CURSOR, .. }] => ";",
         // It is in a comment, a label or a number.
         _ => return Some(Vec::new()),
     };

@@ -82,7 +82,7 @@ fn test(workspace: &Workspace, file: &File, run: &Run) -> Result<(), String> {
     let options = Options { interpreted: true, ..Options::default() };
     let render = |error: crate::Error| error.diagnostics().render(Format::Short);
     let program =
-        pipeline::compile_with(name, bytes, &options, Goal::Run, &mut loader).map_err(render)?;
+        pipeline::compile_with(name, bytes, &options, Goal::Ir, &mut loader).map_err(render)?;
 
     let mut buffers = Buffers::default();
     for step in &run.steps {

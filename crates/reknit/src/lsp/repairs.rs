@@ -11,20 +11,25 @@ use std::ops::Range;
 use reknit_sema::editor::CURSOR;
 use reknit_syntax::Sources;
 
-/// The tokens of a text, each with its place.
-pub fn words(text: &str) -> Vec<(Range<usize>, &str)> {
+/// A token, as far as a text that may not parse shows it.
+pub struct Word<'a> {
+    pub text: &'a str,
+    pub place: Range<usize>,
+}
+
+pub fn words(text: &str) -> Vec<Word<'_>> {
     let mut sources = Sources::default();
     let Ok(whole) = sources.add("", text.as_bytes()) else { return Vec::new() };
     let places = reknit_syntax::tokens(&sources, whole)
         .map(|(_, span)| span.start as usize..span.end as usize);
-    places.filter_map(|place| Some((place.clone(), text.get(place)?))).collect()
+    places.filter_map(|place| Some(Word { text: text.get(place.clone())?, place })).collect()
 }
 
 /// The brackets that would close those which are open at the end of a text, the innermost first.
 fn closers(text: &str) -> String {
     let mut open = Vec::new();
-    for (_, word) in words(text) {
-        match word {
+    for word in words(text) {
+        match word.text {
             "(" => open.push(')'),
             "[" => open.push(']'),
             "{" => open.push('}'),

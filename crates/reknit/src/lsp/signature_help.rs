@@ -6,7 +6,7 @@ use gen_lsp_types::{
 
 use super::analysis::Query;
 use super::hover::markdown;
-use super::repairs::{repairs, words};
+use super::repairs::{Word, repairs, words};
 use super::text::{Lines, is_in_word};
 use super::workspace::{Edited, Workspace};
 
@@ -24,17 +24,17 @@ fn open_call(text: &str) -> Option<Call> {
     let mut words = words(text);
     let mut depth = 0;
     let mut commas = 0;
-    while let Some((place, word)) = words.pop() {
-        match word {
+    while let Some(word) = words.pop() {
+        match word.text {
             ")" | "]" | "}" => depth += 1,
             "(" | "[" | "{" if depth > 0 => depth -= 1,
             "," if depth == 0 => commas += 1,
             ";" if depth == 0 => return None,
             "(" if let Some(name) = callee(&words) => {
-                let is_method = name > 0 && words[name - 1].1 == ".";
+                let is_method = name > 0 && words[name - 1].text == ".";
                 return Some(Call {
-                    name: words[name].0.start,
-                    arguments: place.end,
+                    name: words[name].place.start,
+                    arguments: word.place.end,
                     complete: commas + u32::from(is_method),
                 });
             }
@@ -47,15 +47,15 @@ fn open_call(text: &str) -> Option<Call> {
 }
 
 /// Which of the words is the name in a `name` or a `name::<…>` at their end.
-fn callee<P>(words: &[(P, &str)]) -> Option<usize> {
+fn callee(words: &[Word]) -> Option<usize> {
     let mut last = words.len().checked_sub(1)?;
-    if words[last].1 == ">" {
+    if words[last].text == ">" {
         last = words
             .windows(2)
-            .rposition(|pair| pair[0].1 == "::" && pair[1].1 == "<")?
+            .rposition(|pair| pair[0].text == "::" && pair[1].text == "<")?
             .checked_sub(1)?;
     }
-    words[last].1.starts_with(is_in_word).then_some(last)
+    words[last].text.starts_with(is_in_word).then_some(last)
 }
 
 pub fn help(workspace: &Workspace, params: &SignatureHelpParams) -> Option<SignatureHelp> {

@@ -60,8 +60,10 @@ impl<'a> Checker<'a, '_> {
         self.body.flow = outer;
 
         // A closure sees later changes of what it captures by reference, so that must be in memory.
-        for capture in captures.iter().filter(|_| !closure.is_move) {
-            self.program.locals[capture.local].is_borrowed = true;
+        if !closure.is_move {
+            for capture in &captures {
+                self.program.locals[capture.local].is_borrowed = true;
+            }
         }
         self.body.rules.push(Rule::Returnable { ty: result, span: closure.body.span });
         let Some(owner) = self.body.code else { return self.already_failed() };

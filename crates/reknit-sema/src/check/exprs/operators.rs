@@ -170,7 +170,9 @@ impl<'a> Checker<'a, '_> {
     /// Takes up an operator that was put off. If it is `forced`, what is still unknown counts as a number.
     pub(crate) fn resume(&mut self, deferred: Deferred<'a>, forced: bool) {
         let Deferred { expr, first, operation, result, code } = deferred;
-        if let Some(awaited) = self.awaited(first, operation).filter(|_| !forced) {
+        if let Some(awaited) = self.awaited(first, operation)
+            && !forced
+        {
             return self.defer(deferred, awaited);
         }
         let outer_code = std::mem::replace(&mut self.body.flow.code, code);

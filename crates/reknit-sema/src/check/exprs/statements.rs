@@ -168,7 +168,9 @@ impl<'a> Checker<'a, '_> {
         if self.program.types.is_indirect(ty) {
             ty = self.refuse(statement.span, "shared memory cannot hold a reference");
         }
-        if let Some(local) = self.program.lone_variable(pattern).filter(|_| !lengths.is_empty()) {
+        if let Some(local) = self.program.lone_variable(pattern)
+            && !lengths.is_empty()
+        {
             self.program.lengths.insert(local, lengths);
         }
         self.declaration(pattern, ty, LocalKind::Shared);

@@ -54,7 +54,9 @@ impl<'a> Checker<'a, '_> {
             self.declaration(param.pattern, ty, LocalKind::Immutable);
         }
         let mut result = self.definitions.types[item.id];
-        if let Some(written) = function.result.filter(|_| !result.is_basic()) {
+        if let Some(written) = function.result
+            && !result.is_basic()
+        {
             result = self.signature_type(result, written.span);
             self.check_returnable(result, written.span);
             self.body.rules.push(Rule::Returnable { ty: result, span: written.span });

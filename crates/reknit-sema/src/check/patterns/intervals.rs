@@ -149,7 +149,10 @@ impl<'a> Checker<'a, '_> {
     /// The least and the greatest value that a literal, a constant or a range takes. `None` if those are not
     /// known integers, and after an error.
     pub(super) fn interval(&mut self, pattern: &Pattern, ty: Ty) -> Option<(i128, i128)> {
-        let scalar = ty.scalar().filter(|_| ty.is_in(Class::BITS))?;
+        if !ty.is_in(Class::BITS) {
+            return None;
+        }
+        let scalar = ty.scalar()?;
         let (least, most) = scalar.range();
         let (low, high) = match pattern.kind {
             PatternKind::Range(range) => {

@@ -311,8 +311,8 @@ impl<'a> Checker<'a, '_> {
                 |test| !matches!(*test, Test::Variant(own, _) if own != variant),
                 &tested,
             );
-            if let Some(mut missing) =
-                self.split(kept, types, search, depth + 1).filter(|_| first_missing.is_none())
+            if let Some(mut missing) = self.split(kept, types, search, depth + 1)
+                && first_missing.is_none()
             {
                 let mut members = vec![String::from("_"); count];
                 for &position in &tested {

@@ -54,7 +54,7 @@ impl Checker<'_, '_> {
         }
         let args = self.own_args(self.body.owner);
         let mut written = Vec::new();
-        let mut next = self.body.owner.filter(|_| !args.is_empty());
+        let mut next = if args.is_empty() { None } else { self.body.owner };
         while let Some(item) = next.map(|item| self.ast.items[item]) {
             match item.kind {
                 ItemKind::Trait(_) => {
