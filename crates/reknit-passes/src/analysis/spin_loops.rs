@@ -157,6 +157,13 @@ impl SpinLoopFinder<'_> {
     /// so the header first.
     fn judge_loop(&self, function: &Function, body: &[Block]) -> Option<SpinLoop> {
         let writes = self.writes(function, body);
+        // Most loops have no such load at all.
+        let mut insts = body.iter().flat_map(|&block| &function.blocks[block].insts);
+        if !insts.any(|&value| {
+            matches!(self.own_variance(&function[value], &writes), Variance::Reloaded(_))
+        }) {
+            return None;
+        }
         let header = &function.blocks[body[0]];
         // The first walk takes each variable of the loop to be a counter. One whose next value does
         // not turn out to change is none, as in `while v == 0 { v = flag[0]; }`.

@@ -4,6 +4,8 @@
 //! The same walk simplifies each instruction and forwards loads, so that each of the three feeds
 //! the others. Convergent operations are not pure, and never get a number.
 
+use std::collections::hash_map::Entry;
+
 use reknit_ir::{Args, Block, Function, Inst, Op, Prim, Space, Terminator, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -116,11 +118,14 @@ impl Numbering<'_> {
             is_input(cx, inst) && self.analyses.dominators.dominates(self.start_of_work, block);
         let home = if is_input { self.start_of_work } else { block };
         let this = Scoped { fact: value, since: home };
-        let earlier = self.available.entry(expression).or_insert(this);
-        if earlier.fact != value && self.analyses.dominators.dominates(earlier.since, block) {
-            return Fate::Replaced(earlier.fact);
+        match self.available.entry(expression) {
+            Entry::Occupied(earlier)
+                if self.analyses.dominators.dominates(earlier.get().since, block) =>
+            {
+                return Fate::Replaced(earlier.get().fact);
+            }
+            other => _ = other.insert_entry(this),
         }
-        *earlier = this;
         if home == block { Fate::Stays } else { Fate::MovesTo(home) }
     }
 
