@@ -1,5 +1,6 @@
 //! Runs reknit kernels, in an interpreter or on a Vulkan device.
 
+mod bits;
 pub mod data;
 pub mod image;
 mod interpreter;

@@ -57,6 +57,18 @@ fn of_many_readers_each_races_with_the_others() {
 }
 
 #[test]
+fn a_write_is_remembered_behind_later_reads() {
+    let body = "if me == 0 {
+                    data[0] = 1;
+                    data[1] = data[0];
+                    data[0] = 2; // there
+                    data[1] = data[0];
+                }
+                if me == 9 { data[2] = data[0]; } // here";
+    fails(&kernel(body), 1, "lane 9 of workgroup 0 reads it and lane 0 of workgroup 0 writes it");
+}
+
+#[test]
 fn a_third_reader_counts_where_a_subgroup_barrier_orders_the_first_two() {
     let body = "let mut seen = 0;
                 if me < 3 { seen = data[0]; } // there

@@ -51,6 +51,7 @@ pub(super) fn parse(text: &str, scalar: Scalar) -> Result<u64, String> {
 }
 
 /// The bits of the number `index` itself, which is what `iota:N` has at that index. An integer wraps around.
+#[inline]
 pub(super) fn nth(index: usize, scalar: Scalar) -> Result<u64, String> {
     if !scalar.is_float() {
         return Ok(scalar.wrap(index as i128));

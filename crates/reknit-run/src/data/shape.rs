@@ -6,6 +6,8 @@
 
 use reknit_ir::host::{Field, Layout, Scalar};
 
+use crate::bits;
+
 /// Vulkan states a buffer's range in 32 bits.
 const MAX_BYTES: usize = u32::MAX as usize;
 
@@ -143,24 +145,18 @@ impl<'a> ParamShape<'a> {
         mut number: impl FnMut(usize, Scalar) -> Result<u64, String>,
     ) -> Result<Vec<u8>, String> {
         let mut bytes = self.zeros(elements)?;
-        let mut index = 0;
-        let mut fill = |part: &mut [u8], slots: &[Slot]| {
-            for &Slot { offset, scalar } in slots {
-                let bits = number(index, scalar)?.to_le_bytes();
-                // A copy of a known size is one instruction, and any other is a call.
-                match size(scalar) {
-                    4 => part[offset..][..4].copy_from_slice(&bits[..4]),
-                    size => part[offset..][..size].copy_from_slice(&bits[..size]),
-                }
-                index += 1;
-            }
-            Ok::<_, String>(())
-        };
         let (header, items) = bytes.split_at_mut(self.header_size);
-        fill(header, &self.header.map(slots).unwrap_or_default())?;
-        let element_slots = slots(self.element);
-        for element in items.chunks_mut(self.stride.max(1)) {
-            fill(element, &element_slots)?;
+        let parts =
+            [(header, self.header, self.header_size), (items, Some(self.element), self.stride)];
+        let mut index = 0;
+        for (part, layout, stride) in parts {
+            let slots = layout.map(slots).unwrap_or_default();
+            for element in part.chunks_mut(stride.max(1)) {
+                for &Slot { offset, size, scalar } in &slots {
+                    bits::write(&mut element[offset..][..size], number(index, scalar)?);
+                    index += 1;
+                }
+            }
         }
         Ok(bytes)
     }
@@ -168,13 +164,9 @@ impl<'a> ParamShape<'a> {
     /// The type and the bits of each number, for the header and for each whole element in `bytes`.
     pub fn rows(self, bytes: &'a [u8]) -> impl Iterator<Item = Vec<(Scalar, u64)>> {
         let row = move |slots: &[Slot], start: usize| {
-            let mut numbers = Vec::with_capacity(slots.len());
-            for &Slot { offset, scalar } in slots {
-                let mut bits = [0; 8];
-                bits[..size(scalar)].copy_from_slice(&bytes[start + offset..][..size(scalar)]);
-                numbers.push((scalar, u64::from_le_bytes(bits)));
-            }
-            numbers
+            let number =
+                |slot: &Slot| (slot.scalar, bits::read(&bytes[start + slot.offset..][..slot.size]));
+            slots.iter().map(number).collect()
         };
         let header = self.header.map(|header| row(&slots(header), 0));
         let element_slots = slots(self.element);
@@ -258,6 +250,7 @@ fn holds(layout: &Layout, wanted: Scalar) -> bool {
 #[derive(Clone, Copy)]
 struct Slot {
     offset: usize,
+    size: usize,
     scalar: Scalar,
 }
 
@@ -270,10 +263,10 @@ fn slots(layout: &Layout) -> Vec<Slot> {
 
 fn add_slots(layout: &Layout, base: usize, all: &mut Vec<Slot>) {
     match layout {
-        &Layout::Scalar(scalar) => all.push(Slot { offset: base, scalar }),
+        &Layout::Scalar(scalar) => all.push(Slot { offset: base, size: size(scalar), scalar }),
         &Layout::Vector(scalar, len) => {
             for i in 0..len as usize {
-                all.push(Slot { offset: base + i * size(scalar), scalar });
+                all.push(Slot { offset: base + i * size(scalar), size: size(scalar), scalar });
             }
         }
         Layout::Array { element, stride, len, .. } => {

@@ -1,7 +1,7 @@
 //! Holds the buffers, push constants, shared memory and constant tables of a dispatch as bytes.
 //! Local variables are not here, since they live in each lane's registers.
 //!
-//! Every scalar that a kernel can write has a [`Brief`] or a [`History`], which each access is checked against.
+//! Every scalar that a kernel can write has a [brief](Briefs) or a [`History`], which each access is checked against.
 
 use std::borrow::Cow;
 use std::rc::Rc;
@@ -12,9 +12,11 @@ use reknit_ir::{Const, ConstData, Kernel, Module, Scalar, Space, Span, Type, Typ
 use rustc_hash::FxHashMap;
 
 use super::Fault;
+use super::briefs::Briefs;
 use super::code::ScalarBytes;
-use super::races::{Brief, History};
+use super::races::History;
 use super::table::Paged;
+use crate::bits;
 use crate::image::{self, Sampler, Shape};
 
 /// The most bytes in one shared variable or constant table.
@@ -34,7 +36,7 @@ pub struct Storage {
     history_shift: u32,
     has_views: bool,
     /// The records of accesses, by [`Self::scalar_index`]. Shared memory is small and busy, and has no briefs.
-    pub briefs: Paged<Brief>,
+    pub briefs: Briefs,
     pub histories: Paged<History>,
 }
 
@@ -42,19 +44,12 @@ impl Storage {
     /// The bits of a little-endian scalar.
     #[inline]
     pub fn read(&self, offset: usize, size: usize) -> u64 {
-        // A copy of a known size is one instruction, and any other is a call.
-        match self.bytes[offset..offset + size] {
-            [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
-            ref bytes => bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)),
-        }
+        bits::read(&self.bytes[offset..offset + size])
     }
 
     #[inline]
     pub fn write(&mut self, offset: usize, size: usize, bits: u64) {
-        match size {
-            4 => self.bytes[offset..offset + 4].copy_from_slice(&(bits as u32).to_le_bytes()),
-            _ => self.bytes[offset..offset + size].copy_from_slice(&bits.to_le_bytes()[..size]),
-        }
+        bits::write(&mut self.bytes[offset..offset + size], bits);
     }
 
     /// In a buffer with views, the bytes that share one history.

@@ -14,10 +14,11 @@
 //! | [`images`], [`sampling`], [`tiles`] | run those on images, textures and tiles |
 //! | [`records`], [`races`], [`order`], [`clock`] | find data races |
 //! | [`independence`], [`subscripts`] | find iterations of `par` loops that depend on each other |
-//! | [`batches`], [`snapshot`], [`table`] | make a run quick, and its records of accesses small |
+//! | [`batches`], [`snapshot`], [`briefs`], [`table`] | make a run quick, and its records of accesses small |
 
 mod access;
 mod batches;
+mod briefs;
 mod clock;
 mod code;
 mod decode;

@@ -1,9 +1,6 @@
 //! Finds data races, after FastTrack (Flanagan and Freund, 2009): each scalar remembers its last
 //! plain write and the other accesses since, and a new access must happen after all those that
 //! it conflicts with.
-//!
-//! Most scalars of a large buffer are only read and written plainly, with each access ordered after the one before.
-//! Such a scalar has a [`Brief`] of 16 bytes. It gets a full [`History`] at the first access that is otherwise.
 
 use std::cmp::Reverse;
 
@@ -80,71 +77,6 @@ impl Access {
     }
 }
 
-/// A plain access, if its numbers are small enough.
-#[derive(Clone, Copy, Default)]
-struct Stamp {
-    /// It is 0 for no access, since time starts at 1.
-    time: u32,
-    lane: u16,
-    pc: u16,
-}
-
-impl Stamp {
-    fn of(Access { moment, pc, .. }: Access) -> Option<Self> {
-        let time = u32::try_from(moment.time).ok().filter(|&time| time != Brief::GIVEN_UP)?;
-        Some(Self { time, lane: moment.lane.try_into().ok()?, pc: pc.try_into().ok()? })
-    }
-
-    fn moment(self) -> Option<Moment> {
-        (self.time != 0).then_some(Moment { lane: self.lane.into(), time: self.time.into() })
-    }
-
-    fn access(self, kind: AccessKind) -> Option<Access> {
-        Some(Access { kind, moment: self.moment()?, pc: self.pc.into() })
-    }
-}
-
-/// The last write of a scalar, and the last read since.
-#[derive(Clone, Copy, Default)]
-pub struct Brief {
-    write: Stamp,
-    read: Stamp,
-}
-
-impl Brief {
-    /// As the time of the write, it says that the scalar has a full history.
-    const GIVEN_UP: u32 = u32::MAX;
-
-    /// Adds an access, if it is plain and happens after both, and says whether it did.
-    #[inline(always)]
-    pub fn record(&mut self, access: Access, order: &HappensBefore) -> bool {
-        let is_ordered = |earlier: Stamp| {
-            earlier.moment().is_none_or(|moment| order.precedes(&moment, access.moment.lane))
-        };
-        if self.write.time == Self::GIVEN_UP || !is_ordered(self.write) || !is_ordered(self.read) {
-            return false;
-        }
-        match (access.kind, Stamp::of(access)) {
-            (AccessKind::Read, Some(stamp)) => self.read = stamp,
-            (AccessKind::Write, Some(stamp)) => {
-                *self = Self { write: stamp, read: Stamp::default() }
-            }
-            _ => return false,
-        }
-        true
-    }
-
-    /// Hands what it knows to the scalar's history, unless it has done so before.
-    pub fn give_up(&mut self, history: &mut History) {
-        if self.write.time != Self::GIVEN_UP {
-            history.write = self.write.access(AccessKind::Write);
-            history.others.extend(self.read.access(AccessKind::Read));
-            history.kinds = AccessKind::Read as u8;
-            self.write.time = Self::GIVEN_UP;
-        }
-    }
-}
-
 /// The accesses to one scalar that a later access could race with.
 #[derive(Default)]
 pub struct History {
@@ -163,6 +95,16 @@ pub struct History {
 }
 
 impl History {
+    /// The history of a plain write, and of a plain read after it.
+    pub fn after(write: Option<Access>, read: Option<Access>) -> Self {
+        Self {
+            write,
+            others: read.into_iter().collect(),
+            kinds: AccessKind::Read as u8,
+            ..Self::default()
+        }
+    }
+
     /// Forgets what no longer matters about a scalar in shared memory.
     pub fn expire(&mut self, order: &HappensBefore) {
         // No other workgroup sees the scalar, so nothing can race with an access before a barrier.

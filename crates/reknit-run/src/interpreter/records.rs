@@ -37,12 +37,11 @@ impl Storage {
             history.expire(order);
             history
         } else {
-            let brief = self.briefs.entry(index, room);
-            if brief.record(access, order) {
+            if self.briefs.record(index, access, order, room) {
                 return Ok(());
             }
             let history = self.histories.entry(index, room);
-            brief.give_up(history);
+            self.briefs.give_up(index, history, room);
             history
         };
         if let Some(earlier) = history.record(access, order, room) {
