@@ -61,10 +61,44 @@ pub fn explain(sources: &Sources, file: Span, error: Error) -> Diagnostic {
     } else if is_keyword && expected.contains(&"name") && !expected.contains(&"loop") {
         error.note(format!("{found} is a reserved word"))
     } else if token.is_none() && expected.contains(&"}") {
-        error.note("a `{` is not closed")
+        let error = error.note("a `{` is not closed");
+        match unclosed_brace(sources, file) {
+            Some(brace) => error.also(brace, "it may be this one"),
+            None => error,
+        }
     } else {
         error
     }
+}
+
+/// The `{` that most likely lacks its `}`. It takes the `}` of the block around it, which is indented less. If
+/// no such pair is found, it is the last that stays open.
+fn unclosed_brace(sources: &Sources, file: Span) -> Option<Span> {
+    struct Open {
+        brace: Span,
+        indentation: usize,
+    }
+    let mut open = Vec::new();
+    // That of the present line.
+    let mut indentation = 0;
+    let mut previous_end = file.start;
+    for (token, at) in crate::tokens(sources, file) {
+        let gap = sources.text(Span { start: previous_end, end: at.start });
+        let line_start = gap.rsplit_once('\n').map(|(_, spaces)| spaces.len());
+        indentation = line_start.unwrap_or(indentation);
+        previous_end = at.end;
+        match token {
+            Token::OpenBrace => open.push(Open { brace: at, indentation }),
+            Token::CloseBrace => {
+                let opened = open.pop()?;
+                if line_start.is_some_and(|own| own < opened.indentation) {
+                    return Some(opened.brace);
+                }
+            }
+            _ => {}
+        }
+    }
+    Some(open.pop()?.brace)
 }
 
 /// If the token at `at` begins a line, the last character of the code before it. `before` is the
