@@ -197,7 +197,10 @@ fn the_compiler_refuses_what_no_device_could_run() {
         holds(&folder.run(&format!("check k.rk {flags}"), 1).err, &[error]);
     }
     folder.write("k.rk", "kernel k(_tiles: &[TileC<f32, 8, 8>]) {}");
-    holds(&folder.run("check k.rk", 1).err, &["cannot cross to the host", "k.rk:1:"]);
+    holds(
+        &folder.run("check k.rk", 1).err,
+        &["`TileC<f32, 8, 8>` cannot cross to the host", "k.rk:1:"],
+    );
 }
 
 #[test]

@@ -142,7 +142,7 @@ impl Checker<'_, '_> {
                         whole.add(self.measure_stored(field, holder, span, around)?, 1);
                     }
                 }
-                if is_enum || whole.scalar_count == 0 {
+                if is_enum || whole.scalar_count == 0 || self.program.tile(ty).is_some() {
                     whole.not_for_host = Some(ty);
                 }
                 // An enum also has its tag.
@@ -228,6 +228,9 @@ impl Checker<'_, '_> {
         let help = match self.kind(part) {
             TyKind::Scalar(_) => "use `u32`, and compare it with 0",
             TyKind::Tuple(_) => "use a struct",
+            _ if self.program.tile(part).is_some() => {
+                "use a slice of its numbers, and `load` and `store`"
+            }
             TyKind::Named { item, .. }
                 if matches!(self.ast.items[item].kind, ItemKind::Enum(_)) =>
             {
