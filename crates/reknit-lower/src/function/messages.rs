@@ -7,6 +7,7 @@
 use reknit_ir::{Args, MessageData, Op, Prim, Type, Value};
 use reknit_sema::Meaning;
 use reknit_syntax::ast::{Expr, Macro};
+use reknit_syntax::is_in_library;
 
 use super::Lowerer;
 
@@ -22,7 +23,10 @@ impl<'a> Lowerer<'a, '_> {
             values.push(if self.is_group(arg) { self.result(arg) } else { self.value(arg) });
         }
         self.at(call);
-        self.show(&self.program.messages[&call.id], &values);
+        // The module lists even the messages that are left out, so that `run` can tell the author. The library's are not theirs.
+        if self.shared.settings.messages || !is_in_library(call.span) {
+            self.show(&self.program.messages[&call.id], &values);
+        }
     }
 
     pub(crate) fn macro_call(

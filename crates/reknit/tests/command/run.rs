@@ -98,3 +98,16 @@ fn a_run_that_does_not_fit_in_memory_is_refused() {
     shell.args(["-c", line, env!("CARGO_BIN_EXE_reknit")]).current_dir(&folder.root);
     holds(&finish(&mut shell, 1).err, &["not enough memory for the interpreter"]);
 }
+
+#[test]
+fn a_device_is_said_to_lose_only_the_authors_own_messages() {
+    let folder = Folder::new();
+    for (statement, is_said) in
+        [("assert(out[0] == 0);", true), ("out[0] = Some(1).unwrap();", false)]
+    {
+        folder
+            .write("k.rk", format!("#[workgroup(1)] kernel k(out: &mut [u32]) {{ {statement} }}"));
+        let said = folder.run("run k.rk --on vulkan out=0", 0).err;
+        assert_eq!(said.contains("`assert` do nothing here"), is_said, "{said}");
+    }
+}
