@@ -34,7 +34,7 @@ impl Builder<'_> {
         let bound = |nth: usize| self.upper_bound_within(inst.args[nth], vars, reach - 1);
         let bytes = Class::only(Scalar::U8).or(Class::only(Scalar::I8));
         match inst.op {
-            // A buffer has fewer than 2³² bytes.
+            // A buffer has fewer than 2³² bytes, and here an element has two or more.
             Op::Len(buffer) if !self.types.holds_any(vars[buffer].ty, bytes) => greatest / 2,
             // To divide by zero gives the dividend.
             Op::Prim(Prim::Div) => bound(0) / self.as_int(inst.args[1]).unwrap_or(1).max(1),

@@ -69,6 +69,20 @@ fn a_write_is_remembered_behind_later_reads() {
 }
 
 #[test]
+fn another_lanes_atomic_is_remembered_after_the_list_has_been_thinned_out() {
+    for rounds in 254..259 {
+        let body = format!(
+            "if me == 0 {{ for _i in 0..{rounds} {{ atomic_add(&mut data[0], 1); data[1] = atomic_load(&data[0]); }} }}
+             let one = subgroup_first(1);
+             if me < 2 {{ atomic_add(&mut data[0], one); }} // there
+             let two = subgroup_first(2);
+             if me == 0 {{ data[two] = data[0]; }} // here"
+        );
+        fails(&kernel(&body), 1, "and lane 1 of workgroup 0 atomically writes it");
+    }
+}
+
+#[test]
 fn a_third_reader_counts_where_a_subgroup_barrier_orders_the_first_two() {
     let body = "let mut seen = 0;
                 if me < 3 { seen = data[0]; } // there
@@ -115,6 +129,13 @@ fn no_dependence_is_taken_for_plain_independence() {
         let fault = run_par(body, 1, 100_000).expect_err(body);
         assert!(fault.message.contains("are not independent"), "{body}: {}", fault.message);
     }
+}
+
+#[test]
+fn the_index_of_a_reduction_is_checked_even_if_it_adds_nothing() {
+    let fault =
+        run_par("par for i in 0..8 reduce(+: a[64]) { a[64] += b[i]; }", 1, 100_000).unwrap_err();
+    assert!(fault.message.starts_with("index 64 is out of range"), "{}", fault.message);
 }
 
 #[test]

@@ -35,7 +35,7 @@ pub(super) fn from_f64(value: f64) -> u16 {
     // From 2¹⁶ on, all numbers give infinity alike.
     let magnitude = value.abs().min(65536.0);
     let exponent = ((magnitude.to_bits() >> 52) as i32 - 1023).max(LEAST_EXPONENT);
-    // This counts the number in units of its last place, so it includes the leading 1. That adds one to the
+    // This counts the number in units of its last place, with a normal number's leading 1. That adds one to the
     // exponent's field, or two if it has been rounded up to a power of two.
     let units = (magnitude * power_of_two(FRACTION_BITS - exponent)).round_ties_even() as u16;
     sign | ((((exponent - LEAST_EXPONENT) as u16) << FRACTION_BITS) + units)

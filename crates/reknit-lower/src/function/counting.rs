@@ -144,9 +144,10 @@ impl<'a> Lowerer<'a, '_> {
         let (_, greatest) = scalar.range();
         let most_high = self.ir.upper_bound(range.high, &self.shared.vars);
         let mut has_room = most_high + self.ir.upper_bound(size, &self.shared.vars) <= greatest;
-        // Any step from the end's own size on leads past that end at once, so it may as well be that size.
         let is_plain = !range.inclusive && !range.descends && !range.is_measured_from_far_end();
         if !has_room && is_plain && !scalar.is_signed() && 2 * most_high <= greatest {
+            // A step of `high` or more ends the loop at once, so it may as well be `high`. The counter plus
+            // that step then stays below twice `high`.
             size = self.ir.prim(Prim::Min, &[size, range.high]);
             has_room = true;
         }
@@ -215,9 +216,9 @@ impl<'a> Lowerer<'a, '_> {
             let Some((_, bound)) = flag_and_bound else { return this.ir.jump(header, &[next]) };
             let left = this.distance(range, index, bound);
             // Only when it strides upwards is the bound itself outside the range.
-            let has_room =
+            let can_step =
                 this.ir.prim(if strides_upwards { Prim::Gt } else { Prim::Ge }, &[left, size]);
-            this.ir.jump(header, &[next, has_room]);
+            this.ir.jump(header, &[next, can_step]);
         })
     }
 

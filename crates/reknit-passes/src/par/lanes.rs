@@ -292,7 +292,7 @@ impl<'a> Lanes<'a> {
         let start = self.b.function.add_block();
         self.b.function.blocks[start] = std::mem::take(&mut self.b.function.blocks[entry]);
         self.b.block = self.prologue;
-        // At the levels that no loop divides, only the first part has work.
+        // The workgroups beyond `MOST_GANGS` have no work. At the levels that no loop divides, only the first part has any.
         let top_team = self.top_team;
         let undivided = Level::ALL.into_iter().filter(|&level| Team::of(level) < top_team);
         let has_work = match top_team {

@@ -1,9 +1,9 @@
 //! Combines the partial results that the lanes have when a divided loop ends.
 //!
 //! Each level has its own means: a subgroup operation among lanes, shared memory among subgroups,
-//! and one atomic update among workgroups. All of that code goes into the loop's exit.
+//! and atomic updates among workgroups. All of that code goes into the loop's exit.
 //!
-//! Where that update is one instruction, each subgroup makes its own, which saves the shared memory and the barrier.
+//! Where such an update is one instruction, each subgroup makes its own, which saves the shared memory and the barrier.
 //! A compare-exchange loop is left to one lane of the workgroup, since its retries grow with the square of those who try.
 //!
 //! All lanes of a workgroup fold its subgroups' results in the same order, so that they get the
@@ -92,7 +92,7 @@ fn fold_into_buffers(lanes: &mut Lanes, par_loop: &ParLoop, team: Team, folds: V
     let leads = if !subgroups_fold_apart(par_loop) {
         lanes.leads(if is_gang { Team::Workgroup } else { team })
     } else if par_loop.team == Team::Lane {
-        // This is right even if the lanes have not met again, since each part then has a total of its own.
+        // This is right even if the lanes have not met again, since those that run together then have a total of their own.
         lanes.b.prim(Prim::SubgroupElect, &[])
     } else {
         lanes.leads(Team::Subgroup)

@@ -78,7 +78,8 @@ fn run_below_count(
     takes_part: Option<Value>,
 ) {
     let LoopParts { header, again, next, .. } = par_loop.parts;
-    // A stride is at most 2¹⁶ workgroups of 2¹⁵ lanes.
+    // A stride is at most 2¹⁶ workgroups of 2¹⁵ lanes, since any further workgroups have returned. Added to an index
+    // below 2³¹, it cannot wrap.
     let is_below_half = lanes.b.upper_bound(count, lanes.vars) < 1 << 31;
     let b = &mut lanes.b;
     let ty = b.ty(count);

@@ -42,7 +42,7 @@ pub struct Program {
     pub may_poison: bool,
     /// Whether it has a fence or a subgroup barrier, which order only some of a workgroup's lanes.
     pub has_fences: bool,
-    /// Whether lanes that run alone take short turns. In a divided `par` loop each strides through whole buffers,
+    /// Whether lanes take short turns once an atomic has parted them. In a divided `par` loop each strides through whole buffers,
     /// and only if its neighbours follow soon do they find their elements in the cache.
     pub takes_turns: bool,
 }

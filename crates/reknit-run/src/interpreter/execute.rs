@@ -83,8 +83,7 @@ impl<'p> Machine<'p> {
         let first_lane = lanes[0].index;
         let lane_count = ids.len() as u64;
         let other_batch = batches.least_pc().unwrap_or(usize::MAX);
-        let takes_turns = pace == Pace::Alone && self.program.takes_turns;
-        let end_of_turn = if takes_turns { self.steps + TURN_STEPS } else { u64::MAX };
+        let mut end_of_turn = u64::MAX;
         while next < other_batch {
             let pc = next;
             let batch = Batch { ids, first_lane, pc };
@@ -95,11 +94,8 @@ impl<'p> Machine<'p> {
                 MicroOp::Operator { apply, dst, args } => apply(regs, ids, dst, args[0], args[1]),
                 MicroOp::Component { prim, scalar, dst, args } => {
                     for &id in ids {
-                        regs.set(
-                            dst,
-                            id,
-                            operators::component(prim, scalar, args.map(|arg| regs.get(arg, id))),
-                        );
+                        let operands = args.map(|arg| regs.get(arg, id));
+                        regs.set(dst, id, operators::component(prim, scalar, operands));
                     }
                 }
                 MicroOp::Convert { from, to, dst, src } => {
@@ -136,6 +132,10 @@ impl<'p> Machine<'p> {
                     return Ok(());
                 }
                 MicroOp::Atomic { atomic, scalar, dst, args, ref place } => {
+                    // A turn counts from here, so that atomics have one order whether or not the lanes began in step.
+                    if self.program.takes_turns {
+                        end_of_turn = end_of_turn.min(self.steps + TURN_STEPS);
+                    }
                     for &id in ids {
                         let operands = args.map(|arg| regs.get(arg, id));
                         let old = self.atomic(cursor(id), regs, place, atomic, scalar, operands)?;

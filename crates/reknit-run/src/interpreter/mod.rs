@@ -10,8 +10,8 @@
 //! | [`decode`], [`flow`] | turn the IR into the micro-operations of [`code`] |
 //! | [`workgroup`] | decides which lanes run together |
 //! | [`execute`], [`operators`], [`subgroup`], [`access`] | run the micro-operations |
-//! | [`machine`], [`memory`], [`lane`], [`registers`] | hold the state |
 //! | [`images`], [`sampling`], [`tiles`] | run those on images, textures and tiles |
+//! | [`machine`], [`memory`], [`lane`], [`registers`] | hold the state |
 //! | [`records`], [`races`], [`order`], [`clock`] | find data races |
 //! | [`independence`], [`subscripts`] | find iterations of `par` loops that depend on each other |
 //! | [`batches`], [`snapshot`], [`briefs`], [`table`] | make a run quick, and its records of accesses small |
@@ -159,7 +159,7 @@ pub fn interpret_printing(
     let before = Snapshot::new(module, &kernel, dispatch)?;
     let Err(fault) = run(dispatch, Pace::InStep) else { return Ok(()) };
     // Which of several faults comes first should not depend on how batches form. So the one to report is
-    // that which the lanes meet one after another.
+    // that which the lanes meet one after another. Should they just get by, as at the step limit, the first stands.
     before.restore(dispatch);
     run(dispatch, Pace::Alone).and(Err(fault))
 }

@@ -157,12 +157,13 @@ impl History {
         match &mut self.others[..] {
             // An access also stands for an earlier one of its kind that happens before it.
             [.., last] if is_like(last) && order.precedes(&last.moment, lane) => *last = access,
-            // Where only barriers order lanes, two accesses that are unordered with this one stand for it. They
-            // are by two lanes, so whatever happens after both is past a barrier, and so after this one too.
+            // Where only barriers order lanes, two lanes' accesses that are unordered with this one stand for it. Whatever
+            // happens after both is past a barrier, and so after this one too. If they are another workgroup's, nothing does.
             [.., before, last]
                 if !order.has_fences
                     && is_like(before)
                     && is_like(last)
+                    && before.moment.lane != last.moment.lane
                     && !order.precedes(&before.moment, lane) => {}
             _ => {
                 if self.others.len() == self.others.capacity() {

@@ -27,6 +27,12 @@ pub fn are_plainly_independent(module: &Module, kernel: &Kernel) -> bool {
 }
 
 fn is_plainly_independent(module: &Module, function: &Function, par_loop: &LoopParts) -> bool {
+    // A reduction into a buffer stands in the exit. Only the run by one lane is sure to check its index, since the
+    // divided loop leaves out an update that changes nothing.
+    let exit = &function.blocks[par_loop.exit];
+    if !exit.insts.is_empty() || !matches!(exit.terminator, Terminator::Jump(_)) {
+        return false;
+    }
     let index = function.blocks[par_loop.header].params[0];
     let mut buffers = FxHashMap::default();
     let mut callees = Vec::new();
@@ -43,13 +49,7 @@ fn is_plainly_independent(module: &Module, function: &Function, par_loop: &LoopP
             note(module, inst, None, &mut buffers);
         }
     }
-
-    // The reductions into buffers count as one more iteration. Bounds checks spread them over several blocks.
-    let exit = &function.blocks[par_loop.exit];
-    let mut reduced = exit.insts.iter().filter_map(|&value| function[value].op.var());
-    !matches!(exit.terminator, Terminator::Branch(..))
-        && reduced.all(|var| !buffers.contains_key(&module.owner(var)))
-        && buffers.values().all(|all| all.only_read || all.are_atomic || all.keep_to_own_element)
+    buffers.values().all(|all| all.only_read || all.are_atomic || all.keep_to_own_element)
 }
 
 /// The blocks of one iteration. They lead nowhere but back to the header.
