@@ -36,14 +36,14 @@ pub fn vector(op: &VectorOp, regs: &mut Registers, id: LaneId) {
     let mut inputs = [[0; 4]; 2];
     let mut poison = None;
     for i in 0..op.arg_ty.components() as usize {
-        let (a, b) = (regs.get(op.args[0] + i, id), regs.get(op.args[1] + i, id));
-        inputs[0][i] = a.bits;
-        inputs[1][i] = b.bits;
-        poison = poison.or(a.poison).or(b.poison);
+        for (input, arg) in inputs.iter_mut().zip(op.args) {
+            input[i] = regs.bits(arg + i, id);
+            poison = poison.or(regs.poison(arg + i, id));
+        }
     }
     let output = eval::pure(op.op, op.arg_ty, op.result_ty, &inputs).unwrap_or_default();
-    for i in 0..op.result_ty.components() as usize {
-        regs.set(op.dst + i, id, Word { bits: output[i], poison });
+    for (reg, &bits) in (op.dst..).zip(&output[..op.result_ty.components() as usize]) {
+        regs.set(reg, id, Word { bits, poison });
     }
 }
 
