@@ -21,10 +21,13 @@ impl Machine<'_> {
         path: &Path,
     ) -> Outcome<&'r Row> {
         let addresses = regs.row(ADDRESS);
-        for &id in batch.ids {
-            addresses[id].set(path.base as u64);
+        let base = path.base as u64;
+        if path.indices.is_empty() {
+            for &id in batch.ids {
+                addresses[id].set(base);
+            }
         }
-        for index in &path.indices {
+        for (nth, index) in path.indices.iter().enumerate() {
             self.check_poison(batch, regs, index.reg, "an index")?;
             let numbers = regs.row(index.reg);
             let (bound, stride) = (index.bound, index.stride as u64);
@@ -33,7 +36,8 @@ impl Machine<'_> {
                 if number >= bound {
                     return Err(self.out_of_range(batch.cursor(id), path, index, number));
                 }
-                addresses[id].set(addresses[id].get() + number * stride);
+                let so_far = if nth == 0 { base } else { addresses[id].get() };
+                addresses[id].set(so_far + number * stride);
             }
         }
         Ok(addresses)
@@ -70,11 +74,7 @@ impl Machine<'_> {
         self.steps += (place.scalars.len() * batch.ids.len()) as u64;
         for (&scalar, reg) in place.scalars.iter().zip(dst..) {
             let storage = &self.memory.storage[place.var.as_u32() as usize];
-            let loaded = regs.row(reg);
-            for &id in batch.ids {
-                loaded[id]
-                    .set(storage.read(addresses[id].get() as usize + scalar.offset, scalar.size));
-            }
+            storage.gather(batch.ids, addresses, scalar, regs.row(reg));
             if storage.writable {
                 self.record_batch(batch, place.var, addresses, scalar, AccessKind::Read)?;
             }
@@ -105,10 +105,7 @@ impl Machine<'_> {
                 continue;
             }
             self.record_batch(batch, place.var, addresses, scalar, AccessKind::Write)?;
-            let storage = &mut self.memory.storage[index];
-            for &id in batch.ids {
-                storage.write(offset(id), scalar.size, stored[id].get());
-            }
+            self.memory.storage[index].scatter(batch.ids, addresses, scalar, stored);
         }
         Ok(())
     }

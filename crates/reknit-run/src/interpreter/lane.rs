@@ -81,7 +81,7 @@ pub struct SubgroupState<'p> {
 }
 
 impl SubgroupState<'_> {
-    /// All the subgroups of a workgroup of this `size`, with the position built-ins that are the same in every workgroup.
+    /// All the subgroups of a workgroup of this `size`, with the position built-ins that they have in the first workgroup.
     pub fn all(
         program: &Program,
         size: [u32; 3],
@@ -100,6 +100,7 @@ impl SubgroupState<'_> {
                         regs.set(position_register(prim) + axis, id, u64::from(number).into());
                     }
                 };
+                set(Prim::GlobalId, coordinates(index, size));
                 set(Prim::LocalId, coordinates(index, size));
                 set(Prim::NumWorkgroups, groups);
                 set(Prim::WorkgroupSize, size);
@@ -129,6 +130,10 @@ impl SubgroupState<'_> {
             let [global_id, workgroup_id, local_id] =
                 [Prim::GlobalId, Prim::WorkgroupId, Prim::LocalId]
                     .map(|prim| position_register(prim) + axis);
+            // Mostly just one axis has changed.
+            if regs.bits(workgroup_id, 0) == u64::from(group[axis]) {
+                continue;
+            }
             regs.fill(workgroup_id..workgroup_id + 1, group[axis].into());
             let start = group[axis].wrapping_mul(size[axis]);
             for (global, local) in regs.row(global_id).iter().zip(regs.row(local_id)) {

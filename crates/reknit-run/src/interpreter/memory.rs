@@ -15,6 +15,7 @@ use super::Fault;
 use super::briefs::Briefs;
 use super::code::ScalarBytes;
 use super::races::History;
+use super::registers::{LaneId, Row};
 use super::table::Paged;
 use crate::bits;
 use crate::image::{self, Sampler, Shape};
@@ -50,6 +51,24 @@ impl Storage {
     #[inline]
     pub fn write(&mut self, offset: usize, size: usize, bits: u64) {
         bits::write(&mut self.bytes[offset..offset + size], bits);
+    }
+
+    /// Reads a scalar for each of some lanes, from its address into its cell of `values`.
+    pub fn gather(&self, ids: &[LaneId], addresses: &Row, scalar: ScalarBytes, values: &Row) {
+        let (bytes, values) = (&self.bytes[..], &values[..addresses.len()]);
+        for &id in ids {
+            let offset = addresses[id].get() as usize + scalar.offset;
+            values[id].set(bits::read(&bytes[offset..offset + scalar.size]));
+        }
+    }
+
+    /// The opposite of [`Self::gather`].
+    pub fn scatter(&mut self, ids: &[LaneId], addresses: &Row, scalar: ScalarBytes, values: &Row) {
+        let (bytes, values) = (&mut self.bytes[..], &values[..addresses.len()]);
+        for &id in ids {
+            let offset = addresses[id].get() as usize + scalar.offset;
+            bits::write(&mut bytes[offset..offset + scalar.size], values[id].get());
+        }
     }
 
     /// In a buffer with views, the bytes that share one history.

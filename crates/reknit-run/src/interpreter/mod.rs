@@ -134,8 +134,7 @@ pub fn interpret_printing(
     let mut kernel = kernel.clone();
     let mut groups = dispatch.groups;
     let reached = module.call_order([kernel.function]);
-    let is_sequential = reached.iter().any(|&func| module.functions[func].has_par());
-    if is_sequential {
+    if reached.iter().any(|&func| module.functions[func].has_par()) {
         // One lane runs all the iterations.
         kernel.workgroup = [1; 3];
         kernel.overridden = None;
@@ -152,8 +151,8 @@ pub fn interpret_printing(
         let program = decode::decode(module, &kernel, &mut memory)?;
         workgroup::run_all(&program, memory, kernel.workgroup, groups, settings, pace, printer)
     };
-    // The lines that lanes in step print would mix.
-    if is_sequential || decode::prints(module, &kernel) {
+    // One lane has none to keep step with, and the lines that lanes in step print would mix.
+    if kernel.workgroup == [1; 3] || decode::prints(module, &kernel) {
         return run(dispatch, Pace::Alone);
     }
     let before = Snapshot::new(module, &kernel, dispatch)?;
