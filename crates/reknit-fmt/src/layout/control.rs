@@ -50,10 +50,12 @@ impl Layout {
         );
         for clause in &branch.clauses {
             let rest = room.after(text.width() + 1).and_then(|rest| rest.before(2));
-            match rest.and_then(|rest| self.node(clause, rest)) {
-                Some(clause) if text.is_one_line() && clause.is_one_line() => {
-                    text += &format!(" {clause}")
-                }
+            let beside = match rest {
+                Some(rest) if text.is_one_line() => self.node(clause, rest),
+                _ => None,
+            };
+            match beside {
+                Some(clause) if clause.is_one_line() => text += &format!(" {clause}"),
                 _ => text += &(room.nested().new_line() + &self.node(clause, room.nested())?),
             }
         }

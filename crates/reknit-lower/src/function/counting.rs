@@ -144,16 +144,6 @@ impl<'a> Lowerer<'a, '_> {
         let (_, greatest) = scalar.range();
         let most_high = self.ir.upper_bound(range.high, &self.shared.vars);
         let mut has_room = most_high + self.ir.upper_bound(size, &self.shared.vars) <= greatest;
-        let is_plain = !range.inclusive && !range.descends && !range.is_measured_from_far_end();
-        if !has_room && is_plain && !scalar.is_signed() && 2 * most_high <= greatest {
-            // A step of `high` or more ends the loop at once, so it may as well be `high`. The counter plus
-            // that step then stays below twice `high`.
-            size = self.ir.prim(Prim::Min, &[size, range.high]);
-            has_room = true;
-        }
-        // The step's size in the counter's own type.
-        let mut step = self.ir.convert(size, ty);
-
         if range.inclusive && has_room {
             range.high = self.ir.prim(Prim::Add, &[range.high, one]);
             range.inclusive = false;
@@ -162,6 +152,14 @@ impl<'a> Lowerer<'a, '_> {
         // Whether this is `(low..high).step_by(size)`.
         let strides_upwards =
             !inclusive && !descends && range.stride.is_some_and(|stride| !stride.from_high);
+        if strides_upwards && !has_room && !scalar.is_signed() && 2 * most_high <= greatest {
+            // A step of `high` or more ends the loop at once, so it may as well be `high`. The counter plus
+            // that step then stays below twice `high`.
+            size = self.ir.prim(Prim::Min, &[size, high]);
+            has_room = true;
+        }
+        // The step's size in the counter's own type.
+        let mut step = self.ir.convert(size, ty);
         let end_test = if strides_upwards && has_room || !inclusive && range.stride.is_none() {
             EndTest::Compare
         } else if strides_upwards && self.ir.as_int(size).is_none() {

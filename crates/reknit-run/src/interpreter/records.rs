@@ -144,7 +144,6 @@ impl Machine<'_> {
     }
 
     /// Records one lane's access at an offset.
-    #[inline(always)]
     pub fn record_access(
         &mut self,
         cursor: Cursor,
@@ -157,17 +156,6 @@ impl Machine<'_> {
         if self.program.is_sequential {
             return self.check_independence(cursor.pc, var, offset, kind);
         }
-        self.check_race(cursor, var, offset, kind, reads)
-    }
-
-    fn check_race(
-        &mut self,
-        cursor: Cursor,
-        var: Var,
-        offset: usize,
-        kind: AccessKind,
-        reads: bool,
-    ) -> Outcome {
         let access = Access::now(cursor, kind, &self.order);
         let storage = &mut self.memory.storage[var.as_u32() as usize];
         match storage.record(offset, access, reads, &self.order, &mut self.room) {

@@ -90,7 +90,7 @@ fn a_fault_or_a_bad_argument_is_status_1() {
 #[test]
 fn a_run_that_does_not_fit_in_memory_is_refused() {
     let folder = Folder::new();
-    // Each store is to another page of the records, which then take 16 times the buffer's 64 MB.
+    // Each store is to another page of the records, which then take 8 times the buffer's 64 MB.
     folder.write("k.rk", "#[workgroup(64)] kernel k(x: &mut [u8]) { x[global_id().x * 256] = 1; }");
     let line =
         "ulimit -v 500000; exec \"$0\" run k.rk --on interpreter --groups 4096 x=zeros:67108864";
